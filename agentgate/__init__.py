@@ -1,0 +1,1 @@
+"""agentgate makes an LLM's draft safe to sign."""

@@ -1,0 +1,1 @@
+"""Records, the state machine and FAIL memory. No I/O, clock or vendor."""

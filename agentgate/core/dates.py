@@ -1,0 +1,93 @@
+"""Dates as people write them, compared as dates."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Day(NamedTuple):
+    """A date as written, which may lack a part or not exist at all (30 February)."""
+
+    year: int | None
+    month: int
+    day: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenDate:
+    start: int
+    end: int
+    readings: tuple[Day, ...]
+    """More than one where the order of day and month is ambiguous, as in 01/02/2024."""
+
+    def is_given_by(self, source: "WrittenDate") -> bool:
+        """Whether `source` has this month and day, and no other year. Sources often leave the year to context."""
+        return any(
+            mine.month == theirs.month
+            and mine.day in (None, theirs.day)
+            and (mine.year is None or theirs.year in (None, mine.year))
+            for mine in self.readings
+            for theirs in source.readings
+        )
+
+
+_MONTH_NAMES = (
+    "january jan januar janvier enero",
+    "february feb februar février febrero",
+    "march mar märz mars marzo",
+    "april apr avril abril",
+    "may mai mayo",
+    "june jun juni juin junio",
+    "july jul juli juillet julio",
+    "august aug août agosto",
+    "september sep sept septembre septiembre",
+    "october oct oktober octobre octubre",
+    "november nov novembre noviembre",
+    "december dec dezember décembre diciembre",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
+_NTH = r"(?:st|nd|rd|th|er)?"
+_YEAR = r"[12]\d{3}"
+_HINT = re.compile(rf"\d{{4}}|\d\s?月|\d\S{{0,2}}\s+(?:of |de )?(?:{_MONTH})|(?:{_MONTH})\.?\s+\d", re.IGNORECASE)
+_FORMS = (
+    rf"(?<![\d.])(?P<year>{_YEAR})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!\.?\d)",
+    rf"(?:(?P<year>{_YEAR})\s?年\s?)?(?P<month>\d\d?)\s?月(?:\s?(?P<day>\d\d?)\s?[日号])?",
+    rf"\b(?P<day>\d\d?){_NTH}\.?\s+(?:of |de )?(?P<name>{_MONTH})\b(?:\.?,?\s+(?:de )?(?P<year>{_YEAR})\b)?",
+    rf"\b(?P<name>{_MONTH})\.?\s+(?P<day>\d\d?){_NTH}\b(?![.,:]\d)(?:\s?,?\s+(?P<year>{_YEAR})\b)?",
+    rf"\b(?P<name>{_MONTH})\.?,?\s+(?:of |de )?(?P<year>{_YEAR})\b",
+    rf"(?<![\d.])(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)(?P=mark)(?P<year>{_YEAR})(?!\.?\d)",
+)
+
+
+def dates(text: str) -> list[WrittenDate]:
+    """Each date in `text`, in order."""
+    if not _HINT.search(text):
+        return []
+    candidates = [
+        WrittenDate(match.start(), match.end(), readings)
+        for form in _FORMS
+        for match in re.finditer(form, text, re.IGNORECASE)
+        if (readings := tuple(_readings(match.groupdict())))
+    ]
+    found: list[WrittenDate] = []
+    for date in sorted(candidates, key=lambda date: (date.start, -date.end)):
+        if not found or date.start >= found[-1].end:
+            found.append(date)
+    return found
+
+
+def _readings(parts: dict[str, str | None]) -> Iterator[Day]:
+    year, month, day, first, second = (
+        int(part) if (part := parts.get(key)) else None for key in ("year", "month", "day", "first", "second")
+    )
+    if first is not None and second is not None:
+        orders = [(second, first)] if parts["mark"] == "." else [(first, second), (second, first)]
+        yield from (Day(year, month, day) for month, day in dict.fromkeys(orders) if 1 <= month <= 12)
+    elif name := parts.get("name"):
+        is_a_verb = name in ("may", "march", "mar") and year is None
+        if not is_a_verb and name.lower() in _MONTHS:
+            yield Day(year, _MONTHS[name.lower()], day)
+    elif month is not None:
+        yield Day(year, month, day)

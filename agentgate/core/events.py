@@ -1,0 +1,177 @@
+"""What can happen in a run. A run's log is a list of these, and its state is that list replayed."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from agentgate.core.decisions import Decision
+from agentgate.core.records import (
+    CheckResult,
+    Claim,
+    Coverage,
+    Draft,
+    Failure,
+    Record,
+    Role,
+    Stakes,
+    ToolIncident,
+    Usage,
+)
+
+
+class Profile(Record):
+    """What the gate that started a run demanded. A gate that demands less may not resume it."""
+
+    stakes: Stakes = "medium"
+    max_unverifiable: int | None = None
+    checks: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    judges_prose: bool = False
+    emit_tools: tuple[str, ...] = ()
+
+
+class Started(Record):
+    kind: Literal["started"] = "started"
+    run_id: str
+    at: str
+    task: str = ""
+    max_rounds: int = 1
+    check_only: bool = False
+    profile: Profile = Field(default_factory=Profile)
+    document: str | None = None
+    """The first draft's file as the user named it."""
+    document_path: str | None = None
+    """The same, resolved. That file is never evidence."""
+    setup: dict[str, JsonValue] = Field(default_factory=dict)
+    """What the command line needs to build the same gate again."""
+
+
+class Drafting(Record):
+    """A Drafter that can write begins. If no `Wrote` follows, files changed since `at_ns` count as its work."""
+
+    kind: Literal["drafting"] = "drafting"
+    at_ns: int
+
+
+class Wrote(Record):
+    kind: Literal["wrote"] = "wrote"
+    paths: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    """What the Drafter passed to its writing tools."""
+
+
+class Drafted(Record):
+    kind: Literal["drafted"] = "drafted"
+    draft: Draft
+    by_person: bool = False
+    redactions: tuple[CheckResult, ...] = ()
+    """What was masked before the draft was recorded."""
+    places: tuple[tuple[int, str], ...] = ()
+
+
+class Planned(Record):
+    """The draft's claims are known, with the verdicts of rules and of memory. The rest are UNCHECKED."""
+
+    kind: Literal["planned"] = "planned"
+    draft_hash: str
+    claims: tuple[Claim, ...]
+    coverage: Coverage
+    notes: tuple[str, ...] = ()
+
+
+class Judged(Record):
+    kind: Literal["judged"] = "judged"
+    draft_hash: str
+    claims: tuple[Claim, ...]
+
+
+class Checked(Record):
+    kind: Literal["checked"] = "checked"
+    draft_hash: str
+    checks: tuple[CheckResult, ...]
+
+
+class Verified(Record):
+    kind: Literal["verified"] = "verified"
+    draft_hash: str
+    at: str
+
+
+class Decided(Record):
+    kind: Literal["decided"] = "decided"
+    draft_hash: str
+    at: str
+    decisions: tuple[Decision, ...]
+    edit: Drafted | None = None
+
+
+class Released(Record):
+    """A draft that passed a one-pass check is handed to a Finalizer."""
+
+    kind: Literal["released"] = "released"
+
+
+class Delivery(Record):
+    kind: Literal["delivery"] = "delivery"
+    tool: str
+    status: Literal["started", "done", "failed"]
+
+
+class Doubted(Record):
+    """An emit tool started and never reported back."""
+
+    kind: Literal["doubted"] = "doubted"
+
+
+class Emitted(Record):
+    kind: Literal["emitted"] = "emitted"
+    draft_hash: str
+    at: str
+    footer: str
+
+
+class Failed(Record):
+    kind: Literal["failed"] = "failed"
+    failure: Failure
+
+
+class Resumed(Record):
+    kind: Literal["resumed"] = "resumed"
+
+
+class Spent(Record):
+    kind: Literal["spent"] = "spent"
+    role: Role
+    usage: Usage
+
+
+class ToolRefused(Record):
+    kind: Literal["tool_refused"] = "tool_refused"
+    incident: ToolIncident
+
+
+class ToolCrashed(Record):
+    kind: Literal["tool_crashed"] = "tool_crashed"
+    incident: ToolIncident
+
+
+Event = (
+    Started
+    | Drafting
+    | Wrote
+    | Drafted
+    | Planned
+    | Judged
+    | Checked
+    | Verified
+    | Decided
+    | Released
+    | Delivery
+    | Doubted
+    | Emitted
+    | Failed
+    | Resumed
+    | Spent
+    | ToolRefused
+    | ToolCrashed
+)

@@ -1,0 +1,3 @@
+"""The footer that ships with every document."""
+
+FOOTER_OPENING = "---\n\n**Verification**"

@@ -1,0 +1,182 @@
+"""Numbers in digits or words, with their units, compared by value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agentgate.core.words import CJK
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    dimension: str
+    sizes: tuple[Decimal, ...]
+    """In the dimension's base unit. A megabyte has two readings."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    value: Decimal
+    unit: Unit | None = None
+    start: int = 0
+    end: int = 0
+    """Past the unit, where one follows the number."""
+
+    def agrees_with(self, other: "Quantity") -> bool:
+        """Equal by value. Units count only where both sides have one."""
+        if self.unit is None or other.unit is None:
+            return self.value == other.value
+        return self.unit.dimension == other.unit.dimension and any(
+            self.value * mine == other.value * theirs for mine in self.unit.sizes for theirs in other.unit.sizes
+        )
+
+
+_UNIT_TABLE: list[tuple[str, str, tuple[int | str, ...]]] = [
+    ("time", "ns nanosecond", ("1e-9",)),
+    ("time", "µs microsecond", ("1e-6",)),
+    ("time", "ms msec milli millisecond 毫秒", ("0.001",)),
+    ("time", "s sec second 秒", (1,)),
+    ("time", "min minute 分钟", (60,)),
+    ("time", "h hr hour 小时 時間", (3600,)),
+    ("time", "day 天", (86_400,)),
+    ("time", "week 周", (604_800,)),
+    ("months", "month 个月", (1,)),
+    ("months", "yr year", (12,)),
+    ("bytes", "byte 字节", (1,)),
+    ("bytes", "kb kilobyte", (10**3, 2**10)),
+    ("bytes", "mb megabyte", (10**6, 2**20)),
+    ("bytes", "gb gigabyte", (10**9, 2**30)),
+    ("bytes", "tb terabyte", (10**12, 2**40)),
+    ("bytes", "kib", (2**10,)),
+    ("bytes", "mib", (2**20,)),
+    ("bytes", "gib", (2**30,)),
+    ("percent", "% ％ percent pct", (1,)),
+    ("dollars", "$ usd dollar", (1,)),
+    ("dollars", "cent", ("0.01",)),
+    ("euros", "€ eur euro", (1,)),
+    ("sterling", "£ gbp", (1,)),
+    ("length", "mm millimetre millimeter", ("0.001",)),
+    ("length", "cm centimetre centimeter", ("0.01",)),
+    ("length", "metre meter", (1,)),
+    ("length", "km kilometre kilometer", (1000,)),
+    ("length", "mile", ("1609.344",)),
+    ("mass", "mg milligram", ("0.001",)),
+    ("mass", "g gram", (1,)),
+    ("mass", "kg kilogram", (1000,)),
+    ("mass", "lb", ("453.59237",)),
+]
+_UNITS = {
+    name: Unit(dimension, tuple(map(Decimal, sizes)))
+    for dimension, names, sizes in _UNIT_TABLE
+    for name in names.split()
+}
+
+_ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SMALL = {word: value for value, word in enumerate(_ONES.split())}
+_SMALL |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SHORT_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8}
+_TIMES = {"once": 1, "twice": 2, "thrice": 3}
+_NUMBER_WORDS = frozenset(_SMALL) | frozenset(_SCALES) | frozenset(_TIMES)
+
+_TOKEN = re.compile(
+    rf"""(?<![^\W{CJK}])(?<!\d\.)
+    (?: (?P<digits> (?:\d{{1,3}}(?:[,_\u202f]\d{{3}})+(?!\d) | \d{{1,40}}) (?:\.\d{{1,40}}|,\d\d?(?![\d,]))? )
+        (?!\.?\d)
+      | (?P<word>[A-Za-z]{{3,9}})(?![^\W{CJK}]) )""",
+    re.VERBOSE,
+)
+_NEXT_WORD = re.compile(r"(?:[ -]and)?[ \u00a0-]([A-Za-z]+)\b")
+_SHORT_SCALE = re.compile(rf"(?:k|K|M|B|bn)(?![^\W{CJK}])|[万亿]")
+_UNIT_AFTER = re.compile(
+    r"[`*]*[ \u00a0-]?(?:(?:business|working|calendar) )?"
+    r"(per cent|[A-Za-zµ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
+)
+_UNIT_IN_NAME = re.compile(r"(?:_([A-Za-z]+)|[a-z]([A-Z][a-z]+))[\"']?\s*(?::\s*\w+\s*)?[=:]\s*[\"']?$")
+_PRONOUN_BEFORE = re.compile(r"\b(?:no|the|this|that|which|any|each|every|another)\s+$", re.IGNORECASE)
+_PRONOUN_AFTER = re.compile(r"\s+(?:of|another|can|may|must|should|who)\b|'s")
+_COUNTS_TIMES = re.compile(r"\s*(?:[.,;)]|$|(?:a|an|per|every|each)\b)")
+
+
+def unit_named(name: str) -> Unit | None:
+    """The unit that a word such as `ms`, `Seconds` or `MiB` names."""
+    name = name.casefold().replace(" ", "").replace("μ", "µ")
+    return _UNITS.get(name) or (_UNITS.get(name[:-1]) if len(name) > 2 and name.endswith("s") else None)
+
+
+def quantities(text: str) -> Iterator[Quantity]:
+    """Each number in `text`. Digits inside a name or a three-part version are not numbers."""
+    done = 0
+    for match in _TOKEN.finditer(text):
+        start = match.start()
+        if start < done:
+            continue
+        if match["digits"]:
+            value, end = _read_digits(text, match)
+        elif (word := match["word"].lower()) in _NUMBER_WORDS and _is_a_count(word, text, start, match.end()):
+            value, end = _read_words(text, word, match.end())
+        else:
+            continue
+        unit, done = _read_unit(text, start, end)
+        yield Quantity(value, unit, start, done)
+
+
+def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, int]:
+    digits = re.sub(r",(?=\d\d?$)", ".", match["digits"])  # a decimal comma
+    value, (start, end) = Decimal(re.sub("[,_\u202f]", "", digits)), match.span()
+    if text[start - 1 : start] in ("-", "−") and (start == 1 or text[start - 2] in " (=`[:"):
+        value = -value
+    if short := _SHORT_SCALE.match(text, end):
+        return value * _SHORT_SCALES[short[0]], short.end()
+    if (scale := _NEXT_WORD.match(text, end)) and scale[1].lower() in _SCALES:
+        return value * _SCALES[scale[1].lower()], scale.end()
+    return value, end
+
+
+def _is_a_count(word: str, text: str, start: int, end: int) -> bool:
+    if word == "one":
+        return not (_PRONOUN_AFTER.match(text, end) or _PRONOUN_BEFORE.search(text[max(0, start - 12) : start]))
+    return word != "once" or _COUNTS_TIMES.match(text, end) is not None
+
+
+def _read_words(text: str, word: str, end: int) -> tuple[Decimal, int]:
+    if word in _TIMES:
+        return Decimal(_TIMES[word]), end
+    total = group = 0
+    while True:
+        if word in _SMALL:
+            group += _SMALL[word]
+        elif _SCALES[word] < 1000:
+            group = (group or 1) * _SCALES[word]
+        else:
+            total, group = total + (group or 1) * _SCALES[word], 0
+        following = _NEXT_WORD.match(text, end)
+        if following is None or not _continues(word, following):
+            return Decimal(total + group), end
+        word, end = following[1].lower(), following.end()
+
+
+def _continues(word: str, following: re.Match[str]) -> bool:
+    """`twenty five` and `hundred and six` are one number each; `two three` and `five and six` are not."""
+    after = following[1].lower()
+    if word in _SCALES:
+        return after in _SMALL or _SCALES.get(after, 0) > _SCALES[word]
+    if following.start(1) - following.start() > 1:
+        return False
+    return after in _SCALES or (_SMALL[word] >= 20 and 0 < _SMALL.get(after, 0) < 10)
+
+
+def _read_unit(text: str, start: int, end: int) -> tuple[Unit | None, int]:
+    if text[start - 1 : start] in ("$", "€", "£"):
+        return _UNITS[text[start - 1]], end
+    if (after := _UNIT_AFTER.match(text, end)) and (unit := unit_named(after[1])):
+        return unit, after.end()
+    before = text[max(0, start - 40) : start]
+    if ("=" in before or ":" in before) and (name := _UNIT_IN_NAME.search(before)):
+        suffix = name[1] or name[2]
+        if suffix.lower() != "min":  # `size_min = 3` is a minimum
+            return unit_named(suffix), end
+    return None, end

@@ -1,0 +1,40 @@
+"""What a tool call returned, kept so that code can check a quote against it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+CUT_OFF = "\n[Cut off at the size limit. The rest was not shown, so this proves no absence.]"
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A span of a tool's result that is a source's own text, as against headers, line numbers and remarks."""
+
+    start: int
+    end: int
+    origin: str
+    """A path or a URL."""
+    line: int | None = None
+    accessed: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpts:
+    """The result of a tool that knows which parts of its answer are evidence. It may be none of it."""
+
+    text: str
+    passages: tuple[Passage, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """One tool call and its result. `ok` is false if it was refused, raised or timed out."""
+
+    id: str
+    tool: str
+    arguments: Mapping[str, Any]
+    text: str
+    ok: bool = True
+    passages: tuple[Passage, ...] | None = None
+    """`None` for a tool that returns plain text, where echoes and "no match" answers must be told by their look."""

@@ -1,0 +1,220 @@
+"""What agents hand in, and what the gate records about each claim and check."""
+
+import hashlib
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
+
+Role = Literal["drafter", "verifier", "critic", "finalizer"]
+Stakes = Literal["low", "medium", "high"]
+Severity = Literal["warning", "recoverable", "stop_ship"]
+Outcome = Literal["PASS", "FAIL", "UNVERIFIABLE", "NO_FACT", "UNSUPPORTED", "UNCHECKED"]
+
+WHOLE_SOURCE = "*"
+"""The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+class Record(BaseModel):
+    # Validators are built on first use, which keeps `import agentgate` quick.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class LoggedClaim(Record):
+    """A fact that the Drafter says its draft states."""
+
+    text: str = Field(description="The fact, as one statement that stands alone.")
+    quote: str = Field(description="The piece of the draft that states it, copied exactly.")
+    source: str | None = Field(default=None, description="Where the fact came from.")
+
+
+class Draft(Record):
+    """A document and the log of its claims."""
+
+    text: str = Field(description="The whole document.")
+    claims: tuple[LoggedClaim, ...] = Field(default=(), description="Every fact that the document states.")
+
+
+class Verdict(Record):
+    """A verifier's word on one claim. It counts only once the gate has checked it against the receipts."""
+
+    claim_id: str
+    verdict: Literal["PASS", "FAIL", "UNVERIFIABLE", "NO_FACT"]
+    quotes: tuple[str, ...] = Field(default=(), description="Passages copied exactly from your tool results.")
+    actual: str | None = Field(
+        default=None, description="For FAIL: what the source says instead, as it stands in a quote."
+    )
+    tried: str | None = Field(default=None, description="For UNVERIFIABLE: where you looked.")
+    why: str | None = Field(
+        default=None, description="For UNVERIFIABLE: why no source settled it. For FAIL: what differs."
+    )
+    next_step: str | None = Field(default=None, description="For UNVERIFIABLE: what the reader can do to settle it.")
+    category: str | None = Field(default=None, description="R1 to R7, or other.")
+
+
+class Evidence(Record):
+    """A passage of a source, and where it stands."""
+
+    locator: str
+    quote: str
+    accessed: str | None = Field(default=None, description="For a web page, the ISO date on which it was read.")
+
+
+class Signature(Record):
+    """Who lets something ship, and why."""
+
+    by: str
+    reason: str
+
+    @field_validator("by", "reason")
+    @classmethod
+    def _is_written(cls, value: str) -> str:
+        if not value.strip():
+            raise ValueError("must not be blank: keeping what failed takes a name and a written reason")
+        return value.strip()
+
+
+class Waiver(Signature):
+    """A standing keep: for claims whose quote is `quote`, or for the check named `check`."""
+
+    quote: str | None = None
+    check: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if bool(self.quote) == bool(self.check):
+            raise ValueError("give either `quote` or `check`")
+        return self
+
+
+class Kept(Signature):
+    waiver: bool = False
+
+
+class Claim(Record):
+    """One statement of the draft, where it stands, and its verdict."""
+
+    id: str = ""
+    text: str
+    quote: str = Field(description="The draft's raw text.")
+    start: int = Field(description="The quote's offset in the draft, in characters from 0.")
+    line: int = 0
+    column: int = 0
+    location: str | None = Field(default=None, description="For docx, PDF and HTML: the page, heading or paragraph.")
+    section: str = Field(default="", description="The headings above the claim.")
+    origin: Literal["logged", "extracted", "sentence", "replacement", "repeated"] = "extracted"
+    category: str = "other"
+    source: str | None = Field(default=None, description="Where the Drafter says the fact came from.")
+    verdict: Outcome = "UNCHECKED"
+    reason: str | None = Field(default=None, description="A short code for how the verdict was reached.")
+    judged_by: Literal["rule", "verifier"] | None = None
+    actual: str | None = None
+    evidence: tuple[Evidence, ...] = ()
+    tried: str | None = None
+    why: str | None = None
+    next_step: str | None = None
+    kept: Kept | None = None
+    must_pass: bool = Field(default=False, description="New or changed after a FAIL, so UNVERIFIABLE blocks.")
+    may_be_no_fact: bool = False
+    reopened: bool = Field(
+        default=False, description="A FAIL whose evidence has changed; it stands until it earns PASS."
+    )
+    basis: dict[str, str] = Field(default_factory=dict, description="Digests of the files that the verdict rests on.")
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.quote)
+
+    @property
+    def is_open(self) -> bool:
+        return self.verdict == "UNCHECKED" or self.reopened
+
+    @property
+    def is_downgrade(self) -> bool:
+        return self.verdict == "UNVERIFIABLE" and self.must_pass
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in ("FAIL", "UNSUPPORTED") or self.is_downgrade
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def blocks(self) -> bool:
+        return self.kept is None and self.failed
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Problem(Record):
+    """One thing that a check found."""
+
+    message: str
+    quote: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+
+class CheckResult(Record):
+    """How one whole-document check came out."""
+
+    name: str
+    layer: int
+    severity: Severity
+    status: Literal["passed", "failed", "skipped", "error"]
+    details: tuple[Problem, ...] = ()
+    owner: str | None = Field(default=None, description="Who is told when a stop-ship check fails.")
+    kept: Kept | None = None
+    keepable: bool = Field(True, description="Whether a person may let the draft ship although this failed.")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def blocks(self) -> bool:
+        return self.status == "failed" and self.severity != "warning" and self.kept is None
+
+    @property
+    def stops(self) -> bool:
+        return self.blocks and self.severity == "stop_ship"
+
+
+class Coverage(Record):
+    """How much of the draft's prose was judged."""
+
+    sentences: int = 0
+    unchecked_sentences: int = Field(default=0, description="Sentences with content that no rule or model looked at.")
+
+
+def _sum_if_known(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first + second
+
+
+class Usage(Record):
+    """What was spent. `None` is unknown, which is not the same as free."""
+
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int | None = Field(default=0, description="All input, cached or not.")
+    output_tokens: int | None = 0
+    cached_tokens: int = 0
+    cost: float | None = Field(default=0, description="In US dollars.")
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage.model_validate({name: _sum_if_known(value, getattr(other, name)) for name, value in self})
+
+
+class ToolIncident(Record):
+    """A tool call that was refused, or that crashed or timed out."""
+
+    role: Role
+    tool: str
+    reason: str
+
+
+class Failure(Record):
+    """Why a run ended in `error`."""
+
+    code: str
+    message: str

@@ -1,0 +1,89 @@
+"""Words and tokens: the units in which a draft is compared with its evidence."""
+
+import re
+from collections.abc import Iterator
+
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+_STEM_LENGTH = 4
+
+# Negations and modals are not here: they change what a sentence claims.
+_FILLER_TEXT = """a an the and or but of to in on at by for with from as into is are was were be been being am it its
+this that these those there their they them he she his her him we our us you your i my me has have had having do does
+did which who whom whose what when where while also so than then such s t"""
+FILLER = frozenset(_FILLER_TEXT.split())
+
+_RUN = re.compile(rf"([{CJK}]+)|([^\W\d_{CJK}]+|\d+)")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_WORD_CHARACTER = re.compile(rf"[^\W{CJK}]")
+_JOINERS = ".-/@+"
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words and digit runs in order, with identifiers split. Chinese and Japanese give character pairs."""
+    found: list[str] = []
+    for ideographs, word in _RUN.findall(text):
+        if ideographs:
+            found += [ideographs[i : i + 2] for i in range(max(len(ideographs) - 1, 1))]
+        elif word[1:].islower() or len(word) == 1:
+            found.append(word.casefold())
+        else:
+            found += _CAMEL_HUMP.sub(" ", word).casefold().split()
+    return found
+
+
+def stems(text: str) -> set[str]:
+    """The content words, cut short so that `retry` meets `retries`. Numbers stay whole."""
+    return {word if word.isdigit() else word[:_STEM_LENGTH] for word in words(text) if word not in FILLER}
+
+
+def _is_word_character(text: str, index: int) -> bool:
+    return index >= 0 and _WORD_CHARACTER.match(text, index) is not None
+
+
+def _joins(text: str, index: int) -> bool:
+    """Whether the character at `index` is part of a token: `1.5`, `a-b` and `1,000` are one token each."""
+    if _is_word_character(text, index):
+        return True
+    if not 0 < index < len(text) - 1:
+        return False
+    if text[index] == ",":
+        return text[index - 1].isdigit() and text[index + 1].isdigit()
+    return text[index] in _JOINERS and _is_word_character(text, index - 1) and _is_word_character(text, index + 1)
+
+
+def widen(text: str, start: int, end: int) -> tuple[int, int]:
+    """Grow a span until it cuts no token."""
+    if _joins(text, start):
+        while _joins(text, start - 1):
+            start -= 1
+    if _joins(text, end - 1):
+        while _joins(text, end):
+            end += 1
+    return start, end
+
+
+def occurrences(text: str, piece: str) -> Iterator[int]:
+    """Each offset at which `piece` stands in `text`."""
+    at = text.find(piece) if piece else -1
+    while at >= 0:
+        yield at
+        at = text.find(piece, at + len(piece))
+
+
+def whole_occurrences(text: str, piece: str) -> Iterator[int]:
+    """Each offset at which `piece` stands in `text` without cutting a token."""
+    for at in occurrences(text, piece):
+        end = at + len(piece)
+        if not (_joins(text, at) and _joins(text, at - 1)) and not (_joins(text, end - 1) and _joins(text, end)):
+            yield at
+
+
+def looks_like_code(token: str) -> bool:
+    """Whether a token is spelt as no ordinary word is: `a_b`, `aB`, `a.b`, `/a`, `--a`."""
+    return re.search(r"\w_|_\w|[a-z][A-Z]|[^\W\d]\w[.:]+[^\W\d]\w|(?:^|\s)(?:/|--)\w|\w\(", token) is not None
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """`text` with its whitespace collapsed, and cut to `limit` characters."""
+    line = " ".join(text.split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"

@@ -1,0 +1,140 @@
+"""Splits Markdown into blocks and sentences. Every word of the draft but list numbers lands in some sentence."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from agentgate.core.outline import LINE_BREAK, Block, BlockKind, Outline, Sentence
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_MARKERS = re.compile(r"(?:[ \t>\ufeff]+|(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\][ \t]+)?)*")
+_HEADING_MARK = re.compile(r"#{1,6}[ \t]*")
+_HAS_WORD = re.compile(r"[^\W_]")
+_FENCE = re.compile(r"(?:`{3,}|~{3,})[ \t]*[\w+#.-]*")
+_CODE_SPAN_OR_STOP = re.compile(r"``[^`]{1,500}``|`[^`]{1,500}`|(?P<stop>[.!?][\"'”’)\]*_]*(?=\s)|[。！？][”」）]?)")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
+    r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|(?:^|[\s.])[A-Z])$"
+)
+_NEXT_CHARACTER = re.compile(r"\s*(\S?)")
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+
+
+def outline(text: str) -> Outline:
+    blocks = tuple(_BlockReader(text).read())
+    return Outline(text, blocks, tuple(sentence for block in blocks for sentence in _sentences(text, block)))
+
+
+class _BlockReader:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text)), len(text)]
+        self.open_headings: list[tuple[int, str]] = []
+        self.table_header = ""
+        self.list_depth = 0
+
+    def read(self) -> Iterator[Block]:
+        tokens = _parser().parse(self.text.removeprefix("\ufeff"))
+        done = 0
+        for index, token in enumerate(tokens):
+            if token.type in ("list_item_open", "list_item_close"):
+                self.list_depth += token.nesting
+            elif token.map and (block := self._block(tokens, index, *token.map)):
+                yield from self._unparsed(done, token.map[0])
+                if token.type == "fence":
+                    yield from self._unparsed(token.map[0], token.map[0] + 1)
+                yield block
+                done = token.map[1]
+        yield from self._unparsed(done, len(self.line_starts) - 1)
+
+    def _block(self, tokens: Sequence["Token"], index: int, first: int, last: int) -> Block | None:
+        token = tokens[index]
+        match token.type:
+            case "heading_open":
+                return self._heading(int(token.tag[1]), first, last if token.markup[0] == "#" else last - 1)
+            case "paragraph_open":
+                return self._prose("item" if self.list_depth else "paragraph", first, last)
+            case "tr_open" if tokens[index - 1].type == "thead_open":
+                block = self._prose("header_row", first, last)
+                self.table_header = self.text[block.start : block.end]
+                return block
+            case "tr_open":
+                return self._prose("row", first, last)
+            case "html_block":
+                return self._prose("raw", first, last)
+            case "code_block":
+                return self._code(first, last, "")
+            case "fence":
+                lines = len(token.content.removesuffix("\n").split("\n")) if token.content else 0
+                return self._code(first + 1, first + 1 + lines, token.info.strip().partition(" ")[0].lower())
+        return None
+
+    def _headings(self) -> tuple[str, ...]:
+        return tuple(title for _, title in self.open_headings)
+
+    def _offset(self, line: int) -> int:
+        return self.line_starts[min(line, len(self.line_starts) - 1)]
+
+    def _span(self, first: int, last: int, *skipped: re.Pattern[str]) -> tuple[int, int]:
+        start, end = self._offset(first), self._offset(last)
+        for pattern in (_MARKERS, *skipped):
+            if match := pattern.match(self.text, start, end):
+                start = match.end()
+        return start, start + len(self.text[start:end].rstrip())
+
+    def _heading(self, level: int, first: int, last: int) -> Block:
+        start, end = self._span(first, last, _HEADING_MARK)
+        self.open_headings = [heading for heading in self.open_headings if heading[0] < level]
+        block = Block("heading", start, end, self._headings(), level)
+        self.open_headings.append((level, self.text[start:end]))
+        return block
+
+    def _prose(self, kind: BlockKind, first: int, last: int) -> Block:
+        headings = (*self._headings(), self.table_header) if kind == "row" else self._headings()
+        return Block(kind, *self._span(first, last), headings, self.list_depth)
+
+    def _code(self, first: int, last: int, language: str) -> Block:
+        return Block("code", self._offset(first), self._offset(last), self._headings(), self.list_depth, language)
+
+    def _unparsed(self, first: int, last: int) -> Iterator[Block]:
+        """Lines for which the parser has no token: link definitions, fence titles, nesting past its limit."""
+        for line in range(first, last):
+            start, end = self._span(line, line + 1, _FENCE)
+            if _HAS_WORD.search(self.text, start, end):
+                yield Block("raw", start, end, self._headings())
+
+
+def _sentences(text: str, block: Block) -> Iterator[Sentence]:
+    if block.kind in ("paragraph", "item"):
+        cuts = list(_sentence_ends(text, block.start, block.end))
+    elif block.kind in ("code", "raw"):
+        cuts = [match.end() for match in LINE_BREAK.finditer(text, block.start, block.end)]
+    else:
+        cuts = []
+    for start, end in zip([block.start, *cuts], [*cuts, block.end], strict=True):
+        piece = text[start:end].lstrip()
+        if _HAS_WORD.search(piece):
+            start, piece = end - len(piece), piece.rstrip()
+            yield Sentence(piece, start, start + len(piece), block)
+
+
+def _sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
+    for match in _CODE_SPAN_OR_STOP.finditer(text, start, end):
+        if not match["stop"]:
+            continue
+        if match["stop"][0] == ".":
+            following = _NEXT_CHARACTER.match(text, match.end(), end)
+            before = text[max(start, match.start() - 8) : match.start()]
+            if _ABBREVIATION.search(before) or (following and following[1].islower() and before.endswith(("etc", "."))):
+                continue
+        yield match.end()

@@ -1,0 +1,57 @@
+"""Runs the rules over a draft and turns their rulings into claims."""
+
+import inspect
+from collections.abc import Awaitable, Iterable, Sequence
+
+from agentgate.core.errors import AgentgateError, StepFailed
+from agentgate.core.records import WHOLE_SOURCE, Claim
+from agentgate.core.words import one_line
+from agentgate.rules.rule import Case, Rule, Ruling
+from agentgate.tools.threads import in_thread
+
+_PRECEDENCE = ("FAIL", "PASS", "UNVERIFIABLE", "OPEN")
+
+
+async def apply_rules(rules: Sequence[Rule], case: Case) -> list[Claim]:
+    """One claim for each span that a rule spoke of. Where rules disagree, FAIL wins."""
+    if not rules or not case.outline.sentences:
+        return []
+    try:
+        # One thread for all the sync rules: they share what they derive, and must not block the loop.
+        answers = await in_thread(lambda: [_settled(rule(case)) for rule in rules])
+        rulings = [ruling for each in answers for ruling in (each if isinstance(each, list) else await each)]
+    except AgentgateError:
+        raise
+    except Exception as error:
+        raise StepFailed("rule_raised", f"A rule raised {error!r}. Fix the rule, then resume.") from error
+    by_span: dict[tuple[int, int], Ruling] = {}
+    for ruling in sorted(rulings, key=lambda ruling: _PRECEDENCE.index(ruling.verdict)):
+        by_span.setdefault((ruling.start, ruling.end), ruling)
+    return [_claim(ruling, case) for _, ruling in sorted(by_span.items())]
+
+
+def _settled(answer: Iterable[Ruling] | Awaitable[Iterable[Ruling]]) -> list[Ruling] | Awaitable[Iterable[Ruling]]:
+    return answer if inspect.isawaitable(answer) else list(answer)
+
+
+def _claim(ruling: Ruling, case: Case) -> Claim:
+    if not 0 <= ruling.start < ruling.end <= len(case.text):
+        raise StepFailed("rule_raised", f"A rule ({ruling.reason}) spoke of a span outside the draft. Fix the rule.")
+    if ruling.verdict == "PASS" and not ruling.evidence:
+        raise StepFailed("rule_raised", f"A rule ({ruling.reason}) gave PASS without evidence. Fix the rule.")
+    quote = case.text[ruling.start : ruling.end]
+    return Claim(
+        text=one_line(quote),
+        quote=quote,
+        start=ruling.start,
+        category=ruling.category,
+        verdict="UNCHECKED" if ruling.verdict == "OPEN" else ruling.verdict,
+        judged_by=None if ruling.verdict == "OPEN" else "rule",
+        reason=ruling.reason,
+        evidence=ruling.evidence,
+        actual=ruling.actual,
+        tried=ruling.tried,
+        why=ruling.why,
+        next_step=ruling.next_step,
+        basis={WHOLE_SOURCE: case.library.digest(WHOLE_SOURCE)} if ruling.verdict == "FAIL" else {},
+    )

@@ -1,0 +1,149 @@
+"""grep, read_file and glob over a library. Each marks which parts of its answer are the source's own text."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from agentgate.core.errors import OutOfBounds, ToolError
+from agentgate.core.receipts import Excerpts, Passage
+from agentgate.core.words import occurrences, widen
+from agentgate.sources.library import Library
+from agentgate.tools.tool import Tool, tool
+
+_MAX_MATCHES = 100
+_MAX_PATHS = 300
+_MAX_LINES = 500
+_CONTEXT_CHARS = 300
+_MAX_PATTERN_CHARS = 2000
+
+_Finder = Callable[[str], Iterator[tuple[int, int]]]
+
+
+def excerpts(rows: Iterable[tuple[str, int | None, str]], remark: str = "") -> Excerpts:
+    """Lay out `(path, line, text)` rows as `path:line: text`, followed by a remark that is not evidence."""
+    lines, passages, offset = [], [], 0
+    for path, line, text in rows:
+        label = "" if line is None else f"{path}:{line}: "
+        lines.append(label + text)
+        passages.append(Passage(offset + len(label), offset + len(lines[-1]), path, line))
+        offset += len(lines[-1]) + 1
+    return Excerpts("\n".join([*lines, remark] if remark else lines), tuple(passages))
+
+
+def grep(
+    library: Library, pattern: str, regex: bool = False, ignore_case: bool = False, path: str | None = None
+) -> Excerpts:
+    """Search the sources. Gives each matching line as `path:line: text`.
+
+    Args:
+        pattern: The text to find. It is literal unless `regex` is true.
+        regex: Read the pattern as an RE2 regular expression.
+        ignore_case: Match whatever the case.
+        path: Search only this file, folder or glob.
+    """
+    find = _finder(pattern, regex, ignore_case)
+    paths = _matching(library, path) if path else None
+    if paths == []:
+        raise ToolError("No file has that path, so nothing was searched. Try glob.")
+    rows = (row for name, text in library.texts(paths) for row in _matching_lines(name, text, find))
+    shown = list(islice(rows, _MAX_MATCHES + 1))
+    if not shown:
+        return Excerpts(f"No match. {library.absence_note()}".strip())
+    more = f"[Only the first {_MAX_MATCHES} matches are shown. Narrow the search.]" if len(shown) > _MAX_MATCHES else ""
+    return excerpts(shown[:_MAX_MATCHES], more)
+
+
+def read_file(library: Library, path: str, start_line: int | None = None, end_line: int | None = None) -> Excerpts:
+    """Read a file of the sources, or a range of its lines.
+
+    Args:
+        path: The file's path, as grep and glob give it.
+        start_line: The first line to read, counted from 1.
+        end_line: The last line to read.
+    """
+    name = path if path in library.paths else library.canonical(path)
+    text = library.read(name) if name in library.paths else None
+    if name in library.gaps:
+        raise ToolError(f"That file cannot be read: {library.gaps[name]}")
+    if text is None:
+        raise ToolError(f"There is no such file. {library.absence_note()}".strip())
+    if not text:
+        raise ToolError("That file is empty, binary or a copy of the draft.")
+    lines = text.removesuffix("\n").split("\n")
+    first = max(start_line or 1, 1)
+    wanted = min(end_line or len(lines), len(lines))
+    if first > wanted:
+        raise ToolError(f"That range is empty. The file has {len(lines)} lines.")
+    last = min(wanted, first + _MAX_LINES - 1)
+    header, body = f"{name}, lines {first}-{last} of {len(lines)}:\n", "\n".join(lines[first - 1 : last])
+    more = f"\n[Cut off, so this proves no absence. Read on with start_line={last + 1}.]" if last < wanted else ""
+    return Excerpts(header + body + more, (Passage(len(header), len(header) + len(body), name, first),))
+
+
+def glob(library: Library, pattern: str) -> Excerpts:
+    """List the files of the sources whose path matches.
+
+    Args:
+        pattern: A pattern as in .gitignore, such as `*.py` or `api/**/*.proto`.
+    """
+    paths = _matching(library, pattern)
+    if not paths:
+        return Excerpts(f"No file matches. {library.absence_note()}".strip())
+    more = f"[{len(paths) - _MAX_PATHS} more are not shown. Narrow the pattern.]" if len(paths) > _MAX_PATHS else ""
+    return excerpts(((path, None, path) for path in paths[:_MAX_PATHS]), more)
+
+
+_FILE_TOOLS = [tool(function, effect="read").hiding("library") for function in (grep, read_file, glob)]
+
+
+def tools_for(library: Library) -> list[Tool]:
+    """Every tool that the library's sources offer. Where two offer the same, the first serves."""
+    own = {each.name: each for source in reversed(library.sources) for each in source.tools()}
+    return [*(each.using(library=library) for each in _FILE_TOOLS if library.has_file_sources), *own.values()]
+
+
+def _matching(library: Library, pattern: str) -> list[str]:
+    from pathspec import PathSpec
+
+    if pattern in library.paths:
+        return [pattern]
+    if not any(mark in pattern for mark in "*?["):
+        name = library.canonical(pattern)
+        inside = [path for path in library.paths if not name or f"{path}/".startswith(f"{name}/")]
+        return inside or [path for path in library.paths if path.endswith(f"/{name}")]
+    if ".." in pattern.split("/") or pattern.startswith(("/", "~")):
+        raise OutOfBounds("Refused: that pattern leads outside the source.")
+    try:
+        spec = PathSpec.from_lines("gitignore", [pattern.removeprefix("./")[:_MAX_PATTERN_CHARS]], backend="re2")
+    except Exception as error:  # pathspec and RE2 each have errors of their own
+        raise ToolError("That is not a valid glob pattern.") from error
+    return [path for path in library.paths if spec.match_file(path)]
+
+
+def _finder(pattern: str, regex: bool, ignore_case: bool) -> _Finder:
+    if not pattern or len(pattern) > _MAX_PATTERN_CHARS:
+        raise ToolError(f"The pattern must have 1 to {_MAX_PATTERN_CHARS} characters.")
+    if not regex and not ignore_case:
+        return lambda text: ((at, at + len(pattern)) for at in occurrences(text, pattern))
+    # RE2 takes linear time whatever the pattern; `re` could be made to run for years.
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.case_sensitive = False, not ignore_case
+    try:
+        compiled = re2.compile("(?m)" + (pattern if regex else re2.escape(pattern)), options)
+    except re2.error as error:
+        raise ToolError("That is not valid RE2, which has no lookaround and no backreferences.") from error
+    return lambda text: (match.span() for match in compiled.finditer(text))
+
+
+def _matching_lines(path: str, text: str, find: _Finder) -> Iterator[tuple[str, int, str]]:
+    line, counted, shown_to = 1, 0, -1
+    for start, end in find(text):
+        if start <= shown_to or start == len(text):
+            continue
+        line, counted = line + text.count("\n", counted, start), start
+        line_start = text.rfind("\n", 0, start) + 1
+        line_end = at if (at := text.find("\n", start)) >= 0 else len(text)
+        left, right = max(line_start, start - _CONTEXT_CHARS), min(line_end, end + _CONTEXT_CHARS)
+        left, shown_to = widen(text, left, right)
+        yield path, line, text[left:shown_to].strip()

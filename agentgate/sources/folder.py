@@ -1,0 +1,166 @@
+"""A folder on disk as a source."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentgate.core.errors import InputError, OutOfBounds, ToolError
+from agentgate.formats import decode
+from agentgate.sources.secrets import is_secret_name
+from agentgate.sources.source import Listing, Source, Stamp
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]  # each .gitignore in force, with the folder that it stands in
+
+_NEVER_LISTED = frozenset({".git", ".hg", ".svn", "__pycache__"})
+_BINARY_SUFFIXES = tuple(
+    f".{suffix}"
+    for suffixes in (
+        "png jpg jpeg gif webp ico bmp tiff mp3 mp4 mov wav ogg webm woff woff2 ttf otf eot",
+        "zip gz tgz bz2 xz zst 7z tar whl jar so dylib dll exe o a pyc class wasm node mo db sqlite parquet",
+    )
+    for suffix in suffixes.split()
+)
+
+
+class Folder(Source):
+    """The files under `path`, or that one file, less what .gitignore excludes and less secret files.
+
+    Links are followed only while they stay inside. A file larger than `max_file_bytes` is skipped and reported.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, name: str | None = None, max_file_bytes: int = 32_000_000
+    ) -> None:
+        target = Path(path).expanduser().resolve()
+        if not target.exists():
+            raise InputError(f"The source {path} does not exist. Give a folder or a file.")
+        self.name = name or target.name or "root"
+        self._only = None if target.is_dir() else target.name
+        self._root = target.parent if self._only else target
+        self._max_file_bytes = max_file_bytes
+        if self._only and is_secret_name(self._only):
+            raise InputError(f"The source {path} looks like a secret file, and those are never read. Give another.")
+
+    def __repr__(self) -> str:
+        return f"Folder({str(self._root / (self._only or ''))!r})"
+
+    def listing(self) -> Listing:
+        walk = _Walk(self._root, self._max_file_bytes)
+        if self._only:
+            walk.add(self._only, self._root / self._only)
+        else:
+            walk.everything()
+        return Listing(walk.files, walk.gaps, walk.has_ignored)
+
+    def read(self, path: str, stamp: Stamp) -> str:
+        if path.lower().endswith(_BINARY_SUFFIXES):
+            return ""
+        try:
+            with open(f"{self._root}/{path}", "rb") as file:
+                if os.fstat(file.fileno()).st_ino != stamp.identity:
+                    self.canonical(path)  # replaced since it was listed, perhaps by a link that leads out
+                text = decode(file.read(self._max_file_bytes))
+        except OSError as error:
+            raise ToolError(f"{path} cannot be read: {error.strerror}.") from error
+        return "" if "\0" in text else text
+
+    def canonical(self, path: str) -> str:
+        try:
+            target = (self._root / path).resolve()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise ToolError("That is not a usable path.") from error
+        if not target.is_relative_to(self._root):
+            raise OutOfBounds("Refused: that path leads outside the source.")
+        inside = target.relative_to(self._root)
+        if any(map(is_secret_name, inside.parts)):
+            raise OutOfBounds("Refused: secret files are kept from every model.")
+        return inside.as_posix()
+
+    def on_disk(self, path: str) -> Path:
+        return self._root / path
+
+
+class _Walk:
+    def __init__(self, root: Path, max_file_bytes: int) -> None:
+        self.root = root
+        self.max_file_bytes = max_file_bytes
+        self.files: dict[str, Stamp] = {}
+        self.gaps: dict[str, str] = {}
+        self.has_ignored = False
+        self.links: list[str] = []
+
+    def everything(self) -> None:
+        pending = [(str(self.root), "", _ignores_above(self.root))]
+        while pending:
+            pending += reversed(list(self._visit(*pending.pop())))
+        for link in self.links:
+            target = Path(os.path.realpath(self.root / link))
+            if target.is_relative_to(self.root) and (stamp := self.files.get(target.relative_to(self.root).as_posix())):
+                self.files[link] = stamp
+
+    def add(self, path: str, entry: "os.DirEntry[str] | Path") -> None:
+        try:
+            status = entry.stat()
+        except OSError as error:
+            self.gaps[path] = str(error.strerror)
+            return
+        if not stat.S_ISREG(status.st_mode):
+            return
+        if status.st_size > self.max_file_bytes and not path.lower().endswith(_BINARY_SUFFIXES):
+            self.gaps[path] = f"larger than {self.max_file_bytes:,} bytes"
+        else:
+            self.files[path] = Stamp(status.st_size, max(status.st_mtime_ns, status.st_ctime_ns), status.st_ino)
+
+    def _visit(self, folder: str, prefix: str, ignores: _Ignores) -> Iterator[tuple[str, str, _Ignores]]:
+        try:
+            with os.scandir(folder) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+            if any(entry.name == ".gitignore" and entry.is_file(follow_symlinks=False) for entry in entries):
+                ignores = (*ignores, (folder, _read_ignores(Path(folder))))
+        except OSError as error:
+            self.gaps[prefix or "."] = str(error.strerror)
+            return
+        for entry in entries:
+            if entry.name in _NEVER_LISTED or is_secret_name(entry.name):
+                continue
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if ignores and _is_ignored(entry.path + "/" * is_folder, ignores):
+                self.has_ignored = True
+            elif is_folder:
+                yield entry.path, f"{prefix}{entry.name}/", ignores
+            elif entry.is_symlink():
+                self.links.append(prefix + entry.name)
+            else:
+                self.add(prefix + entry.name, entry)
+
+
+def _read_ignores(folder: Path) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in decode((folder / ".gitignore").read_bytes()).splitlines():
+        try:
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+        except ValueError:  # git, too, passes over a line that it cannot parse
+            continue
+    return GitIgnoreSpec(patterns)
+
+
+def _is_ignored(path: str, ignores: _Ignores) -> bool:
+    for folder, spec in reversed(ignores):
+        if (ignored := spec.check_file(path[len(folder) + 1 :]).include) is not None:
+            return ignored
+    return False
+
+
+def _ignores_above(root: Path) -> _Ignores:
+    """The enclosing repository's .gitignore files, unless they exclude the very folder that the user named."""
+    top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
+    above = [folder for folder in reversed(root.parents) if folder.is_relative_to(top)]
+    ignores = tuple((str(folder), _read_ignores(folder)) for folder in above if os.path.isfile(folder / ".gitignore"))
+    return () if _is_ignored(f"{root}/", ignores) else ignores

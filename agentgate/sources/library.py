@@ -1,0 +1,160 @@
+"""All of a run's sources as one set of files, as they are now, without what can never be evidence."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from agentgate.core.errors import ToolError, UsageError
+from agentgate.core.footer import FOOTER_OPENING
+from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
+from agentgate.core.words import one_line
+from agentgate.sources.secrets import without_private_keys
+from agentgate.sources.source import Source, Stamp
+
+T = TypeVar("T")
+
+_CACHED_CHARS = 128_000_000
+_OPENING_CHARS = 400
+
+
+def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
+    listed = tuple(sources) if isinstance(sources, Iterable) else None
+    if listed is None or not all(isinstance(each, Source) for each in listed):
+        raise UsageError('`sources` is a list of sources, as in sources=[Folder("backend")].')
+    return listed
+
+
+class Library:
+    """With several sources that have files, each path starts with its source's name."""
+
+    def __init__(self, sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = ()) -> None:
+        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote."""
+        self.sources = tuple(sources)
+        self.gaps: dict[str, str] = {}
+        self._drafts = [one_line(draft) for draft in drafts]
+        self._files: dict[str, tuple[Source, str, Stamp]] = {}
+        self._texts: dict[str, str] = {}
+        self._cached_chars = 0
+        self._digests: dict[str, str] = {}
+        self._derived: dict[Callable[[Library], Any], Any] = {}
+        self._has_ignored = self._has_hidden = False
+        hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
+        self._prefixes = _prefixes([source for source in sources if type(source).listing is not Source.listing])
+        for prefix, source in self._prefixes.items():
+            listing = source.listing()
+            self._has_ignored |= listing.has_ignored
+            self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
+            for path, stamp in listing.files.items():
+                if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
+                    self._has_hidden = True
+                else:
+                    self._files[prefix + path] = (source, path, stamp)
+
+    @property
+    def has_file_sources(self) -> bool:
+        return bool(self._prefixes)
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._files.keys()
+
+    def size(self, path: str) -> int:
+        return self._files[path][2].size
+
+    def source_of(self, path: str) -> tuple[Source, str]:
+        """The source of a listed path, and the path within it."""
+        return self._files[path][:2]
+
+    def stamps_on_disk(self) -> dict[str, Stamp]:
+        return {str(at): stamp for source, path, stamp in self._files.values() if (at := source.on_disk(path))}
+
+    def canonical(self, path: str) -> str:
+        """The listed spelling of a file or folder that a model named; empty for the top."""
+        for prefix, source in self._prefixes.items():
+            if f"{path}/".startswith(prefix):
+                inside = source.canonical(path[len(prefix) :])
+                return prefix.rstrip("/") if inside in ("", ".") else prefix + inside
+        if path in ("", "."):
+            return ""
+        raise ToolError(f"Paths start with a source's name: {', '.join(self._prefixes)}")
+
+    def read(self, path: str) -> str:
+        """A listed file's text. It is empty for a binary file, for a copy of the draft, and for a new gap."""
+        if (text := self._texts.get(path)) is not None:
+            return text
+        source, inside, stamp = self._files[path]
+        try:
+            text = without_private_keys(source.read(inside, stamp))
+        except ToolError as error:
+            self.gaps[path] = str(error)
+            return ""
+        if self._is_a_draft(text):
+            text = ""
+        if self._cached_chars < _CACHED_CHARS:
+            self._texts[path] = text
+            self._cached_chars += len(text)
+        return text
+
+    def texts(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str]]:
+        return ((path, text) for path in (self._files if paths is None else paths) if (text := self.read(path)))
+
+    def _is_a_draft(self, text: str) -> bool:
+        opening = one_line(text[:_OPENING_CHARS])[:40]
+        alike = [draft for draft in self._drafts if opening[: len(draft)] == draft[: len(opening)]]
+        return bool(alike) and one_line(text.partition(FOOTER_OPENING)[0]) in alike
+
+    def evidence(self, path: str, line: int) -> Evidence:
+        """One line of a file as evidence. Lines count from 1."""
+        lines = self.read(path).split("\n", line)
+        return Evidence(locator=f"{path}:{line}", quote=lines[line - 1].strip()[:300] if line <= len(lines) else "")
+
+    def derived(self, build: Callable[["Library"], T]) -> T:
+        """`build(self)`, worked out once: for an index that several rules and tools share."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        result: T = self._derived[build]
+        return result
+
+    def digest(self, path: str) -> str:
+        """Changes when the file's text does. For `WHOLE_SOURCE`, when any file is touched."""
+        if path == WHOLE_SOURCE:
+            return self._fingerprint
+        if path not in self._digests:
+            self._digests[path] = digest(self.read(path))[:16] if path in self._files else ""
+        return self._digests[path]
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return digest(repr([(path, *stamp) for path, (_, _, stamp) in self._files.items()]))[:16]
+
+    def absence_note(self) -> str:
+        """What a search that found nothing has left out. Empty if it left out nothing."""
+        notes = []
+        if self._has_ignored:
+            notes.append("Files that .gitignore excludes were not searched.")
+        if self._has_hidden:
+            notes.append("The draft's own file, and files that the Drafter wrote, do not count.")
+        if self.gaps:
+            notes.append(f"{self.gap_note()} So this proves no absence.")
+        return " ".join(notes)
+
+    def gap_note(self) -> str:
+        listed = "; ".join(f"{path} ({why})" for path, why in list(self.gaps.items())[:5])
+        return f"Not searched: {listed}{f'; and {len(self.gaps) - 5} more' if len(self.gaps) > 5 else ''}."
+
+
+def _is_among(path: os.PathLike[str] | None, others: Collection[str]) -> bool:
+    return path is not None and any(os.path.exists(other) and os.path.samefile(path, other) for other in others)
+
+
+def _prefixes(sources: Sequence[Source]) -> dict[str, Source]:
+    if len(sources) == 1:
+        return {"": sources[0]}
+    seen: Counter[str] = Counter()
+    prefixes = {}
+    for source in sources:
+        seen[source.name] += 1
+        prefixes[f"{source.name}/" if seen[source.name] == 1 else f"{source.name}-{seen[source.name]}/"] = source
+    return prefixes

@@ -1,0 +1,49 @@
+"""What every source offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from agentgate.core.errors import ToolError
+from agentgate.tools.tool import Tool
+
+
+class Stamp(NamedTuple):
+    """Changes whenever the file does."""
+
+    size: int
+    changed_ns: int
+    identity: int
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: dict[str, Stamp] = field(default_factory=dict)
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Files that should have been searched and could not be, with why. While there is one, no absence is proved."""
+    has_ignored: bool = False
+
+
+class Source:
+    """A source has files, or tools of its own, or both. It holds no run's state."""
+
+    name: str
+
+    def listing(self) -> Listing:
+        return Listing()
+
+    def read(self, path: str, stamp: Stamp) -> str:
+        """The text of a listed file; empty for a binary one. Raises `ToolError` if it cannot be read."""
+        raise ToolError(f"{self.name} has no files.")
+
+    def canonical(self, path: str) -> str:
+        """The listed spelling of a path that a model gave. Raises `OutOfBounds` if it leaves the source."""
+        return path
+
+    def on_disk(self, path: str) -> Path | None:
+        return None
+
+    def tools(self) -> Sequence[Tool]:
+        """Tools beyond grep, read_file and glob."""
+        return ()

@@ -1,0 +1,1 @@
+"""The tool layer: declared effects, allowlists, limits and receipts."""

@@ -1,0 +1,81 @@
+"""Runs blocking code beside the event loop, and the event loop beside blocking code."""
+
+import asyncio
+import contextlib
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def _start(function: Callable[[], T]) -> "Future[T]":
+    future: Future[T] = Future()
+    context = contextvars.copy_context()
+
+    def work() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(context.run(function))
+            except StopIteration as error:  # asyncio cannot raise it into a waiting task, which would then hang
+                future.set_exception(RuntimeError(f"the function raised {error!r}"))
+            except BaseException as error:
+                future.set_exception(error)
+
+    # A daemon, unlike an executor's thread, cannot keep the program alive when a tool hangs past its limit.
+    threading.Thread(target=work, daemon=True, name="agentgate").start()
+    return future
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(_start(function))
+
+
+async def call_either(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a sync or async function without blocking the loop."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments, **keywords)
+    result = await in_thread(lambda: function(*arguments, **keywords))
+    return await result if inspect.isawaitable(result) else result
+
+
+async def all_of(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but the others finish before the first failure is raised: paid work is kept, no task strays."""
+    results: list[T] = []
+    for outcome in await asyncio.gather(*jobs, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Finish a coroutine from sync code, even under a running loop, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_beside_this_loop(coroutine)
+    return asyncio.run(coroutine)
+
+
+def _run_beside_this_loop(coroutine: Coroutine[Any, Any, T]) -> T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(coroutine)
+
+    def drive() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.get_loop().run_until_complete(task)
+
+    outcome = _start(drive)
+    try:
+        return outcome.result()
+    except KeyboardInterrupt:
+        with contextlib.suppress(RuntimeError, asyncio.CancelledError):
+            loop.call_soon_threadsafe(task.cancel)
+            outcome.result()
+        raise

@@ -1,0 +1,108 @@
+"""One agent's tools: the allowlist, dispatch within limits, and the receipts."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from agentgate.core.errors import OutOfBounds, StoreError, ToolError, UsageError
+from agentgate.core.receipts import CUT_OFF, Excerpts, Receipt
+from agentgate.core.records import Role
+from agentgate.core.words import widen
+from agentgate.tools.meter import Meter
+from agentgate.tools.threads import call_either
+from agentgate.tools.tool import Effect, Tool, tool
+
+EFFECTS: Mapping[Role, tuple[Effect, ...]] = {
+    "drafter": ("read", "write"),
+    "verifier": ("read",),
+    "critic": ("read",),
+    "finalizer": ("read", "emit"),
+}
+CALLER = object()
+"""As a value in `Tool.given`, stands for the toolbox through which the call comes."""
+
+
+def allowed(role: Role, tools: Iterable[Tool | Callable[..., Any]]) -> dict[str, Tool]:
+    """The tools by name. Refuses any whose effect the role may not have."""
+    by_name: dict[str, Tool] = {}
+    for given in tools:
+        each = given if isinstance(given, Tool) else tool(given)
+        if each.effect not in EFFECTS[role]:
+            raise UsageError(
+                f"The {role} cannot have the tool {each.name}: its effect is {each.effect!r}, and a {role} takes only "
+                f'{" and ".join(EFFECTS[role])} tools. If it only reads, declare it with @tool(effect="read").'
+            )
+        if each.name in by_name or each.name in ("submit_draft", "submit_verdicts"):
+            raise UsageError(f"The {role} already has a tool named {each.name}. Rename one with @tool(name=...).")
+        by_name[each.name] = each
+    return by_name
+
+
+class Toolbox:
+    """The tools of one conversation. Every call leaves a receipt, and only receipts can back a verdict."""
+
+    def __init__(self, role: Role, tools: Iterable[Tool], meter: Meter) -> None:
+        self._role: Role = role
+        self._tools = allowed(role, tools)
+        self._meter = meter
+        self._receipts: list[Receipt] = []
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._tools)
+
+    @property
+    def receipts(self) -> tuple[Receipt, ...]:
+        return tuple(self._receipts)
+
+    async def call(self, name: str, /, **arguments: Any) -> Receipt:
+        """Call a tool. A refusal, a crash or a time-out comes back as a receipt that is not `ok`."""
+        chosen = self._tools.get(name)
+        if chosen is None:
+            self._meter.refused(self._role, name, "not one of this agent's tools")
+            refusal = f"Refused: {name[:64]} is not one of your tools. You have: {', '.join(self._tools) or 'none'}."
+            return self._file(name, arguments, Excerpts(refusal), ok=False)
+        with self._meter.span("tool", role=self._role, name=name) as span:
+            try:
+                result = await self._run(chosen, arguments)
+            except ToolError as error:
+                span.error = "tool_error"
+                return self._file(name, arguments, Excerpts(f"Error: {error}"), ok=False)
+            finally:
+                self._meter.count_tool_call(self._role)
+        return self._file(name, arguments, result, ok=True)
+
+    async def _run(self, chosen: Tool, arguments: Mapping[str, Any]) -> str | Excerpts:
+        keywords = chosen.parameters.validate(arguments)
+        keywords.update({name: self if value is CALLER else value for name, value in chosen.given.items()})
+        seconds = self._meter.limits.tool_seconds
+        try:
+            async with asyncio.timeout(seconds) as clock:
+                result = await call_either(chosen.function, **keywords)
+            if isinstance(result, str | Excerpts):
+                return result
+            return to_json(result, fallback=str).decode()
+        except OutOfBounds as error:
+            self._meter.refused(self._role, chosen.name, str(error))
+            raise
+        except (ToolError, StoreError):
+            raise
+        except Exception as error:
+            reason = f"no answer within {seconds:g} s" if clock.expired() else f"{type(error).__name__}: {error}"
+            self._meter.crashed(self._role, chosen.name, reason)
+            raise ToolError(reason) from error
+
+    def _file(self, name: str, arguments: Mapping[str, Any], result: str | Excerpts, *, ok: bool) -> Receipt:
+        limit = self._meter.limits.tool_output_chars
+        text, passages = (result, None) if isinstance(result, str) else (result.text, result.passages)
+        if len(text) > limit:
+            cut = widen(text, limit, limit + 1)[0]  # half a token could pass for another one
+            if passages is not None:
+                passages = tuple(replace(each, end=min(each.end, cut)) for each in passages if each.start < cut)
+            text = text[:cut] + CUT_OFF
+        receipt = Receipt(f"r{len(self._receipts) + 1}", name, arguments, text, ok, passages)
+        self._receipts.append(receipt)
+        return receipt
