@@ -1,0 +1,103 @@
+"""Whether a draft asserts that a thing exists, or only proposes it, calls it gone, or holds its place.
+
+Cues are read in English and Chinese, with the commonest ones of four more languages. Without a cue, a piece is asserted.
+"""
+
+import re
+from typing import Literal
+
+from agentgate.core.outline import Outline, Sentence
+
+Stance = Literal["asserted", "proposed", "removed", "placeholder"]
+
+_REACH = 90  # characters between a cue and what it governs
+
+
+def _any_of(words: str, unspaced: str) -> re.Pattern[str]:
+    spaced = "|".join(cue.strip() for cue in words.replace("\n", ",").split(",") if cue.strip())
+    return re.compile(rf"\b(?:{spaced})\b|{'|'.join(unspaced.split())}", re.IGNORECASE)
+
+
+_PROPOSES = _any_of(
+    r"""new(?! [A-Z]\w+\(), propos(?:e|es|ed|ing), planned, future, hypothetical, custom, home-(?:made|grown), in-house
+    (?:our|your|my|its|their) own, your, introduc(?:e|ing), invent, creat(?:e|ing), defin(?:e|ing), writ(?:e|ing)
+    (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add|build|implement|expose|export)
+    (?:call|name) (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?
+    neue[nrs]?, nouve(?:au|lle), nuev[oa], nov[oa]""",
+    "新增 新建 新的 创建 自定义 自己的 自研 提议 拟 计划添加 命名为 编写 新しい 追加",
+)
+_REMOVES = _any_of(
+    r"""old, former(?:ly)?, legacy, obsolete, previously, removed, dropped, deprecated, no longer, used to
+    instead of, rather than, in place of, unlike, renamed from, replac(?:es|ing)
+    (?:there (?:is|are|was)|there's|has|have) no, no such, not(?= ?[`"“]?$)
+    (?:not|never|\w+n['’]t) (?:\w+ )?(?:use|call|copy|have|exist|support|provide|expose|offer|emit)""",
+    "旧的 旧版 原来的 不再 不要使用 不要用 没有 而不是 已移除的 已删除的 已废弃的",
+)
+_WAS_REMOVED = _any_of(
+    r"""(?:is|are|was|were|been|got|be) (?:\w+ )?(?:removed|dropped|deleted|gone|renamed|replaced|retired|deprecated)
+    (?:is|are) obsolete, no longer, (?:does|do|did)(?: not|n['’]t) exist, went away, (?<=[(|] )removed, (?<=\()removed
+    (?:wurde|wurden) entfernt, été supprimée?s?, (?:fue|sido) eliminad[oa], foi removid[oa]""",
+    "已.{0,12}(?:移除|删除|废弃|弃用|更名|改名) 被(?:移除|删除|废弃) 不再 不存在 削除され 廃止",
+)
+_WILL_BE_MADE = _any_of(
+    r"(?:will|to|would|should) be (?:added|created|introduced|written|built), (?<=\()new, (?<=\()proposed, is new",
+    "是新增 待新增 待实现",
+)
+_LOOSENS = _any_of(
+    r"""our, my, mine, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
+    will, \w+['’]ll, would, could, third-party, external, plugins?, todo, removed, deprecated""",
+    "我们的 例如 比如 假设 计划 打算 第三方",
+)
+# Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
+_ENDS_REACH = _any_of(
+    r"through, via, using, use, with, from, into, in, by, on, of, for, beside, next to, that, which, and, but, then, so",
+    "[;；。] 通过 使用 改用 调用 并 然后",
+)
+_PIECE = r"""(?:`[^`\n]{1,80}`|[\w./-]{0,60}(?:[_./]\w|[a-z][A-Z])[\w./()-]{0,60})"""
+_JOINER = r"(?:,? (?:and|or|nor) |, |\s?[、和或]\s?)"
+_EARLIER_IN_LIST = re.compile(rf"(?<![\w./-])(?:{_PIECE}{_JOINER}){{1,8}}[`\"“]?$")
+_LATER_IN_LIST = re.compile(rf"(?:\([^()]{{0,40}}\))?[`\"”]?(?:{_JOINER}{_PIECE}){{0,8}}")
+_ANOTHER_PIECE = re.compile(r"`[^`]+`|\w_\w|[a-z][A-Z]\w+ ")
+_PLACEHOLDER = re.compile(
+    r"^<.*>$|\.\.\.|…|(?<![A-Za-z])(?:[Mm]y|[Yy]our|[Ss]ome|[Ff]oo|[Bb]a[rz]|[Xx]{3,}|[Ee]xample|[Aa]cme)(?![a-z])"
+    r"|(?<![A-Z])(?:MY|YOUR|FOO|BAR|XXX+)(?![A-Za-z])|path/to/|[a-z](?:Foo|Bar|Xxx)(?![a-z])"
+)
+
+
+def stance_at(outline: Outline, start: int, end: int) -> Stance:
+    """How the draft holds `text[start:end]`, by the cue that governs that very piece."""
+    text, sentence = outline.text, outline.sentence_at(start)
+    if _PLACEHOLDER.search(text[start:end]) or (text[start - 1 : start], text[end : end + 1]) == ("<", ">"):
+        return "placeholder"
+    if sentence.block.kind == "code":
+        return "asserted"
+    before = _EARLIER_IN_LIST.sub("", text[max(sentence.start, start - 3 * _REACH) : start])[-_REACH:]
+    rest = _LATER_IN_LIST.match(text, end, sentence.end)
+    after = text[rest.end() if rest else end : sentence.end][:_REACH]
+    if _governs_forward(_REMOVES, before) or _governs_back(_WAS_REMOVED, after):
+        return "removed"
+    if _governs_forward(_PROPOSES, before) or _governs_back(_WILL_BE_MADE, after):
+        return "proposed"
+    return "asserted"
+
+
+def is_hedged(sentence: Sentence) -> bool:
+    """Whether any cue stands in the sentence or its heading, so that its names may well not be the source's."""
+    heading = sentence.block.headings[-1] if sentence.block.headings else ""
+    return any(cues.search(sentence.text) for cues in (_LOOSENS, _PROPOSES, _REMOVES, _WAS_REMOVED)) or any(
+        cues.search(heading) for cues in (_PROPOSES, _REMOVES)
+    )
+
+
+def _governs_forward(cues: re.Pattern[str], before: str) -> bool:
+    found = list(cues.finditer(before))
+    return bool(found) and _is_near(before[found[-1].end() :], 5)
+
+
+def _governs_back(cues: re.Pattern[str], after: str) -> bool:
+    found = cues.search(after)
+    return found is not None and _is_near(after[: found.start()].replace(", which", ""), 3)
+
+
+def _is_near(between: str, most_words: int) -> bool:
+    return len(between.split()) <= most_words and not (_ENDS_REACH.search(between) or _ANOTHER_PIECE.search(between))
