@@ -105,12 +105,16 @@ class Adapter(ABC):
             yield _Connection(self, sdk, client)
 
     async def _open(self, sdk: Any, opened: AsyncExitStack) -> Any:
-        if self._client is None:
-            http_client = await opened.enter_async_context(sdk.DefaultAsyncHttpxClient(verify=self._tls))
-            return await opened.enter_async_context(self._vendor.new_client(sdk, http_client, self.name))
-        # The copy shares the user's pool. An async connection left idle in it would outlive this event loop.
-        headers = {"Connection": "close"} if _is_async(self._client) else None
-        return self._client.with_options(max_retries=0, default_headers=headers)
+        """An async connection works only on the event loop that opened it, so none may outlive a conversation."""
+        given = self._client
+        if given is not None and not _has_default_async_pool(given):
+            # The user's transport must be kept. Closing after each reply leaves nothing of ours in an async pool.
+            headers = {"Connection": "close"} if _is_async(given) else None
+            return given.with_options(max_retries=0, default_headers=headers)
+        pool = await opened.enter_async_context(sdk.DefaultAsyncHttpxClient(verify=self._tls))
+        if given is not None:
+            return given.with_options(max_retries=0, http_client=pool)
+        return await opened.enter_async_context(self._vendor.new_client(sdk, pool, self.name))
 
     @cached_property
     def _tls(self) -> Any:
@@ -148,6 +152,11 @@ class Adapter(ABC):
 
 def _is_async(client: Any) -> bool:
     return inspect.iscoroutinefunction(client.close)
+
+
+def _has_default_async_pool(client: Any) -> bool:
+    """Whether the SDK made the client's pool, so that a new one is as good. The SDKs have no public way to ask."""
+    return type(getattr(client, "_client", None)).__name__ == "AsyncHttpxClientWrapper"
 
 
 @dataclass(frozen=True, repr=False)

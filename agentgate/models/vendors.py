@@ -38,9 +38,13 @@ class Vendor:
         if key:
             return make(api_key=key, **settings)
         if self.package == "anthropic":  # its SDK also finds tokens, profiles and workload identities
-            client = make(**settings)
-            if client.auth_token or client.credentials:
-                return client
+            try:
+                client = make(**settings)
+                if client.auth_token or client.credentials:
+                    return client
+            except sdk.CredentialsError:
+                if os.environ.get("ANTHROPIC_PROFILE"):
+                    raise
         if url:
             return make(api_key=NO_KEY, **settings)
         raise self.missing_key(model_name)
