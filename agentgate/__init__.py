@@ -1,1 +1,67 @@
 """agentgate makes an LLM's draft safe to sign."""
+
+from agentgate.agents.brief import Brief
+from agentgate.agents.drafter import Drafter
+from agentgate.agents.finalizer import Finalizer
+from agentgate.agents.hearing import OpenClaim
+from agentgate.agents.verifier import Verifier
+from agentgate.core.decisions import Decision
+from agentgate.core.errors import (
+    AgentgateError,
+    DecisionRefused,
+    GateBlocked,
+    InputError,
+    RunConflict,
+    StepFailed,
+    StoreError,
+    ToolError,
+    UsageError,
+)
+from agentgate.core.limits import Limits
+from agentgate.core.progress import Progress
+from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Usage, Verdict, Waiver
+from agentgate.core.report import Report
+from agentgate.core.result import Result
+from agentgate.gate import Gate
+from agentgate.run import Run
+from agentgate.sources.documents import Document, Documents
+from agentgate.sources.folder import Folder
+from agentgate.tools.tool import Tool, tool
+from agentgate.tools.toolbox import Toolbox
+
+__all__ = [
+    "AgentgateError",
+    "Brief",
+    "Claim",
+    "Decision",
+    "DecisionRefused",
+    "Document",
+    "Documents",
+    "Draft",
+    "Drafter",
+    "Evidence",
+    "Finalizer",
+    "Folder",
+    "Gate",
+    "GateBlocked",
+    "InputError",
+    "Limits",
+    "LoggedClaim",
+    "OpenClaim",
+    "Progress",
+    "Report",
+    "Result",
+    "Run",
+    "RunConflict",
+    "StepFailed",
+    "StoreError",
+    "Tool",
+    "ToolError",
+    "Toolbox",
+    "Usage",
+    "UsageError",
+    "Verdict",
+    "Verifier",
+    "Waiver",
+    "tool",
+]

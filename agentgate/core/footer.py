@@ -1,3 +1,104 @@
-"""The footer that ships with every document."""
+"""The footer that ships with every document: what was checked, and what was not."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from agentgate.core.records import Claim, Kept
+from agentgate.core.state import Inspection
+from agentgate.core.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
+
+
+def counts(inspection: Inspection) -> dict[str, int]:
+    by_verdict = Counter[str](claim.verdict for claim in inspection.claims)
+    return {"PASS": 0, "FAIL": 0, "UNVERIFIABLE": 0, **by_verdict, "blocking": len(inspection.blocking_claims)}
+
+
+def summary(inspection: Inspection) -> str:
+    tally = counts(inspection)
+    del tally["blocking"]
+    no_fact = tally.pop("NO_FACT", 0)
+    if total := sum(tally.values()):
+        parts = [f"{_some(total, 'claim')}: {', '.join(f'{n} {verdict}' for verdict, n in tally.items())}."]
+    else:
+        parts = ["No claims were found, so nothing was checked."]
+    if no_fact:
+        parts.append(f"{_some(no_fact, 'sentence')} stated no fact.")
+    coverage = inspection.coverage
+    if coverage.unchecked_sentences:
+        parts.append(
+            f"No model read the prose, so it went unchecked in {coverage.unchecked_sentences} "
+            f"of {_some(coverage.sentences, 'sentence')}."
+        )
+    return " ".join(parts)
+
+
+def footer(inspection: Inspection) -> str:
+    sections = [
+        f"{FOOTER_OPENING} of draft {inspection.draft_hash[:12]}. {summary(inspection)}",
+        _listed("Failed verification, and kept:", _kept(inspection)),
+        _listed("Could not be verified:", _unverifiable(inspection)),
+        _listed("Warnings:", _warnings(inspection)),
+        _listed("Web pages read:", _web_reads(inspection)),
+        f"Signed off by {_plain(inspection.signed_off_by)}." if inspection.signed_off_by else "",
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def joined(body: str, footer: str) -> str:
+    return body + ("\n" if body.endswith("\n") else "\n\n") + footer
+
+
+def _some(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _plain(text: str | None) -> str:
+    """A model's or a person's words, made unable to start a line, a link, HTML or a terminal escape."""
+    return re.sub(r"[\\<\[]", r"\\\g<0>", re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", one_line(text or "")))
+
+
+def _listed(title: str, items: Iterator[str]) -> str:
+    lines = [f"- {item}" for item in dict.fromkeys(items)]
+    return "\n".join([title, "", *lines]) if lines else ""
+
+
+def _named(claim: Claim) -> str:
+    return f'"{_plain(claim.quote)}" ({_plain(claim.location) or f"line {claim.line}"})'
+
+
+def _signed(kept: Kept) -> str:
+    return f"{'Waived' if kept.waiver else 'Kept'} by {_plain(kept.by)}: {_plain(kept.reason)}"
+
+
+def _kept(inspection: Inspection) -> Iterator[str]:
+    for claim in inspection.claims:
+        if claim.kept and claim.failed:
+            says = f' The source says "{_plain(claim.actual)}".' if claim.actual else ""
+            yield f"{_named(claim)} failed verification.{says} {_signed(claim.kept)}"
+    for check in inspection.checks:
+        if check.kept and check.status == "failed":
+            yield f"The check {_plain(check.name)} failed. {_signed(check.kept)}"
+
+
+def _unverifiable(inspection: Inspection) -> Iterator[str]:
+    for claim in inspection.claims:
+        if claim.verdict == "UNVERIFIABLE" and not claim.failed:
+            parts = {"Tried": claim.tried, "Why": claim.why, "Next step": claim.next_step}
+            yield f"{_named(claim)}. " + " ".join(
+                f"{name}: {_plain(text).rstrip('.')}." for name, text in parts.items()
+            )
+
+
+def _warnings(inspection: Inspection) -> Iterator[str]:
+    for check in inspection.checks:
+        if check.status == "failed" and check.severity == "warning":
+            yield from (f"Check {_plain(check.name)}: {_plain(problem.message)}" for problem in check.details)
+    yield from map(_plain, inspection.notes)
+
+
+def _web_reads(inspection: Inspection) -> Iterator[str]:
+    for claim in inspection.claims:
+        yield from (f"{_plain(each.locator)}, on {each.accessed}" for each in claim.evidence if each.accessed)

@@ -22,6 +22,9 @@ class Record(BaseModel):
     # Validators are built on first use, which keeps `import agentgate` quick.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
 
 class LoggedClaim(Record):
     """A fact that the Drafter says its draft states."""
@@ -144,9 +147,6 @@ class Claim(Record):
     @property
     def blocks(self) -> bool:
         return self.kept is None and self.failed
-
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
 
 
 class Problem(Record):

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from agentgate.core.errors import ToolError, UsageError
@@ -12,6 +12,7 @@ from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
 from agentgate.core.words import one_line
 from agentgate.sources.secrets import without_private_keys
 from agentgate.sources.source import Source, Stamp
+from agentgate.tools.threads import in_thread
 
 T = TypeVar("T")
 
@@ -143,6 +144,14 @@ class Library:
     def gap_note(self) -> str:
         listed = "; ".join(f"{path} ({why})" for path, why in list(self.gaps.items())[:5])
         return f"Not searched: {listed}{f'; and {len(self.gaps) - 5} more' if len(self.gaps) > 5 else ''}."
+
+
+async def open_library(
+    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = ()
+) -> Library:
+    """Listing a folder takes long enough to stall other runs, so it is done beside the loop."""
+    build = partial(Library, sources, drafts=drafts, hidden=hidden)
+    return await in_thread(build) if any(source.on_disk("") for source in sources) else build()
 
 
 def _is_among(path: os.PathLike[str] | None, others: Collection[str]) -> bool:

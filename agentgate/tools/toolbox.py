@@ -58,6 +58,12 @@ class Toolbox:
     def receipts(self) -> tuple[Receipt, ...]:
         return tuple(self._receipts)
 
+    def offered(self) -> tuple[Tool, ...]:
+        return tuple(self._tools.values())
+
+    def only_reads(self, name: str) -> bool:
+        return name not in self._tools or self._tools[name].effect == "read"
+
     async def call(self, name: str, /, **arguments: Any) -> Receipt:
         """Call a tool. A refusal, a crash or a time-out comes back as a receipt that is not `ok`."""
         chosen = self._tools.get(name)

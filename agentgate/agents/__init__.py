@@ -1,0 +1,1 @@
+"""The three agents, and the steps that they perform."""

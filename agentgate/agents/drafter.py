@@ -1,0 +1,160 @@
+"""The agent that writes, and logs its claims."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+
+from agentgate.agents.brief import Brief
+from agentgate.agents.prompt import system_prompt
+from agentgate.core.errors import AgentgateError, StepFailed, UsageError
+from agentgate.core.grounding import scalars
+from agentgate.core.records import Claim, Draft
+from agentgate.core.review import with_edits
+from agentgate.core.words import one_line
+from agentgate.loop import Conversation
+from agentgate.models.naming import resolve_model
+from agentgate.models.protocol import Model, ToolSpec
+from agentgate.sources.file_tools import tools_for
+from agentgate.sources.library import checked_sources, open_library
+from agentgate.sources.source import Source
+from agentgate.tools.meter import Meter
+from agentgate.tools.threads import call_either, run_blocking
+from agentgate.tools.tool import Tool, explain
+from agentgate.tools.toolbox import Toolbox, allowed
+
+DraftFunction = Callable[[Brief], str | Draft | Awaitable[str | Draft]]
+
+
+class Drafter:
+    """Writes a draft with a model, and revises it from what the Verifier found.
+
+    It may have `read` and `write` tools. `sources` give it grep, read_file and glob; `instructions` extend its prompt.
+    """
+
+    def __init__(
+        self,
+        model: str | Model,
+        *,
+        sources: Iterable[Source] = (),
+        tools: Iterable[Tool | Callable[..., Any]] = (),
+        instructions: str = "",
+    ) -> None:
+        self._model = resolve_model(model)
+        self._sources = checked_sources(sources)
+        self._tools = allowed("drafter", tools)
+        self._instructions = instructions
+
+    @staticmethod
+    def from_function(function: DraftFunction) -> "Drafter":
+        """Use an agent that you already have: `function(brief)`, sync or async, gives a string or a `Draft`."""
+        if not callable(function):
+            raise UsageError(f"from_function takes a function of one brief, not {type(function).__name__}.")
+        return _FunctionDrafter(function)
+
+    @staticmethod
+    def corrector() -> "Drafter":
+        """A Drafter with no model. It puts the source's unambiguous `actual` values into a given draft."""
+        return _Corrector(_corrected)
+
+    async def draft(self, task: str, *, context: object = None) -> Draft:
+        """Write one draft, which nothing has verified. Raises `StepFailed` if the model cannot finish."""
+        return await self._write(Brief(task=task, context=context), (), Meter(), [])
+
+    def draft_sync(self, task: str, *, context: object = None) -> Draft:
+        return run_blocking(self.draft(task, context=context))
+
+    @property
+    def _can_begin(self) -> bool:
+        return True
+
+    @property
+    def _can_write(self) -> bool:
+        return any(each.effect == "write" for each in self._tools.values())
+
+    async def _write(self, brief: Brief, sources: Sequence[Source], meter: Meter, written: list[str]) -> Draft:
+        """Adds to `written` what the model passed to its writing tools, even if it then fails."""
+        library = await open_library([*self._sources, *sources])
+        toolbox = Toolbox("drafter", [*tools_for(library), *self._tools.values()], meter)
+        drafts: list[Draft] = []
+
+        def on_submit(arguments: dict[str, Any]) -> str | None:
+            try:
+                drafts.append(Draft.model_validate(arguments))
+            except ValidationError as error:
+                return f"The draft was refused: {explain(error)}"
+            return what_is_wrong(drafts[-1])
+
+        system = system_prompt("drafter", self._instructions)
+        conversation = Conversation(self._model, "drafter", system, toolbox, meter, _submit_draft(), on_submit)
+        try:
+            problem = await conversation.run(brief.prompt or "Write the document.")
+        finally:
+            writes = [each for each in toolbox.receipts if not toolbox.only_reads(each.tool)]
+            written += [one_line(text) for each in writes for text in scalars(each.arguments)]
+        if problem:
+            raise StepFailed("no_draft", f"The drafter gave no usable draft. It was last told: {problem}")
+        return drafts[-1]
+
+
+@cache
+def _submit_draft() -> ToolSpec:
+    description = "Hand in the whole document and the log of its claims."
+    schema = {**Draft.model_json_schema(), "required": ["text", "claims"]}
+    return ToolSpec(name="submit_draft", description=description, parameters=schema)
+
+
+def what_is_wrong(draft: Draft) -> str | None:
+    if not draft.text.strip():
+        return "The draft is empty."
+    stray = [n for n, claim in enumerate(draft.claims, 1) if not claim.quote.strip() or claim.quote not in draft.text]
+    if stray:
+        numbers = ", ".join(map(str, stray[:20]))
+        return f"Each claim's `quote` must be copied exactly from `text`. These claims' quotes are not: {numbers}."
+    return None
+
+
+class _FunctionDrafter(Drafter):
+    def __init__(self, function: DraftFunction) -> None:
+        self._function = function
+
+    @property
+    def _can_write(self) -> bool:
+        return True  # nothing is known of it
+
+    async def _write(self, brief: Brief, sources: Sequence[Source], meter: Meter, written: list[str]) -> Draft:
+        try:
+            answer = await call_either(self._function, brief)
+        except AgentgateError:
+            raise
+        except Exception as error:
+            raise StepFailed("drafter_raised", f"The drafter raised {error!r}. Fix it, then resume.") from error
+        if not isinstance(answer, str | Draft):
+            raise StepFailed("no_draft", f"The drafter gave a {type(answer).__name__}. Return a string or a Draft.")
+        draft = Draft(text=answer) if isinstance(answer, str) else answer
+        if problem := what_is_wrong(draft):
+            raise StepFailed("no_draft", problem)
+        return draft
+
+
+class _Corrector(_FunctionDrafter):
+    @property
+    def _can_begin(self) -> bool:
+        return False
+
+    @property
+    def _can_write(self) -> bool:
+        return False
+
+
+async def _corrected(brief: Brief) -> str:
+    if brief.previous is None:
+        raise UsageError("The corrector has no model, so it cannot write. Give it a draft to correct.")
+    edits = [(claim.start, claim.end, claim.actual) for claim in brief.blocking if claim.actual and _fits(claim)]
+    return with_edits(brief.previous, edits)
+
+
+def _fits(claim: Claim) -> bool:
+    """A model's `actual` is one value, and would wipe out the rest of a quote that says more than that."""
+    return claim.judged_by == "rule" or len(claim.quote.split()) <= len((claim.actual or "").split())

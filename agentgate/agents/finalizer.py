@@ -1,0 +1,150 @@
+"""The agent that emits, and only what the machine has cleared."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from agentgate.agents.prompt import system_prompt
+from agentgate.agents.stretch import stretch
+from agentgate.core import machine
+from agentgate.core.errors import GateBlocked, OutOfBounds, RunConflict, StepFailed, UsageError
+from agentgate.core.events import Delivery, Doubted, Emitted, Released, Resumed
+from agentgate.core.footer import footer, joined
+from agentgate.core.records import digest
+from agentgate.core.report import Report, next_action
+from agentgate.core.result import Result
+from agentgate.core.state import Phase
+from agentgate.loop import Conversation, as_data
+from agentgate.models.naming import resolve_model
+from agentgate.models.protocol import Model, ToolSpec
+from agentgate.store.journal import Journal, now
+from agentgate.tools.meter import Meter
+from agentgate.tools.threads import call_either, run_blocking
+from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import Toolbox, allowed
+
+_KEY = "idempotency_key"
+
+
+class Finalizer:
+    """Adds the footer and hands the sealed document to its `emit` tools: to each of them, or to those a model picks.
+
+    An emit tool gets the document in its parameter `document`, or in its only required one. If it has a parameter
+    `idempotency_key`, that is the same on every attempt of one run. A model sees neither.
+    """
+
+    def __init__(
+        self,
+        model: str | Model | None = None,
+        *,
+        tools: Iterable[Tool | Callable[..., Any]] = (),
+        instructions: str = "",
+    ) -> None:
+        self._model = None if model is None else resolve_model(model)
+        self._instructions = instructions
+        given = allowed("finalizer", tools).values()
+        self._readers = [each for each in given if each.effect == "read"]
+        self._emitters = {
+            each.name: _Emitter(each, has_model=model is not None) for each in given if each.effect == "emit"
+        }
+
+    async def finalize(self, report: Report) -> Result:
+        """Emit the draft that `Verifier.check` passed. Raises `GateBlocked` for any other."""
+        journal = report._journal if isinstance(report, Report) else None
+        if journal is None:
+            raise GateBlocked("A Finalizer takes only the report that `check` gave in this process. Check the draft.")
+        state = journal.state
+        if state.phase is Phase.PASSED:
+            journal.append(Released())
+        elif state.interrupted is Phase.FINALIZE:
+            journal.append(Resumed())
+        elif state.phase is Phase.FINALIZE:
+            raise RunConflict("This draft is being finalized already.")
+        elif state.phase is not Phase.EMITTED:
+            raise GateBlocked(f"The draft has not passed. {next_action(state)}")
+        if journal.state.phase is Phase.FINALIZE:
+            meter = Meter(state.start.run_id, record=journal.append)
+            async with stretch(journal, meter):
+                await self._perform(journal, meter)
+        return Result(journal.state)
+
+    def finalize_sync(self, report: Report) -> Result:
+        return run_blocking(self.finalize(report))
+
+    async def _perform(self, journal: Journal, meter: Meter) -> None:
+        with meter.span("agent", role="finalizer"):
+            cleared = machine.cleared(journal.state)
+            note = footer(cleared)
+            if self._emitters and not journal.state.unknown_deliveries:
+                await self._deliver(journal, meter, joined(cleared.draft.text, note))
+            meter.flush()
+            if journal.state.unknown_deliveries:
+                journal.append(Doubted())
+            else:
+                journal.append(Emitted(draft_hash=cleared.draft_hash, at=now(), footer=note))
+
+    async def _deliver(self, journal: Journal, meter: Meter, document: str) -> None:
+        done = [name for name, status in journal.state.deliveries.items() if status == "done"]
+        raised: dict[str, Exception] = {}
+        due = [each.sealed(journal, document, raised) for name, each in self._emitters.items() if name not in done]
+        toolbox = Toolbox("finalizer", [*self._readers, *due], meter)
+        problem = None
+        if self._model is None:
+            for each in due:
+                if not (await toolbox.call(each.name)).ok:
+                    break
+        elif due:
+
+            def on_submit(arguments: dict[str, Any]) -> str | None:
+                return None if journal.state.deliveries else "Nothing has been delivered. Call a delivery tool first."
+
+            system = system_prompt("finalizer", self._instructions)
+            schema = {"type": "object", "properties": {}}
+            submit = ToolSpec(name="submit_delivery", description="Say that delivery is done.", parameters=schema)
+            task = f"The task: {journal.state.start.task or 'none was given'}\nDelivered so far by: {done or 'no tool'}"
+            conversation = Conversation(self._model, "finalizer", system, toolbox, meter, submit, on_submit)
+            problem = await conversation.run(task, as_data("document", document))
+        for name, error in raised.items():
+            raise StepFailed("emit_failed", f"The emit tool {name} raised {error!r}. Resume to try it again.")
+        if problem and not journal.state.deliveries:
+            raise StepFailed("not_delivered", "The finalizer's model called no emit tool. Resume, or try another.")
+
+
+class _Emitter:
+    def __init__(self, tool: Tool, *, has_model: bool) -> None:
+        parameters = inspect.signature(tool.function).parameters
+        required = [name for name, each in parameters.items() if each.default is each.empty and name != _KEY]
+        if "document" not in parameters and len(required) != 1:
+            raise UsageError(f"The emit tool {tool.name} needs a parameter named `document`, for the sealed text.")
+        self._parameter = "document" if "document" in parameters else required[0]
+        if not has_model and (unfilled := [name for name in required if name != self._parameter]):
+            raise UsageError(
+                f"Nothing can fill `{unfilled[0]}` of the emit tool {tool.name}. "
+                "Give it a default, or give the Finalizer a model."
+            )
+        self._takes_key = _KEY in parameters
+        self._tool = tool.hiding(self._parameter, _KEY)
+
+    def sealed(self, journal: Journal, document: str, raised: dict[str, Exception]) -> Tool:
+        """The tool, bound to this document, and able to run once."""
+        name, state = self._tool.name, journal.state
+        given = {self._parameter: document}
+        if self._takes_key:
+            given[_KEY] = digest(f"{state.start.run_id}\n{state.current.draft_hash}\n{name}")[:32]
+
+        async def deliver(**arguments: Any) -> Any:
+            if name in raised or journal.state.deliveries.get(name) in ("started", "done"):
+                raise OutOfBounds(f"Refused: {name} has been called already, and runs only once.")
+            # On record before it runs, so that a crash can never be mistaken for "not sent".
+            journal.append(Delivery(tool=name, status="started"))
+            try:
+                answer = await call_either(self._tool.function, **arguments, **given)
+            except Exception as error:
+                raised[name] = error
+                journal.append(Delivery(tool=name, status="failed"))
+                raise
+            journal.append(Delivery(tool=name, status="done"))
+            return "Delivered." if answer is None else str(answer)
+
+        return replace(self._tool, function=deliver)

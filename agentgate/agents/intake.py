@@ -1,0 +1,75 @@
+"""Takes a draft into a run: read, bounded, and masked before anything records it."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentgate.checks.policy import Policy
+from agentgate.core.errors import InputError, UsageError
+from agentgate.core.events import Drafted
+from agentgate.core.limits import Limits
+from agentgate.core.records import Draft
+from agentgate.formats import FileText, read_file
+
+GivenDraft = str | Draft | os.PathLike[str] | FileText
+"""A string is always the text itself. A file is given as a `Path`."""
+
+
+@dataclass(frozen=True)
+class Intake:
+    event: Drafted
+    path: Path | None = None
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """The fields of `Started` that say where the first draft came from."""
+        return {"document": str(self.path), "document_path": str(self.path.resolve())} if self.path else {}
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(6)
+
+
+def take_in(given: GivenDraft, policy: Policy, limits: Limits, *, by_person: bool = False) -> Intake:
+    if isinstance(given, os.PathLike):
+        given = read_file(Path(given))
+    if not isinstance(given, str | Draft | FileText):
+        raise UsageError(f"A draft is a string, a Draft or a Path, not {type(given).__name__}.")
+    text = given if isinstance(given, str) else given.text
+    _check_size(text, limits)
+    claims = given.claims if isinstance(given, Draft) else ()
+    if stray := [number for number, claim in enumerate(claims, 1) if claim.quote not in text]:
+        raise InputError(f"Logged claim {stray[0]} does not quote the draft. Copy each `quote` from its text.")
+    masked, redactions = policy.redact(text)
+    # The log may repeat what was masked, in other words.
+    log = (
+        ()
+        if redactions
+        else [claim.but(text=policy.mask(claim.text), source=_masked(claim.source, policy)) for claim in claims]
+    )
+    places: Sequence[tuple[int, str]] = given.places if isinstance(given, FileText) else ()
+    event = Drafted(
+        draft=Draft(text=masked, claims=tuple(log)),
+        by_person=by_person,
+        redactions=redactions,
+        places=tuple((at, policy.mask(place)) for at, place in places),
+    )
+    return Intake(event, given.path if isinstance(given, FileText) else None)
+
+
+def _masked(text: str | None, policy: Policy) -> str | None:
+    return text and policy.mask(text)
+
+
+def _check_size(text: str, limits: Limits) -> None:
+    if len(text) > limits.max_draft_chars:
+        raise InputError(
+            f"The draft has {len(text):,} characters, and the limit is {limits.max_draft_chars:,}. "
+            "Split it, or raise max_draft_chars."
+        )
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"The draft has half a Unicode character at offset {error.start}. Remove it.") from None

@@ -1,0 +1,130 @@
+"""The agent that judges: isolated, read-only, and believed only where it has receipts."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from pydantic import Field
+
+from agentgate.agents.hearing import Hearing, OpenClaim
+from agentgate.agents.intake import GivenDraft
+from agentgate.agents.prompt import system_prompt
+from agentgate.agents.verification import Examiner, check_once
+from agentgate.checks.policy import Policy
+from agentgate.core.errors import AgentgateError, StepFailed, UsageError
+from agentgate.core.limits import Limits
+from agentgate.core.records import Record, Verdict
+from agentgate.core.report import Report
+from agentgate.core.support import WordTest
+from agentgate.loop import Conversation, as_data
+from agentgate.models.naming import resolve_model
+from agentgate.models.protocol import Model, ToolSpec
+from agentgate.rules.builtin import RULES
+from agentgate.rules.rule import Rule
+from agentgate.sources.library import checked_sources
+from agentgate.sources.source import Source
+from agentgate.tools.threads import run_blocking
+from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import Toolbox, allowed
+
+Verdicts = Iterable[Verdict | Mapping[str, Any]]
+
+
+class Verifier:
+    """Checks a draft's claims against `sources`: by rules first, and then, if it has one, with a model.
+
+    It may have only `read` tools. `rules` are added to the built-in ones. `deliverable` is the format in which the
+    document will go out, such as "docx". `word_test` replaces the test that a PASS shares names and words with the
+    draft, for drafts in another language than their sources.
+    """
+
+    def __init__(
+        self,
+        model: str | Model | None = None,
+        *,
+        sources: Iterable[Source] = (),
+        tools: Iterable[Tool | Callable[..., Any]] = (),
+        rules: Iterable[Rule] = (),
+        instructions: str = "",
+        deliverable: str | None = None,
+        word_test: WordTest | None = None,
+    ) -> None:
+        self._model = None if model is None else resolve_model(model)
+        self._instructions = instructions
+        self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
+        self._examiner = Examiner(
+            sources=checked_sources(sources),
+            tools=tuple(allowed("verifier", tools).values()),
+            rules=(*RULES, *rules),
+            deliverable=deliverable,
+            word_test=word_test,
+            hear=self._hear if self._model or self._is_custom else None,
+        )
+
+    async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
+        """One pass over a text, a `Draft` or a `Path`, with the checks that need no settings."""
+        return await check_once(self._examiner, Policy(), draft, checked_sources(sources), limits or Limits())
+
+    def check_sync(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
+        return run_blocking(self.check(draft, sources=sources, limits=limits))
+
+    async def judge(self, draft: str, claims: Sequence[OpenClaim], tools: Toolbox) -> Verdicts:
+        """Give one verdict for each claim. Override this, and nothing else, for a Verifier of your own.
+
+        Look things up with `await tools.call(name, **arguments)`: a PASS must quote what such a call returned.
+        """
+        if not isinstance(tools, Hearing):
+            raise UsageError("Pass on the `tools` that `judge` was given.")
+        return await self._converse(draft, claims, tools, is_final=False)
+
+    async def _hear(self, draft: str, hearing: Hearing) -> None:
+        if not self._is_custom:
+            await self._converse(draft, hearing._questions(again=False), hearing, is_final=True)
+        for attempt in range(hearing._meter.limits.max_reasks + 1 if self._is_custom else 0):
+            if questions := hearing._questions(again=attempt > 0):
+                hearing._take(await self._ask_judge(draft, questions, hearing), is_final=True)
+        hearing._close()
+
+    async def _ask_judge(self, draft: str, questions: list[OpenClaim], hearing: Hearing) -> list[object]:
+        try:
+            answer: Any = self.judge(draft, questions, hearing)
+            return list((await answer if inspect.isawaitable(answer) else answer) or ())
+        except AgentgateError:
+            raise
+        except Exception as error:
+            raise StepFailed("verifier_raised", f"The verifier raised {error!r}. Fix it, then resume.") from error
+
+    async def _converse(self, draft: str, claims: Sequence[OpenClaim], hearing: Hearing, *, is_final: bool) -> Verdicts:
+        if self._model is None:
+            raise UsageError("This Verifier has no model to judge with. Give it one, or do not call super().judge.")
+        waiting = dict.fromkeys((claim.id for claim in claims), "it has no verdict")
+        latest: dict[str, Mapping[str, Any]] = {}
+
+        def on_submit(arguments: dict[str, Any]) -> str | None:
+            given = arguments.get("verdicts")
+            items = [each for each in given if isinstance(each, Mapping)] if isinstance(given, list) else []
+            vetted = hearing._take(items, is_final=is_final)
+            latest.update({name: each for each in items if (name := str(each.get("claim_id"))) in vetted.accepted})
+            waiting.update({name: refusal.reason for name, refusal in vetted.refused.items() if name in waiting})
+            for name in vetted.accepted:
+                waiting.pop(name, None)
+            listed = "\n".join(f"{name}: {reason}" for name, reason in waiting.items())
+            return f"These did not count. Submit again for these claims only.\n{listed}" if waiting else None
+
+        system = system_prompt("verifier", self._instructions)
+        listing = {"claims": [claim.model_dump(exclude_defaults=True) for claim in claims]}
+        conversation = Conversation(self._model, "verifier", system, hearing, hearing._meter, _submit(), on_submit)
+        await conversation.run(as_data("draft", draft), json.dumps(listing, ensure_ascii=False))
+        return latest.values()
+
+
+class _Submission(Record):
+    verdicts: list[Verdict] = Field(description="Exactly one for each claim.")
+
+
+@cache
+def _submit() -> ToolSpec:
+    description = "Hand in your verdicts. Nothing else that you write counts."
+    return ToolSpec(name="submit_verdicts", description=description, parameters=_Submission.model_json_schema())

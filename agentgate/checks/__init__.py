@@ -1,0 +1,1 @@
+"""Whole-document checks, and the stakes that choose them."""

@@ -1,0 +1,5 @@
+"""The `agentgate` command."""
+
+from agentgate.cli.main import main
+
+__all__ = ["main"]

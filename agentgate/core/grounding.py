@@ -1,0 +1,179 @@
+"""Finds a verifier's quotes in its own receipts, and tells evidence from what only looks like it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agentgate.core.quantities import quantities
+from agentgate.core.receipts import CUT_OFF, Passage, Receipt
+from agentgate.core.records import Evidence
+from agentgate.core.words import occurrences, one_line, stems, widen
+
+_SHOWN_CHARS = 300
+_SHORT_RESULT_CHARS = 400
+
+_NO_MATCH = re.compile(
+    r"""\bno\ (?:\w+\ )?(?:match|result|hit|record|entr(?:y|ies)|row|occurrence|such)
+      | \bno\ .{1,80}\b(?:found|named|called|matching)\b | \b(?:0|zero)\ (?:results|matches|hits|rows)
+      | \bnot\ found | \bnothing\ (?:found|match) | \b(?:does|do|did)(?:\ not|n't)\ (?:exist|match|find)
+      | \b(?:could\ not|couldn't|cannot|can't|unable\ to|failed\ to)\ (?:find|fetch|load|read|locate)
+      | ^\W*(?:\w*error\b\W*:|exception\b|traceback\b|unknown\b|invalid\b) | "error":\ ?["{]
+      | "(?:found|exists|ok|success)":\ ?false | "(?:results|matches|hits|items|rows)":\ ?\[\]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ASKED = r"(?:results?|matches|hits|search\w*|look\w*|asked|quer\w+|pattern|check\w*|echo)(?: for| about| up)?"
+_PIECE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A quote as it stands in a source, widened to whole tokens."""
+
+    text: str
+    origin: str
+    line: int | None = None
+    accessed: str | None = None
+    is_file: bool = True
+    own_words: str | None = None
+    """The text without what merely echoes the call, where the two differ."""
+    flaw: str | None = None
+    """Why it cannot back a PASS."""
+
+    def as_evidence(self, about: str) -> Evidence:
+        """For a report: of a long quote, the part that bears most on `about`."""
+        text, offset = self.text, 0
+        if len(text) > _SHOWN_CHARS or "\n" in text:
+            wanted = stems(about)
+            best = max(_PIECE.finditer(text), key=lambda piece: len(wanted & stems(piece[0])))
+            offset = best.start()
+            if len(text) > _SHOWN_CHARS:
+                text = _window(best[0].strip(), wanted)
+        line = None if self.line is None else self.line + self.text.count("\n", 0, offset)
+        return Evidence(locator=f"{self.origin}:{line}" if line else self.origin, quote=text, accessed=self.accessed)
+
+
+def _window(text: str, wanted: set[str]) -> str:
+    starts = range(0, max(len(text) - _SHOWN_CHARS // 2, 1), _SHOWN_CHARS // 2)
+    start = max(starts, key=lambda at: len(wanted & stems(text[at : at + _SHOWN_CHARS])))
+    return text[slice(*widen(text, start, min(start + _SHOWN_CHARS, len(text))))].strip()
+
+
+@dataclass(frozen=True)
+class OwnWork:
+    """What this run itself produced, and so can prove nothing."""
+
+    drafts: Sequence[str] = ()
+    written: Sequence[str] = ()
+
+
+def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: OwnWork) -> list[Found]:
+    """Where `quote` stands in a successful result: one entry for each passage that it runs through."""
+    quote = quote.strip()
+    best: list[Found] = []
+    for loosely in (False, True) if quote else ():
+        for receipt in receipts:
+            if not receipt.ok or not (loosely or quote in receipt.text):
+                continue
+            for start, end in _spans(receipt.text, quote, loosely):
+                found = list(_in_passages(receipt, start, end, sentence, own))
+                if found and not found[0].flaw and widen(receipt.text, start, end) == (start, end):
+                    return found
+                if found and (not best or (best[0].flaw and not found[0].flaw)):
+                    best = found
+        if best:
+            break
+    return best
+
+
+def _spans(text: str, quote: str, loosely: bool) -> Iterator[tuple[int, int]]:
+    if not loosely:
+        return ((at, at + len(quote)) for at in occurrences(text, quote))
+    # Models re-wrap lines when they copy. Nothing but white space may differ.
+    pieces = quote.split()
+    if len(pieces) < 2 or max(pieces, key=len) not in text:
+        return iter(())
+    return (match.span() for match in re.finditer(r"\s+".join(map(re.escape, pieces)), text))
+
+
+def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Iterator[Found]:
+    passages = receipt.passages
+    if passages is None:
+        passages = (Passage(0, len(receipt.text.removesuffix(CUT_OFF)), _call_label(receipt)),)
+    for passage in passages:
+        left, right = max(start, passage.start) - passage.start, min(end, passage.end) - passage.start
+        if left >= right or not (text := receipt.text[passage.start : passage.end])[left:right].strip():
+            continue
+        left, right = _with_unit(text, *widen(text, left, right))
+        line = None if passage.line is None else passage.line + text.count("\n", 0, left)
+        found = Found(text[left:right], passage.origin, line, passage.accessed, receipt.passages is not None)
+        yield found if receipt.passages is not None else _scrutinised(found, receipt, left, right, sentence, own)
+
+
+def _with_unit(text: str, start: int, end: int) -> tuple[int, int]:
+    """A quote that stops between "30" and "minutes" has cut a token too."""
+    if start and text[start - 1] in "$€£-":
+        start -= 1
+    near = max(start, end - 24)
+    for number in quantities(text[near : end + 24]):
+        if near + number.start < end < near + number.end:
+            return start, near + number.end
+    return start, end
+
+
+def _call_label(receipt: Receipt) -> str:
+    return one_line(f"{receipt.tool}({', '.join(f'{key}={value!r}' for key, value in receipt.arguments.items())})", 120)
+
+
+def scalars(value: object) -> Iterator[str]:
+    """Every string and number in a tool call's arguments."""
+    if isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from scalars(each)
+    elif isinstance(value, str | int | float) and not isinstance(value, bool) and str(value).strip():
+        yield str(value).strip()
+
+
+def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Found:
+    """A user's tool returns plain text, which may be a miss, an echo, or this run's own words come back."""
+    result = receipt.text
+    if len(result) > _SHORT_RESULT_CHARS:
+        result = result[result.rfind("\n", 0, start) + 1 : end] + result[end:].partition("\n")[0]
+    miss = _NO_MATCH.search(result)
+    if miss and miss[0].casefold() not in sentence.casefold():
+        return replace(found, flaw='it comes from a "no match" or error answer')
+    if _is_own_work(one_line(found.text), receipt.text, own):
+        return replace(found, flaw="it is the draft itself, or something that the Drafter wrote")
+    echoes = [each for each in scalars(receipt.arguments) if each.casefold() in found.text.casefold()]
+    echoes += [each for each in scalars(receipt.arguments) if found.text.casefold() in each.casefold()]
+    if not echoes:
+        return found
+    remainder, own_words = result, found.text
+    for echo in sorted(echoes, key=len, reverse=True):
+        remainder = _without(remainder, echo)
+        if _is_introduced(result, echo, receipt):
+            own_words = _without(own_words, echo) if len(echo) <= len(own_words) else ""
+    if not stems(own_words) or stems(remainder).isdisjoint(stems(sentence)):
+        return replace(found, flaw="it only echoes your own call")
+    return replace(found, own_words=own_words)
+
+
+def _without(text: str, echo: str) -> str:
+    if echo.isdigit():  # the 1 of page=1 is not the 1 of 15
+        return re.sub(rf"(?<![\d.]){echo}(?!\.?\d)", " ", text)
+    return text.replace(echo, " ") if echo in text else re.sub(re.escape(echo), " ", text, flags=re.IGNORECASE)
+
+
+def _is_introduced(result: str, echo: str, receipt: Receipt) -> bool:
+    """ "Results for X" repeats the question. A record that names its own key, as in "sku: X", does not."""
+    at = result.casefold().find(echo.casefold())
+    labels = [_ASKED, *map(re.escape, receipt.arguments)] if " " in echo else [_ASKED]
+    return at > 0 and re.search(rf"(?i)\b(?:{'|'.join(labels)})\W{{1,5}}$", result[max(0, at - 40) : at]) is not None
+
+
+def _is_own_work(quote: str, result: str, own: OwnWork) -> bool:
+    if any(quote in text for text in own.written):
+        return True
+    holders = [draft for draft in own.drafts if quote in draft]
+    whole = one_line(result) if holders else ""
+    # A short draft may well be one sentence copied out of a longer source.
+    return any(draft == whole or (len(draft) > _SHORT_RESULT_CHARS and draft[:-1] in whole) for draft in holders)

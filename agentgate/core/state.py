@@ -1,0 +1,96 @@
+"""All that is known of a run. Only the machine makes a new state from an old one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from agentgate.core.events import Decided, Started
+from agentgate.core.records import CheckResult, Claim, Coverage, Draft, Failure, Role, ToolIncident, Usage
+
+
+class Phase(StrEnum):
+    DRAFT = "draft"
+    VERIFY = "verify"
+    FINALIZE = "finalize"
+    EMITTED = "emitted"
+    NEEDS_HUMAN = "needs_human"
+    REJECTED = "rejected"
+    ERROR = "error"
+    PASSED = "passed"
+    BLOCKED = "blocked"
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """One draft, and everything found out about it. Nothing in it applies to any other text."""
+
+    draft: Draft
+    draft_hash: str
+    round: int
+    by_person: bool
+    redactions: tuple[CheckResult, ...] = ()
+    places: tuple[tuple[int, str], ...] = ()
+    planned: bool = False
+    claims: tuple[Claim, ...] = ()
+    results: Mapping[str, CheckResult] = field(default_factory=dict)
+    coverage: Coverage = field(default_factory=Coverage)
+    notes: tuple[str, ...] = ()
+    signed_off_by: str | None = None
+
+    @property
+    def checks(self) -> tuple[CheckResult, ...]:
+        # The text is masked by now, so no later look at it may undo what redaction found.
+        merged = {**self.results, **{result.name: result for result in self.redactions}}
+        return tuple(sorted(merged.values(), key=lambda result: result.layer))
+
+    @property
+    def blocking_claims(self) -> tuple[Claim, ...]:
+        return tuple(claim for claim in self.claims if claim.blocks)
+
+    @property
+    def blocking_checks(self) -> tuple[CheckResult, ...]:
+        return tuple(check for check in self.checks if check.blocks)
+
+    @property
+    def is_blocked(self) -> bool:
+        return bool(self.blocking_claims or self.blocking_checks)
+
+    @property
+    def is_stopped(self) -> bool:
+        return any(check.stops for check in self.checks)
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    start: Started
+    updated_at: str
+    phase: Phase = Phase.DRAFT
+    rounds: int = 0
+    """Rounds used: drafts of the Drafter whose verification finished."""
+    inspections: tuple[Inspection, ...] = ()
+    interrupted: Phase | None = None
+    failure: Failure | None = None
+    with_person: bool = False
+    """Once a person has decided anything, what blocks goes back to them and not to the Drafter."""
+    decided: tuple[Decided, ...] = ()
+    drafting_since_ns: int | None = None
+    written_paths: frozenset[str] = frozenset()
+    written_texts: tuple[str, ...] = ()
+    deliveries: Mapping[str, str] = field(default_factory=dict)
+    footer: str | None = None
+    usage: Mapping[Role, Usage] = field(default_factory=dict)
+    refused_calls: tuple[ToolIncident, ...] = ()
+    tool_errors: tuple[ToolIncident, ...] = ()
+
+    @property
+    def current(self) -> Inspection:
+        return self.inspections[-1]
+
+    @property
+    def round(self) -> int:
+        """The round under way."""
+        return self.rounds + 1 if self.phase is Phase.DRAFT or not self.inspections else self.current.round
+
+    @property
+    def unknown_deliveries(self) -> tuple[str, ...]:
+        return tuple(tool for tool, status in self.deliveries.items() if status == "started")

@@ -1,0 +1,166 @@
+"""Whether quotes bear on the draft's own words. This shows relevance, not truth."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from agentgate.core.dates import dates
+from agentgate.core.quantities import Quantity, quantities
+from agentgate.core.words import CJK, FILLER, looks_like_code, stems
+
+_SHARE_OF_WORDS = 1 / 3
+
+_BACKTICKED = re.compile(r"`+([^`]+)`+")
+_LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+")
+_TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
+_VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
+_LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
+_CAPITALISED_RUN = re.compile(r"(?<![\w'’])[^\W\d_a-z][\w'’.-]*(?: +[^\W\d_a-z][\w'’.-]*)*")
+_OPENS_A_SENTENCE = re.compile(r"[.!?:|\n][\W_]*$")
+_DEFINER = r"(?:^[ \t]*|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """What a word test is given. The claim is without its identifiers, numbers and dates, which code compares."""
+
+    claim: str
+    evidence: str
+    opens_sentence: bool = True
+
+
+WordTest = Callable[[Wording], bool]
+
+
+def unsupported(
+    quote: str,
+    evidence: str,
+    *,
+    paths: Sequence[str] = (),
+    is_code: bool = False,
+    opens_sentence: bool = True,
+    word_test: WordTest | None = None,
+) -> str | None:
+    """Why `evidence`, taken from the files `paths`, does not bear on `quote`; None if it does."""
+    rest = f"`{quote}`" if is_code and "`" not in quote else quote
+    spans = []
+    for start, end, is_exact in _literals(rest):
+        literal = rest[start:end]
+        if not (_has_literal(literal, evidence, paths) if is_exact else _has_word(literal, evidence, paths)):
+            return f"no quote holds {literal!r}"
+        spans.append((start, end))
+    rest = _blanked(rest, spans)
+
+    if claimed_dates := dates(rest):
+        given_dates = dates(evidence)
+        for date in claimed_dates:
+            if not any(date.is_given_by(each) for each in given_dates):
+                return f"no quote holds the date {rest[date.start : date.end]!r}"
+        rest = _blanked(rest, [(date.start, date.end) for date in claimed_dates])
+
+    if claimed := list(quantities(rest)):
+        given = list(quantities(evidence))
+        for number in claimed:
+            if not any(_same_number(number, each) for each in given):
+                return f"no quote holds the number {rest[number.start : number.end]!r}"
+        rest = _blanked(rest, [(number.start, number.end) for number in claimed])
+
+    wording = Wording(rest.replace("\0", " "), evidence, opens_sentence)
+    if word_test is not None:
+        return None if word_test(wording) else "the quotes do not pass this Verifier's word test"
+    return _missing_words(rest, evidence, opens_sentence)
+
+
+def _blanked(text: str, spans: Sequence[tuple[int, int]]) -> str:
+    for start, end in spans:
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    return text
+
+
+def _literals(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Spans that the evidence must hold, and whether in the same case."""
+    links = [(link.start(), link.start() + len(link[0].rstrip(".,;:!?*_"))) for link in _LINK.finditer(text)]
+    yield from ((start, end, True) for start, end in links)
+    code = [span.span(1) for span in _BACKTICKED.finditer(text)]
+    for token in _TOKEN.finditer(_blanked(text, links)):
+        start, end = token.span()
+        word = token[0]
+        within = next((span for span in code if span[0] <= start < span[1]), None)
+        if within is None and word[0] == word[-1] == "_":  # emphasis, not an identifier
+            word, start = word.strip("_"), end - len(word.lstrip("_"))
+            end = start + len(word)
+        if _VERSION.fullmatch(word) and not dates(word):
+            yield start, end, True
+        elif word.lstrip("-$")[:1].isdigit():
+            continue
+        elif looks_like_code(word) or _LETTERS_THEN_DIGITS.fullmatch(word):
+            yield start, end, within is not None or not word.isalnum() or word[0].islower()
+        elif within:
+            yield start, end, len(text[slice(*within)].split()) == 1
+
+
+def _has_word(word: str, evidence: str, paths: Sequence[str]) -> bool:
+    return _has_literal(word.casefold(), evidence.casefold(), [path.casefold() for path in paths])
+
+
+def _has_literal(literal: str, evidence: str, paths: Sequence[str]) -> bool:
+    if _VERSION.fullmatch(literal):
+        literal = literal.removeprefix("v")
+    elif "://" in literal:
+        literal = literal.rstrip("/")
+    if _stands_whole(literal, evidence) or any(_stands_whole(literal, path) for path in paths):
+        return True
+    # `Client.fetch` never stands whole in code: its owner and its definition do.
+    *owners, name = literal.split(".")
+    return (
+        bool(owners)
+        and name.isidentifier()
+        and re.search(rf"{_DEFINER}{name}\b", evidence, re.MULTILINE) is not None
+        and all(_stands_whole(owner, "\n".join([evidence, *paths]).replace("/", " ")) for owner in owners)
+    )
+
+
+def _stands_whole(literal: str, text: str) -> bool:
+    """`self.timeout` holds `timeout`; `max-timeout`, `timeout_ms` and `1.2.3` hold neither it nor `1.2`."""
+    for match in re.finditer(re.escape(literal), text) if literal in text else ():
+        before, after = text[max(0, match.start() - 2) : match.start()], text[match.end() : match.end() + 2]
+        if literal[0].isdigit():
+            is_cut = re.search(r"[^\Wv]$|\wv$|\d\.$", before)
+        else:
+            is_cut = re.search(rf"[^\W{CJK}]-?$" if "@" not in literal else r"\w[.+-]?$", before)
+        tail = r"-?" if literal.isidentifier() else r"(?:[-./]|/(?=[{:<]).)?"
+        if not is_cut and not re.match(rf"{tail}[^\W{CJK}]|/[{{:<]", after):
+            return True
+    return False
+
+
+def _same_number(claimed: Quantity, given: Quantity) -> bool:
+    if claimed.unit is None and given.unit is None and claimed.value > 1 and claimed.value % 1:
+        return str(claimed.value) == str(given.value)  # as a version, 3.10 is not 3.1
+    return claimed.agrees_with(given)
+
+
+def _missing_words(claim: str, evidence: str, opens_sentence: bool) -> str | None:
+    given = stems(evidence)
+    names = list(_names(claim, opens_sentence))
+    for start, end in names:
+        if given.isdisjoint(stems(claim[start:end])):
+            return f"no quote holds the name {claim[start:end]!r}"
+    wanted = stems(_blanked(claim, names))
+    if len(wanted & given) < _SHARE_OF_WORDS * len(wanted):
+        return "the quotes share too few words with the draft"
+    return None
+
+
+def _names(text: str, opens_sentence: bool) -> Iterator[tuple[int, int]]:
+    """Runs of capitalised words, but for those that a sentence would capitalise anyway."""
+    for run in _CAPITALISED_RUN.finditer(text):
+        start, before = run.start(), text[max(0, run.start() - 20) : run.start()]
+        first, _, others = run[0].partition(" ")
+        is_first = not re.search(r"[^\W_]|\0", text[:start]) and opens_sentence
+        if is_first or _OPENS_A_SENTENCE.search(before.replace("\0", "x")):
+            if first.casefold() not in FILLER or not others:
+                continue
+            start = run.end() - len(others)
+        if text[start].isupper() and stems(text[start : run.end()]):
+            yield start, run.end()

@@ -1,0 +1,1 @@
+"""Reports for terminals, pages and other programs."""

@@ -1,0 +1,1 @@
+"""Runs on disk, and the journal through which every run is written."""

@@ -1,0 +1,71 @@
+"""Models that are a function or a script."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from agentgate.agents.hearing import OpenClaim
+from agentgate.core.errors import StepFailed
+from agentgate.models.protocol import Reply, Request, ToolCall
+
+Turn = str | ToolCall | Sequence[ToolCall] | Reply
+Responder = Callable[[Request], Turn | Awaitable[Turn]]
+
+
+def call(name: str, /, **arguments: Any) -> ToolCall:
+    """A model's call of a tool."""
+    return ToolCall(name=name, arguments=arguments)
+
+
+def claims_in(request: Request) -> list[OpenClaim]:
+    """The claims that a Verifier's model was sent."""
+    listings = (each.text for each in request.messages if each.role == "user" and each.text.startswith('{"claims":'))
+    return [OpenClaim(**claim) for listing in listings for claim in json.loads(listing)["claims"]]
+
+
+def results_in(request: Request) -> list[str]:
+    """What the model's tool calls have returned so far, oldest first."""
+    return [result.text for message in request.messages for result in message.results]
+
+
+async def _reply(responder: Responder, request: Request) -> Reply:
+    turn = responder(request)
+    if inspect.isawaitable(turn):
+        turn = await turn
+    if isinstance(turn, Reply):
+        return turn
+    if isinstance(turn, str):
+        return Reply(text=turn)
+    return Reply(calls=(turn,) if isinstance(turn, ToolCall) else tuple(turn))
+
+
+class FunctionModel:
+    """Answers with `function(request)`, sync or async: a list of `call`s, a string for a text reply, or a `Reply`."""
+
+    def __init__(self, function: Responder) -> None:
+        self._function = function
+
+    async def respond(self, request: Request) -> Reply:
+        return await _reply(self._function, request)
+
+
+class ScriptedModel:
+    """Plays `turns` in order, and keeps each request. A turn may also be a function of the request, or an exception."""
+
+    def __init__(self, *turns: Turn | Responder | BaseException) -> None:
+        self._turns = turns
+        self.requests: list[Request] = []
+
+    async def respond(self, request: Request) -> Reply:
+        self.requests.append(request)
+        if len(self.requests) > len(self._turns):
+            raise StepFailed("script_ended", f"The script has {len(self._turns)} turns, and one more was asked for.")
+        turn = self._turns[len(self.requests) - 1]
+        if isinstance(turn, BaseException):
+            raise turn
+        return await _reply(turn if callable(turn) else lambda _: turn, request)
+
+    def assert_finished(self) -> None:
+        if len(self.requests) != len(self._turns):
+            raise AssertionError(f"The script has {len(self._turns)} turns, and {len(self.requests)} were asked for.")
