@@ -1,1 +1,34 @@
 """Reports for terminals, pages and other programs."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from agentgate.core.errors import UsageError
+from agentgate.core.report import Report
+from agentgate.render.text import printable
+
+__all__ = ["FORMATS", "printable", "render"]
+
+FORMATS = ("table", "json", "markdown", "github", "sarif", "html")
+
+
+def render(
+    reports: Report | Sequence[Report],
+    format: str = "table",
+    *,
+    width: int = 100,
+    color: bool = False,
+    verbose: bool = False,
+) -> str:
+    """The reports as text that ends in a newline. Several make one SARIF log, or one HTML page.
+
+    `width` and `color` apply to the table. `verbose` makes the table and Markdown list what passed, too.
+    """
+    if format not in FORMATS:
+        raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
+    reports = [reports] if isinstance(reports, Report) else list(reports)
+    if not reports or not all(isinstance(each, Report) for each in reports):
+        raise UsageError("Give at least one report to render, such as `result.report`.")
+    options = {"table": {"width": width, "color": color, "verbose": verbose}, "markdown": {"verbose": verbose}}
+    text: str = import_module(f"{__name__}.{format}").write(reports, **options.get(format, {}))
+    return text

@@ -1,0 +1,181 @@
+"""What a report has to tell, in the order that every format tells it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from agentgate.core.records import CheckResult, Claim, Evidence, Kept, Problem, Usage
+from agentgate.core.report import Report
+from agentgate.render.text import some
+
+Group = Literal["blocks", "kept", "warning", "unverifiable", "unchecked", "passed"]
+
+HEADINGS: dict[Group, str] = {
+    "blocks": "Blocking",
+    "kept": "Failed, and kept",
+    "warning": "Warnings",
+    "unverifiable": "Could not be verified",
+    "unchecked": "Not checked",
+    "passed": "Passed",
+}
+
+_STANDINGS = {
+    "emitted": "Emitted",
+    "passed": "Passed",
+    "blocked": "Blocked",
+    "needs_human": "Needs a person",
+    "rejected": "Rejected",
+    "error": "Error: could not finish",
+    "running": "Not finished",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A claim, or one thing that a check found. Its texts are raw: each format makes them safe in its own way."""
+
+    group: Group
+    verdict: str
+    rule: str
+    """A claim's category, or a check's name."""
+    id: str
+    """What a person names in a decision."""
+    is_claim: bool
+    quote: str
+    line: int | None
+    column: int | None
+    location: str | None = None
+    actual: str | None = None
+    remarks: tuple[tuple[str, str], ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.verdict} {self.rule}" if self.rule != "other" else self.verdict
+
+
+def entries(report: Report) -> list[Entry]:
+    """By group, and within one in the draft's order."""
+    found = [*map(claim_entry, report.claims), *(each for check in report.checks for each in check_entries(check))]
+    order = list(HEADINGS)
+    return sorted(found, key=lambda each: (order.index(each.group), each.line or 0, each.column or 0))
+
+
+def claim_entry(claim: Claim) -> Entry:
+    remarks = {"why": claim.why, "tried": claim.tried, "next": claim.next_step}
+    if claim.is_downgrade:
+        remarks["rule"] = "It is new or changed since a FAIL, so it must pass."
+    if claim.verdict == "UNSUPPORTED":
+        remarks["rule"] = "The verifier passed it, but its quotes do not bear that out."
+    if claim.kept and claim.failed:
+        remarks["kept"] = signed(claim.kept)
+    return Entry(
+        group=_group(claim),
+        verdict=claim.verdict,
+        rule=claim.category,
+        id=claim.id,
+        is_claim=True,
+        quote=claim.quote,
+        line=claim.line or None,
+        column=claim.column or None,
+        location=claim.location,
+        actual=claim.actual,
+        remarks=tuple((label, text) for label, text in remarks.items() if text),
+        evidence=claim.evidence,
+    )
+
+
+def _group(claim: Claim) -> Group:
+    if claim.failed:
+        return "blocks" if claim.blocks else "kept"
+    if claim.verdict == "UNVERIFIABLE":
+        return "unverifiable"
+    return "unchecked" if claim.verdict == "UNCHECKED" else "passed"
+
+
+def check_entries(check: CheckResult) -> Iterator[Entry]:
+    if check.status not in ("failed", "error"):
+        return
+    group: Group = "blocks" if check.blocks else "kept" if check.kept else "warning"
+    verdict = "STOP" if check.stops else "WARNING" if group == "warning" else "FAIL"
+    fallback = "The check failed."
+    if check.status == "error":
+        verdict, fallback = "ERROR", "The check could not run."
+    for problem in check.details or [Problem(message=fallback)]:
+        remarks = {
+            "why": problem.message,
+            "tell": check.owner if check.stops else None,
+            "kept": signed(check.kept) if check.kept else None,
+        }
+        yield Entry(
+            group=group,
+            verdict=verdict,
+            rule=check.name,
+            id=check.name,
+            is_claim=False,
+            quote=problem.quote or "",
+            line=problem.line,
+            column=problem.column,
+            remarks=tuple((label, text) for label, text in remarks.items() if text),
+        )
+
+
+def signed(kept: Kept) -> str:
+    return f"{'Waived' if kept.waiver else 'Kept'} by {kept.by}: {kept.reason}"
+
+
+def name_of(report: Report) -> str:
+    return report.document or "draft"
+
+
+def standing(report: Report) -> str:
+    return _STANDINGS[report.status]
+
+
+def is_clear(report: Report) -> bool:
+    return report.status in ("emitted", "passed")
+
+
+def is_unfinished(report: Report) -> bool:
+    return report.status in ("error", "running")
+
+
+def trouble(report: Report) -> str | None:
+    """Why the run's verdicts are not the whole story, if it did not finish."""
+    if report.error:
+        return f"{report.error.message} ({report.error.code})"
+    return "The run has not finished." if is_unfinished(report) else None
+
+
+def is_revised(report: Report) -> bool:
+    """Whether the draft is no longer the text that the run began with, so that its lines are not the file's."""
+    return bool(report.history and report.draft and report.history[0].draft.id != report.draft.id)
+
+
+def has_file_lines(report: Report) -> bool:
+    """Whether a line of the draft is that line of the file. A docx, a PDF or a page is checked as extracted text."""
+    is_extracted = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml"))
+    return not (is_extracted or is_revised(report) or any(claim.location for claim in report.claims))
+
+
+def notes(report: Report) -> list[str]:
+    found = [
+        *report.notes,
+        *(f"Refused the {each.role}'s call to {each.tool}: {each.reason}" for each in report.refused_calls),
+        *(f"The {each.role}'s call to {each.tool} failed: {each.reason}" for each in report.tool_errors),
+        *(f"Delivery by {tool}: {state}." for tool, state in report.deliveries.items()),
+    ]
+    if report.document and is_revised(report):
+        found.append(f"Lines are those of the revised draft, not of {report.document}.")
+    return list(dict.fromkeys(found))
+
+
+def spent(usage: Usage) -> str:
+    tokens = "tokens unknown"
+    if usage.input_tokens is not None and usage.output_tokens is not None:
+        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{some(usage.model_calls, 'model call')}, {some(usage.tool_calls, 'tool call')}, {tokens}, {cost(usage)}"
+
+
+def cost(usage: Usage) -> str:
+    return "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"

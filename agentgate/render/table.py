@@ -1,0 +1,194 @@
+"""The report for a terminal: columns where they fit, and one block per claim where they do not.
+
+Laid out here, with only the widths of characters from rich, because a position must never be wrapped or cut: a
+terminal can open it only while it is whole.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+
+from rich.cells import cell_len, chop_cells
+
+from agentgate.core.report import Report
+from agentgate.render import entries as told
+from agentgate.render.entries import Entry, Group
+from agentgate.render.text import printable, shortened, some
+
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "1;32", "1;33", "36"
+_STYLES: dict[Group, str] = {"blocks": _RED, "passed": _GREEN}
+_GAP = "  "
+_LABEL_WIDTH = len("source")
+_LEAST_WIDTH, _LEAST_SOURCE_WIDTH, _MOST_CLAIM_WIDTH = 40, 48, 36
+_BRIEF_ENTRIES, _BRIEF_QUOTE, _EVIDENCE_QUOTE = 10, 120, 240
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    text: str
+    style: str = ""
+    label: str = ""
+    is_position: bool = False
+
+
+def write(reports: Sequence[Report], *, width: int, color: bool, verbose: bool) -> str:
+    screen = _Screen(max(width, _LEAST_WIDTH), color, verbose)
+    blocks = [block for report in reports for block in screen.blocks(report)]
+    if len(reports) > 1:
+        tally = Counter(report.status.replace("_", " ") for report in reports)
+        total = f"{some(len(reports), 'document')}: {', '.join(f'{n} {status}' for status, n in tally.items())}."
+        blocks.append(screen.paragraph(total, _GREEN if all(map(told.is_clear, reports)) else _RED))
+    text = "\n\n".join("\n".join(line.rstrip(" ") for line in block) for block in blocks)
+    return _no_runner_commands(text) + "\n"
+
+
+@dataclass(frozen=True, slots=True)
+class _Screen:
+    width: int
+    color: bool
+    verbose: bool
+
+    def blocks(self, report: Report) -> Iterator[list[str]]:
+        shown = [each for each in told.entries(report) if self.verbose or each.group != "passed"]
+        style = _GREEN if told.is_clear(report) else _RED
+        if shown:
+            yield [self.paint(printable(told.name_of(report)), _BOLD)]
+        for group, members in groupby(shown, lambda each: each.group):
+            yield self.group(report, group, list(members))
+        if notes := told.notes(report):
+            yield [line for note in notes for line in self.paragraph(note, lead="Note: ")]
+        closing = self.paragraph(f"{told.name_of(report)}: {told.standing(report)}", style)
+        if trouble := told.trouble(report):
+            closing += self.paragraph(trouble, _RED)
+        closing += self.paragraph(report.summary)
+        for role, usage in report.usage.items():
+            if usage.model_calls:
+                closing += self.paragraph(told.spent(usage), _DIM, lead=f"{role.capitalize()}: ")
+        if report.status not in ("passed", "blocked"):
+            closing += self.paragraph(f"Run {report.run_id}, {some(report.rounds, 'round')}.", _DIM)
+        if not told.is_clear(report):
+            closing += self.paragraph(report.next_action, lead="Next: ")
+        yield closing
+
+    def group(self, report: Report, group: Group, members: list[Entry]) -> list[str]:
+        style = _STYLES.get(group, _YELLOW)
+        is_brief = not self.verbose and group in ("unverifiable", "unchecked")
+        lines = [self.paint(f"{told.HEADINGS[group]} ({len(members):,})", style)]
+        rows = [_row(report, each, style, is_brief) for each in (members[:_BRIEF_ENTRIES] if is_brief else members)]
+        lines += self.columns(rows) or [line for row in rows for line in self.stacked(row)]
+        if left := len(members) - len(rows):
+            lines += ["", *self.paragraph(f"… and {left:,} more, which --verbose lists.", _DIM)]
+        return lines
+
+    def columns(self, rows: list["_Row"]) -> list[str]:
+        """Nothing, if the columns would leave too little room for what the source says."""
+        head = _Row(
+            [_Piece("Verdict", _DIM)], _Piece("Where", _DIM), [_Piece("Claim", _DIM)], [_Piece("The source says", _DIM)]
+        )
+        rows = [head, *rows]
+        widths = [
+            max(cell_len(piece.text) for row in rows for piece in row.verdict),
+            max(cell_len(row.where.text) for row in rows),
+            min(max(cell_len(piece.text) for row in rows for piece in row.claim), _MOST_CLAIM_WIDTH),
+        ]
+        widths.append(self.width - sum(widths) - len(_GAP) * len(widths))
+        if widths[-1] < _LEAST_SOURCE_WIDTH:
+            return []
+        lines = []
+        for row in rows:
+            cells = [row.verdict, [row.where], row.claim, [_inline(piece) for piece in row.source]]
+            wrapped = [
+                [(line, piece.style) for piece in cell for line in _lines(piece, width)]
+                for cell, width in zip(cells, widths, strict=True)
+            ]
+            for across in zip_longest(*wrapped, fillvalue=("", "")):
+                padded = (
+                    self.paint(text, style) + " " * (width - cell_len(text))
+                    for (text, style), width in zip(across, widths, strict=True)
+                )
+                lines.append(_GAP.join(padded))
+            lines.append(self.paint("─" * self.width, _DIM) if row is head else "")
+        return lines[:-1]
+
+    def stacked(self, row: "_Row") -> Iterator[str]:
+        verdict, *names = row.verdict
+        yield ""
+        yield _GAP.join(self.paint(piece.text, piece.style) for piece in (verdict, row.where, *names))
+        room = self.width - _LABEL_WIDTH - 2 * len(_GAP)
+        for piece in (*row.claim, *row.source):
+            for number, line in enumerate(_lines(piece, room)):
+                label = self.paint(("" if number else piece.label).ljust(_LABEL_WIDTH), _DIM)
+                yield f"{_GAP}{label}{_GAP}{self.paint(line, piece.style)}"
+
+    def paragraph(self, text: str, style: str = "", lead: str = "") -> list[str]:
+        lines = _wrapped(printable(text), self.width - len(lead))
+        return [self.paint((" " * len(lead) if n else lead) + line, style) for n, line in enumerate(lines)]
+
+    def paint(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.color and style and text.strip() else text
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    verdict: list[_Piece]
+    where: _Piece
+    claim: list[_Piece]
+    source: list[_Piece]
+
+
+def _row(report: Report, entry: Entry, style: str, is_brief: bool) -> _Row:
+    verdict = [_Piece(entry.verdict, style)]
+    if report.status == "needs_human" and entry.group == "blocks" and entry.is_claim:
+        verdict.append(_Piece(f"id {printable(entry.id)}", _BOLD))
+    quote = printable(entry.quote)
+    claim = [] if entry.is_claim else [_Piece(printable(entry.rule), _BOLD, "check")]
+    if quote:
+        claim.append(_Piece(shortened(quote, _BRIEF_QUOTE) if is_brief else quote, _BOLD, "claim"))
+    source = [_Piece(printable(entry.actual), _GREEN, "source")] if entry.actual else []
+    source += [_Piece(printable(text), "", label) for label, text in entry.remarks if label == "why" or not is_brief]
+    for each in () if is_brief else entry.evidence:
+        source.append(_Piece(printable(each.locator), _CYAN, "see", is_position=True))
+        source.append(_Piece(shortened(printable(each.quote), _EVIDENCE_QUOTE), _DIM))
+    return _Row(verdict, _Piece(printable(_position(report, entry)), _CYAN, is_position=True), claim, source)
+
+
+def _position(report: Report, entry: Entry) -> str:
+    name = "draft" if told.is_revised(report) else told.name_of(report)
+    if entry.location:
+        return f"{name} ({entry.location})"
+    if not entry.line or not (told.is_revised(report) or told.has_file_lines(report)):
+        return name
+    return f"{name}:{entry.line}" + (f":{entry.column}" if entry.column else "")
+
+
+def _inline(piece: _Piece) -> _Piece:
+    """Columns have no margin for labels, so a label that the heading does not make plain goes before the text."""
+    if piece.label in ("tried", "next", "tell"):
+        return _Piece(f"{piece.label.capitalize()}: {piece.text}", piece.style)
+    return piece
+
+
+def _lines(piece: _Piece, width: int) -> list[str]:
+    return [piece.text] if piece.is_position else _wrapped(piece.text, width)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """Breaks between words, and inside one only if it is wider than a line, as Chinese and Japanese sentences are."""
+    lines: list[str] = []
+    used = width
+    for word in text.split(" ") if text else ():
+        size = cell_len(word)
+        if used + 1 + size <= width:
+            lines[-1] += f" {word}"
+            used += 1 + size
+        else:
+            lines += chop_cells(word, width) if size > width else [word]
+            used = cell_len(lines[-1])
+    return lines
+
+
+def _no_runner_commands(text: str) -> str:
+    """A CI runner obeys `::error` at the start of a log's line, indented or not, and `##[error]` anywhere in it."""
+    lines = (line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line for line in text.split("\n"))
+    return "\n".join(lines).replace("##[", "##\\[").replace("##vso[", "##vso\\[")

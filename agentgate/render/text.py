@@ -1,0 +1,34 @@
+"""Makes the words of drafts, sources and models unable to act on whatever shows them."""
+
+import re
+
+# Controls, the characters that reorder or hide text, line separators and halves of surrogate pairs.
+# The two joiners stay: Persian, Indic scripts and emoji are spelled with them.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb"
+    r"\U000e0000-\U000e007f]"
+)
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """`text` with terminal escapes and invisible controls spelled out, as `\\x1b`. One line unless `keep_lines`."""
+    text = _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return text if keep_lines else re.sub(r"[ \t\n]+", " ", text).strip(" ")
+
+
+def inert_json(text: str) -> str:
+    """The same JSON, with an escape for each character that could split a line or act on a terminal."""
+
+    def escaped(found: re.Match[str]) -> str:
+        units = found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2)
+        return "".join(f"\\u{unit}" for unit in units.split())
+
+    return _UNSAFE.sub(escaped, text).replace("##[", "##\\u005b")
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
