@@ -1,13 +1,16 @@
 """A folder on disk as a source."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentgate.core.errors import InputError, OutOfBounds, ToolError
-from agentgate.formats import decode
+from agentgate.formats import HTML_SUFFIXES, FileText, decode, read_bytes
+from agentgate.sources.library import Library
 from agentgate.sources.secrets import is_secret_name
 from agentgate.sources.source import Listing, Source, Stamp
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 _Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]  # each .gitignore in force, with the folder that it stands in
 
 _NEVER_LISTED = frozenset({".git", ".hg", ".svn", "__pycache__"})
+_SIDECAR_PREFIXES = ("~$", "._")  # left beside a document by Word and by macOS, under the document's own suffix
 _BINARY_SUFFIXES = tuple(
     f".{suffix}"
     for suffixes in (
@@ -25,12 +29,20 @@ _BINARY_SUFFIXES = tuple(
     )
     for suffix in suffixes.split()
 )
+_DOCUMENT_SUFFIXES = (".docx", ".pdf", *HTML_SUFFIXES)
+_CACHED_DOCUMENTS = 256
+# HTML that is part of a program is served as it stands, so that its attributes and scripts can be searched.
+_MAX_HTML_DOCUMENT_BYTES = 2_000_000
+_PROGRAM_FOLDERS = frozenset({"templates", "views", "static", "src", "components", "partials", "layouts"})
+_TEMPLATE_MARK = re.compile(rb"\{[{%]|<%|<\?php|<template| (?:v|ng|hx)-[a-z]+=| th:[a-z]+=")
+_PROSE_ELEMENT = re.compile(rb"<\0?(?:p|l\0?i|t\0?d|h\0?[1-6])\0?[\s>]", re.IGNORECASE)  # the zeros are UTF-16's
 
 
 class Folder(Source):
     """The files under `path`, or that one file, less what .gitignore excludes and less secret files.
 
     Links are followed only while they stay inside. A file larger than `max_file_bytes` is skipped and reported.
+    Documents in docx, PDF and HTML are served as Markdown.
     """
 
     def __init__(
@@ -43,6 +55,7 @@ class Folder(Source):
         self._only = None if target.is_dir() else target.name
         self._root = target.parent if self._only else target
         self._max_file_bytes = max_file_bytes
+        self._document = lru_cache(_CACHED_DOCUMENTS)(self._convert)  # by stamp, so never stale
         if self._only and is_secret_name(self._only):
             raise InputError(f"The source {path} looks like a secret file, and those are never read. Give another.")
 
@@ -60,14 +73,49 @@ class Folder(Source):
     def read(self, path: str, stamp: Stamp) -> str:
         if path.lower().endswith(_BINARY_SUFFIXES):
             return ""
+        if path.lower().endswith(_DOCUMENT_SUFFIXES) and (document := self._document(path, stamp)):
+            return document.text
+        data = self._bytes(path, stamp)
+        try:
+            text = decode(data)
+        except InputError as error:
+            if b"\0" in data:
+                return ""
+            raise ToolError(f"Cannot read {path}. {error}") from error
+        return "" if "\0" in text else text if "\n" in text else text.replace("\r", "\n")
+
+    def place(self, path: str, line: int) -> str | None:
+        """Where a person finds a line of a document that is served as Markdown, such as "page 3"."""
+        walk = _Walk(self._root, self._max_file_bytes)
+        if path.lower().endswith(_DOCUMENT_SUFFIXES):
+            walk.add(path, self._root / self.canonical(path))
+        if path not in walk.files or not (document := self._document(path, walk.files[path])):
+            return None
+        return document.place_at(len(document.text) - len(document.text.split("\n", line - 1)[-1]))
+
+    def _convert(self, path: str, stamp: Stamp) -> FileText | None:
+        data = self._bytes(path, stamp)
+        is_html = path.lower().endswith(HTML_SUFFIXES)
+        if not data or (is_html and not _is_a_page_of_prose(path, data)):
+            return None
+        try:
+            return read_bytes(data, path)
+        except InputError as error:
+            if is_html:
+                return None
+            raise ToolError(str(error)) from error
+
+    def _bytes(self, path: str, stamp: Stamp) -> bytes:
         try:
             with open(f"{self._root}/{path}", "rb") as file:
-                if os.fstat(file.fileno()).st_ino != stamp.identity:
+                status = os.fstat(file.fileno())
+                if status.st_ino != stamp.identity:
                     self.canonical(path)  # replaced since it was listed, perhaps by a link that leads out
-                text = decode(file.read(self._max_file_bytes))
+                if status.st_size > self._max_file_bytes:
+                    raise ToolError(f"{path} has grown past {self._max_file_bytes:,} bytes.")
+                return file.read()
         except OSError as error:
             raise ToolError(f"{path} cannot be read: {error.strerror}.") from error
-        return "" if "\0" in text else text
 
     def canonical(self, path: str) -> str:
         try:
@@ -83,6 +131,27 @@ class Folder(Source):
 
     def on_disk(self, path: str) -> Path:
         return self._root / path
+
+
+def place_of(library: Library, locator: str) -> str | None:
+    """Where a person finds `path:line`, if the path is a docx, PDF or HTML document in a folder."""
+    path, _, line = locator.rpartition(":")
+    if path not in library.paths or not line.isdecimal():
+        return None
+    source, inside = library.source_of(path)
+    try:
+        return source.place(inside, int(line)) if isinstance(source, Folder) else None
+    except ToolError:
+        return None
+
+
+def _is_a_page_of_prose(path: str, data: bytes) -> bool:
+    return (
+        len(data) <= _MAX_HTML_DOCUMENT_BYTES
+        and _PROGRAM_FOLDERS.isdisjoint(path.split("/"))
+        and _PROSE_ELEMENT.search(data) is not None
+        and _TEMPLATE_MARK.search(data) is None
+    )
 
 
 class _Walk:
@@ -126,7 +195,7 @@ class _Walk:
             self.gaps[prefix or "."] = str(error.strerror)
             return
         for entry in entries:
-            if entry.name in _NEVER_LISTED or is_secret_name(entry.name):
+            if entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES) or is_secret_name(entry.name):
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
             if ignores and _is_ignored(entry.path + "/" * is_folder, ignores):
@@ -143,7 +212,7 @@ def _read_ignores(folder: Path) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     patterns: list[Any] = []
-    for line in decode((folder / ".gitignore").read_bytes()).splitlines():
+    for line in (folder / ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines():
         try:
             patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
         except ValueError:  # git, too, passes over a line that it cannot parse
