@@ -1,5 +1,6 @@
 """The gate: DRAFT, VERIFY, FINALIZE, with a person after the last round."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,15 +12,16 @@ from agentgate.agents.verifier import Verifier
 from agentgate.checks.policy import Policy
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import UsageError
-from agentgate.core.events import Profile, Started
+from agentgate.core.events import Event, Profile, Started
 from agentgate.core.limits import Limits
 from agentgate.core.records import Stakes, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
-from agentgate.run import Belongings, Crew, Run
+from agentgate.run import Belongings, Crew, Run, bound
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
+from agentgate.store.sqlite import Store
 from agentgate.tools.meter import Subscriber
 from agentgate.tools.threads import run_blocking
 
@@ -44,7 +46,7 @@ class Gate:
         max_unverifiable: int | None = None,
         waivers: Iterable[Waiver] = (),
         limits: Limits | None = None,
-        store: EventLog | None = None,
+        store: EventLog | str | os.PathLike[str] | None = None,
         on_progress: Subscriber | Sequence[Subscriber] = (),
     ) -> None:
         for agent, kind in ((verifier, Verifier), (drafter, Drafter), (finalizer, Finalizer)):
@@ -61,7 +63,7 @@ class Gate:
             subscribers=(on_progress,) if callable(on_progress) else tuple(on_progress),
         )
         self._max_rounds = max_rounds
-        self._store = store
+        self._store: EventLog | None = Store(store) if isinstance(store, str | os.PathLike) else store
         self._setup: dict[str, Any] = {}
 
     async def run(
@@ -77,16 +79,8 @@ class Gate:
 
         `draft` is a text to start from. `context` is for the Drafter only. `sources` are more, for this run alone.
         """
-        crew = self._crew
-        if crew.drafter is None:
-            raise UsageError("This gate has no drafter. Give it one, such as Drafter.corrector(), or use `check`.")
-        if draft is None and not crew.drafter._can_begin:
-            raise UsageError("The corrector has no model, so it cannot write. Give it a draft to correct.")
-        intake = None if draft is None else take_in(draft, crew.policy, crew.limits)
-        run = self._begin(task, context, sources, run_id, **(intake.origin if intake else {}))
-        if intake:
-            run._journal.append(intake.event)
-        return await run._resume()
+        self._check_can_draft(draft)
+        return await self._begin(task, context, sources, run_id, draft)._go()
 
     def run_sync(
         self,
@@ -142,15 +136,9 @@ class Gate:
         decisions = list(decisions)
         if not all(isinstance(each, Decision) for each in decisions) or (decisions and draft is not None):
             raise UsageError('Give either decisions, such as [Decision.delete("c1", by=name)], or a new draft.')
-        if isinstance(run, Result) and isinstance(run._run, Belongings):
-            own = run._run
-            seen = run._state.current.draft_hash if run._state.inspections else None
-            decisions = [each.but(draft_hash=each.draft_hash or seen) for each in decisions]
-        elif isinstance(run, str) and self._store is not None:
-            journal = Journal.load(run, self._store)
-            own = Belongings(journal, journal.state.start.task)
-        else:
-            raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")
+        own = self._belongings(run)
+        if isinstance(run, Result):
+            decisions = bound(decisions, run._state)
         own.context = own.context if context is None else context
         own.sources = checked_sources(sources) or own.sources
         if not any(each.action == "reject" for each in decisions):
@@ -171,20 +159,45 @@ class Gate:
     def _profile(self, sources: Sequence[Source]) -> Profile:
         return self._crew.examiner.profile(self._crew.policy, sources, list(self._crew.finalizer._emitters))
 
-    def _begin(self, task: str, context: object, sources: Iterable[Source], run_id: str | None, **origin: Any) -> Run:
+    def _belongings(self, run: Result | str) -> Belongings:
+        if isinstance(run, Result) and isinstance(run._run, Belongings):
+            return run._run
+        if not isinstance(run, Result | str) or self._store is None:
+            raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")
+        journal = Journal.load(run if isinstance(run, str) else run.run_id, self._store)
+        return Belongings(journal, journal.state.start.task)
+
+    def _check_can_draft(self, draft: GivenDraft | None) -> None:
+        if self._crew.drafter is None:
+            raise UsageError("This gate has no drafter. Give it one, such as Drafter.corrector(), or use `check`.")
+        if draft is None and not self._crew.drafter._can_begin:
+            raise UsageError("The corrector has no model, so it cannot write. Give it a draft to correct.")
+
+    def _begin(
+        self,
+        task: str,
+        context: object,
+        sources: Iterable[Source],
+        run_id: str | None,
+        draft: GivenDraft | None = None,
+        **setup: Any,
+    ) -> Run:
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
         sources = checked_sources(sources)
+        intake = None if draft is None else take_in(draft, self._crew.policy, self._crew.limits)
+        origin: dict[str, Any] = intake.origin if intake else {}
+        first: list[Event] = [intake.event] if intake else []
         start = Started(
             run_id=run_id or new_run_id(),
             at=now(),
             task=self._crew.policy.mask(task),
             max_rounds=self._max_rounds,
             profile=self._profile(sources),
-            setup=self._setup,
+            setup={**self._setup, **setup},
             **origin,
         )
-        return Run(self._crew, Belongings(Journal.begin(start, self._store), task, context, sources))
+        return Run(self._crew, Belongings(Journal.begin(start, self._store, *first), task, context, sources))
 
 
 def _check_no_weaker(now: Profile, then: Profile) -> None:

@@ -20,7 +20,7 @@ from agentgate.core.events import Decided, Drafting, Resumed, Wrote
 from agentgate.core.limits import Limits
 from agentgate.core.result import Result
 from agentgate.core.review import check_decisions, edited, is_repeat
-from agentgate.core.state import Phase
+from agentgate.core.state import Phase, State
 from agentgate.core.transitions import STEPS
 from agentgate.sources.library import open_library
 from agentgate.sources.source import Source, Stamp
@@ -29,6 +29,17 @@ from agentgate.tools.meter import Meter, Subscriber
 
 # File times come from a coarser clock than `time.time_ns`, and on some file systems a much coarser one.
 _CLOCK_SLACK_NS = 20_000_000
+
+ONLY_A_CHECK = (
+    "This run is a one-pass check, which takes no decisions and emits nothing. Edit the document and check it again, "
+    "or start a run that can be reviewed: `agentgate run --draft FILE`, or `Gate.run(draft=...)`."
+)
+
+
+def bound(decisions: Sequence[Decision], seen: State) -> list[Decision]:
+    """The decisions, each tied to the draft that the person saw."""
+    draft_hash = seen.current.draft_hash if seen.inspections else None
+    return [each.but(draft_hash=each.draft_hash or draft_hash) for each in decisions]
 
 
 @dataclass(frozen=True)
@@ -84,22 +95,35 @@ class Run:
             if self._journal.state.phase is not Phase.DRAFT:
                 raise UsageError(f"This run takes no draft now: it is {self.result.status}. See `Gate.resume`.")
             event = take_in(draft, self._crew.policy, self._crew.limits).event
-            await self._note_writes()
-            self._journal.append(event)
+            self._journal.append(*await self._writes(), event)
             await self._advance(Phase.VERIFY, Phase.FINALIZE)
             if self._journal.state.phase is Phase.DRAFT:
                 await self._watch_for_writes()
         return self.result
 
-    async def _resume(self, decisions: Sequence[Decision] = (), draft: GivenDraft | None = None) -> Result:
+    async def _go(self) -> Result:
         with self._alone():
-            if decisions and not self._decide(decisions):
+            await self._advance(*STEPS)
+        return self.result
+
+    async def _resume(
+        self, decisions: Sequence[Decision] = (), draft: GivenDraft | None = None, *, steps: Sequence[Phase] = STEPS
+    ) -> Result:
+        """Take what a person gave, or leave `error`, and then perform those of `steps` that fall due."""
+        journal = self._journal
+        with self._alone():
+            if journal.state.start.check_only and (decisions or draft is not None or not journal.state.inspections):
+                raise DecisionRefused(ONLY_A_CHECK)
+            # If someone else has edited the draft meanwhile, these decisions are about the older one.
+            seen = journal.state
+            journal.catch_up()
+            if decisions and not self._decide(decisions if seen is journal.state else bound(decisions, seen)):
                 return self.result
             if draft is not None:
                 self._take_new_draft(draft)
-            if self._journal.state.phase is Phase.ERROR:
-                self._journal.append(Resumed())
-            await self._advance(*(STEPS if self._crew.drafter else (Phase.VERIFY, Phase.FINALIZE)))
+            if journal.state.phase is Phase.ERROR:
+                journal.append(Resumed())
+            await self._advance(*(step for step in steps if self._crew.drafter or step is not Phase.DRAFT))
         return self.result
 
     @contextmanager
@@ -107,7 +131,8 @@ class Run:
         if not self._own.busy.acquire(blocking=False):
             raise RunConflict(f"Run {self._journal.state.start.run_id} is under way elsewhere. Wait for its result.")
         try:
-            yield
+            with self._journal.hold():
+                yield
         finally:
             self._own.busy.release()
 
@@ -166,9 +191,12 @@ class Run:
             brief = brief_for(self._journal.state, self._own.task, self._own.context)
             try:
                 draft = await drafter._write(brief, self._own.sources, meter, written)
-            finally:
-                await self._note_writes(written)
-            self._journal.append(take_in(draft, self._crew.policy, self._crew.limits).event)
+                event = take_in(draft, self._crew.policy, self._crew.limits).event
+            except BaseException:
+                if wrote := await self._writes(written):
+                    self._journal.append(*wrote)
+                raise
+            self._journal.append(*await self._writes(written), event)
 
     async def _files_on_disk(self) -> dict[str, Stamp]:
         folders = [source for source in (*self._crew.examiner.sources, *self._own.sources) if source.on_disk("")]
@@ -180,14 +208,14 @@ class Run:
             self._files_before = await self._files_on_disk()
             self._journal.append(Drafting(at_ns=time.time_ns()))
 
-    async def _note_writes(self, texts: Sequence[str] = ()) -> None:
+    async def _writes(self, texts: Sequence[str] = ()) -> list[Wrote]:
         since, before = self._journal.state.drafting_since_ns, self._files_before
         if since is None:
-            return
+            return []
         files = (await self._files_on_disk()).items()
         if before is None:  # the process that began to watch has gone, so only the clock can tell
             paths = [path for path, stamp in files if stamp.changed_ns >= since - _CLOCK_SLACK_NS]
         else:
             paths = [path for path, stamp in files if before.get(path) != stamp]
         self._files_before = None
-        self._journal.append(Wrote(paths=tuple(paths), texts=tuple(map(self._crew.policy.mask, texts))))
+        return [Wrote(paths=tuple(paths), texts=tuple(map(self._crew.policy.mask, texts)))]

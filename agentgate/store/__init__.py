@@ -1,1 +1,5 @@
 """Runs on disk, and the journal through which every run is written."""
+
+from agentgate.store.sqlite import Store
+
+__all__ = ["Store"]

@@ -1,7 +1,9 @@
 """A run's log and the state that it adds up to. Nothing changes a run but `Journal.append`."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
+from functools import reduce
 from typing import Protocol, Self
 
 from agentgate.core import machine
@@ -10,10 +12,14 @@ from agentgate.core.state import State
 
 
 class EventLog(Protocol):
-    def append(self, run_id: str, position: int, event: Event) -> None:
-        """Durably add the event at `position`. Raises `RunConflict` if that position is taken."""
+    def append(self, run_id: str, position: int, *events: Event) -> None:
+        """Durably add all of the events from `position` on, or none. Raises `RunConflict` if that is taken."""
 
     def events(self, run_id: str) -> Sequence[Event]: ...
+
+    def hold(self, run_id: str) -> AbstractContextManager[None]:
+        """Be the only one at work on a run, or raise `RunConflict`. It saves paid work; safety is in `append`."""
+        return nullcontext()
 
 
 def now() -> str:
@@ -27,22 +33,33 @@ class Journal:
         self._log = log
 
     @classmethod
-    def begin(cls, start: Started, log: EventLog | None) -> Self:
+    def begin(cls, start: Started, log: EventLog | None, *first: Event) -> Self:
+        """`first` is stored together with the start, so that no crash leaves a run without the draft it was given."""
+        state = machine.replay([start, *first])
         if log is not None:
-            log.append(start.run_id, 0, start)
-        return cls(machine.begin(start), 1, log)
+            log.append(start.run_id, 0, start, *first)
+        return cls(state, 1 + len(first), log)
 
     @classmethod
     def load(cls, run_id: str, log: EventLog) -> Self:
         events = log.events(run_id)
         return cls(machine.replay(events), len(events), log)
 
-    def append(self, event: Event) -> None:
+    def append(self, *events: Event) -> None:
         """An event takes effect only once the machine has accepted it and the store holds it."""
-        after = machine.apply(self.state, event)
+        after = reduce(machine.apply, events, self.state)
         if self._log is not None:
-            self._log.append(after.start.run_id, self._length, event)
-        self.state, self._length = after, self._length + 1
+            self._log.append(after.start.run_id, self._length, *events)
+        self.state, self._length = after, self._length + len(events)
+
+    def catch_up(self) -> None:
+        """Take in what other processes have added."""
+        if self._log is not None:
+            added = self._log.events(self.state.start.run_id)[self._length :]
+            self.state, self._length = reduce(machine.apply, added, self.state), self._length + len(added)
+
+    def hold(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._log is None else self._log.hold(self.state.start.run_id)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # a copy would be a second chance to emit

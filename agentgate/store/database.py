@@ -1,0 +1,164 @@
+"""The SQLite file: made for its owner alone, recognised before it is touched, and its errors put in plain words."""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from agentgate.core.errors import StoreError
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"AgGt")
+SCHEMA = (
+    "CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, length INTEGER NOT NULL, "
+    "head TEXT NOT NULL)",
+    "CREATE TABLE events (run_id TEXT NOT NULL, position INTEGER NOT NULL, kind TEXT NOT NULL, body NOT NULL, "
+    "digest TEXT NOT NULL, PRIMARY KEY (run_id, position))",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+_BUSY_SECONDS = 30
+_SMALLEST_PAGE = 512
+# A scan of the whole file before the first write is cheap up to here. In a larger one, damage shows where it is met.
+_SCANNED_BYTES = 4_000_000
+
+_ELSEWHERE = "It was left as it is. Restore a backup, or name another file as the store."
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: f"is damaged, or is not an agentgate store. {_ELSEWHERE}",
+    sqlite3.SQLITE_CORRUPT: f"is damaged. {_ELSEWHERE}",
+    sqlite3.SQLITE_ERROR: f"is damaged. {_ELSEWHERE}",
+    sqlite3.SQLITE_FULL: "cannot be written: the disk is full. Free some space, then resume or run again.",
+    sqlite3.SQLITE_IOERR: "cannot be written or read: the disk is full or failing. Put that right, then try again.",
+    sqlite3.SQLITE_BUSY: f"has been locked by another program for {_BUSY_SECONDS} s. Close it, then try again.",
+}
+_NO_ACCESS = "cannot be opened for writing. Check the path and its permissions, or name another file as the store."
+
+
+class Database:
+    """Writes go through one connection that stays open, and each read through one of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._writer: sqlite3.Connection | None = None
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            raise StoreError(f"The store {self.path} {_CAUSES.get(code, _NO_ACCESS)} (SQLite: {error})") from error
+        except OSError as error:
+            raise StoreError(f"The store {self.path} {_NO_ACCESS} ({error.strerror})") from error
+
+    def damaged(self, what: str) -> StoreError:
+        return StoreError(f"The store {self.path} is damaged or was edited: {what}. {_ELSEWHERE}")
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection | None]:
+        """One snapshot of the store, or None if nothing was ever stored. It changes and creates nothing."""
+        with self.explained():
+            if not self.path.exists():
+                yield None
+                return
+            if not self.path.is_file() or 0 < self.path.stat().st_size < _SMALLEST_PAGE:
+                raise StoreError(f"The store {self.path} {_CAUSES[sqlite3.SQLITE_NOTADB]}")
+            with closing(self._connect(self._gentlest_access())) as connection:
+                connection.execute("BEGIN")
+                yield connection if self._is_set_up(connection) else None
+
+    @contextmanager
+    def writing(self, *, flush: bool) -> Iterator[sqlite3.Connection]:
+        """One transaction. Each survives the death of the process; with `flush`, a power cut too."""
+        with self._lock, self.explained():
+            connection = self._writer = self._writer or self._open_writer()
+            connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                if not self._is_set_up(connection):
+                    for statement in SCHEMA:
+                        connection.execute(statement)
+                yield connection
+
+    def close(self) -> None:
+        with self._lock:
+            if self._writer is not None:
+                self._writer.close()
+                self._writer = None
+
+    def _connect(self, access: str) -> sqlite3.Connection:
+        uri = f"{self.path.as_uri()}?{access}"
+        return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+
+    def _gentlest_access(self) -> str:
+        """Read-write access would fold a leftover WAL into the file, and read-only would leave a new WAL behind."""
+        if os.path.exists(f"{self.path}-wal"):
+            return "mode=ro"
+        return "mode=rw" if os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK) else "immutable=1"
+
+    def _is_set_up(self, connection: sqlite3.Connection) -> bool:
+        """False for an empty file. Raises for one that is not a store of this format."""
+        owner, version, tables = (
+            connection.execute(query).fetchone()[0]
+            for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+        )
+        if (owner, version, tables) == (0, 0, 0):
+            return False
+        if owner != APPLICATION_ID:
+            raise StoreError(f"{self.path} is another program's database. It was left as it is. Name another file.")
+        if version > FORMAT:
+            raise StoreError(
+                f"The store {self.path} has format {version}, from a newer agentgate; this one reads format {FORMAT}. "
+                "It was left as it is. Upgrade agentgate, or name another file as the store."
+            )
+        if version < 1:
+            raise self.damaged("it has no format version")
+        return True
+
+    def _open_writer(self) -> sqlite3.Connection:
+        with self.reading() as existing:
+            is_small = existing is not None and self.path.stat().st_size <= _SCANNED_BYTES
+            if existing and is_small and existing.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise self.damaged("it fails SQLite's own check")
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its side files the mode of this one. An existing file is never opened here, because closing
+        # it would drop the locks that this process holds on it.
+        with suppress(FileExistsError):
+            self.path.touch(mode=0o600, exist_ok=False)
+        if self.path.stat().st_size == 0:
+            self.path.chmod(0o600)
+        connection = self._connect("mode=rw")
+        weakref.finalize(self, connection.close)
+        _switch_to_wal(connection)
+        _writing.add(self)
+        return connection
+
+
+def _close_before_fork() -> None:
+    """SQLite's locks do not pass to a forked child, so neither may an open connection."""
+    for database in list(_writing):
+        database.close()
+
+
+_writing: weakref.WeakSet[Database] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_before_fork)
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    """When two processes make the switch at once, SQLite fails one of them without waiting."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
