@@ -64,9 +64,9 @@ def entries(report: Report) -> list[Entry]:
 def claim_entry(claim: Claim) -> Entry:
     remarks = {"why": claim.why, "tried": claim.tried, "next": claim.next_step}
     if claim.is_downgrade:
-        remarks["rule"] = "It is new or changed since a FAIL, so it must pass."
+        remarks["note"] = "It is new or changed since a FAIL, so it must pass."
     if claim.verdict == "UNSUPPORTED":
-        remarks["rule"] = "The verifier passed it, but its quotes do not bear that out."
+        remarks["note"] = "The verifier passed it, but its quotes do not bear that out."
     if claim.kept and claim.failed:
         remarks["kept"] = signed(claim.kept)
     return Entry(
@@ -120,6 +120,11 @@ def check_entries(check: CheckResult) -> Iterator[Entry]:
         )
 
 
+def labelled(label: str, text: str) -> str:
+    """A remark as a line of its own. Most explain themselves."""
+    return f"{label.capitalize()}: {text}" if label in ("tried", "next", "tell") else text
+
+
 def signed(kept: Kept) -> str:
     return f"{'Waived' if kept.waiver else 'Kept'} by {kept.by}: {kept.reason}"
 
@@ -152,10 +157,19 @@ def is_revised(report: Report) -> bool:
     return bool(report.history and report.draft and report.history[0].draft.id != report.draft.id)
 
 
-def has_file_lines(report: Report) -> bool:
-    """Whether a line of the draft is that line of the file. A docx, a PDF or a page is checked as extracted text."""
-    is_extracted = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml"))
-    return not (is_extracted or is_revised(report) or any(claim.location for claim in report.claims))
+def is_extracted(report: Report) -> bool:
+    """A docx, a PDF or a page is checked as text taken out of it, whose lines are not the file's."""
+    return name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml"))
+
+
+def position(report: Report, entry: Entry) -> str:
+    """`path:line:column`, which an editor can open, or else a place that a person can find."""
+    name = "draft" if is_revised(report) else name_of(report)
+    if entry.location:
+        return f"{name} ({entry.location})"
+    if not entry.line or (name == report.document and is_extracted(report)):
+        return name
+    return f"{name}:{entry.line}" + (f":{entry.column}" if entry.column else "")
 
 
 def notes(report: Report) -> list[str]:

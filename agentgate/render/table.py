@@ -6,7 +6,7 @@ terminal can open it only while it is whole.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 
 from rich.cells import cell_len, chop_cells
@@ -14,7 +14,7 @@ from rich.cells import cell_len, chop_cells
 from agentgate.core.report import Report
 from agentgate.render import entries as told
 from agentgate.render.entries import Entry, Group
-from agentgate.render.text import printable, shortened, some
+from agentgate.render.text import inert_log, printable, shortened, some
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "1;32", "1;33", "36"
 _STYLES: dict[Group, str] = {"blocks": _RED, "passed": _GREEN}
@@ -40,7 +40,7 @@ def write(reports: Sequence[Report], *, width: int, color: bool, verbose: bool) 
         total = f"{some(len(reports), 'document')}: {', '.join(f'{n} {status}' for status, n in tally.items())}."
         blocks.append(screen.paragraph(total, _GREEN if all(map(told.is_clear, reports)) else _RED))
     text = "\n\n".join("\n".join(line.rstrip(" ") for line in block) for block in blocks)
-    return _no_runner_commands(text) + "\n"
+    return inert_log(text) + "\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,8 @@ class _Screen:
             return []
         lines = []
         for row in rows:
-            cells = [row.verdict, [row.where], row.claim, [_inline(piece) for piece in row.source]]
+            source = [replace(piece, text=told.labelled(piece.label, piece.text)) for piece in row.source]
+            cells = [row.verdict, [row.where], row.claim, source]
             wrapped = [
                 [(line, piece.style) for piece in cell for line in _lines(piece, width)]
                 for cell, width in zip(cells, widths, strict=True)
@@ -150,23 +151,7 @@ def _row(report: Report, entry: Entry, style: str, is_brief: bool) -> _Row:
     for each in () if is_brief else entry.evidence:
         source.append(_Piece(printable(each.locator), _CYAN, "see", is_position=True))
         source.append(_Piece(shortened(printable(each.quote), _EVIDENCE_QUOTE), _DIM))
-    return _Row(verdict, _Piece(printable(_position(report, entry)), _CYAN, is_position=True), claim, source)
-
-
-def _position(report: Report, entry: Entry) -> str:
-    name = "draft" if told.is_revised(report) else told.name_of(report)
-    if entry.location:
-        return f"{name} ({entry.location})"
-    if not entry.line or not (told.is_revised(report) or told.has_file_lines(report)):
-        return name
-    return f"{name}:{entry.line}" + (f":{entry.column}" if entry.column else "")
-
-
-def _inline(piece: _Piece) -> _Piece:
-    """Columns have no margin for labels, so a label that the heading does not make plain goes before the text."""
-    if piece.label in ("tried", "next", "tell"):
-        return _Piece(f"{piece.label.capitalize()}: {piece.text}", piece.style)
-    return piece
+    return _Row(verdict, _Piece(printable(told.position(report, entry)), _CYAN, is_position=True), claim, source)
 
 
 def _lines(piece: _Piece, width: int) -> list[str]:
@@ -186,9 +171,3 @@ def _wrapped(text: str, width: int) -> list[str]:
             lines += chop_cells(word, width) if size > width else [word]
             used = cell_len(lines[-1])
     return lines
-
-
-def _no_runner_commands(text: str) -> str:
-    """A CI runner obeys `::error` at the start of a log's line, indented or not, and `##[error]` anywhere in it."""
-    lines = (line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line for line in text.split("\n"))
-    return "\n".join(lines).replace("##[", "##\\[").replace("##vso[", "##vso\\[")

@@ -23,7 +23,13 @@ def inert_json(text: str) -> str:
         units = found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2)
         return "".join(f"\\u{unit}" for unit in units.split())
 
-    return _UNSAFE.sub(escaped, text).replace("##[", "##\\u005b")
+    return _UNSAFE.sub(escaped, text).replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
+
+
+def inert_log(text: str) -> str:
+    """A CI runner obeys `::error` at the start of a log's line, indented or not, and `##[error]` anywhere in it."""
+    lines = (line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line for line in text.split("\n"))
+    return "\n".join(lines).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
 
 
 def shortened(text: str, limit: int) -> str:
