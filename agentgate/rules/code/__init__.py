@@ -1,11 +1,27 @@
-"""R1, R4, R6 and numbers: what a draft says of code."""
+"""R1, R4, R6 and numbers: what a draft says of code.
 
-from agentgate.rules.rule import Rule
+Four stages, kept apart: `extract` finds mentions, `reading` adds the draft's stance to each, `scopes` and `resolver`
+find what each belongs to, and `judge` weighs the answer.
+"""
+
+from collections.abc import Iterator
+
+from agentgate.rules.rule import Case, Rule, Ruling
 from agentgate.sources.library import Library
-from agentgate.tools.tool import Tool
+from agentgate.tools.tool import Tool, tool
 
-RULES: tuple[Rule, ...] = ()
+
+def code_claims(case: Case) -> Iterator[Ruling]:
+    """Names, values, routes, paths, flags and numbers."""
+    from agentgate.rules.code.claims import rule_on
+
+    return rule_on(case)
+
+
+RULES: tuple[Rule, ...] = (code_claims,)
 
 
 def lookup_tools(library: Library) -> list[Tool]:
-    return []
+    from agentgate.rules.code.lookup import find_definition
+
+    return [tool(find_definition, effect="read").hiding("library").using(library=library)]

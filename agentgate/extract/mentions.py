@@ -1,0 +1,91 @@
+"""Finds every piece of a draft that names something in code, however the draft is formatted."""
+
+import re
+from collections import defaultdict
+
+from agentgate.core.outline import Block, Outline, Sentence
+from agentgate.extract.mention import Mention, Mentions
+from agentgate.extract.prose import add_local_url, add_route, read_prose
+from agentgate.extract.shell import is_command, read_command
+from agentgate.extract.snippets import read_snippet
+
+_SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session", "powershell", "env", "dotenv", "dockerfile")
+_SETTINGS = ("yaml", "yml", "toml", "ini", "cfg")
+_UNTAGGED = ("", "text", "txt", "plain", "plaintext", "http")
+_NOT_CODE = ("mermaid", "diff", "markdown", "md", "html", "xml", "css", "sql", "nginx", "log", "csv")
+_LINE = re.compile(r"(?:[^\n\\]|\\\r?\n?)+")
+_REQUEST_LINE = re.compile(r"\s*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\s+(/[^\s,]*)")
+_SETTING = re.compile(
+    r"""([ \t]*(?:- )?)([A-Za-z_][\w.-]*)(?::(?=\s|$)|[ ]*=)[ ]*(?:["']?([A-Za-z][\w.:-]*)["']?\s*$)?"""
+)
+_YAML_LINE = re.compile(r"\s*(?:#|- |[\w.-]+:(?:\s*$| [^;]*[^,;{\s]\s*$))")
+_CURL_METHOD = re.compile(r"(?:-X|--request) ?([A-Z]+)")
+
+
+def find_mentions(outline: Outline, with_words: bool = True) -> Mentions:
+    """`with_words` also takes ordinary words that may be values, which only a source can tell from prose."""
+    mentions = Mentions()
+    columns: dict[tuple[int, int], list[Mention]] = defaultdict(list)
+    run, block = 0, None
+    for sentence in outline.sentences:
+        is_new_block = sentence.block is not block
+        if is_new_block and (block is None or (block.kind, block.level) != (sentence.block.kind, sentence.block.level)):
+            run += 1
+        block, first = sentence.block, len(mentions.found)
+        if block.kind != "code":
+            read_prose(outline.text, sentence, mentions, with_words and block.kind not in ("heading", "header_row"))
+            if is_new_block and block.kind in ("row", "item"):
+                for column, mention in _cell_openers(outline.text, sentence, mentions.found[first:]).items():
+                    columns[run, column].append(mention)
+        elif is_new_block and block.language not in _NOT_CODE:
+            _read_block(outline.text, block, mentions)
+    for peers in columns.values():
+        for each in peers if len(peers) > 1 else ():
+            each.peers = each.peers or peers
+    mentions.found.sort(key=lambda each: each.start)
+    return mentions
+
+
+def _cell_openers(text: str, sentence: Sentence, found: list[Mention]) -> dict[int, Mention]:
+    """The mention with which each cell of a row begins. A list item is a row of one cell."""
+    openers, cell_start = {}, sentence.start
+    starts = {each.start: each for each in found}
+    for column, cell in enumerate(sentence.text.split("|") if sentence.block.kind == "row" else [sentence.text]):
+        if mention := starts.get(cell_start + len(cell) - len(cell.lstrip(" `*\"'"))):
+            openers[column] = mention
+        cell_start += len(cell) + 1
+    return openers
+
+
+def _read_block(text: str, block: Block, mentions: Mentions) -> None:
+    lines = [line for line in _LINE.finditer(text, block.start, block.end) if line[0].strip()]
+    is_untagged = block.language in _UNTAGGED
+    if block.language in _SETTINGS or (is_untagged and all(_YAML_LINE.match(line[0]) for line in lines)):
+        _read_settings(lines, mentions)
+        return
+    code_start = block.start
+    for line in lines:
+        if request := _REQUEST_LINE.match(text, *line.span()):
+            add_route(text, request.start(1), request[1], "block", mentions)
+        elif block.language in _SHELLS or (is_untagged and is_command(line[0])):
+            read_command(text, *line.span(), "block", mentions)
+            route = add_local_url(text, *line.span(), "block", mentions)
+            if route and (method := _CURL_METHOD.search(text, *line.span())):
+                route.method, route.method_start = method[1], method.start(1)
+        else:
+            continue
+        read_snippet(text, code_start, line.start(), "block", mentions)
+        code_start = line.end()
+    read_snippet(text, code_start, block.end, "block", mentions)
+
+
+def _read_settings(lines: list[re.Match[str]], mentions: Mentions) -> None:
+    open_keys: list[tuple[int, Mention]] = []
+    for line in lines:
+        if setting := _SETTING.match(line.string, *line.span()):
+            depth = len(setting[1])
+            open_keys = [each for each in open_keys if each[0] < depth]
+            key = mentions.add("key", setting[2], setting.start(2), "block", open_keys[-1][1] if open_keys else None)
+            open_keys.append((depth, key))
+            if setting[3]:
+                mentions.add("literal", setting[3], setting.start(3), "block", key)

@@ -1,0 +1,147 @@
+"""Mentions in running text, whether they stand in backticks, in quotes or bare."""
+
+import re
+
+from agentgate.core.outline import Sentence
+from agentgate.extract.mention import Marking, Mention, Mentions
+from agentgate.extract.shell import is_command, read_command
+from agentgate.extract.snippets import read_snippet
+
+_METHOD = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
+_ROUTE = r"/(?:[\w:*$%.~=&?/-]|\{[\w:.*]{1,40}\}|<[\w:-]{1,40}>)*"
+_PIECES = re.compile(
+    rf"""``(?P<double>[^`]{{1,500}})`` | `(?P<ticked>[^`]{{1,500}})` | <code>(?P<tagged>[^<]{{1,500}})</code>
+       | (?P<url>\b[a-z]{{2,8}}://[^\s`"')|]+) | \]\([^()\s]{{0,500}}\) | </?[a-z]{{1,10}}(?:\s[^<>]{{0,300}})?>
+       | (?<!\w)["“'‘「](?P<quoted>[^\s"“”'‘’「」`]{{1,100}}?)[,.]?["”'’」](?!\w)
+       | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){_ROUTE})
+       | (?P<token>(?:(?<![\w-])--|\./|@)?[\w$](?:[\w$]|\\_|[./:@-](?=\w)|/\.(?=\w))*+)""",
+    re.VERBOSE | re.ASCII,
+)
+_METHOD_BEFORE = re.compile(rf"\b({_METHOD})(?:[\s`*|]{{1,12}}|`? (?:requests? |calls? )?(?:to|on) `?|\s?请求\s?`?)$")
+_REQUEST = re.compile(rf"(?:(?:{_METHOD})\s+)?({_ROUTE})(?: HTTP/[\d.]+)?", re.ASCII)
+_LOCAL_URL = re.compile(r"(?:https?://(?:localhost|127\.0\.0\.1|<[\w-]+>|\$\{?\w+\}?)(?::\d+)?|\$\{?[A-Z_]+\}?)(?=/\w)")
+_CHAIN = re.compile(r"[A-Za-z_$][\w$]*(?:[.#][A-Za-z_$][\w$]*)*", re.ASCII)
+_FILE = re.compile(
+    r"[\w./@-]*[\w-]\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|cpp|proto|sql|sh|lua|md|rst|txt|html|css|json|ya?ml"
+    r"|toml|ini|cfg|conf|lock|xml|csv|tf)(?=(?::\d+(?:-\d+)?|::[\w:]+)?$)|[\w.@-][\w./@-]*/$"
+)
+_CODE_SPELLING = re.compile(
+    r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\w[.:][A-Za-z_]\w|^X-\w|^c\."
+)
+_NOT_OURS = re.compile(r"^[\W\d]*\d[\W\d]*\w{0,3}$|^[v^~<>=]+\d|\w@|://|\.(?:com|org|net|io|dev)\b|-\d|^\W+$")
+_ARGUMENTS = re.compile(r"\((?:[^()\n]|\([^()\n]{0,100}\)){0,300}\)")
+_LIST_GAP = re.compile(
+    r"""(?:\(\))?[`"”'’*]*\s?(?:,|,? (?:and|or|then)|, and then|/|→|->|[、，和或及与])\s?[`"“'‘*]*"""
+)
+_LISTED_WORDS = re.compile(
+    r"\b[A-Za-z][\w-]*+(?:(?:, (?:and |or )?| and | or |\s?[、和或]\s?|/)[A-Za-z][\w-]*+){2,30}", re.ASCII
+)
+_WORD_IN_LIST = re.compile(r"(?!and |or )\b[A-Za-z][\w-]*", re.ASCII)
+_SORTS = (
+    "option|method|event|hook|status|state|level|field|parameter|argument|setting|key|attribute|property|type|class"
+)
+_PLACED_WORD = re.compile(
+    rf"""\b(?:the|its|an?)[ ]([A-Za-z]{{3,}})(?=[ ](?:{_SORTS})\b)
+       | (?:\b(?:{_SORTS}|severity|priority|mode)[ ](?:is[ ]|of[ ]|to[ ]|becomes[ ])?|[为是]\s?)([A-Za-z]{{3,}})\b
+       | \b([A-Z]{{4,}})\b | (?<=\|)[ *]*([A-Za-z][A-Za-z-]+)[ *]*(?=\|)""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+def read_prose(text: str, sentence: Sentence, mentions: Mentions, with_words: bool) -> None:
+    first, at = len(mentions.found), sentence.start
+    while match := _PIECES.search(text, at, sentence.end):
+        at, group = match.end(), match.lastgroup
+        if group == "token":
+            if not (match[0].isalpha() and match[0][1:].islower()) or text[at : at + 1] == "(":
+                at = _bare(text, match, sentence.end, mentions)
+        elif group == "route":
+            add_route(text, match.start(), match[0].rstrip(".:?*"), "bare", mentions)
+        elif group == "url":
+            add_local_url(text, match.start(), at, "bare", mentions)
+        elif group:
+            _marked(text, *match.span(group), "quoted" if group == "quoted" else "ticked", mentions)
+    if with_words:
+        _words(text, sentence, mentions, mentions.found[first:])
+    _join_lists(text, sorted(mentions.found[first:], key=lambda each: each.start))
+
+
+def add_route(text: str, start: int, path: str, marking: Marking, mentions: Mentions) -> Mention:
+    route = mentions.add("route", path, start, marking)
+    if method := _METHOD_BEFORE.search(text, max(0, start - 24), start):
+        route.method, route.method_start = method[1], method.start()
+    return route
+
+
+def add_local_url(text: str, start: int, end: int, marking: Marking, mentions: Mentions) -> Mention | None:
+    """The path of an address on the reader's own server is a route."""
+    if (host := _LOCAL_URL.search(text, start, end)) and (path := _REQUEST.match(text, host.end(), end)):
+        return mentions.add("route", path[1].rstrip(".:?"), path.start(1), marking)
+    return None
+
+
+def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> int:
+    token, start, end = match[0], match.start(), match.end()
+    if token[0] == token[-1] == "_" and not token.startswith("__"):  # emphasis
+        token, start = token.strip("_"), start + 1
+    call = _ARGUMENTS.match(text, end, limit) if _CHAIN.fullmatch(token) else None
+    if call and call[0] not in ("(s)", "(es)"):
+        read_snippet(text, start, call.end(), "bare", mentions)
+        return call.end()
+    is_file = _FILE.match(token) and ("/" in token or not token[0].isupper() or token.endswith(".md"))
+    if token.startswith("--") or is_file:
+        _marked(text, start, start + len(token), "bare", mentions)
+    elif _CODE_SPELLING.search(token.replace("\\", "")):
+        for part in re.finditer(r"[^/]+", token):  # `get_a/get_b` is two names
+            if _CODE_SPELLING.search(part[0].replace("\\", "")):
+                is_compound = re.fullmatch(r"(\w*(?:_|[a-z][A-Z])\w*)(?:-[a-z]+)+", part[0])  # "WebSocket-based"
+                _marked(
+                    text,
+                    start + part.start(),
+                    start + part.start() + len((is_compound or part)[bool(is_compound)]),
+                    "bare",
+                    mentions,
+                )
+    return end
+
+
+def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mentions) -> None:
+    piece = text[start:end].strip()
+    start = text.find(piece, start)
+    if len(piece) > 2 and piece[0] == piece[-1] and piece[0] in "\"'" and piece[0] not in piece[1:-1]:
+        piece, start, marking = piece[1:-1], start + 1, "quoted"
+    end = start + len(piece)
+    if not piece or add_local_url(text, start, end, marking, mentions):
+        return
+    if request := _REQUEST.fullmatch(piece):
+        add_route(text, start + request.start(1), request[1], marking, mentions)
+    elif file := _FILE.match(piece):
+        mentions.add("path", file[0], start, marking)
+    elif _CHAIN.fullmatch(piece):
+        mentions.add("literal" if marking == "quoted" and piece.isalpha() else "name", piece, start, marking)
+    elif piece[0] in ".@$" and _CHAIN.fullmatch(piece, 1) and marking == "ticked":
+        mentions.add("name", piece[1:], start + 1, marking)
+    elif piece.startswith("--") or is_command(piece):
+        read_command(text, start, end, marking, mentions)
+    elif re.search(r"[(={]|: |import ", piece):
+        read_snippet(text, start, end, marking, mentions)
+    elif " " not in piece and not _NOT_OURS.search(piece) and piece.isascii():
+        mentions.add("literal", piece, start, marking)
+
+
+def _words(text: str, sentence: Sentence, mentions: Mentions, marked: list[Mention]) -> None:
+    spans = {each.span(each.lastindex or 0) for each in _PLACED_WORD.finditer(text, sentence.start, sentence.end)}
+    for listed in _LISTED_WORDS.finditer(text, sentence.start, sentence.end):
+        spans.update(each.span() for each in _WORD_IN_LIST.finditer(text, *listed.span()))
+    taken = {at for each in marked for at in range(each.method_start or each.start, each.end)}
+    for start, end in sorted(spans):
+        if start not in taken and end - 1 not in taken:
+            mentions.add("word", text[start:end], start, "bare")
+            taken.update(range(start, end))
+
+
+def _join_lists(text: str, found: list[Mention]) -> None:
+    for before, after in zip(found, found[1:], strict=False):  # noqa: RUF007
+        if _LIST_GAP.fullmatch(text, before.end, after.start):
+            before.peers = after.peers = before.peers or [before]
+            after.peers.append(after)

@@ -1,0 +1,47 @@
+"""Every claim that a draft makes about code, with its ruling."""
+
+from collections.abc import Iterator
+
+from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
+from agentgate.rules.code.numbers import numbers
+from agentgate.rules.code.reading import Reading
+from agentgate.rules.code.rulings import ruling, rulings, unsettled, without_sources
+from agentgate.rules.rule import Case, Ruling
+from agentgate.sources.definitions import Table
+
+_NO_VALUE = "No constant, default or setting in the code is known to be what this number measures."
+
+
+def rule_on(case: Case) -> Iterator[Ruling]:
+    has_code = case.library.has_file_sources and case.library.derived(Table).index.code_size > 0
+    return _against_code(case) if has_code else _left_open(case)
+
+
+def _against_code(case: Case) -> Iterator[Ruling]:
+    from agentgate.rules.code.defaults import Defaults
+    from agentgate.rules.code.judge import Judge
+
+    judge = Judge(case)
+    defaults = Defaults(judge)
+    stated = {each: found for each in judge.reading.mentions.found if (found := defaults.of_text(each))}
+    for mention, finding in (dict(judge.verdicts()) | stated).items():
+        yield from rulings(case, mention, finding)
+    for beside in numbers(judge.reading):
+        for number in beside:
+            if finding := defaults.of_number(number, beside):
+                yield ruling(case, finding, number.start, number.end)
+            elif defaults.is_worth_a_check(number):
+                yield unsettled(number.start, number.end, "other", "value_not_defined", _NO_VALUE)
+
+
+def _left_open(case: Case) -> Iterator[Ruling]:
+    reading = case.derived(Reading)
+    for each in reading.mentions.found:
+        root = each.text.partition(".")[0]
+        is_literal = each.kind not in ("word", "command") and not (each.is_plain and each.marking != "ticked")
+        is_foreign = root in BUILT_IN or (root in STANDARD_MODULES and root != each.text) or root in reading.own_names
+        if is_literal and not is_foreign and reading.stance(each) == "asserted":
+            is_joined = each.method and case.text[each.method_start + len(each.method) : each.start].isspace()
+            yield without_sources(each.method_start if is_joined else each.start, each.end, "R4")
+    for beside in numbers(reading):
+        yield from (without_sources(each.start, each.end, "other") for each in beside if each.is_measure)

@@ -1,0 +1,202 @@
+"""R4: the subcommands and flags of the source's own programs."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+
+from agentgate.extract.mention import Mention
+from agentgate.rules.code.finding import FOREIGN, Finding, Place
+from agentgate.rules.code.foreign import TOOLS
+from agentgate.rules.code.likeness import Likeness, nearest
+from agentgate.rules.code.reading import Reading
+from agentgate.rules.code.scopes import Scopes
+from agentgate.sources.definitions import Definition
+from agentgate.sources.definitions.index import Spot
+from agentgate.sources.library import Library
+
+_FLAG = re.compile(r"--[A-Za-z][\w-]*")
+_SCRIPT_TABLES = re.compile(
+    r"""\[(?:console_scripts|project\.scripts|tool\.poetry\.scripts)\]([^\[]*)|"bin"\s*:\s*\{([^}]*)"""
+)
+_COMMAND_LIBRARIES = ("argparse", "click", "typer", "cyclopts", "commander", "yargs", "cobra", "pflag", "flag", "argv")
+_DERIVING_LIBRARIES = ("typer", "cyclopts", "fire")
+_ALWAYS_THERE = ("--help", "--version")
+
+
+class Commands:
+    """Build it with `library.derived(Commands)`."""
+
+    def __init__(self, library: Library) -> None:
+        self.scopes = library.derived(Scopes)
+        self.table, self.index = self.scopes.table, self.scopes.table.index
+
+    @cached_property
+    def programs(self) -> frozenset[str]:
+        """The names under which the source can be run."""
+        library = self.table.library
+        manifests = [
+            path for path in library.paths if path.endswith(("entry_points.txt", "pyproject.toml", "package.json"))
+        ]
+        tables = [
+            found[1] or found[2] or ""
+            for _, text in library.texts(manifests)
+            for found in _SCRIPT_TABLES.finditer(text)
+        ]
+        scripts = [name for table in tables for name in re.findall(r"""(?m)^\s*"?([\w-]+)"?\s*[=:]""", table)]
+        runnable = [path.split("/")[-2] for path in library.paths if re.search(r"\w/(?:__main__\.py|main\.go)$", path)]
+        return frozenset((*scripts, *runnable))
+
+    @cached_property
+    def _files(self) -> list[str]:
+        """The files that deal with a command line."""
+        using = {path for word in (*_COMMAND_LIBRARIES, "add_argument") for path in self.index.files_with(word)}
+        return [
+            path
+            for path in self.index.paths["code"]
+            if path in using or re.search(r"\b(?:cli|bin|cmd|commands?)\b", path)
+        ]
+
+    def judge(self, mention: Mention, reading: Reading) -> Finding:
+        words = _words(mention) or self._words_before(mention, reading)
+        if words and not self._is_ours(words):
+            return FOREIGN
+        if mention.kind == "flag":
+            return self._flag(mention.text, words)
+        return self._subcommand(words) if len(words) > 1 else FOREIGN
+
+    def _is_ours(self, words: list[str]) -> bool:
+        if words[0] in ("python", "python3", "node") or "/" in words[0]:
+            return False
+        is_known = any(name == words[0] or name.startswith(f"{words[0]}-") for name in self.programs)
+        return is_known or (
+            self.index.is_small
+            and not self.programs
+            and words[0] not in TOOLS
+            and bool(self.index.files_with(words[0]))
+        )
+
+    def _words_before(self, flag: Mention, reading: Reading) -> list[str]:
+        """The command that a flag in running text belongs to: the last program that its sentence names before it."""
+        said = re.findall(r"[\w-]+", reading.text[max(reading.sentence(flag).start, flag.start - 200) : flag.start])
+        named = [at for at, word in enumerate(said) if word in TOOLS or word in self.programs]
+        return said[named[-1] :][:1] if named else []
+
+    def _functions(self, words: list[str]) -> list[Definition]:
+        """The functions that may be the command: named as its last word, in a file that is named as the one before."""
+        name = words[-1].replace("-", "_")
+        paths = [path for path in self.index.files_with(name) if path in self._files]
+        if len(words) > 2:
+            paths = [path for path in paths if words[-2].replace("-", "_") in path]
+        return [each for path in paths[:5] for each in self.table.in_file(path, name) if each.kind == "function"]
+
+    def _subcommand(self, words: list[str]) -> Finding:
+        word = words[-1]
+        script = "-".join(words)
+        strings = (spot for spot in self.index.spots(word, paths=self._holding(word)) if spot.string == word)
+        place: Place | None = next(iter(self._functions(words)), None) or next(strings, None)
+        place = (
+            place
+            or next(self.index.spots(script), None)
+            or next((s for s in self.index.spots(" ".join(words)) if s.string), None)
+        )
+        if place:
+            return Finding("found", "command_declared", (place,))
+        if len(words) > 2:
+            return FOREIGN  # as likely an argument
+        declared = {
+            spot.text: spot
+            for spot in self.index.matches(re.compile(r"""(?<=["'])[a-z][\w-]{2,30}(?=["'])"""), self._files)
+        }
+        grade, names = nearest(word, declared)
+        why = f"No command of {words[0]} is called {word}."
+        actual = names[0] if len(names) == 1 and grade >= Likeness.CLOSE else None
+        return Finding(
+            "suspect" if grade >= Likeness.CLOSE else "open",
+            "no_such_command",
+            tuple(declared[name] for name in names[:3]),
+            actual,
+            why,
+        )
+
+    def _holding(self, text: str) -> list[str]:
+        return sorted(self.index.files_with(text), key=lambda path: path not in self._files)
+
+    def _flag(self, flag: str, words: list[str]) -> Finding:
+        if flag in _ALWAYS_THERE:
+            return FOREIGN
+        commands = next((found for end in range(len(words), 1, -1) if (found := self._functions(words[:end]))), [])
+        own = {name: each for command in commands for each in command.members for name in _flag_names(each)}
+        if flag in own:
+            return Finding("found", "flag_of_command", (own[flag],))
+        place = self._declaration(flag)
+        if place and not (
+            own
+            and any(each.kind == "flag" for each in own.values())
+            and isinstance(place, Spot)
+            and place.zone == "string"
+            and self._is_anothers(place, flag)
+        ):
+            return Finding("found", "flag_declared", (place,))
+        known: dict[str, Place] = dict(own) or {
+            spot.text: spot for spot in self.index.matches(_FLAG, self._files) if spot.string
+        }
+        grade, names = nearest(flag, known)
+        actual = names[0] if len(names) == 1 and grade >= Likeness.CLOSE else None
+        why = f"{' '.join(words) or 'The code'} has no flag {flag}."
+        finding = Finding(
+            "absent", "no_such_flag", tuple(known[name] for name in names[:3]) or tuple(commands[:1]), actual, why
+        )
+        if place:
+            return replace(
+                finding, answer="open" if any(each.is_open for each in commands) else "suspect", reason="wrong_owner"
+            )
+        if next(self.index.spots(flag), None):
+            return replace(finding, reason="only_outside_code")
+        if grade is Likeness.RESPELT or own:
+            return replace(finding, answer="wrong")
+        return (
+            replace(finding, answer="suspect")
+            if words or grade is Likeness.CLOSE or (self.programs and grade)
+            else finding
+        )
+
+    def _is_anothers(self, spot: Spot, flag: str) -> bool:
+        """Whether the flag is declared only on single commands, and so is none that every command takes."""
+        paths = [path for path in self.index.files_with(flag) if flag in self.table.library.read(path)]
+        owners = [each.owner for path in paths[:8] for each in self.table.in_file(path, flag)]
+        return bool(owners) and all(owner and owner.member(flag[2:].replace("-", "_")) for owner in owners)
+
+    def _declaration(self, flag: str) -> Place | None:
+        for spot in self.index.spots(flag, paths=self._holding(flag)):
+            if spot.string and flag in _FLAG.findall(spot.string) and (spot.string[0] == "-"):
+                return spot
+        name = flag[2:]
+        if "." in name:  # `--Class.setting`
+            return next(self.table.named(name.rpartition(".")[2], most_files=2), None)
+        bare = (
+            spot for each in {name, name.removeprefix("no-")} for spot in self.index.spots(each) if spot.string == each
+        )
+        if found := next((spot for spot in bare if spot.path in self._files or "-" in name), None):
+            return found
+        snake = name.removeprefix("no-").replace("-", "_")
+        deriving = {path for word in _DERIVING_LIBRARIES for path in self.index.files_with(word)}
+        paths = [path for path in self.index.files_with(snake) if path in deriving]
+        return next(
+            (each for path in paths[:4] for each in self.table.in_file(path, snake) if each.kind == "parameter"), None
+        )
+
+
+def _words(mention: Mention) -> list[str]:
+    words = []
+    command = mention if mention.kind == "command" else mention.parent
+    while command and len(words) < 20:
+        words.append(command.text)
+        command = command.parent
+    return words[::-1]
+
+
+def _flag_names(member: Definition) -> list[str]:
+    if member.kind == "parameter":
+        name = member.name.strip("_").replace("_", "-")
+        return [f"--{name}", f"--no-{name}"] if isinstance(member.value, bool) else [f"--{name}"]
+    return [member.name] if member.kind == "flag" else []

@@ -1,0 +1,129 @@
+"""R6: event names, ids and keys, which live in the code as strings and are exact to the separator."""
+
+import re
+from collections.abc import Iterator
+
+from agentgate.rules.code.finding import Finding
+from agentgate.rules.code.likeness import Likeness, folded, nearest, parts
+from agentgate.sources.definitions import Table
+from agentgate.sources.definitions.index import Index, Spot
+from agentgate.sources.definitions.languages import language_of
+
+_LISTENS = re.compile(
+    r"""(?:\b(?:on|once|off|on_event|(?:add|remove)(?:Event)?Listener|\w*(?i:subscribe|consume|listen|handle)\w*)\(\s*\[?
+          | [=!]==?\s* | \bcase\s+ )["'`]$""",
+    re.VERBOSE,
+)
+_CONSUMER_FILE = re.compile(r"consumer|subscriber|listener", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[.:/]")
+_MOST_FILES = 60
+
+
+def judge_string(table: Table, text: str) -> Finding:
+    """Found where the code emits or declares exactly this string."""
+    index = table.index
+    spots = [spot for spot in index.spots(text) if _is_whole(index, spot)]
+    if declared := next((spot for spot in spots if not _is_consumed(index, spot)), None):
+        return Finding("found", "declared", (declared,), category="R6")
+    if respelt := _respellings(index, text):
+        actual = next(iter(respelt)) if len(respelt) == 1 else None
+        why = f"The code spells it {' or '.join(respelt)}."
+        return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6")
+    if filled := _from_template(index, text):
+        return filled
+    family = _family(index, text)
+    grade, names = nearest(text, family)
+    places = tuple(family[name] for name in names[:3])
+    if spots:
+        why = "The code listens for it or compares with it, but nothing here emits or declares it."
+        return Finding(
+            "suspect" if grade is Likeness.CLOSE else "open", "only_consumed", (spots[0], *places), None, why, "R6"
+        )
+    actual = names[0] if len(names) == 1 and grade is Likeness.CLOSE else None
+    if seen := next(index.spots(text), None) or next(index.spots(text, "aside"), None):
+        why = f"{text} is neither emitted nor declared: it stands only in a comment, a test or a longer name."
+        return Finding("absent", "only_outside_code", (*places, seen), actual, why, "R6")
+    is_likely = grade is Likeness.CLOSE or (len(family) > 1 and _SEPARATOR.search(text))
+    why = f"The code neither emits nor declares {text}."
+    return Finding("suspect" if is_likely else "absent", "not_declared", places, actual, why, "R6")
+
+
+def is_only_consumed(table: Table, name: str) -> bool:
+    """Whether a name stands in the code only as the string that something listens for."""
+    spots = (spot for spot in table.index.spots(name) if spot.zone in ("code", "string"))
+    return all(spot.string == name and _is_consumed(table.index, spot) for spot in spots)
+
+
+def _is_whole(index: Index, spot: Spot) -> bool:
+    if spot.zone == "code" and (language := language_of(spot.path)) and language.is_data:  # unquoted, as YAML allows
+        around = index.library.read(spot.path)[max(0, spot.start - 1) : spot.start + len(spot.text) + 1]
+        return not around.replace(spot.text, "").strip(" \t\r\n:,=[]{}")
+    return spot.string == spot.text
+
+
+def _is_consumed(index: Index, spot: Spot) -> bool:
+    before = index.before(spot)
+    if _CONSUMER_FILE.search(spot.path):
+        return not re.search(r"(?i:emit|publish|send|dispatch|produce)\w*\([^()]*$|\w\s*[=:] ?[\"']$", before)
+    return _LISTENS.search(before) is not None
+
+
+def _files_with_words(index: Index, text: str) -> list[str]:
+    """The files that hold the rarest word of `text`, in any case and inside any name."""
+    holders = [index.words_containing(word[:6]) for word in parts(text) if len(word) > 2]
+    rarest = min(
+        filter(None, holders), key=lambda words: sum(len(index.files_with(w)) for w in words[:200]), default=[]
+    )
+    return list(dict.fromkeys(path for word in rarest for path in index.files_with(word)))[: _MOST_FILES * 5]
+
+
+def _strings(index: Index, pattern: str, paths: list[str]) -> Iterator[Spot]:
+    for spot in index.matches(re.compile(rf"(?<![\w.-]){pattern}", re.IGNORECASE), paths):
+        if _is_whole(index, spot) and not _is_consumed(index, spot):
+            yield spot
+
+
+def _loosely(text: str) -> str:
+    return "[-_.:/]?".join(map(re.escape, parts(text)))
+
+
+def _respellings(index: Index, text: str) -> dict[str, Spot]:
+    if not parts(text):
+        return {}
+    found = _strings(index, rf"{_loosely(text)}(?![\w-])", _files_with_words(index, text))
+    spellings = {spot.text: spot for spot in reversed(list(found)) if spot.text != text}
+    return {each: spot for each, spot in spellings.items() if each.isupper() == text.isupper()} or spellings
+
+
+def _head(text: str) -> str:
+    """All but the last part: `order.item.` of `order.item.added`, or else `order-` of `order-added`."""
+    cuts = list(_SEPARATOR.finditer(text)) or list(re.finditer("[-_]", text))
+    return text[: cuts[-1].end()] if cuts else ""
+
+
+def _from_template(index: Index, text: str) -> Finding | None:
+    """A name that the code completes at run time, as in f"order.{state}"."""
+    head = _head(text)
+    if len(folded(head)) < 4 or not _SEPARATOR.search(head):
+        return None
+    pattern = re.compile(rf"""(?<=["'`]){_loosely(head)}[-_.:/](?=\$?\{{|%[sv]|["'] ?\+)""", re.IGNORECASE)
+    templates = {spot.text: spot for spot in index.matches(pattern, _files_with_words(index, head)) if spot.string}
+    tail = text[len(head) :]
+    if not templates:
+        return None
+    if head not in templates:
+        actual = next(iter(templates)) + tail if len(templates) == 1 else None
+        why = f"The code's names begin {' or '.join(templates)}"
+        return Finding("wrong", "wrong_spelling", tuple(templates.values()), actual, why, "R6")
+    if ending := next((spot for spot in index.spots(tail) if spot.string == tail), None):
+        return Finding("found", "declared_by_template", (templates[head], ending), category="R6")
+    return Finding("open", "built_at_run_time", why="The code builds such names at run time.", category="R6")
+
+
+def _family(index: Index, text: str) -> dict[str, Spot]:
+    """The declared strings that begin as `text` does."""
+    head = _head(text)
+    if len(head) < 4:
+        return {}
+    paths = index.files_with(head.rstrip("_"))[:_MOST_FILES]
+    return {spot.text: spot for spot in _strings(index, rf"{re.escape(head)}[\w.:-]*\w", paths) if spot.text != text}

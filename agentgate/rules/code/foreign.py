@@ -1,0 +1,32 @@
+"""Names that belong to a language or to everyday tools, and so are no claim about the sources."""
+
+import builtins
+import keyword
+import sys
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_JAVASCRIPT = _names(
+    """AbortController AbortSignal Array ArrayBuffer BigInt Blob Boolean Buffer DataView Date Error EventEmitter
+    EventTarget FormData Function Infinity Intl JSON Map Math NaN Number Object Promise Proxy Reflect RegExp Set String
+    Symbol TextDecoder TextEncoder URL URLSearchParams Uint8Array WeakMap WeakSet clearInterval clearTimeout console
+    decodeURIComponent document encodeURIComponent exports fetch globalThis module navigator null parseFloat parseInt
+    process queueMicrotask require setImmediate setInterval setTimeout structuredClone undefined window toString toJSON
+    valueOf hasOwnProperty forEach then catch finally prototype __proto__ __dirname __filename true false this string
+    number boolean void node_modules NODE_ENV NODE_OPTIONS child_process worker_threads async_hooks fs https net tls
+    util"""
+)
+_GO = _names("fmt errors strings strconv nil")
+_SYSTEM = _names(
+    "PATH HOME PYTHONPATH TZ LANG SIGTERM SIGINT SIGKILL SIGHUP SIGQUIT SIGUSR1 SIGUSR2 stdout stderr stdin"
+)
+BUILT_IN = frozenset({*dir(builtins), *keyword.kwlist, *_JAVASCRIPT, *_GO, *_SYSTEM})
+STANDARD_MODULES = sys.stdlib_module_names
+TOOLS = _names(
+    """apt brew cargo curl docker git go grep helm journalctl kubectl make mypy node npm npx pip pnpm poetry ps pytest
+    python ruff ssh systemctl tsc uv wget yarn"""
+)
+"""Programs whose flags a sentence may well give beside the source's own."""

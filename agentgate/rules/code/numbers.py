@@ -1,0 +1,91 @@
+"""Numbers, defaults and service levels: compared by value where the code defines them, and surfaced where it does not."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agentgate.core.dates import dates
+from agentgate.core.outline import Sentence
+from agentgate.core.quantities import Quantity, Unit, quantities, unit_named
+from agentgate.rules.code.reading import Reading
+
+_NOT_QUANTITIES = re.compile(r"\w+://\S+|(?<![\w.+-])[\w.+-]+@\S+|\]\([^()\s]*\)|\bv?\d+\.\d+\.\w+|\b\d\d?:\d\d\b")
+_COUNTED = re.compile(
+    r"[`*]*[ -]?(?:times|retries|attempts|requests|rps|qps|connections|workers|threads|items|rows|characters|tokens"
+    r"|messages|次|个|条)(?![a-z])"
+)
+_LABEL_BEFORE = re.compile(
+    r"(?:\b(?:step|section|phase|week|day|figure|table|version|python|node(?:\.js)?|chapter|option|round|rfc|iso|q)\s|[#§第])$",
+    re.IGNORECASE,
+)
+_MAY_HOLD_NUMBER = re.compile(
+    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty|twelve|eleven|twice|hundred)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Number:
+    quantity: Quantity
+    start: int
+    end: int
+    """Past the unit, if it follows with no mark between."""
+    digits_end: int
+    is_measure: bool
+    """It has a unit, or counts something that a system limits."""
+    sentence: Sentence
+
+
+def numbers(reading: Reading) -> Iterator[list[Number]]:
+    """The numbers of each sentence of prose, less those in dates, versions, addresses, names and labels."""
+    for sentence in reading.outline.sentences:
+        text = sentence.text
+        if sentence.block.kind in ("code", "heading", "header_row", "raw") or not _MAY_HOLD_NUMBER.search(text):
+            continue
+        taken = [match.span() for match in _NOT_QUANTITIES.finditer(text)] + [
+            (each.start, each.end) for each in dates(text)
+        ]
+        named = (each for each in reading.in_sentence(sentence.start) if each.kind != "word")
+        taken += [(each.start - sentence.start, each.end - sentence.start) for each in named]
+        covered = {at for start, end in taken for at in range(start, end)}
+        found = [_number(each, sentence) for each in quantities(text) if each.start not in covered]
+        if found := [each for each in found if _is_a_quantity(each, reading.text)]:
+            yield found
+
+
+def _number(quantity: Quantity, sentence: Sentence) -> Number:
+    text = sentence.text
+    digits = re.match(r"[\d,_.]*\d|[A-Za-z]+", text[quantity.start : quantity.end])
+    digits_end = quantity.start + (digits.end() if digits else 0)
+    end = digits_end if re.search("[`*]", text[quantity.start : quantity.end]) else quantity.end
+    is_measure = quantity.unit is not None or _COUNTED.match(text, quantity.end) is not None
+    at = sentence.start
+    return Number(quantity, at + quantity.start, at + end, at + digits_end, is_measure, sentence)
+
+
+def _is_a_quantity(number: Number, text: str) -> bool:
+    before = text[max(0, number.start - 10) : number.start]
+    if _LABEL_BEFORE.search(before) or re.search(r"[A-Za-z][-/]$", before):
+        return False
+    if not text[number.start].isdigit():
+        return number.is_measure
+    return number.is_measure or not re.match(r"[A-Za-z_]|\.x", text[number.end : number.end + 2])
+
+
+def readings(unit: Unit | None) -> tuple[Unit | None, ...]:
+    """The units that a bare number in code may be in, where the draft gives it in `unit`."""
+    if unit and unit.dimension == "time":
+        return unit_named("s"), unit_named("ms"), unit
+    return (unit_named("byte"), unit) if unit and unit.dimension == "bytes" else (unit,)
+
+
+def in_unit(value: Quantity, unit: Unit | None) -> str | None:
+    """The value's digits in another unit, if they come out short."""
+    sizes = (
+        [(mine, theirs) for mine in value.unit.sizes for theirs in unit.sizes]
+        if value.unit and unit
+        else [(Decimal(1),) * 2]
+    )
+    results = [(value.value * mine / theirs).normalize() for mine, theirs in sizes]
+    return next((f"{each:f}" for each in results if each == round(each, 2)), None)

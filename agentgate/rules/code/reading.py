@@ -1,0 +1,80 @@
+"""A draft's mentions, with the stance that it takes to each and the mentions around each."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from agentgate.core.outline import Sentence
+from agentgate.extract.mention import Mention
+from agentgate.extract.mentions import find_mentions
+from agentgate.extract.stance import Stance, is_hedged, stance_at
+from agentgate.rules.rule import Case
+
+
+class Reading:
+    def __init__(self, case: Case) -> None:
+        self.outline, self.text = case.outline, case.text
+        self.mentions = find_mentions(case.outline, with_words=case.library.has_file_sources)
+        self._by_sentence: dict[int, list[Mention]] = defaultdict(list)
+        self._stances: dict[Mention, Stance] = {}
+        for each in self.mentions.found:
+            self._by_sentence[self.outline.index_at(each.start)].append(each)
+
+    def sentence(self, mention: Mention) -> Sentence:
+        return self.outline.sentence_at(mention.start)
+
+    def in_sentence(self, offset: int) -> list[Mention]:
+        return self._by_sentence.get(self.outline.index_at(offset), [])
+
+    def around(self, mention: Mention, sentences_back: int = 2) -> list[Mention]:
+        """The other mentions of its sentence and of those just before it in the section, nearest first."""
+        last = self.outline.index_at(mention.start)
+        section = self.outline.sentences[last].block.headings
+        near = [
+            each
+            for index in range(max(0, last - sentences_back), last + 1)
+            if (theirs := self.outline.sentences[index].block.headings) == section[: len(theirs)]
+            for each in self._by_sentence.get(index, ())[:50]
+            if each is not mention
+        ]
+        return sorted(near, key=lambda each: abs(each.start - mention.start))[:12]
+
+    def gap(self, one: Mention, other: Mention) -> str:
+        """The words between two mentions, without their marks."""
+        between = self.text[min(one.end, other.end) : max(one.start, other.start)]
+        return between.removeprefix("()").strip('`"“”*').strip(" ").strip("`") if len(between) < 80 else "…"
+
+    def stance(self, mention: Mention) -> Stance:
+        """A name that the draft proposes or calls removed in one place is so in every place."""
+        own = self._own_stance(mention)
+        if own == "asserted" and mention.parent and mention.kind != "literal":
+            own = self.stance(mention.parent) if mention.parent.text and mention.kind != "flag" else own
+        if own != "asserted":
+            return own
+        return self._disowned.get(mention.text) or self._disowned.get(mention.text.partition(".")[0], "asserted")
+
+    def _own_stance(self, mention: Mention) -> Stance:
+        if mention not in self._stances:
+            is_adjacent = mention.method and mention.start - mention.method_start < 12
+            start = mention.method_start if is_adjacent else mention.start
+            self._stances[mention] = stance_at(self.outline, start, mention.end)
+        return self._stances[mention]
+
+    @cached_property
+    def _disowned(self) -> dict[str, Stance]:
+        named = (each for each in self.mentions.found if each.marking != "block" and not each.is_plain)
+        return {each.text: stance for each in named if (stance := self._own_stance(each)) != "asserted"}
+
+    @cached_property
+    def own_names(self) -> frozenset[str]:
+        """What the draft's code defines, or passes as a string, as `decorate("db", ...)` does."""
+        strings = (each.text for each in self.mentions.found if each.kind == "literal" and each.marking == "block")
+        defined = (name for name, values in self.mentions.bound.items() if not any(map(_is_import, values)))
+        return frozenset((*defined, *strings))
+
+    def is_hedged(self, mention: Mention) -> bool:
+        return mention.marking != "block" and is_hedged(self.sentence(mention))
+
+
+def _is_import(binding: tuple[int, Mention | None]) -> bool:
+    value = binding[1]
+    return value is not None and (value.parent or value).kind == "module" and not value.is_called

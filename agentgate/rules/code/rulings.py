@@ -1,0 +1,64 @@
+"""Turns findings into rulings."""
+
+from collections.abc import Iterator
+
+from agentgate.extract.mention import Mention
+from agentgate.rules.code.finding import Finding
+from agentgate.rules.rule import Case, Ruling
+from agentgate.sources.definitions import Table
+
+_TRIED = "Looked for it among the definitions, strings and files of the sources."
+_NEXT_STEP = "Ask whoever owns this code, or add the source that defines it."
+
+
+def unsettled(start: int, end: int, category: str, reason: str, why: str, tried: str = _TRIED) -> Ruling:
+    return Ruling(
+        start=start,
+        end=end,
+        verdict="OPEN",
+        category=category,
+        reason=reason,
+        tried=tried,
+        why=why,
+        next_step=_NEXT_STEP,
+    )
+
+
+def without_sources(start: int, end: int, category: str) -> Ruling:
+    return unsettled(
+        start, end, category, "no_source", "No source holds code to look in.", "Nothing could be searched."
+    )
+
+
+def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
+    if finding.answer == "open":
+        return unsettled(start, end, finding.category, finding.reason, finding.why)
+    table = case.library.derived(Table)
+    is_found = finding.answer == "found"
+    shown = finding.places[: 2 if finding.reason == "declared_by_template" else 1] if is_found else finding.places[:4]
+    return Ruling(
+        start=start,
+        end=end,
+        verdict="PASS" if is_found else "FAIL",
+        category=finding.category,
+        reason=finding.reason,
+        evidence=tuple(dict.fromkeys(table.evidence(place) for place in shown)),
+        actual=finding.actual,
+        why=None if is_found else f"{finding.why} {case.library.absence_note()}".strip(),
+    )
+
+
+def rulings(case: Case, mention: Mention, finding: Finding) -> Iterator[Ruling]:
+    """A method that stands right before its path is one piece with it. One that stands apart is a piece of its own."""
+    method_end = mention.method_start + len(mention.method)
+    space = case.text[method_end : mention.start]
+    if mention.method and space.isspace():
+        actual = finding.actual and (
+            finding.actual + space + mention.text if finding.span else mention.method + space + finding.actual
+        )
+        whole = Finding(finding.answer, finding.reason, finding.places, actual, finding.why)
+        yield ruling(case, whole, mention.method_start, mention.end)
+        return
+    yield ruling(case, finding, *(finding.span or (mention.start, mention.end)))
+    if mention.method and finding.answer == "found":
+        yield ruling(case, finding, mention.method_start, method_end)
