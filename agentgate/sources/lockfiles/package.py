@@ -1,0 +1,45 @@
+"""One package, as one file records it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Ecosystem = Literal["python", "npm", "cargo", "go"]
+Standing = Literal["own", "locked", "installed", "nested", "declared"]
+"""`own` is the project's own version. `nested` is another package's private copy. `declared` has a range at most."""
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    name: str
+    version: str | None
+    ecosystem: Ecosystem
+    standing: Standing
+    anchors: tuple[str, ...]
+    """Patterns that, searched one after the other, lead to the entry. Parsers keep no line numbers."""
+    workspace: str = ""
+    """The folder that this version holds for, from the file's own folder."""
+    path: str = ""
+
+    def lines_in(self, text: str) -> tuple[int, int]:
+        """The line of the name, and the line of the version."""
+        at = 0
+        for anchor in self.anchors:
+            if match := re.compile(anchor, re.MULTILINE).search(text, at):
+                at = match.start()
+        name_line = text.count("\n", 0, at) + 1
+        pattern = rf"(?<![\d.]){re.escape(self.version or '')}(?!\.?\d)"
+        found = self.version and (re.compile(pattern).search(text, at) or re.search(pattern, text))
+        return name_line, text.count("\n", 0, found.start()) + 1 if found else name_line
+
+
+def toml_name(name: str) -> str:
+    return rf"""^[ \t]*["']?name["']?[ \t]*=[ \t]*["']{re.escape(name)}["']"""
+
+
+def json_key(key: str) -> str:
+    return rf'"{re.escape(key)}"\s*:'
+
+
+def token(text: str) -> str:
+    return rf"(?<![\w.-]){re.escape(text)}(?![\w-])"

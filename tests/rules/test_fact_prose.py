@@ -1,0 +1,160 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentgate.sources.documents import Document
+from tests.rules.fact_cases import claims, summary
+
+POLICY = {
+    "policy.md": """# Terms
+
+Refunds are accepted within 30 days of purchase. Refunds for gift cards are accepted within 14 days.
+We guarantee 99.9% uptime. The trial lasts 14 days. Express shipping costs $12.
+Standard delivery takes 3-5 business days.
+
+| Plan | Storage | Price |
+|---|---|---|
+| Basic | 10 GB | $5 |
+| Pro | 1 TB | $20 |
+
+## Grants
+
+The application deadline is 15 March 2027. The privacy notice takes effect on 2027-01-02.
+The audit is due on 03/04/2027.
+
+```
+Backups are kept for 99 days.
+```
+
+退款期限为30天。报名截止日期为2027年3月1日。
+""",
+    "CHANGELOG.md": "Logs are kept for 7 days.",
+    "old.md": Document("Sessions expire after 2 hours.", superseded_by="policy.md"),
+}
+
+
+@pytest.mark.parametrize(
+    ("draft", "expected"),
+    [
+        ("You can request a refund within 30 days.", "PASS 30 days"),
+        ("You can request a refund within thirty days.", "PASS thirty days"),
+        ("You can request a refund within 60 days.", "FAIL 60 days -> 30 days"),
+        ("Gift card refunds are accepted within 2 weeks.", "PASS 2 weeks"),
+        ("Gift card refunds are accepted within 30 days.", "FAIL 30 days -> 14 days"),
+        ("Uptime is 99.99%.", "FAIL 99.99% -> 99.9%"),
+        ("We promise 99.90 percent uptime.", "PASS 99.90 percent"),
+        ("There is a 30-day trial.", "FAIL 30-day -> 14-day"),
+        ("Express shipping costs $15.", "FAIL 15 -> 12"),
+        ("Pro has 1000 GB of storage.", "PASS 1000 GB"),
+        ("Basic has 1 TB of storage.", "FAIL 1 TB -> 10 GB"),
+        ("The trial lasts 14 days and uptime is 99%.", "PASS 14 days; FAIL 99% -> 99.9%"),
+        ("退款期限为60天。", "FAIL 60天 -> 30天"),
+        ("The Enterprise plan has 5 TB of storage.", ""),
+        ("Standard delivery takes 5 days.", ""),
+        ("The trial lasts about 2 months.", ""),
+        ("We propose that the trial lasts 30 days.", ""),
+        ("You asked for a refund 45 days ago.", ""),
+        ("Refunds are not accepted after 45 days.", ""),
+        ("Invoices are paid within 30 days.", ""),
+        ("Backups are kept for 9 days. Logs are kept for 9 days. Sessions expire after 2 hours.", ""),
+    ],
+)
+def test_numbers_are_judged_only_where_a_source_plainly_states_them(draft, expected):
+    assert summary(draft, POLICY) == expected
+
+
+def test_a_manual_does_not_decide_what_code_does():
+    files = {"README.md": "The default timeout is 30 seconds.", "app.py": "TIMEOUT = 60\n"}
+    assert summary("The default timeout is 60 seconds.", files) == ""
+
+
+def test_sources_that_disagree_decide_nothing():
+    assert summary("The trial lasts 7 days.", {"a.md": "A trial lasts 7 days.", "b.md": "A trial lasts 9 days."}) == ""
+
+
+@pytest.mark.parametrize(
+    ("draft", "expected"),
+    [
+        ("Applications are due by March 15, 2027.", "PASS March 15, 2027"),
+        ("The application deadline is 2027-03-15.", "PASS 2027-03-15"),
+        ("The application deadline is 15.03.2027.", "PASS 15.03.2027"),
+        ("Applications close on March 31, 2027.", "FAIL March 31, 2027 -> 15 March 2027"),
+        ("The application deadline is 2 January 2027.", "FAIL 2 January 2027 -> 15 March 2027"),
+        ("The privacy notice takes effect in January 2027.", "PASS January 2027"),
+        ("报名截止日期为2027年4月1日。", "FAIL 2027年4月1日 -> 2027年3月1日"),
+        ("The audit is due on 3 April 2027.", "OPEN 3 April 2027"),
+        ("The tax return is due on 15 March 2027.", "OPEN 15 March 2027"),
+        ("Written on 1 May 2026.", ""),
+    ],
+)
+def test_dates_compare_as_dates(draft, expected):
+    assert summary(draft, POLICY) == expected
+
+
+def test_evidence_is_the_stating_sentence_and_its_line():
+    (claim,) = claims("The trial lasts 7 days.", POLICY)
+    assert [(each.locator, each.quote) for each in claim.evidence] == [("policy.md:4", "The trial lasts 14 days.")]
+
+
+CONTACTS = {
+    "contacts.md": """Billing questions go to billing@example.org.
+
+Security reports go to security-team@example.org.
+
+Dr. Mara Testwell (mara.testwell@example.org) of Northfield University leads the study.
+
+| Name | Organisation |
+|---|---|
+| Ivo Sampleton | Placeholder Labs |
+
+负责人：张示例
+""",
+    "tests/test_mail.py": 'TO = "press@example.org"\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("draft", "expected"),
+    [
+        ("Write to billing@example.org.", "PASS billing@example.org"),
+        ("Write to <Billing@Example.org>.", "PASS Billing@Example.org"),
+        ("请联系billing@example.org。", "PASS billing@example.org"),
+        ("Write to biling@example.org.", "FAIL biling@example.org -> billing@example.org"),
+        ("Write to billing@example.com.", "FAIL billing@example.com -> billing@example.org"),
+        ("Send security reports to team@example.org.", "FAIL team@example.org -> security-team@example.org"),
+        ("Write to press@example.org.", "OPEN press@example.org"),
+        ("Log in as user@example.org, clone git@code.example.org:a/b, and load icon@2x.png.", ""),
+        ("Contact Mara Testwell.", "PASS Mara Testwell"),
+        ("Owner: Mara Testwel", "FAIL Mara Testwel -> Mara Testwell"),
+        ("Contact Noor Madeup.", "OPEN Noor Madeup"),
+        ("Contact Customer Support about the Release Train.", ""),
+        (
+            "Ask Mara Testwell at mt@example.org.",
+            "PASS Mara Testwell; FAIL mt@example.org -> mara.testwell@example.org",
+        ),
+        ("Mara Testwell of Northfield University agrees.", "PASS Mara Testwell; PASS Northfield University"),
+        (
+            "Prof. Mara Testwell, a chemist at Southgate Institute, agrees.",
+            "PASS Mara Testwell; FAIL Southgate Institute -> Northfield University",
+        ),
+        ("Ivo Sampleton (Placeholder Labs) agrees.", "PASS Ivo Sampleton; PASS Placeholder Labs"),
+        ("Ivo Sampleton of Northfield University agrees.", "PASS Ivo Sampleton; OPEN Northfield University"),
+        ("| Task | Owner |\n|-|-|\n| Data Export | Ivo Sampleton |", "PASS Ivo Sampleton"),
+        ("本项目负责人：张示例。", "PASS 张示例"),
+    ],
+)
+def test_contacts_pass_only_word_for_word(draft, expected):
+    assert summary(draft, CONTACTS) == expected
+
+
+PIECES = (
+    "httpx |1.2.3|v2|==|@|\n|\r\n|\n\n|- |# |```|`|http://|a.example.org|Dr. |Mara Testwell| of |(|)|30 days|, |. |截止"
+)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*PIECES.split("|"), "|", "|-|\n", "1 May 2027", "depends on "]), max_size=14))
+def test_no_draft_makes_a_rule_raise_or_leave_the_text(pieces):
+    draft = "".join(pieces)
+    for claim in claims(draft, POLICY | CONTACTS | {"requirements.txt": "httpx==1.0.0\n"}, deliverable="docx"):
+        assert draft[claim.start : claim.end] == claim.quote
