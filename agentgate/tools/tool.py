@@ -88,6 +88,8 @@ class Tool:
     parameters: Parameters
     given: Mapping[str, Any] = field(default_factory=dict)
     """Values for the parameters that the model does not see."""
+    copied: frozenset[str] = frozenset()
+    """Parameters that repeat a source's words. Receipts leave them out, or they would pass for the agent's writing."""
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **{**self.given, **keywords})

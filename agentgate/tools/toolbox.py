@@ -109,6 +109,8 @@ class Toolbox:
             if passages is not None:
                 passages = tuple(replace(each, end=min(each.end, cut)) for each in passages if each.start < cut)
             text = text[:cut] + CUT_OFF
+        if name in self._tools and (copied := self._tools[name].copied):
+            arguments = {key: value for key, value in arguments.items() if key not in copied}
         receipt = Receipt(f"r{len(self._receipts) + 1}", name, arguments, text, ok, passages)
         self._receipts.append(receipt)
         return receipt

@@ -1,0 +1,147 @@
+"""Finds the call that a finding quotes, and from that call its source."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from urllib.parse import urldefrag
+
+from pydantic_core import to_jsonable_python
+
+from agentgate.core.findings import Citation
+from agentgate.core.grounding import Found, OwnWork, find_quote, scalars
+from agentgate.core.quantities import quantities
+from agentgate.core.receipts import CUT_OFF, Receipt
+from agentgate.core.records import digest
+from agentgate.core.words import one_line, whole_occurrences
+from agentgate.findings.ledger import Ledger
+from agentgate.sources.library import Library
+
+MAX_QUOTE_CHARS = 4000
+_OPENING_CHARS = 400
+_WORDS_OF_A_STATEMENT = 4
+_FILE_TOOLS = frozenset({"grep", "read_file", "read", "glob"})
+
+
+class NotCited(Exception):
+    """Why no call backs the finding, in words for the agent."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    """What one agent has done so far."""
+
+    reads: Sequence[Receipt]
+    written: Sequence[str] = ()
+    library: Library | None = None
+
+    def cite(
+        self, quote: str, tool: str | None, observation: str, origin: Callable[[Citation], str | None] | None
+    ) -> tuple[str, Citation]:
+        """The source that `quote` comes from, and the latest call that returned it."""
+        if len(quote) > MAX_QUOTE_CHARS:
+            raise NotCited(f"The quote is over {MAX_QUOTE_CHARS:,} characters. Quote the part that matters.")
+        cited: dict[str, tuple[Receipt, Found, Citation]] = {}
+        problem = None
+        for receipt in reversed([each for each in self.reads if each.ok and tool in (None, each.tool)]):
+            try:
+                if found := self._find(quote, receipt, observation):
+                    source, citation = self._traced(receipt, found, origin)
+                    cited.setdefault(source, (receipt, found, citation))
+            except NotCited as error:
+                problem = problem or error
+        if len(cited) > 1:
+            names = ", ".join(sorted(cited)[:5])
+            raise NotCited(f"That quote stands in several sources: {names}. Quote more of it, or name the `tool`.")
+        if not cited:
+            called = ", ".join(dict.fromkeys(each.tool for each in self.reads if each.ok)) or "none yet"
+            raise problem or NotCited(
+                f"That quote is not in a successful result of {one_line(tool or 'a reading tool', 64)}. "
+                f"Copy it exactly from the source's own text. Calls that you can cite: {called}."
+            )
+        ((source, (receipt, found, citation)),) = cited.items()
+        return source, citation.but(text=_encodable(_own_text(receipt, found)))
+
+    def _find(self, quote: str, receipt: Receipt, observation: str) -> Found | None:
+        # Without the arguments only the test for a miss applies, which the observation lifts by speaking of that miss.
+        places = find_quote(quote, [replace(receipt, arguments={})], sentence=observation, own=OwnWork())
+        if not places:
+            return None
+        if len({each.origin for each in places}) > 1:
+            raise NotCited("That quote runs through several files. Record one finding for each, with its own quote.")
+        found = replace(places[0], text="\n".join(each.text for each in places))
+        if found.flaw:
+            raise NotCited(f"That quote is no evidence: {found.flaw}.")
+        if any(one_line(found.text) in text for text in self.written):
+            raise NotCited("That quote is no evidence: it is something that you wrote yourself.")
+        if receipt.passages is None and not any(map(str.isalnum, _without_echoes(found.text, receipt))):
+            raise NotCited("That quote is no evidence: it only echoes your own call. Quote more of the result.")
+        return found
+
+    def _traced(
+        self, receipt: Receipt, found: Found, origin: Callable[[Citation], str | None] | None
+    ) -> tuple[str, Citation]:
+        is_plain = receipt.passages is None
+        locator = f"{found.origin}:{found.line}" if found.line else found.origin
+        citation = Citation(
+            tool=receipt.tool,
+            arguments=to_jsonable_python(dict(receipt.arguments), fallback=str, inf_nan_mode="strings"),
+            quote=_encodable(found.text),
+            locator=_encodable(_call_label(receipt) if is_plain else locator),
+        )
+        if is_plain:
+            # Another framework's file tools do not say which file a line is from, so they all count as one source.
+            default = "files" if receipt.tool.casefold() in _FILE_TOOLS else receipt.tool
+            return (origin and origin(citation)) or default, citation
+        if self.library is None or found.origin not in self.library.paths:
+            return urldefrag(found.origin).url if "://" in found.origin else found.origin, citation
+        source, inside = self.library.source_of(found.origin)
+        if isinstance(source, Ledger):
+            raise NotCited("That quote is from a ledger's copy of an earlier result. Call the tool itself again.")
+        path = source.on_disk(inside)
+        return f"{source.name}/{inside}", citation.but(file_id=digest(os.path.realpath(path))[:16] if path else None)
+
+
+def _call_label(receipt: Receipt) -> str:
+    return one_line(f"{receipt.tool}({', '.join(f'{key}={value!r}' for key, value in receipt.arguments.items())})", 120)
+
+
+def _encodable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()
+
+
+def _own_text(receipt: Receipt, found: Found) -> str:
+    """All that the receipt holds from the quote's source, without what could never back a PASS."""
+    if receipt.passages is not None:
+        return "\n".join(
+            receipt.text[each.start : each.end] for each in receipt.passages if each.origin == found.origin
+        )
+    text = receipt.text.removesuffix(CUT_OFF)
+    # Further down a long result, "not found" is a line of a log. At the top it is the tool's own answer.
+    opening = text if len(text) <= _OPENING_CHARS else text.lstrip()[:_OPENING_CHARS].partition("\n")[0]
+    if any(each.flaw for each in _scrutinised(opening, replace(receipt, arguments={}), sentence="")):
+        return ""
+    return "\n".join(_without_echoes(line, receipt) for line in text.split("\n"))
+
+
+def _scrutinised(text: str, receipt: Receipt, *, sentence: str) -> list[Found]:
+    return find_quote(text, [replace(receipt, text=text)], sentence=sentence, own=OwnWork())
+
+
+def _without_echoes(text: str, receipt: Receipt) -> str:
+    """A short key such as `checkout` may stay where the result names it. A number or a statement never does."""
+    for echo in sorted(_statements(receipt), key=len, reverse=True):
+        cuts = list(whole_occurrences(text.lower() if len(text.lower()) == len(text) else text, echo.lower()))
+        starts = [0, *(at + len(echo) for at in cuts)]
+        text = "…".join(text[start:end] for start, end in zip(starts, [*cuts, len(text)], strict=True))
+    for found in _scrutinised(text, receipt, sentence=text):
+        return "" if found.flaw else text if found.own_words in (None, found.text) else str(found.own_words)
+    return text
+
+
+def _statements(receipt: Receipt) -> Iterator[str]:
+    for argument in scalars(receipt.arguments):
+        for line in filter(None, map(str.strip, argument.split("\n"))):
+            numbers = list(quantities(line))
+            has_amount = bool(numbers) and (" " in line or (numbers[0].start <= 1 and numbers[0].end == len(line)))
+            if has_amount or len(line.split()) >= _WORDS_OF_A_STATEMENT:
+                yield line

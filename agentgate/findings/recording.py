@@ -1,0 +1,217 @@
+"""`record_finding`: as a Drafter's tool, and as a plain function beside any other framework's tools."""
+
+import contextlib
+import functools
+import inspect
+import json
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any, TypeVar, cast
+from uuid import UUID
+
+from pydantic import BaseModel
+from pydantic_core import to_json, to_jsonable_python
+
+from agentgate.core.errors import UsageError
+from agentgate.core.findings import Tier
+from agentgate.core.grounding import scalars
+from agentgate.core.receipts import Excerpts, Receipt
+from agentgate.core.words import one_line
+from agentgate.findings.citing import Calls, NotCited
+from agentgate.findings.gating import FindingRefused
+from agentgate.findings.ledger import Ledger
+from agentgate.sources.library import Library
+from agentgate.tools.tool import Tool, tool
+from agentgate.tools.toolbox import CALLER, Toolbox
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NAME = "record_finding"
+_DESCRIPTION = """Record one finding, as soon as a tool result shows it. Code grades the findings afterwards.
+
+A high or critical finding keeps its tier only if a different source has a finding on the same subject, or if you
+justify it. {rule}
+
+Args:
+    subject: The one service, file or thing that the finding is about.
+    observation: What you saw, in a sentence.
+    severity: How serious it is.
+    quote: The part of an earlier tool result that shows it, copied exactly. It must hold each value in `evidence`.
+    evidence: Measured values by field name, such as {{"latency_ms": 950}}.
+    justification: Why one source is enough for a high or critical finding.
+    tool: The tool whose result you quote. It is needed only where several returned the same text.
+"""
+
+
+def _plain_function(ledger: Ledger, calls: Callable[[], Calls]) -> Callable[..., str]:
+    def record_finding(
+        subject: str,
+        observation: str,
+        severity: Tier,
+        quote: str,
+        evidence: dict[str, Any] | None = None,
+        justification: str | None = None,
+        tool: str | None = None,
+    ) -> str:
+        try:
+            return _record(ledger, calls(), subject, observation, severity, quote, evidence, justification, tool)
+        except FindingRefused as refusal:  # many frameworks end the run on an exception, or hide its message
+            return str(refusal)
+
+    record_finding.__doc__ = _DESCRIPTION.format(rule=ledger._gating.rule)
+    return record_finding
+
+
+def _record(
+    ledger: Ledger,
+    calls: Calls,
+    subject: str,
+    observation: str,
+    severity: Tier,
+    quote: str,
+    evidence: dict[str, Any] | None,
+    justification: str | None,
+    tool: str | None,
+) -> str:
+    finding = ledger._drafted("not yet known", subject, observation, severity, evidence, justification)
+    try:
+        source, citation = calls.cite(
+            str(quote or ""), str(tool) if tool else None, finding.observation, ledger._origin
+        )
+    except NotCited as error:
+        ledger._refuse(finding, "no_receipt", str(error))
+    if not isinstance(source, str):
+        raise UsageError(f"The ledger's `origin` gave a {type(source).__name__}. It must return a string or None.")
+    finding = ledger._admit(finding.but(source=source, receipt=citation))
+    return f"Recorded {finding.id}: {finding.claimed} on {finding.subject_key}, from {finding.source}."
+
+
+def _tool_for(ledger: Ledger | None) -> Tool:
+    def record_finding(
+        subject: str,
+        observation: str,
+        severity: Tier,
+        quote: str,
+        evidence: dict[str, Any] | None = None,
+        justification: str | None = None,
+        tool: str | None = None,
+        *,
+        caller: object,
+    ) -> str:
+        if not isinstance(caller, Toolbox):
+            raise UsageError("This tool is for a Drafter. Anywhere else, use Recorder(ledger).record_finding.")
+        calls = _calls_of(caller)
+        into = ledger or _ledger_of_run(calls.library)
+        return _record(into, calls, subject, observation, severity, quote, evidence, justification, tool)
+
+    rule = ledger._gating.rule if ledger else "A critical one also needs a gating field; list_findings names them."
+    record_finding.__doc__ = _DESCRIPTION.format(rule=rule)
+    made = tool(record_finding, effect="write").hiding("caller").using(caller=CALLER)
+    return replace(made, copied=frozenset({"subject", "severity", "quote", "evidence", "tool"}))
+
+
+def _calls_of(toolbox: Toolbox) -> Calls:
+    receipts = [each for each in toolbox.receipts if each.tool != _NAME]
+    writes = [each for each in receipts if not toolbox.only_reads(each.tool)]
+    given = (value for each in toolbox.offered() for value in each.given.values())
+    return Calls(
+        reads=[each for each in receipts if toolbox.only_reads(each.tool)],
+        written=[one_line(text) for each in writes for text in scalars(each.arguments)],
+        library=next((value for value in given if isinstance(value, Library)), None),
+    )
+
+
+def _ledger_of_run(library: Library | None) -> Ledger:
+    ledgers = {source for source in (library.sources if library else ()) if isinstance(source, Ledger)}
+    if len(ledgers) != 1:
+        raise UsageError(f"This run has {len(ledgers)} ledgers. Give it one, as in gate.run(task, sources=[ledger]).")
+    return ledgers.pop()
+
+
+def record_finding_tool(ledger: Ledger | None = None) -> Tool:
+    """The `record_finding` tool for a Drafter.
+
+    With no `ledger` it writes to the one among each run's own sources, so concurrent runs keep their findings apart.
+    """
+    if ledger is not None and not isinstance(ledger, Ledger):
+        raise UsageError(f"record_finding_tool takes a Ledger or nothing, not a {type(ledger).__name__}.")
+    return _tool_for(ledger)
+
+
+class Recorder:
+    """Receipts for one conversation of an agent in any framework, and a plain `record_finding` that cites them."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        if not isinstance(ledger, Ledger):
+            raise UsageError(f"A Recorder takes a Ledger, not a {type(ledger).__name__}.")
+        self._lock = threading.Lock()
+        self._receipts: list[Receipt] = []
+        self.record_finding = _plain_function(ledger, lambda: Calls(tuple(self._receipts)))
+        """Hand it to the framework as a tool. A refusal is its result, not an exception."""
+
+    def watch(self, function: F, *, name: str | None = None) -> F:
+        """Wrap a sync or async function that only reads, so that each call leaves a receipt.
+
+        Its signature, docstring, results and exceptions stay the same. Apply the framework's decorator afterwards.
+        """
+        label = name or (function.name if isinstance(function, Tool) else getattr(function, "__name__", None))
+        if not callable(function) or not label:
+            raise UsageError("watch takes a function, before any framework has wrapped it. Pass name= if it has none.")
+        inner = function.function if isinstance(function, Tool) else function
+        signature = inspect.signature(inner)
+
+        def noted(result: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            self.note(label, signature.bind_partial(*arguments, **keywords).arguments, result)
+            return result
+
+        async def awaited(pending: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            return noted(await pending, arguments, keywords)
+
+        def watched(*arguments: Any, **keywords: Any) -> Any:
+            result = function(*arguments, **keywords)
+            return (awaited if inspect.isawaitable(result) else noted)(result, arguments, keywords)
+
+        async def watched_async(*arguments: Any, **keywords: Any) -> Any:
+            return await watched(*arguments, **keywords)
+
+        return cast(F, functools.wraps(inner)(watched_async if inspect.iscoroutinefunction(inner) else watched))
+
+    def note(self, tool: str, arguments: Mapping[str, Any], result: object) -> None:
+        """Keep the receipt of a successful call that only read, from a framework's own after-tool hook."""
+        if tool == _NAME or tool.endswith(f"__{_NAME}"):  # its answers repeat the agent's own words
+            return
+        if not isinstance(result, str | Excerpts):
+            result = _as_text(result)
+        text, passages = (result, None) if isinstance(result, str) else (result.text, result.passages)
+        with self._lock:
+            self._receipts.append(Receipt(f"r{len(self._receipts) + 1}", tool, _plain(arguments), text, True, passages))
+
+
+def _as_text(result: object) -> str:
+    # Serialising an iterator would use it up before the framework has read it.
+    if isinstance(result, Iterator):
+        return ""
+    try:
+        return to_json(result, fallback=str).decode()
+    except ValueError:
+        return str(result)
+
+
+def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """What a model can have sent. A framework's context object is left out: it may hold keys and clients."""
+    sent = {}
+    for name, value in arguments.items():
+        with contextlib.suppress(TypeError, ValueError):
+            sent[name] = json.loads(json.dumps(value, default=_field_value))
+    return sent
+
+
+def _field_value(value: object) -> object:
+    if isinstance(value, BaseModel | date | Decimal | Enum | PurePath | UUID):
+        return to_jsonable_python(value)
+    raise TypeError
