@@ -1,23 +1,61 @@
-"""Parses the command line and turns each outcome into an exit code."""
+"""Parses the command line, and turns each error into one line and an exit code."""
 
 import argparse
+import importlib
+import io
+import os
+import pkgutil
+import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from agentgate import Folder, Gate, Verifier
+from agentgate.cli import commands
+from agentgate.cli.output import Exit, complain
+from agentgate.core.errors import AgentgateError, GateBlocked, UsageError
+
+_EXIT_CODES = "Exit 0: nothing blocks. 1: blocked. 2: wrong usage or unreadable input. 3: could not finish checking."
+_INTERRUPTED = 130
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"agentgate {version('agentgate-verify')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="agentgate", description="Check a draft's facts against real sources.", epilog=_EXIT_CODES
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(subparsers)
+    for subparser in subparsers.choices.values():
+        subparser.allow_abbrev = False  # an abbreviation that works today would break with the next new flag
+    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="agentgate")
-    check = parser.add_subparsers(required=True).add_parser("check")
-    check.add_argument("documents", nargs="+", type=Path)
-    check.add_argument("--source", action="append", default=[])
-    check.add_argument("--format", choices=["json"], default="json")
-    options = parser.parse_args(arguments)
-    gate = Gate(verifier=Verifier(sources=[Folder(path) for path in options.source]))
-    worst = 0
-    for document in options.documents:
-        report = gate.check_sync(document)
-        print(report.model_dump_json())
-        worst = max(worst, {"passed": 0, "blocked": 1}.get(report.status, 3))
-    return worst
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
+    options = build_parser().parse_args(arguments)
+    try:
+        code = int(options.handler(options))
+        sys.stdout.flush()
+    except AgentgateError as error:
+        complain(str(error))
+        if isinstance(error, GateBlocked):
+            return Exit.BLOCKED
+        return Exit.USAGE if isinstance(error, UsageError) else Exit.UNFINISHED
+    except KeyboardInterrupt:
+        complain("Interrupted. `agentgate runs` lists what can be resumed.")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return Exit.UNFINISHED
+    except Exception:  # Python's own exit code for a crash is 1, which here would mean "blocked"
+        sys.excepthook(*sys.exc_info())
+        return Exit.UNFINISHED
+    return code

@@ -1,0 +1,31 @@
+"""`agentgate run`: the whole gate."""
+
+import argparse
+
+from agentgate.cli.assembly import gate_from
+from agentgate.cli.documents import draft_named
+from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
+from agentgate.cli.output import check_output, finish
+from agentgate.core.errors import UsageError
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("run", help="draft or correct a document until it may be emitted")
+    parser.add_argument("task", nargs="?", default="", metavar="TASK", help="what the drafter is to write")
+    parser.add_argument("--draft", metavar="FILE", help="start from this file, or - for standard input")
+    parser.add_argument("--drafter", metavar="MODEL", help="(default: the corrector, which has no model)")
+    parser.add_argument("--max-rounds", type=int, metavar="N", help="before a person decides (default: 3)")
+    add_output_option(parser)
+    add_gate_options(parser)
+    add_format_options(parser)
+    add_store_options(parser, optional=True)
+    parser.set_defaults(handler=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    check_output(options.output)
+    gate = gate_from(options)
+    drafter = gate._crew.drafter
+    if options.draft is None and not (options.task and drafter and drafter._can_begin):
+        raise UsageError("Give --draft FILE to correct a document, or a TASK and --drafter MODEL to write one.")
+    return finish(gate.run_sync(options.task, draft=draft_named(options.draft) if options.draft else None), options)

@@ -1,0 +1,32 @@
+"""The drafts that a command line names: files, folders of them, and standard input."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from agentgate.core.errors import InputError
+from agentgate.formats import FileText, read_bytes
+from agentgate.sources.folder import Folder
+
+STANDARD_INPUT = "-"
+
+_SUFFIXES = (".md", ".markdown", ".txt", ".html", ".htm", ".docx", ".pdf")
+
+
+def expanded(names: Iterable[str]) -> Iterator[str]:
+    """`names`, with each folder replaced by the documents in it."""
+    for name in names:
+        if name == STANDARD_INPUT or not Path(name).is_dir():
+            yield name
+            continue
+        listing = Folder(name).listing()
+        paths = [Path(name, path) for path in sorted({*listing.files, *listing.gaps})]
+        # Word leaves a lock file, ~$name.docx, beside each open document.
+        found = [str(path) for path in paths if path.suffix.lower() in _SUFFIXES and not path.name.startswith("~$")]
+        if not found:
+            raise InputError(f"The folder {name} holds no document ({' '.join(_SUFFIXES)}). Name a file instead.")
+        yield from found
+
+
+def draft_named(name: str) -> Path | FileText:
+    return read_bytes(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input") if name == STANDARD_INPUT else Path(name)
