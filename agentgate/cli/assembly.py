@@ -48,7 +48,11 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     settings = validated({**base, **flags}, "The command line")
     gate = _imported(gate_name, folder, settings) if gate_name else _built(settings)
     gate._crew = replace(gate._crew, subscribers=(*gate._crew.subscribers, ProgressLine()))
-    gate._setup = {"settings": settings.model_dump(mode="json", exclude_unset=True), "gate": gate_name, "folder": folder}
+    gate._setup = {
+        "settings": settings.model_dump(mode="json", exclude_unset=True),
+        "gate": gate_name,
+        "folder": folder,
+    }
     if getattr(options, "no_store", False):
         gate._store = None
     elif getattr(options, "store", None) or gate._store is None:

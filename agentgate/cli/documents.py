@@ -29,4 +29,8 @@ def expanded(names: Iterable[str]) -> Iterator[str]:
 
 
 def draft_named(name: str) -> Path | FileText:
-    return read_bytes(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input") if name == STANDARD_INPUT else Path(name)
+    return (
+        read_bytes(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input")
+        if name == STANDARD_INPUT
+        else Path(name)
+    )

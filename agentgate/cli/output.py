@@ -72,7 +72,9 @@ def finish(result: Result, options: argparse.Namespace) -> Exit:
         sys.stdout.write("".join(f"{terminal_text(line)}\n" for line in lines) if sys.stdout.isatty() else result.text)
     command = {"needs_human": "review", "error": "resume"}.get(result.status)
     if command and not getattr(options, "no_store", False):
-        flags = [f"--{name} {shlex.quote(str(at))}" for name in ("store", "output") if (at := getattr(options, name, 0))]
+        flags = [
+            f"--{name} {shlex.quote(str(at))}" for name in ("store", "output") if (at := getattr(options, name, 0))
+        ]
         print("To go on: agentgate", command, shlex.quote(result.run_id), *flags, file=sys.stderr)
     return exit_code(result.report)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from agentgate.core.dates import dates
 from agentgate.core.quantities import Quantity, quantities
@@ -15,6 +16,10 @@ _LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]
 _TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
 _LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
+_PROSE_ABBREVIATION = re.compile(r"Q[1-4]|[A-Z][a-z]?[A-Z]s")  # Q2 and PhDs are names, not identifiers
+_QUARTERS = ("first", "second", "third", "fourth")
+_IMPLIED = {"single": 1, "both": 2, "double": 2, "doubled": 2, "triple": 3, "tripled": 3}
+_IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)})\b")
 _CAPITALISED_RUN = re.compile(r"(?<![\w'’])[^\W\d_a-z][\w'’.-]*(?: +[^\W\d_a-z][\w'’.-]*)*")
 _OPENS_A_SENTENCE = re.compile(r"[.!?:|\n][\W_]*$")
 _DEFINER = r"(?:^[ \t]*|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
@@ -59,7 +64,7 @@ def unsupported(
         rest = _blanked(rest, [(date.start, date.end) for date in claimed_dates])
 
     if claimed := list(quantities(rest)):
-        given = list(quantities(evidence))
+        given = [*quantities(evidence), *(Quantity(Decimal(_IMPLIED[word])) for word in _IMPLYING.findall(evidence))]
         for number in claimed:
             if not any(_same_number(number, each) for each in given):
                 return f"no quote holds the number {rest[number.start : number.end]!r}"
@@ -91,7 +96,7 @@ def _literals(text: str) -> Iterator[tuple[int, int, bool]]:
             end = start + len(word)
         if _VERSION.fullmatch(word) and not dates(word):
             yield start, end, True
-        elif word.lstrip("-$")[:1].isdigit():
+        elif word.lstrip("-$")[:1].isdigit() or (within is None and _PROSE_ABBREVIATION.fullmatch(word)):
             continue
         elif looks_like_code(word) or _LETTERS_THEN_DIGITS.fullmatch(word):
             yield start, end, within is not None or not word.isalnum() or word[0].islower()
@@ -144,12 +149,24 @@ def _missing_words(claim: str, evidence: str, opens_sentence: bool) -> str | Non
     given = stems(evidence)
     names = list(_names(claim, opens_sentence))
     for start, end in names:
-        if given.isdisjoint(stems(claim[start:end])):
-            return f"no quote holds the name {claim[start:end]!r}"
+        name = claim[start:end]
+        if not _has_name(name, evidence, given):
+            return f"no quote holds the name {name.rstrip('.')!r}"
     wanted = stems(_blanked(claim, names))
     if len(wanted & given) < _SHARE_OF_WORDS * len(wanted):
         return "the quotes share too few words with the draft"
     return None
+
+
+def _has_name(name: str, evidence: str, given: set[str]) -> bool:
+    if quarter := re.search(r"\bQ([1-4])\b", name):
+        spellings = rf"\bQ{quarter[1]}\b|\b{quarter[1]}Q|\b{_QUARTERS[int(quarter[1]) - 1]}[ -](?:fiscal )?quarter"
+        return re.search(spellings, evidence, re.IGNORECASE) is not None
+    if not given.isdisjoint(stems(name) | stems(name.removesuffix("s"))):
+        return True
+    initials = name.replace(".", "")  # U.S. stands for US, and for United States
+    spelt_out = r"[a-z]* ?".join(initials)
+    return initials.isalpha() and initials.isupper() and re.search(rf"\b{spelt_out}[a-z]*\b", evidence) is not None
 
 
 def _names(text: str, opens_sentence: bool) -> Iterator[tuple[int, int]]:

@@ -33,7 +33,13 @@ def words(text: str) -> list[str]:
 
 def stems(text: str) -> set[str]:
     """The content words, cut short so that `retry` meets `retries`. Numbers stay whole."""
-    return {word if word.isdigit() else word[:_STEM_LENGTH] for word in words(text) if word not in FILLER}
+    return {_stem(word) for word in words(text) if word not in FILLER}
+
+
+def _stem(word: str) -> str:
+    if len(word) < _STEM_LENGTH or word.isdigit():
+        return word
+    return word.removesuffix("s")[:_STEM_LENGTH]
 
 
 def _is_word_character(text: str, index: int) -> bool:

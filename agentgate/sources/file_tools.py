@@ -92,13 +92,14 @@ def glob(library: Library, pattern: str) -> Excerpts:
     return excerpts(((path, None, path) for path in paths[:_MAX_PATHS]), more)
 
 
-_FILE_TOOLS = [tool(function, effect="read").hiding("library") for function in (grep, read_file, glob)]
+_FILE_TOOLS = [tool(function, effect="read").hiding("library").using(library=None) for function in (grep, read_file, glob)]
 
 
 def tools_for(library: Library) -> list[Tool]:
     """Every tool that the library's sources offer. Where two offer the same, the first serves."""
     own = {each.name: each for source in reversed(library.sources) for each in source.tools()}
-    return [*(each.using(library=library) for each in _FILE_TOOLS if library.has_file_sources), *own.values()]
+    offered = [*(_FILE_TOOLS if library.has_file_sources else ()), *own.values()]
+    return [each.using(library=library) if "library" in each.given else each for each in offered]
 
 
 def _matching(library: Library, pattern: str) -> list[str]:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from agentgate.core.errors import ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
-from agentgate.core.words import one_line
 from agentgate.sources.secrets import without_private_keys
 from agentgate.sources.source import Source, Stamp
 from agentgate.tools.threads import in_thread
@@ -34,7 +33,7 @@ class Library:
         """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote."""
         self.sources = tuple(sources)
         self.gaps: dict[str, str] = {}
-        self._drafts = [one_line(draft) for draft in drafts]
+        self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
         self._texts: dict[str, str] = {}
         self._cached_chars = 0
@@ -92,7 +91,7 @@ class Library:
             self.gaps[path] = str(error)
             return ""
         if self._is_a_draft(text):
-            text = ""
+            text, self._has_hidden = "", True
         if self._cached_chars < _CACHED_CHARS:
             self._texts[path] = text
             self._cached_chars += len(text)
@@ -102,9 +101,9 @@ class Library:
         return ((path, text) for path in (self._files if paths is None else paths) if (text := self.read(path)))
 
     def _is_a_draft(self, text: str) -> bool:
-        opening = one_line(text[:_OPENING_CHARS])[:40]
-        alike = [draft for draft in self._drafts if opening[: len(draft)] == draft[: len(opening)]]
-        return bool(alike) and one_line(text.partition(FOOTER_OPENING)[0]) in alike
+        opening = text[:_OPENING_CHARS].lstrip()
+        alike = [lines for lines in self._drafts if lines and opening.startswith(lines[0][:40])]
+        return bool(alike) and text.replace("\r\n", "\n").partition(FOOTER_OPENING)[0].strip().splitlines() in alike
 
     def evidence(self, path: str, line: int) -> Evidence:
         """One line of a file as evidence. Lines count from 1."""
@@ -136,7 +135,7 @@ class Library:
         if self._has_ignored:
             notes.append("Files that .gitignore excludes were not searched.")
         if self._has_hidden:
-            notes.append("The draft's own file, and files that the Drafter wrote, do not count.")
+            notes.append("Copies of the draft, and files that the Drafter wrote, do not count.")
         if self.gaps:
             notes.append(f"{self.gap_note()} So this proves no absence.")
         return " ".join(notes)
