@@ -26,6 +26,8 @@ from agentgate.gate import Gate
 from agentgate.run import Run
 from agentgate.sources.documents import Document, Documents
 from agentgate.sources.folder import Folder
+from agentgate.sources.web import Web
+from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import Toolbox
 
@@ -54,6 +56,7 @@ __all__ = [
     "Run",
     "RunConflict",
     "StepFailed",
+    "Store",
     "StoreError",
     "Tool",
     "ToolError",
@@ -63,5 +66,6 @@ __all__ = [
     "Verdict",
     "Verifier",
     "Waiver",
+    "Web",
     "tool",
 ]

@@ -18,6 +18,7 @@ from agentgate.core.errors import UsageError
 from agentgate.gate import Gate
 from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
+from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store, default_store_path
 
 _FLAGS = ("verifier", "drafter", "stakes", "max_unverifiable", "max_rounds", "web", "allow_hosts", "deliverable")
@@ -61,13 +62,15 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
 
 
 def _sources(settings: Settings) -> list[Source]:
-    sources: list[Source] = [Folder(path) for path in settings.sources]
-    return sources
+    web = [Web(settings.allow_hosts)] if settings.web or settings.allow_hosts else []
+    return [*map(Folder, settings.sources), *web]
 
 
 def _built(settings: Settings) -> Gate:
     if not (sources := _sources(settings)):
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
+    if settings.web and settings.drafter and not settings.allow_hosts:
+        raise UsageError("With --web, a drafter's model would choose which hosts are contacted. Add --allow-host HOST.")
     folders = [source for source in sources if isinstance(source, Folder)]
     return Gate(
         drafter=Drafter(settings.drafter, sources=folders) if settings.drafter else Drafter.corrector(),

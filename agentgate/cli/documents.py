@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agentgate.core.errors import InputError
-from agentgate.formats import FileText, read_bytes
+from agentgate.formats import MAX_FILE_BYTES, FileText, read_bytes
 from agentgate.sources.folder import Folder
 
 STANDARD_INPUT = "-"
@@ -21,8 +21,7 @@ def expanded(names: Iterable[str]) -> Iterator[str]:
             continue
         listing = Folder(name).listing()
         paths = [Path(name, path) for path in sorted({*listing.files, *listing.gaps})]
-        # Word leaves a lock file, ~$name.docx, beside each open document.
-        found = [str(path) for path in paths if path.suffix.lower() in _SUFFIXES and not path.name.startswith("~$")]
+        found = [str(path) for path in paths if path.suffix.lower() in _SUFFIXES]
         if not found:
             raise InputError(f"The folder {name} holds no document ({' '.join(_SUFFIXES)}). Name a file instead.")
         yield from found

@@ -15,7 +15,7 @@ from typing import TextIO
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.report import Report
 from agentgate.core.result import Result
-from agentgate.render import render, terminal_text
+from agentgate.render import printable, render
 
 
 class Exit(IntEnum):
@@ -34,7 +34,7 @@ def exit_code(report: Report) -> Exit:
 
 
 def complain(message: str) -> None:
-    print(f"agentgate: {terminal_text(message)}", file=sys.stderr)
+    print(f"agentgate: {printable(message)}", file=sys.stderr)
 
 
 def print_reports(reports: Sequence[Report], options: argparse.Namespace, stream: TextIO | None = None) -> None:
@@ -43,9 +43,9 @@ def print_reports(reports: Sequence[Report], options: argparse.Namespace, stream
     color = stream.isatty() and not os.environ.get("NO_COLOR")
     stream.write(render(reports, options.format, width=width, color=color, verbose=getattr(options, "verbose", False)))
     stream.flush()
-    if options.format != "table" or not stream.isatty():
+    if stream is sys.stdout and not stream.isatty():  # nobody may be reading the report
         for report in reports:
-            if report.error and stream is not sys.stderr:
+            if report.error:
                 complain(report.error.message)
 
 
@@ -68,8 +68,7 @@ def finish(result: Result, options: argparse.Namespace) -> Exit:
         _write_whole(output, result)
     print_reports([result.report], options, sys.stderr if is_piped else None)
     if is_piped:
-        lines = result.text.splitlines()
-        sys.stdout.write("".join(f"{terminal_text(line)}\n" for line in lines) if sys.stdout.isatty() else result.text)
+        sys.stdout.write(printable(result.text, keep_lines=True) if sys.stdout.isatty() else result.text)
     command = {"needs_human": "review", "error": "resume"}.get(result.status)
     if command and not getattr(options, "no_store", False):
         flags = [

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+EXTRAS := anthropic,openai,cost,docx,pdf,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
+
+.PHONY: demo test lint test-local test-live
+
+demo: $(VENV)/.core
+	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo/demo.sh
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# All three adapters against llama.cpp on loopback. Needs micromamba, and downloads about 2 GB once.
+test-local: $(VENV)/.dev
+	PYTHON=$(BIN)/python tests/live/local.sh
+
+# The same tests against the hosted APIs. Needs ANTHROPIC_API_KEY or OPENAI_API_KEY, and spends money.
+test-live: $(VENV)/.dev
+	AGENTGATE_LIVE=1 $(BIN)/python -m pytest tests/live
+
+$(VENV)/.core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.core
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/python -m pip install -q -e ".[$(EXTRAS)]" --group dev
+	touch $@
