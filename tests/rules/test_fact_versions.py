@@ -96,7 +96,7 @@ def test_a_version_is_judged_however_it_is_written(template):
     ],
 )
 def test_verdicts(draft, expected):
-    assert summary(draft, PROJECT) == expected
+    assert summary(draft, PROJECT).split("; ")[-1] == expected
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ _USED_FOR = re.compile(rf"\b(?:[Uu]s(?:es?|ing)|with|via|through|by) `({_NAME})`
 _ENDS_WITH_NAME = re.compile(rf"(?<![A-Za-z0-9_./-]){_NAME}$")
 _OPENS_WITH_NAME = re.compile(rf"[\s`*\[]*({_NAME})[`*\]]*(?:\s*$|\s*[:(,=@—–-]|\s+v?\d|\s+for\b)")
 _DEPENDENCY_TITLE = re.compile(cues("dependenc(?:y|ies), packages?, librar(?:y|ies), crates?", "依赖"), re.IGNORECASE)
+_DISTINCTIVE_LENGTH = 6
 _INFLECTION = re.compile(r"(?:e?[sdr]|ing|[ey])$")
 
 
@@ -38,15 +39,17 @@ def dependencies(case: Case) -> Iterator[Ruling]:
     for name, is_certain in dict(_mentions(case)).items():
         inventory = case.library.derived(Inventory)
         ruling = partial(Ruling, start=name.start, end=name.end, category="R7")
-        records = inventory.named(name.text)
+        # Where the setting is weak, a short name such as `debug` is as likely to be an option's.
+        shortest = 0 if is_certain else _DISTINCTIVE_LENGTH
+        records = [record for record in inventory.named(name.text) if len(record.name) >= shortest]
         if exact := [record for record in records if _is_spelt_as(name.text, record)]:
-            if is_certain and _is_asserted(case, name):
+            if (is_certain or name.text == exact[0].name) and _is_asserted(case, name):
                 record = exact[0]
                 evidence = case.library.evidence(record.path, inventory.lines(record)[0])
                 yield ruling(verdict="PASS", reason="dependency_recorded", evidence=(evidence,))
-        elif (
-            (meant := _near(case, name, inventory)) and _is_asserted(case, name) and _is_nowhere(case, name, inventory)
-        ):
+            continue
+        meant = [record for record in _near(case, name, inventory) if len(record.name) >= shortest]
+        if meant and _is_asserted(case, name) and _is_nowhere(case, name, inventory):
             yield ruling(
                 verdict="FAIL",
                 reason="dependency_misspelt",
@@ -61,7 +64,8 @@ def _mentions(case: Case) -> Iterator[tuple[Name, bool]]:
     text = case.text
     yield from ((_name(match), False) for match in _USED_FOR.finditer(text))
     for mention in case.derived(version_mentions):
-        if mention.names and (mention.is_marked or mention.tense == "current") and " " not in mention.names[-1].text:
+        is_a_version = mention.tense == "current" or (mention.is_marked and mention.tense != "other")
+        if is_a_version and mention.names and " " not in mention.names[-1].text:
             yield mention.names[-1], False
     for match in _KIND_FOLLOWS.finditer(text):
         if name := _ENDS_WITH_NAME.search(text, max(0, match.start() - 100), match.start()):

@@ -7,9 +7,11 @@ from agentgate.core.outline import LINE_BREAK, Block
 from agentgate.rules.rule import Case, Ruling
 
 _ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\S")
+_IN_A_LIST = re.compile(rf"(?:> ?)*+[ \t]|{_ITEM.pattern}")
 _LINE = re.compile(r"[^\r\n]*")
 _QUOTE_MARKS = re.compile(r"(?: {0,3}> ?)*")
 _OPENS_A_PARAGRAPH = re.compile(r"[*_]{0,2}[^\W\d_]|\|")
+_NOT_ITEMS = ("heading", "paragraph", "header_row")
 _WRAP_WIDTH = 60  # a shorter line was not ended by wrapping
 
 _RUNS_INTO_TEXT = "With no blank line above it, this list becomes part of the paragraph before it in {}."
@@ -29,7 +31,7 @@ def list_layout(case: Case) -> Iterator[Ruling]:
         if before and len(LINE_BREAK.findall(text, before.end, start)) == 1:
             if before.kind == "paragraph" and _ITEM.match(text, start):
                 yield _needs_blank_line(text, start, _RUNS_INTO_TEXT.format(deliverable))
-            elif before.kind == "item" and not block.level and block.kind in ("heading", "paragraph", "header_row"):
+            elif before.kind == "item" and block.kind in _NOT_ITEMS and not _IN_A_LIST.match(text, start):
                 yield _needs_blank_line(text, start, _SWALLOWED.format(deliverable))
         if block.kind in ("paragraph", "item") and (inner := _break_inside(text, start, block)):
             why = _SWALLOWED if block.kind == "item" else _RUNS_INTO_TEXT

@@ -29,7 +29,7 @@ _POLICY_CUE = re.compile(
 )
 _NOT_TODAYS_RULE = re.compile(
     cues(
-        r"""propos\w+, suggest\w*, would, could, might, if, example, e\.g, previously, formerly, used to, was, were, ago
+        r"""propos\w+, suggest\w*, would, could, might, if, for example, e\.g, previously, formerly, used to, was, were, ago
         old, took, last (?:year|quarter|month|week)
         (?:rais|lower|extend|chang|increas|reduc|mov|shorten)(?:e|ed|ing)?""",
         "建议 计划 如果 例如 原来 以前",
@@ -107,10 +107,12 @@ def _prose_sentences(case: Case) -> Iterator[Sentence]:
     return (sentence for sentence in case.outline.sentences if sentence.block.kind != "code")
 
 
+def _without_urls(text: str) -> str:
+    return re.sub(r"https?://\S+", "", text)
+
+
 def _is_about_code(sentence: Sentence) -> bool:
-    words = sentence.text
-    for start, end in reversed(list(url_spans(words))):
-        words = words[:start] + words[end:]
+    words = _without_urls(sentence.text)
     return "`" in words or "default" in words.lower() or looks_like_code(words)
 
 
@@ -182,7 +184,7 @@ def _judge(claim: _Value, alike: Sequence[_Statement], category: str) -> Ruling 
 
 
 def _is_todays(value: _Value) -> bool:
-    return _NOT_TODAYS_RULE.search(value.sentence.text) is None
+    return _NOT_TODAYS_RULE.search(_without_urls(value.sentence.text)) is None
 
 
 def _agrees(claim: _Value, stated: _Value) -> bool | None:

@@ -23,7 +23,7 @@ _SYNONYMS |= {"keep": "retai", "keeps": "retai", "retention": "retai", "cost": "
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
 _LIGHT_IDEOGRAPHS = re.compile("我们|客户|用户|可以|必须|需要|应当|申请|之前|以内|[的了是为在于内前请须可和及将]")
 _CLAUSE_BREAK = re.compile(r"[;；，、]|,\s|\s(?:and|but|while|or|whereas)\s|\(")
-_MARKUP = re.compile(r"\]\([^()\s]{0,2000}\)|https?://\S+|\[\^?\d+\]")
+_MARKUP = re.compile(r"\(\[[^\[\]]{0,100}(?=\])|\]\([^()\s]{0,2000}\)|https?://\S+|\[\^?\d+\]")
 _POINTER = re.compile(r"[(,;:]\s*(?:see|per|according to|source|details)\b.*|^(?:per|according to) [^,]{1,200},", re.I)
 _NEGATION = re.compile(
     cues(r"not, no(?! later| more| less), never, cannot, \w+n['’]t, except, unless", "不 无法"), re.I

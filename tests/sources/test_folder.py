@@ -1,0 +1,157 @@
+import os
+import sys
+
+import docx
+import pytest
+from reportlab.pdfgen.canvas import Canvas
+
+from agentgate.core.errors import InputError, OutOfBounds, ToolError, UsageError
+from agentgate.sources.documents import Document, Documents
+from agentgate.sources.file_tools import glob, grep, read_file
+from agentgate.sources.folder import Folder, place_of
+from agentgate.sources.library import Library
+
+
+@pytest.fixture
+def repo(tmp_path):
+    (tmp_path / "repo").mkdir()
+    return tmp_path / "repo"
+
+
+def library_of(root, files, **options):
+    for path, content in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Library([Folder(root, **options)])
+
+
+def test_gitignore_applies_at_each_level_and_a_miss_says_so(repo):
+    ignores = {".gitignore": "\ufeff*.log\r\nbuild/\r\n", "api/.gitignore": "!keep.log\n"}
+    library = library_of(repo, ignores | {"a.log": "needle", "build/b.py": "needle", "api/keep.log": "kept"})
+    assert set(library.paths) == {*ignores, "api/keep.log"}
+    assert ".gitignore excludes" in grep(library, "needle").text
+
+
+def test_the_enclosing_repository_is_obeyed_unless_it_ignores_the_source_itself(repo):
+    library_of(repo, {".git/HEAD": "", ".gitignore": "*.log\nout/", "api/a.log": "", "api/a.py": "", "out/b.py": ""})
+    assert list(Library([Folder(repo / "api")]).paths) == ["a.py"]
+    assert list(Library([Folder(repo / "out")]).paths) == ["b.py"]
+
+
+@pytest.mark.parametrize("name", [".env", ".env.production", "deploy/id_rsa", "tls.pem", ".aws/config", "secrets.yaml"])
+def test_secret_files_are_neither_listed_nor_read(repo, name):
+    library = library_of(repo, {name: "needle", ".env.example": "PORT=1"})
+    assert list(library.paths) == [".env.example"]
+    with pytest.raises(OutOfBounds):
+        read_file(library, name)
+
+
+def test_a_private_key_is_withheld_whatever_its_file_is_called(repo):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "A" * 64 + "\n-----END PRIVATE KEY-----"
+    library = library_of(repo, {"notes.txt": f"{key}\nafter"})
+    assert "AAAA" not in read_file(library, "notes.txt").text
+    assert grep(library, "after").text == "notes.txt:4: after"
+
+
+def test_links_work_only_while_they_stay_inside(repo):
+    library_of(repo.with_name("repo-old"), {"a.txt": "needle"})
+    (repo / "link").symlink_to(repo.with_name("repo-old") / "a.txt")
+    (repo / "inside").symlink_to("b.txt")
+    (repo / "alias").symlink_to(".env")
+    (repo / "loop").symlink_to(".")
+    library = library_of(repo, {"b.txt": "fine", ".env": "needle"})
+    assert set(library.paths) == {"b.txt", "inside"}
+    assert "fine" in read_file(library, "inside").text
+    assert grep(library, "needle").passages == ()
+    for path in ("link", "alias", "../repo-old/a.txt", "../repo-old/*"):
+        for call in (read_file, glob, lambda library, path: grep(library, "needle", path=path)):
+            with pytest.raises(OutOfBounds):
+                call(library, path)
+
+
+def test_a_file_swapped_for_a_link_after_listing_is_not_read(repo):
+    (repo.parent / "outside.txt").write_text("needle")
+    library = library_of(repo, {"a.txt": "fine"})
+    (repo / "a.txt").unlink()
+    (repo / "a.txt").symlink_to(repo.parent / "outside.txt")
+    assert library.read("a.txt") == ""
+    assert "a.txt" in library.gaps
+
+
+def test_a_pipe_is_skipped_and_an_oversized_file_is_a_gap(repo):
+    os.mkfifo(repo / "pipe")
+    library = library_of(repo, {"big.txt": "needle " * 10, "blob.bin": b"\x81\0needle"}, max_file_bytes=20)
+    assert "proves no absence" in grep(library, "needle").text
+    assert list(library.gaps) == ["big.txt"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_endings_give_the_same_line(repo, encoding, ending):
+    library = library_of(repo, {"a.txt": f"one{ending}café{ending}".encode(encoding)})
+    assert grep(library, "café").text == "a.txt:2: café"
+
+
+def test_a_missing_or_secret_source_is_refused(repo):
+    (repo / ".env").write_text("")
+    for name in ("absent", ".env"):
+        with pytest.raises(InputError):
+            Folder(repo / name)
+
+
+def test_documents_are_served_as_text_with_places(repo):
+    word = docx.Document()
+    word.add_heading("Refunds")
+    word.add_paragraph("A needle in Word.")
+    word.save(repo / "a.docx")
+    canvas = Canvas(str(repo / "b.pdf"))
+    for text in ("Cover", "A needle in PDF."):
+        canvas.drawString(50, 700, text)
+        canvas.showPage()
+    canvas.save()
+    library = library_of(repo, {"c.html": "<p>A <b>needle</b> in HTML.</p>", "~$a.docx": "Word's lock"})
+    found = [f"{each.origin}:{each.line}" for each in grep(library, "needle").passages]
+    assert [place_of(library, each) for each in found] == ['paragraph 1 under "Refunds"', "page 2", "paragraph 1"]
+    assert not library.gaps
+
+
+def test_templates_stay_as_they_are(repo):
+    files = {"page.html": '<p id="needle">{{ name }}</p>', "templates/a.html": '<p id="needle">Hi</p>'}
+    library = library_of(repo, files)
+    assert len(grep(library, 'id="needle"').passages) == 2
+    assert place_of(library, "page.html:1") is None
+
+
+def test_a_damaged_document_or_a_missing_extra_is_a_gap(repo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdf", None)
+    library = library_of(repo, {"a.docx": "not a zip", "b.pdf": "%PDF-1.4"})
+    assert "proves no absence" in grep(library, "needle").text
+    assert "damaged" in library.gaps["a.docx"]
+    assert "agentgate-verify[pdf]" in library.gaps["b.pdf"]
+
+
+def test_a_pattern_that_would_hang_a_backtracking_engine_returns():
+    library = Library([Documents({"a.txt": "a" * 100_000 + "!"})])
+    assert grep(library, "(a+)+$", regex=True).passages == ()
+    with pytest.raises(ToolError, match="RE2"):
+        grep(library, r"(a)\1", regex=True)
+
+
+def test_cut_off_answers_say_so_and_the_rest_can_be_read():
+    library = Library([Documents({"a.txt": "line\n" * 600 + "last"})])
+    first = read_file(library, "a.txt")
+    assert "proves no absence. Read on with start_line=501" in first.text
+    assert "Cut off" not in first.text[: first.passages[0].end]
+    assert read_file(library, "a.txt", start_line=501).text.endswith("last")
+    assert "Only the first 100" in grep(library, "line").text
+
+
+def test_several_sources_are_told_apart_and_the_draft_is_no_evidence(repo):
+    (repo / "copy.md").write_text("A  needle.\n")
+    library = Library([Folder(repo), Documents({"p.md": Document("needle", id="P-1")})], drafts=["A needle."])
+    assert grep(library, "needle").text == "documents/p.md:1: needle"
+
+
+def test_documents_take_only_text():
+    with pytest.raises(UsageError, match="Give a string or a Document"):
+        Documents({"a.md": b"bytes"})
