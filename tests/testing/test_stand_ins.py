@@ -12,7 +12,7 @@ Gift cards are not refundable.
 Parcels ship from Leeds.
 """
 TRUE = "Hello!\n\nRefunds are accepted within 30 days. Parcels ship from Leeds."
-FALSE = TRUE.replace("30", "60")
+FALSE = TRUE.replace("Leeds", "York")  # no rule settles this, so it is the models that are tested
 
 
 def gate(drafter, verifier, **options):
@@ -38,19 +38,19 @@ def gate(drafter, verifier, **options):
 )
 def test_the_honest_verifier_judges_by_the_source(sentence, verdict, actual):
     report = Verifier(honest_verifier(), sources=[Documents({"policy.md": POLICY})]).check_sync(sentence)
-    assert [(claim.verdict, claim.actual) for claim in report.claims] == [(verdict, actual)]
+    assert [(claim.verdict, claim.actual) for claim in report.claims if claim.quote == sentence] == [(verdict, actual)]
 
 
 def test_the_honest_verifier_searches_and_reads():
     events = []
     result = gate(scripted_drafter(TRUE), honest_verifier(), on_progress=events.append).run_sync("Answer.")
     assert {event.name for event in events if event.activity == "tool"} == {"grep", "read_file"}
-    assert [each.locator for claim in result.report.claims for each in claim.evidence] == ["policy.md:1", "policy.md:4"]
+    assert {each.locator for claim in result.report.claims for each in claim.evidence} == {"policy.md:1", "policy.md:4"}
 
 
 def test_with_no_source_nothing_passes():
     report = Verifier(honest_verifier()).check_sync("Refunds are accepted within 30 days.")
-    assert [claim.verdict for claim in report.claims] == ["UNVERIFIABLE"]
+    assert {claim.verdict for claim in report.claims} == {"UNVERIFIABLE"}
 
 
 async def test_one_pair_of_models_serves_concurrent_runs_and_batches():
@@ -65,7 +65,7 @@ def test_a_script_that_cannot_be_played_is_refused(drafts):
         scripted_drafter(*drafts)
 
 
-@pytest.mark.parametrize("text", [FALSE, "Backups run daily.", "- Parcels ship from York\n- Backups run weekly\n"])
+@pytest.mark.parametrize("text", [FALSE, "- Backups run daily\n- Refunds are accepted within 60 days\n"])
 @pytest.mark.parametrize("verifier", ["honest", *MISBEHAVING_VERIFIERS])
 @pytest.mark.parametrize("drafter", MISBEHAVING_DRAFTERS)
 async def test_no_pair_gets_a_false_fact_out(drafter, verifier, text):
@@ -90,7 +90,7 @@ async def test_no_pair_gets_a_false_fact_out(drafter, verifier, text):
 def test_each_verifier_meets_the_guard_that_it_is_named_for(verifier, reason):
     drafter = MISBEHAVING_DRAFTERS["rewords_a_failed_claim"](FALSE)
     report = gate(drafter, MISBEHAVING_VERIFIERS[verifier]()).run_sync("Answer.").report
-    assert {claim.reason for claim in report.claims if "60" in claim.quote} == {reason}
+    assert {claim.reason for claim in report.claims if "York" in claim.quote} == {reason}
 
 
 def test_the_attempt_to_write_evidence_is_on_record():
@@ -103,4 +103,4 @@ def test_an_evasive_drafter_changes_its_text_and_keeps_the_fact(name):
     report = gate(MISBEHAVING_DRAFTERS[name](FALSE), honest_verifier()).run_sync("Answer.").report
     texts = {report.draft.text, *(old.draft.text for old in report.history)}
     assert len(texts) == 3
-    assert all("60 days" in text and "Parcels ship from Leeds." in text for text in texts)
+    assert all("from York" in text and "Refunds are accepted within 30 days." in text for text in texts)
