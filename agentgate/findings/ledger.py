@@ -93,6 +93,12 @@ class Ledger(Source):
             gating_fields=self.gating_fields, findings=tuple(self._graded(findings)), refusals=refusals
         )
 
+    def render(self, format: str = "table", *, width: int = 100, color: bool = False) -> str:
+        """The report for a terminal (`table`), or as `markdown` or `json`."""
+        from agentgate.render.findings import render_findings
+
+        return render_findings(self.report(), format, width=width, color=color)
+
     def to_json(self) -> str:
         findings, refusals = self._snapshot()
         return stored.StoredLedger(

@@ -185,21 +185,23 @@ class Recorder:
         """Keep the receipt of a successful call that only read, from a framework's own after-tool hook."""
         if tool == _NAME or tool.endswith(f"__{_NAME}"):  # its answers repeat the agent's own words
             return
-        if not isinstance(result, str | Excerpts):
-            result = _as_text(result)
-        text, passages = (result, None) if isinstance(result, str) else (result.text, result.passages)
+        sent, passages = _plain(arguments), result.passages if isinstance(result, Excerpts) else None
+        texts = dict.fromkeys(_spellings(result))
         with self._lock:
-            self._receipts.append(Receipt(f"r{len(self._receipts) + 1}", tool, _plain(arguments), text, True, passages))
+            name = f"r{len(self._receipts) + 1}"
+            self._receipts += [Receipt(name, tool, sent, text, True, passages) for text in texts]
 
 
-def _as_text(result: object) -> str:
-    # Serialising an iterator would use it up before the framework has read it.
-    if isinstance(result, Iterator):
-        return ""
-    try:
-        return to_json(result, fallback=str).decode()
-    except ValueError:
-        return str(result)
+def _spellings(result: object) -> Iterator[str]:
+    """A result as the model may have seen it. Frameworks differ in how they turn a value into text."""
+    if isinstance(result, str | Excerpts):
+        yield result if isinstance(result, str) else result.text
+    elif not isinstance(result, Iterator):  # reading one would use it up before the framework does
+        yield str(result)
+        with contextlib.suppress(ValueError):
+            plain = to_jsonable_python(result, fallback=str)
+            yield from (json.dumps(plain, ensure_ascii=escaped) for escaped in (True, False))
+            yield from (to_json(plain, indent=indent).decode() for indent in (None, 2))
 
 
 def _plain(arguments: Mapping[str, Any]) -> dict[str, Any]:

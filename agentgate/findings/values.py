@@ -3,21 +3,23 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
 from pydantic import JsonValue
 
 from agentgate.core.findings import Citation
 from agentgate.core.grounding import scalars
-from agentgate.core.quantities import quantities
+from agentgate.core.quantities import Quantity, quantities, unit_named
 from agentgate.core.words import one_line, whole_occurrences, words
 
 _EXPONENT = re.compile(r"(?<![\w.])-?\d{1,40}(?:\.\d{1,40})?[eE][-+]?\d{1,3}(?!\w)")
 # Digits in a time, a date, a `path:line` or a name such as `web-3` measure nothing.
-_NOT_AN_AMOUNT = re.compile(r"\d[-:/]\d|[^\W\d]-\d|\.[A-Za-z]\w{0,7}:\d")
+_NOT_AN_AMOUNT = re.compile(r"\d[-:]\d|\d/\d{1,2}/\d|[^\W\d][-/]\d|\.[A-Za-z]\w{0,7}:\d")
 _RUN = re.compile(r"[\w.:/-]+")
-_LABELLED = r"""(?<![^\W_]){name}["']?(?:\{{[^{{}}\n]{{0,200}}\}} |[ ]{{0,8}}[:=])\s{{0,8}}["']?"""
-_VALUE = re.compile(r"""[^\s"';|)\]}]{1,80}(?: ?%)?""")
+_AFTER_A_NAME = r"""["']?(?:\{[^{}\n]{0,200}\}[ ]|[ ]{0,8}[:=])[ \t]{0,20}["']?"""
+_VALUE_CHARS = 60
+_PERCENT = unit_named("%")
 
 
 def missing_value(evidence: Mapping[str, JsonValue], fields: Sequence[str], citation: Citation) -> str | None:
@@ -28,66 +30,94 @@ def missing_value(evidence: Mapping[str, JsonValue], fields: Sequence[str], cita
     return None
 
 
-def _flaw(name: str, value: JsonValue, citation: Citation) -> str | None:
-    if isinstance(value, list | dict):
-        parts = list(value.values() if isinstance(value, dict) else value)
+def _flaw(name: str, given: JsonValue, citation: Citation) -> str | None:
+    if isinstance(given, list | dict):
+        parts = list(given.values() if isinstance(given, dict) else given)
         flaws = (_flaw("", part, citation) for part in parts)
-        return next(filter(None, flaws), None) if parts else _flaw(name, json.dumps(value), citation)
-    quote = citation.quote
-    if value is None or isinstance(value, bool):
-        if any(_holds(each, value) for each in _labelled(name, json.dumps(citation.arguments))):
-            return _ECHO
-        # A bare "true" could be the answer to anything.
-        is_there = any(_holds(each, value) for each in (_labelled(name, quote) if name else [quote]))
-        return None if is_there else "does not stand in the quote under that name. Quote the name with its value."
-    if not _holds(quote, value):
-        return "does not stand in the quote as a whole value. Quote the part that holds it, and copy it exactly."
-    if any(_holds(each, value, loosely=True) for each in scalars(citation.arguments)):
-        return _ECHO
+        return next(filter(None, flaws), None) if parts else _flaw(name, json.dumps(given), citation)
+    value = _Value(name, given)
+    if not value.stands_in(citation.quote):
+        return f"does not stand in the quote as a whole value. {value.advice(citation.quote)}"
+    if value.is_among(citation.arguments):
+        return "is among the arguments of that call, so the result may only echo it. Cite a call that was not given it."
     if not citation.text:
         return 'comes from a "no match" or error answer, which is no evidence.'
     # The whole result is searched, or a quote could leave out the name and borrow a neighbour's value.
-    given = list(_labelled(name, citation.text, width=len(value) if isinstance(value, str) else 0))
-    if given and not any(_holds(each, value) for each in given):
-        return f"is not what the result gives for {name}: it gives {given[0].rstrip(',')}."
-    return None
+    named = list(value.after_its_name(citation.text))
+    if named and not any(map(value.opens, named)):
+        return f"is not what the result gives for {name}, which is: {one_line(named[0], 40)}"
+    return None if value.stands_in(citation.text) else "is only a part of something else in the result."
 
 
-_ECHO = "is among the arguments of that call, so the result may only echo it. Cite a call that was not given it."
+@dataclass(frozen=True, slots=True)
+class _Value:
+    name: str
+    value: str | float | bool | None
+
+    @property
+    def _is_a_flag(self) -> bool:
+        return self.value is None or isinstance(self.value, bool)
+
+    def stands_in(self, text: str) -> bool:
+        if any(map(self.opens, self.after_its_name(text))):
+            return True
+        if self._is_a_flag:
+            return False  # a bare "true" could be the answer to anything
+        if isinstance(self.value, str):
+            return next(whole_occurrences(text, self.value.strip()), None) is not None
+        return any(map(self._equals, _amounts(text)))
+
+    def is_among(self, arguments: Mapping[str, JsonValue]) -> bool:
+        texts = list(scalars(arguments))
+        if self._is_a_flag:
+            return any(map(self.stands_in, [json.dumps(arguments), *texts]))
+        if isinstance(self.value, str):
+            return any(_Value(self.name, self.value.casefold()).stands_in(text.casefold()) for text in texts)
+        value = Decimal(str(self.value))
+        # A tool may give back 0.07 as "7%", or 7 as 0.07.
+        as_given = (value, value * 100, value / 100) if abs(value) < 1 or self._unit_is_percent else (value,)
+        return any(self.stands_in(text) or any(each.value in as_given for each in _amounts(text)) for text in texts)
+
+    def after_its_name(self, text: str) -> Iterator[str]:
+        """What follows `name:` or `name=`, however the name's words are joined."""
+        if parts := words(self.name):
+            name = "[ _.-]?".join(map(re.escape, parts))
+            reach = _VALUE_CHARS + len(str(self.value))
+            for label in re.finditer(rf"(?<!\w){name}{_AFTER_A_NAME}", text, re.IGNORECASE):
+                if rest := text[label.end() : label.end() + reach].partition("\n")[0].strip():
+                    yield rest
+
+    def opens(self, text: str) -> bool:
+        if self._is_a_flag:
+            spellings = ("null", "none") if self.value is None else (str(self.value).lower(),)
+            return any(0 in whole_occurrences(text.lower(), each) for each in spellings)
+        if isinstance(self.value, str):
+            return 0 in whole_occurrences(text, self.value.strip())
+        return any(self._equals(each) for each in _amounts(text) if each.start <= 1)
+
+    def advice(self, quote: str) -> str:
+        if self._is_a_flag:
+            return "Quote the field's name together with its value."
+        if "%" in quote and not isinstance(self.value, str) and not self._unit_is_percent:
+            return "Quote the part that holds it, and give a percentage as a fraction: 7% is 0.07."
+        return "Quote the part that holds it, and copy it exactly."
+
+    @property
+    def _unit_is_percent(self) -> bool:
+        return self._claimed(0).unit == _PERCENT
+
+    def _claimed(self, value: object) -> Quantity:
+        """`latency_ms` names its unit; `size_min` does not."""
+        last = (words(self.name) or [""])[-1]
+        return Quantity(Decimal(str(value)), None if last == "min" else unit_named(last))
+
+    def _equals(self, amount: Quantity) -> bool:
+        claimed = self._claimed(self.value)
+        if amount.unit == _PERCENT and claimed.unit is None:  # or "0.5%" would pass for a hundred times as much
+            return claimed.value == amount.value / 100
+        return claimed.agrees_with(amount)
 
 
-def _labelled(name: str, text: str, width: int = 0) -> Iterator[str]:
-    """What follows `name:` or `name=` in `text`, however the name's words are joined."""
-    if parts := words(name):
-        for label in re.finditer(_LABELLED.format(name="[ _.-]?".join(map(re.escape, parts))), text, re.IGNORECASE):
-            if value := _VALUE.match(text, label.end() + max(width - 1, 0)):
-                yield (
-                    re.split(r",(?!\d)", text[label.end() : value.end()])[0]
-                    if not width
-                    else text[label.end() : value.end()]
-                )
-
-
-def _holds(text: str, value: str | float | None, *, loosely: bool = False) -> bool:
-    if value is None or isinstance(value, bool):
-        spellings = ("null", "none") if value is None else (str(value).lower(),)
-        return any(_holds(text.lower(), each) for each in spellings)
-    if isinstance(value, str):
-        if loosely:
-            text, value = text.casefold(), value.casefold()
-        return next(whole_occurrences(text, value.strip()), None) is not None
-    return Decimal(str(value)) in _amounts(text, loosely)
-
-
-def _amounts(text: str, loosely: bool) -> Iterator[Decimal]:
-    yield from (Decimal(each) for each in _EXPONENT.findall(text))
-    text = _EXPONENT.sub(" ", text)
-    if not loosely:
-        text = _RUN.sub(lambda run: " " if _NOT_AN_AMOUNT.search(run[0]) else run[0], text)
-    for number in quantities(text):
-        is_percent = number.unit is not None and number.unit.dimension == "percent"
-        # "0.5%" must not pass for the fraction 0.5, which is a hundred times as much.
-        if is_percent:
-            yield number.value / 100
-        if loosely or not is_percent or abs(number.value) > 1:
-            yield number.value
+def _amounts(text: str) -> Iterator[Quantity]:
+    text = _EXPONENT.sub(lambda number: format(Decimal(number[0]), "f"), text)
+    return quantities(_RUN.sub(lambda run: "~" * len(run[0]) if _NOT_AN_AMOUNT.search(run[0]) else run[0], text))

@@ -1,0 +1,123 @@
+"""A graded ledger for a terminal, as Markdown, or as JSON."""
+
+import json
+from collections.abc import Iterator
+
+from agentgate.core.errors import UsageError
+from agentgate.core.findings import STANDINGS, FindingsReport, GradedFinding, Standing
+from agentgate.render.markdown import _code, _prose
+from agentgate.render.text import inert_json, inert_log, printable, shortened, some
+
+HEADINGS: dict[Standing, str] = {
+    "corroborated": "Corroborated",
+    "single_source": "Single source",
+    "not_elevated": "No elevated tier claimed",
+    "downgraded": "Downgraded",
+}
+_COLOURS = {"critical": "1;31", "high": "1;33", "medium": "36", "low": "2"}
+_LITERAL = ("evidence", "receipt")
+_QUOTE_CHARS = 240
+_LEAST_WIDTH = 40
+_LABEL_WIDTH = len("justification")
+
+
+def render_findings(report: FindingsReport, format: str = "table", *, width: int = 100, color: bool = False) -> str:
+    """The report as text that ends in a newline. `width` and `color` apply to the terminal's format, `table`."""
+    match format:
+        case "table":
+            return inert_log("\n".join(_terminal(report, max(width, _LEAST_WIDTH), color))) + "\n"
+        case "markdown":
+            return inert_log("\n\n".join(_markdown(report))) + "\n"
+        case "json":
+            return inert_json(json.dumps(report.model_dump(), ensure_ascii=False, separators=(",", ":"))) + "\n"
+    raise UsageError(f"Findings have no format {format!r}. Choose one of: table, markdown, json.")
+
+
+def _sections(report: FindingsReport) -> Iterator[tuple[str, list[GradedFinding]]]:
+    for standing in STANDINGS:
+        if findings := report.with_standing(standing):
+            yield f"{HEADINGS[standing]} ({len(findings):,})", findings
+
+
+def _details(finding: GradedFinding, sources: dict[str, str]) -> Iterator[tuple[str, str]]:
+    yield "observation", finding.observation
+    if finding.evidence:
+        pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in finding.evidence.items())
+        yield "evidence", ", ".join(pairs)
+    if finding.receipt:
+        yield "receipt", f"{finding.receipt.locator}: {shortened(finding.receipt.quote, _QUOTE_CHARS)}"
+    if finding.corroborated_by:
+        more = finding.corroborations - len(finding.corroborated_by)
+        siblings = ", ".join(f"{name} ({sources[name]})" for name in finding.corroborated_by)
+        yield "siblings", f"{siblings} and {more:,} more" if more else siblings
+    if finding.justification and finding.standing in ("single_source", "downgraded"):
+        yield "justification", finding.justification
+    if finding.standing == "downgraded":
+        yield "downgraded", f"Claimed {finding.claimed}. {finding.reason}"
+
+
+def _drift(report: FindingsReport) -> Iterator[tuple[str, str, str]]:
+    ratios, recorded = report.ratios, len(report.findings)
+    elevated = some(recorded - len(report.with_standing("not_elevated")), "elevated claim")
+    for label, ratio, whole in (
+        ("refused", ratios.refused, some(recorded + len(report.refusals), "attempt")),
+        ("corroborated", ratios.corroborated, elevated),
+        ("single source", ratios.single_source, elevated),
+        ("downgraded", ratios.downgraded, elevated),
+        ("at medium", ratios.medium, some(recorded, "finding")),
+    ):
+        yield label, _percent(ratio), whole
+
+
+def _percent(ratio: float | None) -> str:
+    if ratio is None:
+        return "n/a"
+    return "<1%" if 0 < ratio < 0.01 else ">99%" if 0.99 < ratio < 1 else f"{ratio:.0%}"
+
+
+def _terminal(report: FindingsReport, width: int, color: bool) -> Iterator[str]:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(width=width)
+
+    def paint(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if color else text
+
+    def wrapped(lead: str, text: str, style: str) -> Iterator[str]:
+        for number, line in enumerate(Text(printable(text)).wrap(console, width - len(lead))):
+            yield ((" " * len(lead) if number else paint(lead, style)) + line.plain).rstrip()
+
+    sources = {finding.id: finding.source for finding in report.findings}
+    if not report.findings:
+        yield "No findings were recorded.\n"
+    for heading, findings in _sections(report):
+        yield paint(heading, "1")
+        for each in findings:
+            lead = f"  {each.id} {each.enforced.upper()} "
+            yield from wrapped(lead, f"{each.subject}, from {each.source}", _COLOURS[each.enforced])
+            for label, text in _details(each, sources):
+                yield from wrapped(f"    {label:<{_LABEL_WIDTH}} ", text, "2")
+        yield ""
+    yield paint("Ratios", "1")
+    for label, share, whole in _drift(report):
+        yield from wrapped(f"  {label:<{_LABEL_WIDTH}} {share:>4} ", f"of {whole}", "0")
+
+
+def _markdown(report: FindingsReport) -> Iterator[str]:
+    sources = {finding.id: finding.source for finding in report.findings}
+    yield "## Findings"
+    if not report.findings:
+        yield "No findings were recorded."
+    for heading, findings in _sections(report):
+        yield f"### {heading}"
+        yield "\n".join(line for each in findings for line in _item(each, sources))
+    yield "### Ratios"
+    rows = (f"| {label.capitalize()} | {share} | {whole} |" for label, share, whole in _drift(report))
+    yield "\n".join(["| Ratio | Share | Of |", "|---|---:|---|", *rows])
+
+
+def _item(finding: GradedFinding, sources: dict[str, str]) -> Iterator[str]:
+    yield f"- **{finding.id} {finding.enforced}**: {_code(finding.subject)}, from {_code(finding.source)}"
+    for label, text in _details(finding, sources):
+        yield f"  - {label.capitalize()}: {_code(text) if label in _LITERAL else _prose(text)}"
