@@ -1,27 +1,27 @@
 """Finds a verifier's quotes in its own receipts, and tells evidence from what only looks like it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agentgate.core.quantities import quantities
 from agentgate.core.receipts import CUT_OFF, Passage, Receipt
 from agentgate.core.records import Evidence
-from agentgate.core.words import occurrences, one_line, stems, widen
+from agentgate.core.words import occurrences, one_line, stems, widen, words
 
 _SHOWN_CHARS = 300
 _SHORT_RESULT_CHARS = 400
 
 _NO_MATCH = re.compile(
-    r"""\bno\ (?:\w+\ )?(?:match|result|hit|record|entr(?:y|ies)|row|occurrence|such)
-      | \bno\ .{1,80}\b(?:found|named|called|matching)\b | \b(?:0|zero)\ (?:results|matches|hits|rows)
-      | \bnot\ found | \bnothing\ (?:found|match) | \b(?:does|do|did)(?:\ not|n't)\ (?:exist|match|find)
-      | \b(?:could\ not|couldn't|cannot|can't|unable\ to|failed\ to)\ (?:find|fetch|load|read|locate)
-      | ^\W*(?:\w*error\b\W*:|exception\b|traceback\b|unknown\b|invalid\b) | "error":\ ?["{]
-      | "(?:found|exists|ok|success)":\ ?false | "(?:results|matches|hits|items|rows)":\ ?\[\]""",
-    re.VERBOSE | re.IGNORECASE,
+    r"""\b(?: no\ (?:\w+\ )?(?:match|result|hit|record|entr(?:y|ies)|row|occurrence|such)
+            | no\ .{1,80}\b(?:found|named|called|matching)\b | not\ found | nothing\ (?:found|match)
+            | (?:0|zero)\ (?:results|matches|hits|rows) | (?:does|do|did)(?:\ not|n't)\ (?:exist|match|find)
+            | (?:could\ not|couldn't|cannot|can't|unable\ to|failed\ to)\ (?:find|fetch|load|read|locate) )
+      | ^\W*(?:\w*error\b\W*:|exception\b|traceback\b|unknown\b|invalid\b)
+      | "(?: error":\ ?["{] | (?:found|exists|ok|success)":\ ?false | (?:results|matches|hits|items|rows)":\ ?\[\] )""",
+    re.VERBOSE,
 )
-_ASKED = r"(?:results?|matches|hits|search\w*|look\w*|asked|quer\w+|pattern|check\w*|echo)(?: for| about| up)?"
+_ASKED = re.compile(r"results?|matches|hits|search\w*|look\w*|asked|quer\w+|pattern|check\w*|echo")
 _PIECE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 
@@ -113,6 +113,8 @@ def _with_unit(text: str, start: int, end: int) -> tuple[int, int]:
     """A quote that stops between "30" and "minutes" has cut a token too."""
     if start and text[start - 1] in "$€£-":
         start -= 1
+    if end == len(text) or text[end] == "\n":
+        return start, end
     near = max(start, end - 24)
     for number in quantities(text[near : end + 24]):
         if near + number.start < end < near + number.end:
@@ -126,10 +128,10 @@ def _call_label(receipt: Receipt) -> str:
 
 def scalars(value: object) -> Iterator[str]:
     """Every string and number in a tool call's arguments."""
-    if isinstance(value, Mapping | list | tuple):
-        for each in value.values() if isinstance(value, Mapping) else value:
+    if isinstance(value, (dict, list, tuple)):
+        for each in value.values() if isinstance(value, dict) else value:
             yield from scalars(each)
-    elif isinstance(value, str | int | float) and not isinstance(value, bool) and str(value).strip():
+    elif isinstance(value, (str, int, float)) and not isinstance(value, bool) and str(value).strip():
         yield str(value).strip()
 
 
@@ -138,13 +140,13 @@ def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence:
     result = receipt.text
     if len(result) > _SHORT_RESULT_CHARS:
         result = result[result.rfind("\n", 0, start) + 1 : end] + result[end:].partition("\n")[0]
-    miss = _NO_MATCH.search(result)
-    if miss and miss[0].casefold() not in sentence.casefold():
+    miss = _NO_MATCH.search(result.lower())
+    if miss and miss[0] not in sentence.casefold():
         return replace(found, flaw='it comes from a "no match" or error answer')
     if _is_own_work(one_line(found.text), receipt.text, own):
         return replace(found, flaw="it is the draft itself, or something that the Drafter wrote")
-    echoes = [each for each in scalars(receipt.arguments) if each.casefold() in found.text.casefold()]
-    echoes += [each for each in scalars(receipt.arguments) if found.text.casefold() in each.casefold()]
+    quoted = found.text.casefold()
+    echoes = [each for each in scalars(receipt.arguments) if each.casefold() in quoted or quoted in each.casefold()]
     if not echoes:
         return found
     remainder, own_words = result, found.text
@@ -152,9 +154,9 @@ def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence:
         remainder = _without(remainder, echo)
         if _is_introduced(result, echo, receipt):
             own_words = _without(own_words, echo) if len(echo) <= len(own_words) else ""
-    if not stems(own_words) or stems(remainder).isdisjoint(stems(sentence)):
+    if not own_words.strip() or stems(remainder).isdisjoint(stems(sentence)):
         return replace(found, flaw="it only echoes your own call")
-    return replace(found, own_words=own_words)
+    return found if own_words == found.text else replace(found, own_words=own_words)
 
 
 def _without(text: str, echo: str) -> str:
@@ -166,8 +168,11 @@ def _without(text: str, echo: str) -> str:
 def _is_introduced(result: str, echo: str, receipt: Receipt) -> bool:
     """ "Results for X" repeats the question. A record that names its own key, as in "sku: X", does not."""
     at = result.casefold().find(echo.casefold())
-    labels = [_ASKED, *map(re.escape, receipt.arguments)] if " " in echo else [_ASKED]
-    return at > 0 and re.search(rf"(?i)\b(?:{'|'.join(labels)})\W{{1,5}}$", result[max(0, at - 40) : at]) is not None
+    before = [word for word in words(result[max(0, at - 40) : max(0, at)]) if word not in ("for", "about", "up")]
+    if not before:
+        return False
+    names = [words(name)[-1:] for name in receipt.arguments] if " " in echo else []
+    return _ASKED.fullmatch(before[-1]) is not None or before[-1:] in names
 
 
 def _is_own_work(quote: str, result: str, own: OwnWork) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim
-from agentgate.core.words import one_line, stems
+from agentgate.core.words import has_content, one_line
 
 Span = tuple[int, int]
 
@@ -107,6 +107,9 @@ class Link:
 
     def follow(self, claim: Claim) -> Span | None:
         """Where an earlier claim stands now. None if it was a bystander inside a quote that has been replaced."""
+        if self._old.sentence.text == self._new.sentence.text:
+            shift = self._new.sentence.start - self._old.sentence.start
+            return max(claim.start + shift, self._new.sentence.start), min(claim.end + shift, self._new.sentence.end)
         start, end = self._old.inward(claim.start, claim.end)
         new_start, new_end = start, end
         for (old_from, old_to), (new_from, new_to) in self._patches:
@@ -160,7 +163,8 @@ class _EarlierDraft:
             headings = tuple(map(flat, sentence.block.headings))
             self._same[headings, old.text].append(old)
             # A sentence that failed as a whole has no frame left by which to know it.
-            if old.failures and not present[old.text] and stems(" ".join(old.fixed)):
+            is_whole = any(claim.quote == sentence.text for claim in old.failures) and len(old.failures) == 1
+            if old.failures and not is_whole and not present[old.text] and has_content(" ".join(old.fixed)):
                 self._with_holes[headings].append(old)
 
     def _headings(self, new: _Flat) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ class Memory:
             start, quote = span[0], text[span[0] : span[1]]
             if old.end - old.start > len(quote) and not link.replaced and text.startswith(old.quote, start):
                 quote = old.quote  # it runs on past the end of its sentence
-            if flat(quote) == flat(old.quote) and quote:
+            if quote and (quote == old.quote or flat(quote) == flat(old.quote)):
                 yield self._unchanged(old.but(start=start, quote=quote))
             elif stems(quote):
                 yield self._rewritten(old, start, quote, sentence)

@@ -9,7 +9,7 @@ from agentgate.core.identity import FINAL_PUNCTUATION, LAYOUT, Link, Span, by_se
 from agentgate.core.memory import Memory
 from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim, Coverage, LoggedClaim
-from agentgate.core.words import occurrences, one_line, stems, whole_occurrences, widen
+from agentgate.core.words import has_content, occurrences, one_line, stems, whole_occurrences, widen
 
 _WRAPPING = " \t\r\n`*\"'“”‘’"
 _COVERING = ("logged", "replacement", "sentence")
@@ -52,7 +52,7 @@ def _located(outline: Outline, logged: Sequence[LoggedClaim]) -> Iterator[Claim]
             for sentence in sentences:
                 left, right = max(start, sentence.start), min(end, sentence.end)
                 piece = outline.text[left:right]
-                if piece and (len(sentences) == 1 or stems(piece)):
+                if piece and (len(sentences) == 1 or has_content(piece)):
                     text = entry.text if len(sentences) == 1 and len(starts) == len(entries) else sentence.text
                     yield Claim(text=text, quote=piece, start=left, origin="logged", source=entry.source)
 
@@ -86,9 +86,9 @@ class _Sheet:
             earlier = list(self.memory.inherited(self.link, self.text, self.sentence))
         else:
             earlier = [self._new(claim) for claim in self.memory.repeated(self.sentence)]
-        found = self._with_rules(earlier, ruled)
-        found += self._from_log(logged, found)
-        if self.judges_prose:
+        found = self._with_rules(earlier, ruled) if earlier or ruled else []
+        found += self._from_log(logged, found) if logged else ()
+        if self.judges_prose and len(found) > 1:
             found = self._without_doubles(found)
         if whole := self._whole(found):
             found.append(whole)
@@ -101,7 +101,7 @@ class _Sheet:
             pieces.append(self.text[done : max(done, claim.start)])
             done = max(done, claim.end)
         rest = " ".join([*pieces, self.text[done : self.sentence.end]])
-        return rest if stems(rest) else ""
+        return rest if rest.strip() and has_content(rest) else ""
 
     def _new(self, claim: Claim) -> Claim:
         """After a FAIL, new text may bring in nothing unverifiable."""
@@ -168,12 +168,14 @@ class _Sheet:
         is_changed = self.link is None and bool(self.memory.history)
         if not self.judges_prose:
             is_needed = is_changed and self.memory.respells_a_fail(self.text_outside(found))
-        elif is_changed or not found:
+        elif is_changed:
             is_needed = bool(self.text_outside(()))
         else:
             is_needed = bool(self.text_outside(claim for claim in found if claim.origin in _COVERING))
+        if not is_needed:
+            return None
         longest = max((each for each in found if each.category != LAYOUT), key=lambda c: len(c.quote), default=None)
-        if not is_needed or (longest and not self.text_outside([longest])):
+        if longest and not self.text_outside([longest]):
             return None
         text = self.sentence.text
         may_be_no_fact = not (is_changed and self.memory.echoes_a_fail(text))

@@ -14,6 +14,9 @@ WHOLE_SOURCE = "*"
 """The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
 
 
+_set = object.__setattr__
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
@@ -23,7 +26,13 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
+        """A copy with some fields changed. It is the hottest call in a run, and `model_copy` takes thrice as long."""
+        copy = object.__new__(type(self))
+        _set(copy, "__dict__", self.__dict__ | changes)
+        _set(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__.union(changes))
+        _set(copy, "__pydantic_extra__", None)
+        _set(copy, "__pydantic_private__", self.__pydantic_private__)
+        return copy
 
 
 class LoggedClaim(Record):

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from agentgate.core.dates import dates
 from agentgate.core.quantities import Quantity, quantities
-from agentgate.core.words import CJK, FILLER, looks_like_code, stems
+from agentgate.core.words import CJK, FILLER, looks_like_code, occurrences, stems
 
 _SHARE_OF_WORDS = 1 / 3
 
@@ -22,6 +22,11 @@ _IMPLIED = {"single": 1, "both": 2, "double": 2, "doubled": 2, "triple": 3, "tri
 _IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)})\b")
 _CAPITALISED_RUN = re.compile(r"(?<![\w'’])[^\W\d_a-z][\w'’.-]*(?: +[^\W\d_a-z][\w'’.-]*)*")
 _OPENS_A_SENTENCE = re.compile(r"[.!?:|\n][\W_]*$")
+_IN_A_NUMBER = re.compile(r"(?:[0-9A-Za-uw-z_]|\wv|\d\.)\Z")
+_IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
+_IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
+_NAME_GOES_ON = re.compile(r"-?[0-9A-Za-z_]")
+_PATH_GOES_ON = re.compile(r"[-./]?[0-9A-Za-z_]|/[{:<]")
 _DEFINER = r"(?:^[ \t]*|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
 
 
@@ -64,14 +69,13 @@ def unsupported(
         rest = _blanked(rest, [(date.start, date.end) for date in claimed_dates])
 
     if claimed := list(quantities(rest)):
-        given = [*quantities(evidence), *(Quantity(Decimal(_IMPLIED[word])) for word in _IMPLYING.findall(evidence))]
         for number in claimed:
-            if not any(_same_number(number, each) for each in given):
+            if not any(_same_number(number, each) for each in _numbers_in(evidence)):
                 return f"no quote holds the number {rest[number.start : number.end]!r}"
         rest = _blanked(rest, [(number.start, number.end) for number in claimed])
 
-    wording = Wording(rest.replace("\0", " "), evidence, opens_sentence)
     if word_test is not None:
+        wording = Wording(rest.replace("\0", " "), evidence, opens_sentence)
         return None if word_test(wording) else "the quotes do not pass this Verifier's word test"
     return _missing_words(rest, evidence, opens_sentence)
 
@@ -84,12 +88,15 @@ def _blanked(text: str, spans: Sequence[tuple[int, int]]) -> str:
 
 def _literals(text: str) -> Iterator[tuple[int, int, bool]]:
     """Spans that the evidence must hold, and whether in the same case."""
-    links = [(link.start(), link.start() + len(link[0].rstrip(".,;:!?*_"))) for link in _LINK.finditer(text)]
+    found = _LINK.finditer(text) if "://" in text or "@" in text else ()
+    links = [(link.start(), link.start() + len(link[0].rstrip(".,;:!?*_"))) for link in found]
     yield from ((start, end, True) for start, end in links)
     code = [span.span(1) for span in _BACKTICKED.finditer(text)]
     for token in _TOKEN.finditer(_blanked(text, links)):
         start, end = token.span()
         word = token[0]
+        if not code and (word.isdigit() or (word.isalpha() and word[1:].islower())):
+            continue
         within = next((span for span in code if span[0] <= start < span[1]), None)
         if within is None and word[0] == word[-1] == "_":  # emphasis, not an identifier
             word, start = word.strip("_"), end - len(word.lstrip("_"))
@@ -127,16 +134,17 @@ def _has_literal(literal: str, evidence: str, paths: Sequence[str]) -> bool:
 
 def _stands_whole(literal: str, text: str) -> bool:
     """`self.timeout` holds `timeout`; `max-timeout`, `timeout_ms` and `1.2.3` hold neither it nor `1.2`."""
-    for match in re.finditer(re.escape(literal), text) if literal in text else ():
-        before, after = text[max(0, match.start() - 2) : match.start()], text[match.end() : match.end() + 2]
-        if literal[0].isdigit():
-            is_cut = re.search(r"[^\Wv]$|\wv$|\d\.$", before)
-        else:
-            is_cut = re.search(rf"[^\W{CJK}]-?$" if "@" not in literal else r"\w[.+-]?$", before)
-        tail = r"-?" if literal.isidentifier() else r"(?:[-./]|/(?=[{:<]).)?"
-        if not is_cut and not re.match(rf"{tail}[^\W{CJK}]|/[{{:<]", after):
-            return True
-    return False
+    cut_before = _IN_A_NUMBER if literal[0].isdigit() else _IN_AN_ADDRESS if "@" in literal else _IN_A_NAME
+    cut_after = _NAME_GOES_ON if literal.isidentifier() else _PATH_GOES_ON
+    return any(
+        not cut_before.search(text, max(0, at - 2), at) and not cut_after.match(text, at + len(literal))
+        for at in occurrences(text, literal)
+    )
+
+
+def _numbers_in(evidence: str) -> Iterator[Quantity]:
+    yield from quantities(evidence)
+    yield from (Quantity(Decimal(_IMPLIED[word])) for word in _IMPLYING.findall(evidence))
 
 
 def _same_number(claimed: Quantity, given: Quantity) -> bool:
@@ -174,7 +182,7 @@ def _names(text: str, opens_sentence: bool) -> Iterator[tuple[int, int]]:
     for run in _CAPITALISED_RUN.finditer(text):
         start, before = run.start(), text[max(0, run.start() - 20) : run.start()]
         first, _, others = run[0].partition(" ")
-        is_first = not re.search(r"[^\W_]|\0", text[:start]) and opens_sentence
+        is_first = opens_sentence and (start == 0 or not re.search(r"[^\W_]|\0", text[:start]))
         if is_first or _OPENS_A_SENTENCE.search(before.replace("\0", "x")):
             if first.casefold() not in FILLER or not others:
                 continue

@@ -12,38 +12,45 @@ this that these those there their they them he she his her him we our us you you
 did which who whom whose what when where while also so than then such s t"""
 FILLER = frozenset(_FILLER_TEXT.split())
 
-_RUN = re.compile(rf"([{CJK}]+)|([^\W\d_{CJK}]+|\d+)")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_WORD_CHARACTER = re.compile(rf"[^\W{CJK}]")
+_ASCII_WORD = re.compile(r"[A-Z]?[a-z]+|[0-9]+|[A-Z]+(?![a-z])")
+_RUN = rf"([{CJK}]+)|([^\W\d_{CJK}]+|\d+)"
+_CAMEL_HUMP = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+_CODE_SPELLING = re.compile(r"\w_|_\w|[a-z][A-Z]|[^\W\d]\w[.:]+[^\W\d]\w|(?:^|\s)(?:/|--)\w|\w\(")
 _JOINERS = ".-/@+"
 
 
 def words(text: str) -> list[str]:
     """Lower-case words and digit runs in order, with identifiers split. Chinese and Japanese give character pairs."""
+    if text.isascii():
+        return " ".join(_ASCII_WORD.findall(text)).lower().split()
     found: list[str] = []
-    for ideographs, word in _RUN.findall(text):
+    for ideographs, word in re.findall(_RUN, text):
         if ideographs:
             found += [ideographs[i : i + 2] for i in range(max(len(ideographs) - 1, 1))]
-        elif word[1:].islower() or len(word) == 1:
-            found.append(word.casefold())
         else:
-            found += _CAMEL_HUMP.sub(" ", word).casefold().split()
+            found += re.sub(_CAMEL_HUMP, " ", word).casefold().split()
     return found
 
 
 def stems(text: str) -> set[str]:
     """The content words, cut short so that `retry` meets `retries`. Numbers stay whole."""
-    return {_stem(word) for word in words(text) if word not in FILLER}
+    return {
+        word if len(word) < _STEM_LENGTH or word.isdigit() else word.removesuffix("s")[:_STEM_LENGTH]
+        for word in words(text)
+        if word not in FILLER
+    }
 
 
-def _stem(word: str) -> str:
-    if len(word) < _STEM_LENGTH or word.isdigit():
-        return word
-    return word.removesuffix("s")[:_STEM_LENGTH]
+def has_content(text: str) -> bool:
+    return not FILLER.issuperset(words(text))
 
 
 def _is_word_character(text: str, index: int) -> bool:
-    return index >= 0 and _WORD_CHARACTER.match(text, index) is not None
+    """Chinese and Japanese have no spaces to end a token, so each of their characters stands alone."""
+    if not 0 <= index < len(text):
+        return False
+    character = text[index]
+    return character == "_" or (character.isalnum() and not "\u3040" <= character <= "\u9fff")
 
 
 def _joins(text: str, index: int) -> bool:
@@ -59,10 +66,10 @@ def _joins(text: str, index: int) -> bool:
 
 def widen(text: str, start: int, end: int) -> tuple[int, int]:
     """Grow a span until it cuts no token."""
-    if _joins(text, start):
+    if start and _joins(text, start):
         while _joins(text, start - 1):
             start -= 1
-    if _joins(text, end - 1):
+    if end < len(text) and _joins(text, end - 1):
         while _joins(text, end):
             end += 1
     return start, end
@@ -80,13 +87,13 @@ def whole_occurrences(text: str, piece: str) -> Iterator[int]:
     """Each offset at which `piece` stands in `text` without cutting a token."""
     for at in occurrences(text, piece):
         end = at + len(piece)
-        if not (_joins(text, at) and _joins(text, at - 1)) and not (_joins(text, end - 1) and _joins(text, end)):
+        if not (_joins(text, at - 1) and _joins(text, at)) and not (_joins(text, end) and _joins(text, end - 1)):
             yield at
 
 
 def looks_like_code(token: str) -> bool:
     """Whether a token is spelt as no ordinary word is: `a_b`, `aB`, `a.b`, `/a`, `--a`."""
-    return re.search(r"\w_|_\w|[a-z][A-Z]|[^\W\d]\w[.:]+[^\W\d]\w|(?:^|\s)(?:/|--)\w|\w\(", token) is not None
+    return _CODE_SPELLING.search(token) is not None
 
 
 def one_line(text: str, limit: int | None = None) -> str:

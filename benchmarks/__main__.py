@@ -1,0 +1,26 @@
+"""python -m benchmarks [peers] [check] [scaling] [tokens] [ledger]"""
+
+import os
+import platform
+import sys
+
+from benchmarks import check, ledger, peers, tokens
+
+SECTIONS = {
+    "peers": peers.measure,
+    "check": check.beside_ripgrep,
+    "scaling": check.scaling,
+    "tokens": tokens.measure,
+    "ledger": ledger.measure,
+}
+
+if unknown := [name for name in sys.argv[1:] if name not in SECTIONS]:
+    sys.exit(f"There is no benchmark {unknown[0]!r}. Choose from: {', '.join(SECTIONS)}.")
+print(
+    f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
+)
+for section in sys.argv[1:] or SECTIONS:
+    print(f"\n{section}")
+    for label, figures in SECTIONS[section]().items():
+        shown = ", ".join(f"{key} {round(value, 3):g}" for key, value in figures.items())
+        print(f"  {label}: {shown}", flush=True)
