@@ -29,6 +29,8 @@ def render(
     reports = [reports] if isinstance(reports, Report) else list(reports)
     if not reports or not all(isinstance(each, Report) for each in reports):
         raise UsageError("Give at least one report to render, such as `result.report`.")
-    options = {"table": {"width": width, "color": color, "verbose": verbose}, "markdown": {"verbose": verbose}}
-    text: str = import_module(f"{__name__}.{format}").write(reports, **options.get(format, {}))
+    options: dict[str, object] = {"verbose": verbose} if format in ("table", "markdown") else {}
+    if format == "table":
+        options |= {"width": width, "color": color}
+    text: str = import_module(f"{__name__}.{format}").write(reports, **options)
     return text

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from agentgate.core.decisions import Decision
 from agentgate.core.records import CheckResult, Claim, Evidence, Kept, Problem, Usage
 from agentgate.core.report import Report
 from agentgate.render.text import some
@@ -159,7 +160,8 @@ def is_revised(report: Report) -> bool:
 
 def is_extracted(report: Report) -> bool:
     """A docx, a PDF or a page is checked as text taken out of it, whose lines are not the file's."""
-    return name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml"))
+    by_name = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml"))
+    return by_name or bool(report.claims and report.claims[-1].location)
 
 
 def position(report: Report, entry: Entry) -> str:
@@ -170,6 +172,14 @@ def position(report: Report, entry: Entry) -> str:
     if not entry.line or (name == report.document and is_extracted(report)):
         return name
     return f"{name}:{entry.line}" + (f":{entry.column}" if entry.column else "")
+
+
+def decided_on(report: Report, decision: Decision) -> str:
+    """The words that a decision was about. An id means something only in the draft that the person saw."""
+    seen = [claim for old in report.history if old.draft.id == decision.draft_hash for claim in old.blocking]
+    if report.draft and report.draft.id == decision.draft_hash:
+        seen += report.claims
+    return next((claim.quote for claim in seen if claim.id == decision.target), decision.target or "")
 
 
 def notes(report: Report) -> list[str]:
@@ -188,8 +198,5 @@ def spent(usage: Usage) -> str:
     tokens = "tokens unknown"
     if usage.input_tokens is not None and usage.output_tokens is not None:
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{some(usage.model_calls, 'model call')}, {some(usage.tool_calls, 'tool call')}, {tokens}, {cost(usage)}"
-
-
-def cost(usage: Usage) -> str:
-    return "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"
+    cost = "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"
+    return f"{some(usage.model_calls, 'model call')}, {some(usage.tool_calls, 'tool call')}, {tokens}, {cost}"
