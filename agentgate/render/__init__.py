@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from agentgate.core.errors import UsageError
 from agentgate.core.report import Report
 from agentgate.render.text import printable
 
-__all__ = ["FORMATS", "printable", "render"]
+if TYPE_CHECKING:
+    from agentgate.core.findings import FindingsReport
+
+__all__ = ["FORMATS", "ledger_html", "printable", "render"]
 
 FORMATS = ("table", "json", "markdown", "github", "sarif", "html")
 
@@ -34,3 +38,10 @@ def render(
         options |= {"width": width, "color": color}
     text: str = import_module(f"{__name__}.{format}").write(reports, **options)
     return text
+
+
+def ledger_html(report: "FindingsReport", *, title: str = "Findings") -> str:
+    """A graded ledger, as `Ledger.report()` gives it, as one page that works offline."""
+    from agentgate.render.html import write_ledger
+
+    return write_ledger(report, title)

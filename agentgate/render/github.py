@@ -38,4 +38,4 @@ def _command(report: Report, annotation: Annotation) -> str:
     # The log shows the message alone, so the message must say where it belongs.
     where = told.position(report, annotation.entry) if annotation.entry and annotation.span else told.name_of(report)
     message = inert_log(f"{printable(where)}: {annotation.message}")
-    return f"::{_COMMANDS[annotation.level]} {listed}::{message.translate(_IN_MESSAGE)}"
+    return f"::{_COMMANDS[annotation.level]} {inert_log(listed)}::{message.translate(_IN_MESSAGE)}"

@@ -2,15 +2,17 @@
 
 import base64
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from agentgate.core.findings import FindingsReport
 from agentgate.core.report import Report
 from agentgate.render import entries as told
 from agentgate.render.diff import Change, changes
@@ -31,6 +33,10 @@ class _Version:
 
 def write(reports: Sequence[Report]) -> str:
     return _page("reports.html", documents=[_document(report) for report in reports])
+
+
+def write_ledger(ledger: FindingsReport, title: str) -> str:
+    return _page("ledger.html", ledger=ledger, title=title)
 
 
 def _document(report: Report) -> dict[str, object]:
@@ -76,6 +82,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters["as_json"] = partial(json.dumps, ensure_ascii=False)
     environment.globals |= {"told": told, "some": some, "shortened": shortened}
     return environment
 

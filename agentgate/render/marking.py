@@ -1,5 +1,6 @@
 """Cuts a draft into passages, and its lines into stretches that each take one claim's mark."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,14 @@ from agentgate.core.records import Claim
 from agentgate.render.entries import Entry, claim_entry
 
 _OPENS_PASSAGE = ("heading_open", "paragraph_open", "list_item_open", "tr_open", "fence", "code_block", "html_block")
+_CODE_SPAN = re.compile(r"(?<!`)`[^`\r\n]+`(?!`)")
 _KINDS = {"heading_open": "heading", "fence": "fixed", "code_block": "fixed", "tr_open": "fixed"}
 
 
 @dataclass(frozen=True, slots=True)
 class Mark:
     number: int
-    """Counted from 1 in the draft's order. A claim's id is not fit for an address in the page."""
+    """Counted from 1 in the order in which claims end. A claim's id is not fit for an address in the page."""
     claim: Claim
     entry: Entry
 
@@ -31,6 +33,7 @@ class Stretch:
     mark: Mark | None
     """The narrowest claim that covers it, so that a name shows inside its sentence."""
     ending: Sequence[Mark]
+    is_code: bool
 
 
 @dataclass(slots=True)
@@ -44,7 +47,7 @@ class Passage:
 
 def marks_of(claims: Sequence[Claim]) -> list[Mark]:
     """A sentence that states no fact gets no mark."""
-    ordered = sorted((claim for claim in claims if claim.verdict != "NO_FACT"), key=lambda c: (c.start, -c.end))
+    ordered = sorted((claim for claim in claims if claim.verdict != "NO_FACT"), key=lambda c: (c.end, -c.start))
     return [Mark(number, claim, claim_entry(claim)) for number, claim in enumerate(ordered, 1)]
 
 
@@ -75,11 +78,12 @@ def _openings(text: str) -> dict[int, str]:
 
 def _stretches(text: str, starts: list[int], ends: list[int], marks: Sequence[Mark]) -> Iterator[tuple[int, Stretch]]:
     opening, ending = defaultdict(list), defaultdict(list)
-    for mark in reversed(marks):
+    for mark in marks:
         opening[mark.claim.start].append(mark)
         ending[mark.claim.end].append(mark)
+    code_edges = [edge for span in _CODE_SPAN.finditer(text) for edge in span.span()]
     covering: list[tuple[int, bool, int, Mark]] = []
-    for start, end in pairwise(sorted({*starts, *ends, *opening, *ending})):
+    for start, end in pairwise(sorted({*starts, *ends, *opening, *ending, *code_edges})):
         for mark in opening.get(start, ()):
             heappush(covering, (len(mark.claim.quote), not mark.claim.failed, mark.number, mark))
         while covering and covering[0][-1].claim.end <= start:
@@ -87,4 +91,5 @@ def _stretches(text: str, starts: list[int], ends: list[int], marks: Sequence[Ma
         number = bisect_right(starts, start)
         shown = text[start : min(end, ends[number - 1])]
         if shown or end in ending:
-            yield number, Stretch(shown, covering[0][-1] if covering else None, ending.get(end, ()))
+            is_code = bisect_right(code_edges, start) % 2 == 1
+            yield number, Stretch(shown, covering[0][-1] if covering else None, ending.get(end, ()), is_code)

@@ -20,7 +20,7 @@ _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "1;32", "1;33", "3
 _STYLES: dict[Group, str] = {"blocks": _RED, "passed": _GREEN}
 _GAP = "  "
 _LABEL_WIDTH = len("source")
-_LEAST_WIDTH, _LEAST_SOURCE_WIDTH, _MOST_CLAIM_WIDTH = 40, 48, 36
+_LEAST_WIDTH, _LEAST_SOURCE_WIDTH, _MOST_CLAIM_WIDTH = 40, 40, 36
 _BRIEF_ENTRIES, _BRIEF_QUOTE, _EVIDENCE_QUOTE = 10, 120, 240
 
 
@@ -29,7 +29,7 @@ class _Piece:
     text: str
     style: str = ""
     label: str = ""
-    is_position: bool = False
+    locator: str = ""
 
 
 def write(reports: Sequence[Report], *, width: int, color: bool, verbose: bool) -> str:
@@ -93,24 +93,25 @@ class _Screen:
             min(max(cell_len(piece.text) for row in rows for piece in row.claim), _MOST_CLAIM_WIDTH),
         ]
         widths.append(self.width - sum(widths) - len(_GAP) * len(widths))
-        if widths[-1] < _LEAST_SOURCE_WIDTH:
+        longest_locator = max((cell_len(piece.locator) for row in rows for piece in row.source), default=0)
+        if widths[-1] < max(_LEAST_SOURCE_WIDTH, min(longest_locator, self.width // 2)):
             return []
-        lines = []
+        blocks = []
         for row in rows:
             source = [replace(piece, text=told.labelled(piece.label, piece.text)) for piece in row.source]
-            cells = [row.verdict, [row.where], row.claim, source]
-            wrapped = [
-                [(line, piece.style) for piece in cell for line in _lines(piece, width)]
-                for cell, width in zip(cells, widths, strict=True)
+            cells = [
+                [line for piece in cell for line in self.lines(piece, width, padded=cell is not source)]
+                for cell, width in zip((row.verdict, [row.where], row.claim, source), widths, strict=True)
             ]
-            for across in zip_longest(*wrapped, fillvalue=("", "")):
-                padded = (
-                    self.paint(text, style) + " " * (width - cell_len(text))
-                    for (text, style), width in zip(across, widths, strict=True)
-                )
-                lines.append(_GAP.join(padded))
-            lines.append(self.paint("─" * self.width, _DIM) if row is head else "")
-        return lines[:-1]
+            blocks.append(
+                [
+                    _GAP.join(text or " " * width for text, width in zip(across, widths, strict=True))
+                    for across in zip_longest(*cells)
+                ]
+            )
+        between = [""] if any(len(block) > 1 for block in blocks) else []
+        body = [line for block in blocks[1:] for line in (*between, *block)][len(between) :]
+        return [*blocks[0], self.paint("─" * self.width, _DIM), *body]
 
     def stacked(self, row: "_Row") -> Iterator[str]:
         verdict, *names = row.verdict
@@ -118,9 +119,21 @@ class _Screen:
         yield _GAP.join(self.paint(piece.text, piece.style) for piece in (verdict, row.where, *names))
         room = self.width - _LABEL_WIDTH - 2 * len(_GAP)
         for piece in (*row.claim, *row.source):
-            for number, line in enumerate(_lines(piece, room)):
+            for number, line in enumerate(self.lines(piece, room)):
                 label = self.paint(("" if number else piece.label).ljust(_LABEL_WIDTH), _DIM)
-                yield f"{_GAP}{label}{_GAP}{self.paint(line, piece.style)}"
+                yield f"{_GAP}{label}{_GAP}{line}"
+
+    def lines(self, piece: _Piece, width: int, *, padded: bool = False) -> list[str]:
+        lines = [
+            self.paint(line, piece.style) + " " * (padded and width - cell_len(line))
+            for line in _wrapped(piece.text, width)
+        ]
+        if not piece.locator:
+            return lines
+        locator = self.paint(piece.locator, _CYAN)
+        if len(lines) == 1 and cell_len(piece.locator + _GAP + piece.text) <= width:
+            return [locator + _GAP + lines[0]]
+        return [locator, *(_GAP + self.paint(line, piece.style) for line in _wrapped(piece.text, width - len(_GAP)))]
 
     def paragraph(self, text: str, style: str = "", lead: str = "") -> list[str]:
         lines = _wrapped(printable(text), self.width - len(lead))
@@ -149,13 +162,8 @@ def _row(report: Report, entry: Entry, style: str, is_brief: bool) -> _Row:
     source = [_Piece(printable(entry.actual), _GREEN, "source")] if entry.actual else []
     source += [_Piece(printable(text), "", label) for label, text in entry.remarks if label == "why" or not is_brief]
     for each in () if is_brief else entry.evidence:
-        source.append(_Piece(printable(each.locator), _CYAN, "see", is_position=True))
-        source.append(_Piece(shortened(printable(each.quote), _EVIDENCE_QUOTE), _DIM))
-    return _Row(verdict, _Piece(printable(told.position(report, entry)), _CYAN, is_position=True), claim, source)
-
-
-def _lines(piece: _Piece, width: int) -> list[str]:
-    return [piece.text] if piece.is_position else _wrapped(piece.text, width)
+        source.append(_Piece(shortened(printable(each.quote), _EVIDENCE_QUOTE), _DIM, "see", printable(each.locator)))
+    return _Row(verdict, _Piece(printable(told.position(report, entry)), _CYAN), claim, source)
 
 
 def _wrapped(text: str, width: int) -> list[str]:
