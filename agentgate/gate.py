@@ -17,7 +17,7 @@ from agentgate.core.limits import Limits
 from agentgate.core.records import Stakes, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
-from agentgate.run import Belongings, Crew, Run, bound
+from agentgate.run import Belongings, Crew, Run, checked_decisions
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
@@ -133,17 +133,9 @@ class Gate:
         Finished work is not repeated. A decision sent twice changes nothing, and a stale one raises `DecisionRefused`.
         With a store, a run id will do; then give `context` and the run's own `sources` again.
         """
-        decisions = list(decisions)
-        if not all(isinstance(each, Decision) for each in decisions) or (decisions and draft is not None):
-            raise UsageError('Give either decisions, such as [Decision.delete("c1", by=name)], or a new draft.')
-        own = self._belongings(run)
-        if isinstance(run, Result):
-            decisions = bound(decisions, run._state)
-        own.context = own.context if context is None else context
-        own.sources = checked_sources(sources) or own.sources
-        if not any(each.action == "reject" for each in decisions):
-            _check_no_weaker(self._profile(own.sources), own.journal.state.start.profile)
-        return await Run(self._crew, own)._resume(decisions, draft)
+        decisions = checked_decisions(decisions, draft)
+        shown = run._state if isinstance(run, Result) else None
+        return await self._reopen(run, decisions, context, sources)._resume(decisions, draft, shown=shown)
 
     def resume_sync(
         self,
@@ -158,6 +150,20 @@ class Gate:
 
     def _profile(self, sources: Sequence[Source]) -> Profile:
         return self._crew.examiner.profile(self._crew.policy, sources, list(self._crew.finalizer._emitters))
+
+    def _reopen(
+        self,
+        run: Result | str,
+        decisions: Sequence[Decision] = (),
+        context: object = None,
+        sources: Iterable[Source] = (),
+    ) -> Run:
+        own = self._belongings(run)
+        sources = checked_sources(sources) or own.sources
+        if not any(each.action == "reject" for each in decisions):
+            _check_no_weaker(self._profile(sources), own.journal.state.start.profile)
+        own.context, own.sources = own.context if context is None else context, sources
+        return Run(self._crew, own)
 
     def _belongings(self, run: Result | str) -> Belongings:
         if isinstance(run, Result) and isinstance(run._run, Belongings):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -34,6 +34,13 @@ ONLY_A_CHECK = (
     "This run is a one-pass check, which takes no decisions and emits nothing. Edit the document and check it again, "
     "or start a run that can be reviewed: `agentgate run --draft FILE`, or `Gate.run(draft=...)`."
 )
+
+
+def checked_decisions(decisions: Iterable[Decision], draft: GivenDraft | None) -> list[Decision]:
+    given = [decisions] if isinstance(decisions, Decision) else list(decisions)
+    if not all(isinstance(each, Decision) for each in given) or (given and draft is not None):
+        raise UsageError('Give either decisions, such as [Decision.delete("c1", by=name)], or a new draft.')
+    return given
 
 
 def bound(decisions: Sequence[Decision], seen: State) -> list[Decision]:
@@ -107,20 +114,29 @@ class Run:
         return self.result
 
     async def _resume(
-        self, decisions: Sequence[Decision] = (), draft: GivenDraft | None = None, *, steps: Sequence[Phase] = STEPS
+        self,
+        decisions: Sequence[Decision] = (),
+        draft: GivenDraft | None = None,
+        *,
+        shown: State | None = None,
+        steps: Sequence[Phase] = STEPS,
     ) -> Result:
-        """Take what a person gave, or leave `error`, and then perform those of `steps` that fall due."""
+        """Take what a person gave, or leave `error`, and then perform those of `steps` that fall due.
+
+        `shown` is the run as that person saw it.
+        """
         journal = self._journal
         with self._alone():
             if journal.state.start.check_only and (decisions or draft is not None or not journal.state.inspections):
                 raise DecisionRefused(ONLY_A_CHECK)
-            # If someone else has edited the draft meanwhile, these decisions are about the older one.
-            seen = journal.state
+            loaded = journal.state
             journal.catch_up()
-            if decisions and not self._decide(decisions if seen is journal.state else bound(decisions, seen)):
+            if shown is None and journal.state is not loaded:  # someone else came first, a moment ago
+                shown = loaded
+            if decisions and not self._decide(bound(decisions, shown) if shown else decisions):
                 return self.result
             if draft is not None:
-                self._take_new_draft(draft)
+                self._take_new_draft(draft, shown or loaded)
             if journal.state.phase is Phase.ERROR:
                 journal.append(Resumed())
             await self._advance(*(step for step in steps if self._crew.drafter or step is not Phase.DRAFT))
@@ -157,10 +173,12 @@ class Run:
         self._journal.append(Decided(draft_hash=draft_hash, at=now(), decisions=tuple(masked), edit=edit))
         return True
 
-    def _take_new_draft(self, draft: GivenDraft) -> None:
+    def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
         state = self._journal.state
         if state.phase is not Phase.NEEDS_HUMAN or state.deliveries:
             raise DecisionRefused(f"This run takes no new draft: it is {self.result.status}. Start another run.")
+        if shown.inspections and shown.current.draft_hash != state.current.draft_hash:
+            raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
         self._journal.append(take_in(draft, self._crew.policy, self._crew.limits, by_person=True).event)
 
     async def _advance(self, *steps: Phase) -> None:

@@ -29,7 +29,7 @@ def now() -> str:
 class Journal:
     def __init__(self, state: State, length: int, log: EventLog | None) -> None:
         self.state = state
-        self._length = length
+        self.length = length
         self._log = log
 
     @classmethod
@@ -49,14 +49,14 @@ class Journal:
         """An event takes effect only once the machine has accepted it and the store holds it."""
         after = reduce(machine.apply, events, self.state)
         if self._log is not None:
-            self._log.append(after.start.run_id, self._length, *events)
-        self.state, self._length = after, self._length + len(events)
+            self._log.append(after.start.run_id, self.length, *events)
+        self.state, self.length = after, self.length + len(events)
 
     def catch_up(self) -> None:
         """Take in what other processes have added."""
         if self._log is not None:
-            added = self._log.events(self.state.start.run_id)[self._length :]
-            self.state, self._length = reduce(machine.apply, added, self.state), self._length + len(added)
+            added = self._log.events(self.state.start.run_id)[self.length :]
+            self.state, self.length = reduce(machine.apply, added, self.state), self.length + len(added)
 
     def hold(self) -> AbstractContextManager[None]:
         return nullcontext() if self._log is None else self._log.hold(self.state.start.run_id)
