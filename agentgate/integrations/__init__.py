@@ -1,0 +1,1 @@
+"""Thin optional modules over the one gate."""

@@ -1,0 +1,89 @@
+"""A gate whose runs are performed by Temporal workers."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from agentgate.agents.intake import GivenDraft
+from agentgate.core.decisions import Decision
+from agentgate.core.errors import UsageError
+from agentgate.core.result import Result
+from agentgate.gate import Gate
+from agentgate.integrations.temporal.activities import activities_of
+from agentgate.integrations.temporal.remote import Remote
+from agentgate.integrations.temporal.workflow import RunWorkflow
+from agentgate.run import checked_decisions
+
+
+class TemporalGate:
+    """Starts, resumes and serves the runs of `gate`. Its store must be the one that every worker has.
+
+    A step goes to another worker once its own has been silent for `heartbeat_seconds`.
+    """
+
+    def __init__(
+        self, gate: Gate, client: Client, *, task_queue: str = "agentgate", heartbeat_seconds: float = 20
+    ) -> None:
+        if gate._store is None:
+            raise UsageError("Temporal carries only a run's id, so the gate needs a store: Gate(..., store=Store()).")
+        gate._check_can_draft("")
+        if heartbeat_seconds < 1:
+            raise UsageError(f"heartbeat_seconds must be 1 or more, not {heartbeat_seconds!r}.")
+        self._gate = gate
+        self._remote = Remote(client, gate._store)
+        self._task_queue = task_queue
+        self._heartbeat_seconds = heartbeat_seconds
+
+    async def start(self, task: str = "", *, draft: GivenDraft | None = None, run_id: str | None = None) -> str:
+        """Store a run, hand it to the workers, and return its id at once."""
+        self._gate._check_can_draft(draft)
+        client = self._remote.client
+        where = {
+            "address": client.service_client.config.target_host,
+            "namespace": client.namespace,
+            "task_queue": self._task_queue,
+            "heartbeat_seconds": self._heartbeat_seconds,
+        }
+        state = self._gate._begin(task, None, (), run_id, draft, temporal=where)._journal.state
+        await self._remote.open(state)
+        return state.start.run_id
+
+    async def wait(self, run_id: str) -> Result:
+        """Wait until the run is emitted or rejected, needs a person, or is in `error`."""
+        return await self._remote.wait(run_id)
+
+    async def run(self, task: str = "", *, draft: GivenDraft | None = None, run_id: str | None = None) -> Result:
+        return await self.wait(await self.start(task, draft=draft, run_id=run_id))
+
+    async def resume(
+        self, run: Result | str, decisions: Iterable[Decision] = (), *, draft: GivenDraft | None = None
+    ) -> Result:
+        """As `Gate.resume`, with the work done by the workers."""
+        decisions = checked_decisions(decisions, draft)
+        run_id, shown = (run.run_id, run._state) if isinstance(run, Result) else (run, None)
+        if draft is not None:  # it may be larger than a payload, so it goes by the store
+            await self._gate._reopen(run_id)._resume(draft=draft, shown=shown, steps=[])
+        return await self._remote.resume(run_id, decisions, shown)
+
+    def worker(self, **options: Any) -> Worker:
+        """A worker for this gate's task queue. `options` go to `temporalio.worker.Worker`."""
+        # The workflow uses only the pure core, so nothing is gained by importing the package anew for each run.
+        restrictions = SandboxRestrictions.default.with_passthrough_modules("agentgate")
+        defaults: dict[str, Any] = {
+            "workflow_runner": SandboxedWorkflowRunner(restrictions=restrictions),
+            "max_concurrent_activities": 16,
+            "graceful_shutdown_timeout": timedelta(seconds=20),
+            "sticky_queue_schedule_to_start_timeout": timedelta(seconds=2),
+            "max_heartbeat_throttle_interval": timedelta(seconds=1),
+        }
+        return Worker(
+            self._remote.client,
+            task_queue=self._task_queue,
+            workflows=[RunWorkflow],
+            activities=activities_of(self._gate, self._remote.store),
+            **defaults | options,
+        )
