@@ -1,0 +1,224 @@
+import multiprocessing
+import os
+import pickle
+import sqlite3
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from agentgate import RunConflict, StoreError, UsageError
+from agentgate.core.events import Drafted, Resumed, Started
+from agentgate.core.records import Draft
+from agentgate.store import Store
+from agentgate.store.encoding import chained
+from agentgate.store.sqlite import default_store_path
+from tests.store.world import FALSE, TRUE, World
+
+START = Started(run_id="run", at="2026-01-01T00:00:00+00:00")
+
+
+def sql(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("runs.db*")}
+
+
+@pytest.fixture
+def stored(world):
+    with Store(world.path) as store:
+        return world.gate(store=store).run_sync(FALSE, run_id="run")
+
+
+def test_a_stored_run_replays_to_the_same_report(world, stored):
+    assert Store(world.path).report("run") == stored.report
+
+
+def test_a_path_will_do_for_a_store(world):
+    result = world.gate(store=str(world.folder / "a b?#%.db")).run_sync(TRUE)
+    assert Store(world.folder / "a b?#%.db").result(result.run_id).text == result.text
+
+
+def test_runs_come_newest_first_and_by_status(world):
+    gate = world.gate()
+    for run_id, task in (("b", TRUE), ("a", FALSE), ("c", TRUE)):
+        gate.run_sync(task, run_id=run_id)
+    store = pickle.loads(pickle.dumps(Store(world.path)))
+    assert [each.run_id for each in store.runs()] == ["c", "a", "b"]
+    assert [each.run_id for each in store.runs(status="emitted", limit=1)] == ["c"]
+    assert [each.run_id for each in store.runs(status="needs_human")] == ["a"]
+    with pytest.raises(UsageError, match="needs_human"):
+        store.runs(status="waiting")
+
+
+def test_reading_creates_nothing(tmp_path):
+    store = Store(tmp_path / "data" / "runs.db")
+    assert store.runs() == []
+    with pytest.raises(UsageError, match="no run nope"):
+        store.report("nope")
+    assert not list(tmp_path.iterdir())
+
+
+def test_reading_changes_nothing(world, stored):
+    before = files(world.folder)
+    Store(world.path).runs()
+    assert files(world.folder) == before
+
+
+def test_an_id_used_twice_is_refused_before_any_work(world, stored):
+    drafts = world.noted("drafted")
+    with pytest.raises(RunConflict, match="already a run run"):
+        world.gate().run_sync(TRUE, run_id="run")
+    assert world.noted("drafted") == drafts
+    assert Store(world.path).report("run") == stored.report
+
+
+def test_a_position_is_taken_once(tmp_path):
+    first, second = Store(tmp_path / "runs.db"), Store(tmp_path / "runs.db")
+    first.append("run", 0, START)
+    first.append("run", 1, Resumed())
+    with pytest.raises(RunConflict, match="Someone else"):
+        second.append("run", 1, Resumed(), Resumed())
+    assert second.events("run") == [START, Resumed()]
+
+
+@pytest.mark.parametrize("text", ["a\0b", "half \ud83d a character", "'; DROP TABLE runs; --", "字" * 5000])
+def test_any_text_comes_back_as_it_went_in(tmp_path, text):
+    store, start = Store(tmp_path / "runs.db"), START.but(task=text)
+    store.append("run", 0, start)
+    assert store.events("run") == [start]
+
+
+def test_a_long_draft_is_compressed(tmp_path):
+    text = "".join(f"Service {number} keeps its backups for {number % 90} days.\n" for number in range(20_000))
+    with Store(tmp_path / "runs.db") as store:
+        store.append("run", 0, START, Drafted(draft=Draft(text=text)))
+    assert store.path.stat().st_size < len(text) / 4
+    assert store.events("run")[1].draft.text == text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes")
+def test_only_the_owner_can_read_it(tmp_path):
+    mask = os.umask(0)
+    try:
+        store = Store(tmp_path / "agentgate" / "runs.db")
+        store.append("run", 0, START)
+        with store.hold("run"):
+            modes = {path.name[-4:]: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
+    finally:
+        os.umask(mask)
+    assert modes == {"gate": 0o700, "s.db": 0o600, "-wal": 0o600, "-shm": 0o600, "lock": 0o600}
+
+
+def test_the_default_path(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    assert default_store_path() == Store().path == tmp_path / "agentgate" / "runs.db"
+    monkeypatch.setenv("AGENTGATE_STORE", str(tmp_path / "other.db"))
+    assert default_store_path() == tmp_path / "other.db"
+
+
+def test_importing_does_not_load_sqlite():
+    code = "import sys, agentgate.store; agentgate.store.Store('x.db'); sys.exit('sqlite3' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def overwrite(path, at, data):
+    with path.open("r+b") as file:
+        file.seek(at)
+        file.write(data)
+
+
+def foreign(path):
+    path.unlink()
+    sql(path, "PRAGMA journal_mode = WAL; CREATE TABLE orders (id)")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_text("Dear diary,\n" * 100), "not an agentgate store"),
+        (lambda path: path.write_text("\n"), "not an agentgate store"),
+        (lambda path: os.truncate(path, 6000), "damaged"),
+        (lambda path: overwrite(path, 4096, b"\xff" * 12288), "damaged"),
+        (lambda path: sql(path, "PRAGMA user_version = 2"), "format 2, from a newer agentgate"),
+        (lambda path: sql(path, "DROP TABLE events"), "damaged"),
+        (foreign, "another program's database"),
+    ],
+)
+def test_a_bad_file_is_named_and_left_untouched(world, stored, spoil, message):
+    spoil(world.path)
+    before, drafts = files(world.folder), world.noted("drafted")
+    store = Store(world.path)
+    for attempt in (store.runs, lambda: store.report("run"), lambda: world.gate(store=store).run_sync(TRUE)):
+        with pytest.raises(StoreError, match=message):
+            attempt()
+    store.close()
+    assert files(world.folder) == before
+    assert world.noted("drafted") == drafts
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "UPDATE events SET body = replace(body, '\"FAIL\"', '\"PASS\"')",
+        "DELETE FROM events WHERE kind = 'judged'",
+        "DELETE FROM events WHERE position = (SELECT max(position) FROM events)",
+        "UPDATE events SET position = position + 100 WHERE position = 3",
+        "UPDATE events SET body = 7 WHERE position = 3",
+        "DELETE FROM events",
+        "DELETE FROM runs",
+    ],
+)
+def test_an_edited_or_missing_event_shows(world, stored, edit):
+    sql(world.path, edit)
+    before = files(world.folder)
+    with pytest.raises(StoreError, match="was changed or is missing"):
+        world.gate().resume_sync("run")
+    assert files(world.folder) == before
+
+
+def test_an_event_of_a_newer_release_is_not_passed_over(tmp_path):
+    with Store(tmp_path / "runs.db") as store:
+        store.append("run", 0, START)
+    body = '{"kind": "novel"}'
+    link = chained("run", "novel", body)
+    sql(store.path, f"UPDATE events SET kind='novel', body='{body}', digest='{link}'; UPDATE runs SET head='{link}'")
+    with pytest.raises(StoreError, match="Upgrade agentgate"):
+        store.report("run")
+
+
+def test_threads_share_one_store(world):
+    gate = world.gate()
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda _: gate.run_sync(TRUE), range(12)))
+    assert {each.run_id for each in Store(world.path).runs(status="emitted")} == {each.run_id for each in results}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("is_open", [False, True], ids=["creating it at once", "forked from one that had it open"])
+def test_processes_share_one_file(world, is_open):
+    forks, store = multiprocessing.get_context("fork"), Store(world.path)
+    gate, together = World(world.folder).gate(store=store), forks.Barrier(5)
+    if is_open:
+        gate.run_sync(TRUE)
+
+    def work():
+        together.wait(30)
+        for _ in range(3):
+            gate.run_sync(TRUE)
+
+    children = [forks.Process(target=work) for _ in range(4)]
+    for child in children:
+        child.start()
+    together.wait(30)
+    store.close()
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0] * 4
+    assert len(store.runs(status="emitted")) == 12 + is_open
