@@ -85,6 +85,7 @@ def test_sources_that_disagree_decide_nothing():
         ("The audit is due on 3 April 2027.", "OPEN 3 April 2027"),
         ("The tax return is due on 15 March 2027.", "OPEN 15 March 2027"),
         ("Written on 1 May 2026.", ""),
+        ("## Notice 1.2 (1 May 2026)", ""),
     ],
 )
 def test_dates_compare_as_dates(draft, expected):

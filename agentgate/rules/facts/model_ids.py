@@ -19,6 +19,7 @@ _MODEL_ID = re.compile(
     rf"(?<![A-Za-z0-9_-])({'|'.join(_FAMILIES.split())})(?:\d(?:\.\d)?)?(?:-[a-z0-9]++(?:\.\d[a-z0-9]*+)?)++"
     r"(?![A-Za-z0-9_]|-[*<{.]|\.[a-z]{2,4}\b|/)"
 )
+_READMES = ("METADATA", "PKG-INFO")
 _VARIANT = re.compile(r"\d|-latest$|-chat$")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)|^\s*\*")
 _NOT_IN_USE = re.compile(
@@ -51,7 +52,7 @@ def model_ids(case: Case) -> Iterator[Ruling]:
                 verdict="FAIL",
                 reason="model_id_absent",
                 evidence=tuple(case.library.evidence(*known[each]) for each in nearest[:3]),
-                actual=only(nearest),
+                actual=only(known) or only(each for each in known if _is_a_longer_form(each, match[0])),
                 why=f"No source has this id as a whole token. The nearest: {', '.join(nearest[:3])}.",
             )
         else:
@@ -71,7 +72,7 @@ def _lead(case: Case, start: int) -> str:
 def _known(library: Library, family: str) -> _Places:
     """The family's ids in code and settings. Prose counts only where there is nothing else."""
     paths = library.derived(current_paths)
-    code = [path for path in paths if not is_prose(library, path)]
+    code = [path for path in paths if not is_prose(library, path) and not path.endswith(_READMES)]
     known: _Places = {}
     for path, text in library.texts(code or paths):
         for at in occurrences(text, family):
@@ -81,6 +82,11 @@ def _known(library: Library, family: str) -> _Places:
                 if not code or not _COMMENT.search(lead):
                     known[match[0]] = (path, text.count("\n", 0, at) + 1)
     return known
+
+
+def _is_a_longer_form(known: str, claimed: str) -> bool:
+    """The same model with its variant or snapshot date. Another generation of it would be a guess."""
+    return known.startswith(re.sub(r"-\d{8}$", "", claimed) + "-")
 
 
 def _nearest(claimed: str, known: Sequence[str]) -> list[str]:

@@ -71,11 +71,13 @@ def policy_dates(case: Case, pages: Pages) -> Iterator[Ruling]:
         if not _DIGIT.search(sentence.text) or not (found := _dates(sentence.text)):
             continue
         heading = sentence.block.headings[-1] if sentence.block.headings else ""
-        is_policy = _POLICY_CUE.search(f"{heading} {sentence.text}".lower()) or "](http" in sentence.text
+        is_cited = "://" in sentence.text and sentence.block.kind != "heading"
+        is_policy = is_cited or _POLICY_CUE.search(f"{heading} {sentence.text}".lower())
         values = _values(sentence, found) if has_sources else []
+        topics = {value.read.start: value.topic for value in values}
         rulings = {value.read.start: _compare(case, pages, value, _dates, "R5") for value in values}
         for date in found:
-            if ruling := rulings.get(date.start):
+            if (ruling := rulings.get(date.start)) and (is_policy or ruling.verdict == "PASS" or len(topics[date.start].own) > 1):
                 yield ruling
             elif is_policy:
                 yield Ruling(

@@ -39,6 +39,7 @@ _RELATIONS = {
 _RELATION_BEFORE = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{cue})" for name, cue in _RELATIONS.items()) + r")(?: an?| the)?\W{0,4}$", re.I
 )
+_FIGURE = re.compile(r"[A-Za-z]?\d++(?:\.\w++)*")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 
 
@@ -51,6 +52,8 @@ class Topic:
     around: frozenset[str]
     """The stems of its headings."""
     names: frozenset[str]
+    figures: frozenset[str]
+    """Numbers that tell one thing from its like, as in "tier 2" or "release 1.4"."""
     relation: str | None
     is_negated: bool
 
@@ -82,7 +85,7 @@ class Topic:
 
     def _reads_like(self, source: "Topic") -> bool:
         relations = {self.relation, source.relation} - {None, "rough"}
-        return self.is_negated == source.is_negated and len(relations) <= 1
+        return self.is_negated == source.is_negated and len(relations) <= 1 and self.figures <= source.figures
 
 
 def topic_of(sentence: Sentence, span: tuple[int, int], others: Sequence[tuple[int, int]], headings: str = "") -> Topic:
@@ -100,10 +103,11 @@ def topic_of(sentence: Sentence, span: tuple[int, int], others: Sequence[tuple[i
     clause = _POINTER.sub("", _MARKUP.sub(" ", clause))
     relation = _RELATION_BEFORE.search(sentence.text[max(0, span[0] - 24) : span[0]])
     return Topic(
-        own=_stems(clause),
+        own=_stems(_FIGURE.sub(" ", clause)),
         subject=_stems(clause.partition("\0")[0]),
         around=_stems(" ".join([headings, *titles])),
         names=_stems(" ".join(_NAME.findall(clause))),
+        figures=frozenset(_FIGURE.findall(clause)),
         relation=relation.lastgroup if relation else None,
         is_negated=_NEGATION.search(clause) is not None,
     )
@@ -125,4 +129,4 @@ def _clause(text: str, start: int, end: int) -> str:
 def _stems(text: str) -> frozenset[str]:
     if re.search(f"[{CJK}]", text):
         text = _LIGHT_IDEOGRAPHS.sub(" ", text)
-    return frozenset(_SYNONYMS.get(word) or _ENDING.sub("", word)[:_STEM] for word in words(text) if word not in _LIGHT)
+    return frozenset(_SYNONYMS.get(word) or _ENDING.sub("", word)[:_STEM] for word in words(text) if word not in _LIGHT and word[1:])

@@ -39,7 +39,7 @@ _USES = r"us(?:e|es|ing)|pin(?:s|ned|ning)?|lock(?:s|ed)?|run(?:s|ning)?|ship(?:
 _CUE = re.compile(
     "(?P<other>"
     + cues(
-        rf"""(?:if|when|unless|will|ll|would|should|could|must|can|to|not|never|\w+n['’]t) (?:\w+ ){{0,2}}(?:{_USES})
+        rf"""(?:if|when|unless|will|ll|would|should|could|must|can|to|not|never|\w+n['’]t) (?:[\w'’]+ ){{0,2}}(?:{_USES})
         since, before, until, prior to, as of, starting, from, after, between, than, least, minimum, latest, newest
         (?:upgrad|updat|migrat|mov|bump|downgrad|switch|revert|rais)(?:e|es|ed|ing|s)?, roll(?:ed|ing)? ?back
         will, plan to, needs?, supports?
@@ -60,7 +60,7 @@ _OTHER_AFTER = re.compile(
     r"""[`*_"')\]]{0,3}(?:\+|\s?(?:[-–→]|->|=>|to|through)\s?`?v?\d|,?\s?[<>]|
     ,? \(?(?:or|and) (?:later|newer|above|higher|up|greater|earlier|older|below|lower)| onwards?|
     ,? (?:which )?(?:added|adds|introduce[ds]|removed|removes|dropped|drops|
-    fixe[ds]|changed|deprecate[ds]|renamed|broke|had|was|will|came|is (?:out|available|required|the latest))\b|
+    fixe[ds]|changed|deprecate[ds]|renamed|broke|had|was|will|came|did|vs|is (?:out|available|required|the latest))\b|
     \s?(?:版本?)?\s?(?:[及或]?(?:以上|以后|以下|更[高新])|之[前后]|起|开始|中?(?:引入|新增|移除|修复)))""".replace(
         "\n    ", ""
     )
@@ -71,6 +71,7 @@ _NAME_AFTER = re.compile(
 _NEXT_WORD = re.compile(r"[ \u00a0]?([A-Za-z]+|[秒天倍个次])")
 _ENDS_THE_THOUGHT = re.compile(r"[`*]{0,2}(?:[.,;)]|\s*$| (?:and|for|with|in|on|everywhere)\b)")
 _USES_A_NAME = re.compile(rf"\b(?:{_USES}) \S+ $")
+_IN_A_RELEASE = re.compile(r"\b[Ii]n\s\S+\s(?:version )?$")  # "the fix in lxml 6.2.0"
 _OTHER_COLUMN = re.compile(
     cues(
         r"target, new, next, to, after, proposed, planned, latest, min\w*, required, since, old, previous, fixed, added"
@@ -81,7 +82,7 @@ _OTHER_COLUMN = re.compile(
 _VERSION_COLUMN = re.compile(cues("versions?, pin(?:ned)?, locked, installed, current, today", "版本"))
 _OTHER_SECTION = re.compile(
     cues(
-        r"change ?log, release notes, history, compatibility, (?:proposed|planned) \w+, upgrades, after the \w+",
+        r"change ?log, release notes, history, compatibility, benchmarks?, (?:proposed|planned) \w+, upgrades, after the \w+",
         "更新日志",
     )
 )
@@ -150,6 +151,8 @@ def _mention(case: Case, match: re.Match[str]) -> VersionMention | None:
         names = tuple(_names_in_row(sentence, start)) if is_marked else ()
     is_other = is_range or _OTHER_AFTER.match(text, named_after.end() if named_after else end, sentence.end)
     tense = "other" if is_other else _tense(case, sentence, text[left:head], column)
+    if parts == 1 and tense != "current" and not pin:  # "the v2 API" names a generation, not what is installed
+        return None
     return VersionMention(match[0], start, end, sentence, names, tense, pin, is_marked)
 
 
@@ -203,7 +206,7 @@ def _tense(case: Case, sentence: Sentence, lead: str, column: str) -> Tense:
         return tense
     if column and _VERSION_COLUMN.search(column.lower()):
         return "current"
-    if headings and _OTHER_SECTION.search(headings[-1].lower()):
+    if _IN_A_RELEASE.search(lead) or any(_OTHER_SECTION.search(each.lower()) for each in headings[1:] or headings):
         return "other"
     if sentence.block.kind in ("code", "item", "row"):  # these take their sense from the line that introduces them
         return _last_cue(_introduction(case, sentence)) or "unmarked"

@@ -28,6 +28,7 @@ _THE_PROJECT = re.compile(
     + r"(?:\W|is|at|on|now|currently|version|[为是])*v?$"
 )
 _CLAUSE_BREAK = re.compile(r"[;；，]|,\s|\s(?:and|but|while|whereas)\s")
+_LABEL_WORDS = 14  # "Target: Django 5.1" states a version; a long sentence may just talk about one
 _RELEASE = re.compile(r"(\d+(?:\.\d+)*)(.*)")
 
 
@@ -196,9 +197,9 @@ def _is_in_code_font(case: Case, name: Name) -> bool:
 
 
 def _is_firm(case: Case, mention: VersionMention, name: Name | None, record: Package) -> bool:
-    """Whether a mismatch is an error. "Pino v7 transports" and "a ratio of six 1.5" state no version in use."""
+    """Whether a mismatch is an error. "A weight of six 1.5" states no version in use."""
     if mention.tense == "current" or mention.pin or mention.version.count(".") >= 2:
         return True
     is_plainly_a_package = name is None or record.standing == "own" or _is_in_code_font(case, name)
-    is_listed = mention.sentence.block.kind in ("item", "row") and len(mention.sentence.text.split()) <= 8
-    return "." in mention.version and (mention.is_marked or is_plainly_a_package or is_listed)
+    kind, is_short = mention.sentence.block.kind, len(mention.sentence.text.split()) <= _LABEL_WORDS
+    return is_short and kind != "heading" and (mention.is_marked or is_plainly_a_package or kind in ("item", "row"))

@@ -1,0 +1,7 @@
+"""Events for the shipping worker."""
+
+outbox: list[tuple[str, dict]] = []
+
+
+def publish(event: str, payload: dict) -> None:
+    outbox.append((event, payload))
