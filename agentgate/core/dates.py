@@ -47,28 +47,38 @@ _MONTH_NAMES = (
     "december dec dezember décembre diciembre",
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
-_NTH = r"(?:st|nd|rd|th|er)?"
+_NAME = r"(?P<name>[A-Za-zÀ-ÿ]{3,10}+)"
+_NTH = r"(?i:st|nd|rd|th|er)?"
 _YEAR = r"[12]\d{3}"
-_HINT = re.compile(rf"\d{{4}}|\d\s?月|\d\S{{0,2}}\s+(?:of |de )?(?:{_MONTH})|(?:{_MONTH})\.?\s+\d", re.IGNORECASE)
-_FORMS = (
+_DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"[a-zà-ÿ]{3,}")
+_MARKED_NUMBERS = re.compile(r"\d\d\d\d[-/.]\d|\d[-/.]\d\d\d\d")
+_NUMERIC_FORMS = (
     rf"(?<![\d.])(?P<year>{_YEAR})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!\.?\d)",
-    rf"(?:(?P<year>{_YEAR})\s?年\s?)?(?P<month>\d\d?)\s?月(?:\s?(?P<day>\d\d?)\s?[日号])?",
-    rf"\b(?P<day>\d\d?){_NTH}\.?\s+(?:of |de )?(?P<name>{_MONTH})\b(?:\.?,?\s+(?:de )?(?P<year>{_YEAR})\b)?",
-    rf"\b(?P<name>{_MONTH})\.?\s+(?P<day>\d\d?){_NTH}\b(?![.,:]\d)(?:\s?,?\s+(?P<year>{_YEAR})\b)?",
-    rf"\b(?P<name>{_MONTH})\.?,?\s+(?:of |de )?(?P<year>{_YEAR})\b",
     rf"(?<![\d.])(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)(?P=mark)(?P<year>{_YEAR})(?!\.?\d)",
+)
+_IDEOGRAPHIC_FORMS = (rf"(?:(?P<year>{_YEAR})\s?年\s?)?(?P<month>\d\d?)\s?月(?:\s?(?P<day>\d\d?)\s?[日号])?",)
+_NAMED_FORMS = (
+    rf"\b(?P<day>\d\d?){_NTH}\.?\s++(?:of |de )?{_NAME}\b(?:\.?,?\s++(?:de )?(?P<year>{_YEAR})\b)?",
+    rf"\b{_NAME}\.?\s++(?P<day>\d\d?){_NTH}\b(?![.,:]\d)(?:\s?,?\s+(?P<year>{_YEAR})\b)?",
+    rf"\b{_NAME}\.?,?\s++(?:of |de )?(?P<year>{_YEAR})\b",
 )
 
 
 def dates(text: str) -> list[WrittenDate]:
     """Each date in `text`, in order."""
-    if not _HINT.search(text):
+    if not _DIGIT.search(text):
         return []
+    # Most text has no date, so each family of forms is tried only after a far cheaper test.
+    forms = (
+        *(_NUMERIC_FORMS if _MARKED_NUMBERS.search(text) else ()),
+        *(_IDEOGRAPHIC_FORMS if "月" in text else ()),
+        *(() if _MONTHS.keys().isdisjoint(_WORD.findall(text.lower())) else _NAMED_FORMS),
+    )
     candidates = [
         WrittenDate(match.start(), match.end(), readings)
-        for form in _FORMS
-        for match in re.finditer(form, text, re.IGNORECASE)
+        for form in forms
+        for match in re.finditer(form, text)
         if (readings := tuple(_readings(match.groupdict())))
     ]
     found: list[WrittenDate] = []

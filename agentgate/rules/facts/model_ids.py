@@ -34,6 +34,8 @@ _Places = dict[str, tuple[str, int]]
 
 
 def model_ids(case: Case) -> Iterator[Ruling]:
+    if not any(family in case.text for family in _FAMILIES.split()):
+        return
     by_family: dict[str, _Places] = {}
     for match in _MODEL_ID.finditer(case.text):
         if not _VARIANT.search(match[0]):

@@ -12,7 +12,7 @@ _WORD = rf"[{_UPPER}](?:['’][A-Z])?[^\W\dA-Z_{CJK}]{{1,30}}+(?:-[^\W\d_]{{2,30
 _GAP = r"(?:[ \u00a0]|[ ]?\r?\n[ ]{0,6})"
 _TITLE = r"(?:Dr|Prof|Professor|Mr|Mrs|Ms|Mx)\.?"
 NAME = re.compile(
-    rf"(?<![^\W{CJK}])(?:{_TITLE}{_GAP})*+"
+    rf"(?<![^\W{CJK}])(?:{_TITLE}{_GAP}){{0,3}}+"
     rf"(?P<name>{_WORD}(?:{_GAP}(?:[A-Z]\.{_GAP}|(?:van|von|der|den|de|da|del|la|bin|al){_GAP}){{0,2}}{_WORD}){{1,3}})"
     rf"(?![^\W{CJK}])"
 )

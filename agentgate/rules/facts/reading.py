@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from agentgate.core.outline import Outline, Sentence
 from agentgate.extract.stance import stance_at
@@ -18,7 +18,8 @@ _HISTORY = re.compile(
 )
 _NOT_PROSE = re.compile(r"requirements|constraints|cmakelists|dist-info/", re.IGNORECASE)
 _YET_TO_EXIST = re.compile(r"\b(?:will|would|new|propos\w+|planned|set up|e\.g|such as)\b|新建|计划", re.IGNORECASE)
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_CELL_BORDER = re.compile(r"\|(?<!\\\|)")
+_MOST_COLUMNS = 40
 
 
 def cues(spaced: str, unspaced: str = "") -> str:
@@ -62,7 +63,7 @@ def is_held_to_exist(outline: Outline, start: int) -> bool:
 
 def cells(row: str) -> list[tuple[int, int]]:
     """The span of each cell in a table row."""
-    borders = [match.start() for match in _CELL_BORDER.finditer(row)]
+    borders = [match.start() for match in islice(_CELL_BORDER.finditer(row), _MOST_COLUMNS)]
     edges = [*([] if row.startswith("|") else [-1]), *borders, *([] if row.endswith("|") else [len(row)])]
     return [(left + 1, right) for left, right in pairwise(edges)]
 

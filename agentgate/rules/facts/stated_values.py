@@ -18,7 +18,6 @@ from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 
 _MOST_VALUES = 40  # in one sentence; more is a data dump
-_DIGIT = re.compile(r"\d")
 _POLICY_CUE = re.compile(
     cues(
         r"""deadlines?, due, effective, effect, in force, expir\w+, sunset\w*, end[ -]of[ -](?:life|support), eol, until
@@ -68,7 +67,7 @@ _Statement = tuple[_Value, Evidence]
 def policy_dates(case: Case, pages: Pages) -> Iterator[Ruling]:
     has_sources = case.library.has_file_sources or bool(pages)
     for sentence in _prose_sentences(case):
-        if not _DIGIT.search(sentence.text) or not (found := _dates(sentence.text)):
+        if not (found := _dates(sentence.text)):
             continue
         heading = sentence.block.headings[-1] if sentence.block.headings else ""
         is_cited = "://" in sentence.text and sentence.block.kind != "heading"
@@ -77,7 +76,9 @@ def policy_dates(case: Case, pages: Pages) -> Iterator[Ruling]:
         topics = {value.read.start: value.topic for value in values}
         rulings = {value.read.start: _compare(case, pages, value, _dates, "R5") for value in values}
         for date in found:
-            if (ruling := rulings.get(date.start)) and (is_policy or ruling.verdict == "PASS" or len(topics[date.start].own) > 1):
+            if (ruling := rulings.get(date.start)) and (
+                is_policy or ruling.verdict == "PASS" or len(topics[date.start].own) > 1
+            ):
                 yield ruling
             elif is_policy:
                 yield Ruling(
@@ -123,11 +124,8 @@ def _has_code(library: Library) -> bool:
 
 
 def _dates(text: str) -> Sequence[WrittenDate]:
-    def stands_alone(date: WrittenDate) -> bool:
-        """Not a piece of a name or a URL, nor a literal in backticks."""
-        return date.start == 0 or text[date.start - 1] not in "-_/=`"
-
-    return [date for date in dates(text) if stands_alone(date)][:_MOST_VALUES]
+    """Those that are neither a piece of a name or a URL, nor a literal in backticks."""
+    return [date for date in dates(text) if date.start == 0 or text[date.start - 1] not in "-_/=`"][:_MOST_VALUES]
 
 
 def _measures(text: str) -> Sequence[Quantity]:

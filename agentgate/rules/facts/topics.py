@@ -129,4 +129,6 @@ def _clause(text: str, start: int, end: int) -> str:
 def _stems(text: str) -> frozenset[str]:
     if re.search(f"[{CJK}]", text):
         text = _LIGHT_IDEOGRAPHS.sub(" ", text)
-    return frozenset(_SYNONYMS.get(word) or _ENDING.sub("", word)[:_STEM] for word in words(text) if word not in _LIGHT and word[1:])
+    return frozenset(
+        _SYNONYMS.get(word) or _ENDING.sub("", word)[:_STEM] for word in words(text) if word not in _LIGHT and word[1:]
+    )

@@ -118,6 +118,8 @@ def version_mentions(case: Case) -> list[VersionMention]:
 
 def _mention(case: Case, match: re.Match[str]) -> VersionMention | None:
     text, (start, end), parts = case.text, match.span(), match[0].count(".") + 1
+    if parts == 1 and text[start - 1 : start] == " " and not _ENDS_THE_THOUGHT.match(text, end):
+        return None
     has_v = text[start - 1 : start] in ("v", "V")
     head = start - has_v
     if head and _JOINS_A_NAME.match(text, head - 1):
@@ -131,7 +133,7 @@ def _mention(case: Case, match: re.Match[str]) -> VersionMention | None:
         or not match[0][-1].isdigit()
         or lead.rstrip(" `:").endswith(("version", "版本"))
     )
-    if parts == 1 and not is_marked and not (_ENDS_THE_THOUGHT.match(text, end) and _USES_A_NAME.search(lead)):
+    if parts == 1 and not is_marked and not _USES_A_NAME.search(lead):
         return None
     sentence = case.outline.sentence_at(start)
     if start < sentence.start or _is_something_else(text, match, is_marked, pin):
@@ -194,7 +196,9 @@ def _names_before(text: str, left: int, head: int) -> tuple[tuple[Name, ...], bo
 def _names_in_row(row: Sentence, offset: int) -> Iterator[Name]:
     """The name in each cell to the left."""
     for start, end in cells(row.text):
-        if row.start + end < offset and (name := re.search(r"@?[A-Za-z][\w ./-]*\w", row.text[start:end], re.ASCII)):
+        if row.start + end < offset and (
+            name := re.search(r"@?[A-Za-z][\w ./-]*\w", row.text[start:end][:100], re.ASCII)
+        ):
             yield Name(name[0], row.start + start + name.start(), row.start + start + name.end())
 
 

@@ -52,7 +52,7 @@ def _subject(case: Case, mention: VersionMention, inventory: Inventory) -> tuple
     if inventory.by_name and mention.is_marked and _THE_PROJECT.search(lead):
         project = inventory.project()
         # "The SDK" is the project only if the sentence names no other package.
-        others = [word for word in re.findall(r"[\w@/.-]+", mention.sentence.text) if inventory.named(word)]
+        others = [word for word in re.findall(r"[\w@/.-]+", mention.sentence.text[:1000]) if inventory.named(word)]
         return None, project if project and all(project[0] in inventory.named(word) for word in others) else []
     return None, []
 
@@ -148,7 +148,7 @@ def _in_scope(case: Case, mention: VersionMention, records: list[Package]) -> li
     clause = f"{_CLAUSE_BREAK.split(before)[-1]} {_CLAUSE_BREAK.split(after)[0]}"
     headings = sentence.block.headings[: -1 if sentence.block.kind == "row" else None]
     column = [cell_at(sentence, mention.start)[2]] if sentence.block.kind == "row" else []
-    for words in (*column, clause, sentence.text, *reversed(headings)):
+    for words in (*column, clause, f"{before} {after}", *reversed(headings)):
         for labels in (_service_names, _file_names):
             named = [each for each in records if any(_stands_in(words.lower(), label) for label in labels(each))]
             if 0 < len(named) < len(records):
@@ -189,7 +189,7 @@ def _may_record(library: Library, path: str, name: str) -> bool:
 
 
 def _setting(mention: VersionMention) -> str:
-    return " ".join([*mention.sentence.block.headings[-1:], mention.sentence.text]).lower()
+    return " ".join([*mention.sentence.block.headings[-1:], mention.sentence.text[:1000]]).lower()
 
 
 def _is_in_code_font(case: Case, name: Name) -> bool:
@@ -201,5 +201,5 @@ def _is_firm(case: Case, mention: VersionMention, name: Name | None, record: Pac
     if mention.tense == "current" or mention.pin or mention.version.count(".") >= 2:
         return True
     is_plainly_a_package = name is None or record.standing == "own" or _is_in_code_font(case, name)
-    kind, is_short = mention.sentence.block.kind, len(mention.sentence.text.split()) <= _LABEL_WORDS
+    kind, is_short = mention.sentence.block.kind, len(mention.sentence.text.split(None, _LABEL_WORDS)) <= _LABEL_WORDS
     return is_short and kind != "heading" and (mention.is_marked or is_plainly_a_package or kind in ("item", "row"))
