@@ -17,7 +17,7 @@ from agentgate.render.entries import Entry, Group
 from agentgate.render.text import inert_log, printable, shortened, some
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "1;32", "1;33", "36"
-_STYLES: dict[Group, str] = {"blocks": _RED, "passed": _GREEN}
+_STYLES: dict[Group, str] = {**dict.fromkeys(told.HEADINGS, _YELLOW), "blocks": _RED, "passed": _GREEN}
 _GAP = "  "
 _LABEL_WIDTH = len("source")
 _LEAST_WIDTH, _LEAST_SOURCE_WIDTH, _MOST_CLAIM_WIDTH = 40, 40, 36
@@ -30,6 +30,14 @@ class _Piece:
     style: str = ""
     label: str = ""
     locator: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    verdict: list[_Piece]
+    where: _Piece
+    claim: list[_Piece]
+    source: list[_Piece]
 
 
 def write(reports: Sequence[Report], *, width: int, color: bool, verbose: bool) -> str:
@@ -54,8 +62,7 @@ class _Screen:
         style = _GREEN if told.is_clear(report) else _RED
         if shown:
             yield [self.paint(printable(told.name_of(report)), _BOLD)]
-        for group, members in groupby(shown, lambda each: each.group):
-            yield self.group(report, group, list(members))
+        yield from self.groups(report, shown)
         if notes := told.notes(report):
             yield [line for note in notes for line in self.paragraph(note, lead="Note: ")]
         closing = self.paragraph(f"{told.name_of(report)}: {told.standing(report)}", style)
@@ -71,17 +78,21 @@ class _Screen:
             closing += self.paragraph(report.next_action, lead="Next: ")
         yield closing
 
-    def group(self, report: Report, group: Group, members: list[Entry]) -> list[str]:
-        style = _STYLES.get(group, _YELLOW)
-        is_brief = not self.verbose and group in ("unverifiable", "unchecked")
-        lines = [self.paint(f"{told.HEADINGS[group]} ({len(members):,})", style)]
-        rows = [_row(report, each, style, is_brief) for each in (members[:_BRIEF_ENTRIES] if is_brief else members)]
-        lines += self.columns(rows) or [line for row in rows for line in self.stacked(row)]
-        if left := len(members) - len(rows):
-            lines += ["", *self.paragraph(f"… and {left:,} more, which --verbose lists.", _DIM)]
-        return lines
+    def groups(self, report: Report, shown: list[Entry]) -> Iterator[list[str]]:
+        groups = {group: list(members) for group, members in groupby(shown, lambda each: each.group)}
+        rows = {}
+        for group, members in groups.items():
+            is_brief = not self.verbose and group in ("unverifiable", "unchecked")
+            rows[group] = [_row(report, each, is_brief) for each in (members[:_BRIEF_ENTRIES] if is_brief else members)]
+        laid_out = {group: self.columns(each) for group, each in rows.items()}
+        if not all(laid_out.values()):  # one layout for the whole report
+            laid_out = {group: [line for row in each for line in self.stacked(row)] for group, each in rows.items()}
+        for group, members in groups.items():
+            yield [self.paint(f"{told.HEADINGS[group]} ({len(members):,})", _STYLES[group]), *laid_out[group]]
+            if left := len(members) - len(rows[group]):
+                yield self.paragraph(f"… and {left:,} more, which --verbose lists.", _DIM)
 
-    def columns(self, rows: list["_Row"]) -> list[str]:
+    def columns(self, rows: list[_Row]) -> list[str]:
         """Nothing, if the columns would leave too little room for what the source says."""
         head = _Row(
             [_Piece("Verdict", _DIM)], _Piece("Where", _DIM), [_Piece("Claim", _DIM)], [_Piece("The source says", _DIM)]
@@ -113,7 +124,7 @@ class _Screen:
         body = [line for block in blocks[1:] for line in (*between, *block)][len(between) :]
         return [*blocks[0], self.paint("─" * self.width, _DIM), *body]
 
-    def stacked(self, row: "_Row") -> Iterator[str]:
+    def stacked(self, row: _Row) -> Iterator[str]:
         verdict, *names = row.verdict
         yield ""
         yield _GAP.join(self.paint(piece.text, piece.style) for piece in (verdict, row.where, *names))
@@ -143,16 +154,8 @@ class _Screen:
         return f"\x1b[{style}m{text}\x1b[0m" if self.color and style and text.strip() else text
 
 
-@dataclass(frozen=True, slots=True)
-class _Row:
-    verdict: list[_Piece]
-    where: _Piece
-    claim: list[_Piece]
-    source: list[_Piece]
-
-
-def _row(report: Report, entry: Entry, style: str, is_brief: bool) -> _Row:
-    verdict = [_Piece(entry.verdict, style)]
+def _row(report: Report, entry: Entry, is_brief: bool) -> _Row:
+    verdict = [_Piece(entry.verdict, _STYLES[entry.group])]
     if report.status == "needs_human" and entry.group == "blocks" and entry.is_claim:
         verdict.append(_Piece(f"id {printable(entry.id)}", _BOLD))
     quote = printable(entry.quote)
