@@ -2,6 +2,7 @@
 
 import gc
 import platform
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -36,7 +37,7 @@ def filled(size: int, shape: Callable[[int], tuple[str, str]]) -> Ledger:
 
 
 def seconds_to_grade(ledger: Ledger, repeats: int) -> float:
-    """The least CPU time of several runs, with the garbage collector on."""
+    """The median CPU time of several runs, with the garbage collector on."""
     times = []
     for _ in range(repeats):
         gc.collect()
@@ -44,7 +45,7 @@ def seconds_to_grade(ledger: Ledger, repeats: int) -> float:
         graded = ledger.grade()
         times.append(time.process_time() - start)
         del graded
-    return min(times)
+    return statistics.median(times)
 
 
 def measure(small: int = SMALL, large: int = LARGE, repeats: int = 3) -> dict[str, dict[str, float]]:

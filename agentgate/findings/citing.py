@@ -1,6 +1,7 @@
 """Finds the call that a finding quotes, and from that call its source."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urldefrag
@@ -12,11 +13,12 @@ from agentgate.core.grounding import Found, OwnWork, find_quote, scalars
 from agentgate.core.quantities import quantities
 from agentgate.core.receipts import CUT_OFF, Receipt
 from agentgate.core.records import digest
-from agentgate.core.words import one_line, whole_occurrences
+from agentgate.core.words import one_line, whole_occurrences, widen
 from agentgate.findings.ledger import Ledger
 from agentgate.sources.library import Library
 
-MAX_QUOTE_CHARS = 4000
+_MAX_QUOTE_CHARS = 4000
+_KEPT_CHARS = 40_000
 _OPENING_CHARS = 400
 _WORDS_OF_A_STATEMENT = 4
 _FILE_TOOLS = frozenset({"grep", "read_file", "read", "glob"})
@@ -38,11 +40,13 @@ class Calls:
         self, quote: str, tool: str | None, observation: str, origin: Callable[[Citation], str | None] | None
     ) -> tuple[str, Citation]:
         """The source that `quote` comes from, and the latest call that returned it."""
-        if len(quote) > MAX_QUOTE_CHARS:
-            raise NotCited(f"The quote is over {MAX_QUOTE_CHARS:,} characters. Quote the part that matters.")
+        if len(quote) > _MAX_QUOTE_CHARS:
+            raise NotCited(f"The quote is over {_MAX_QUOTE_CHARS:,} characters. Quote the part that matters.")
         cited: dict[str, tuple[Receipt, Found, Citation]] = {}
         problem = None
-        for receipt in reversed([each for each in self.reads if each.ok and tool in (None, each.tool)]):
+        for receipt in (
+            part for each in reversed(self.reads) if each.ok and tool in (None, each.tool) for part in _by_origin(each)
+        ):
             try:
                 if found := self._find(quote, receipt, observation):
                     source, citation = self._traced(receipt, found, origin)
@@ -51,7 +55,10 @@ class Calls:
                 problem = problem or error
         if len(cited) > 1:
             names = ", ".join(sorted(cited)[:5])
-            raise NotCited(f"That quote stands in several sources: {names}. Quote more of it, or name the `tool`.")
+            raise NotCited(
+                f"That quote stands in several sources: {names}. Quote what only one holds, with its `path:line:` if it "
+                "has one, or name the `tool`."
+            )
         if not cited:
             called = ", ".join(dict.fromkeys(each.tool for each in self.reads if each.ok)) or "none yet"
             raise problem or NotCited(
@@ -66,8 +73,6 @@ class Calls:
         places = find_quote(quote, [replace(receipt, arguments={})], sentence=observation, own=OwnWork())
         if not places:
             return None
-        if len({each.origin for each in places}) > 1:
-            raise NotCited("That quote runs through several files. Record one finding for each, with its own quote.")
         found = replace(places[0], text="\n".join(each.text for each in places))
         if found.flaw:
             raise NotCited(f"That quote is no evidence: {found.flaw}.")
@@ -101,6 +106,16 @@ class Calls:
         return f"{source.name}/{inside}", citation.but(file_id=digest(os.path.realpath(path))[:16] if path else None)
 
 
+def _by_origin(receipt: Receipt) -> list[Receipt]:
+    """One search can bring lines from many files, and each file is a source of its own."""
+    if receipt.passages is None:
+        return [receipt]
+    passages = defaultdict(list)
+    for passage in receipt.passages:
+        passages[passage.origin].append(passage)
+    return [replace(receipt, passages=tuple(its_own)) for its_own in passages.values()]
+
+
 def _call_label(receipt: Receipt) -> str:
     return one_line(f"{receipt.tool}({', '.join(f'{key}={value!r}' for key, value in receipt.arguments.items())})", 120)
 
@@ -112,14 +127,15 @@ def _encodable(text: str) -> str:
 def _own_text(receipt: Receipt, found: Found) -> str:
     """All that the receipt holds from the quote's source, without what could never back a PASS."""
     if receipt.passages is not None:
-        return "\n".join(
-            receipt.text[each.start : each.end] for each in receipt.passages if each.origin == found.origin
-        )
+        return "\n".join(receipt.text[each.start : each.end] for each in receipt.passages)
     text = receipt.text.removesuffix(CUT_OFF)
     # Further down a long result, "not found" is a line of a log. At the top it is the tool's own answer.
     opening = text if len(text) <= _OPENING_CHARS else text.lstrip()[:_OPENING_CHARS].partition("\n")[0]
     if any(each.flaw for each in _scrutinised(opening, replace(receipt, arguments={}), sentence="")):
         return ""
+    if len(text) > _KEPT_CHARS:
+        start = max(text.find(found.text) - _KEPT_CHARS // 2, 0)
+        text = text[slice(*widen(text, start, min(start + _KEPT_CHARS, len(text))))]
     return "\n".join(_without_echoes(line, receipt) for line in text.split("\n"))
 
 

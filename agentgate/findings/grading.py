@@ -1,11 +1,13 @@
 """The synthesis gate: which high and critical findings keep their tier. Pure, and linear in the findings."""
 
+import copy
 import heapq
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import chain
 
 from agentgate.core.findings import ELEVATED, STANDINGS, TIERS, Finding, GradedFinding, Standing, Tier
 from agentgate.findings.subjects import folded, visible
@@ -13,6 +15,8 @@ from agentgate.findings.subjects import folded, visible
 MAX_SIBLINGS = 10
 """Listing every sibling would be quadratic where many findings share a subject."""
 
+_Siblings = tuple[tuple[str, ...], int]
+_ALL_FIELDS = set(GradedFinding.model_fields)
 _REPEATED = re.compile(r"(.{1,16}?)\1{2,}")
 _MARKS = re.compile(r"([\W_])[\W_]+")
 
@@ -20,38 +24,58 @@ _MARKS = re.compile(r"([\W_])[\W_]+")
 def substance(justification: str) -> int:
     """Its length without padding: extra white space, invisible characters, rows of marks, and repetition."""
     counted: list[str] = []
-    pairs: set[tuple[str, str]] = set()
-    previous = ""
+    phrases: set[tuple[str, ...]] = set()
+    phrase: tuple[str, ...] = ("",)
     for token in visible(justification).casefold().split():
         token = _REPEATED.sub(_once, _MARKS.sub(r"\1", token))
         word = "".join(filter(str.isalnum, token))
-        if word and word != previous:
-            if (previous, word) not in pairs:
+        if word and word != phrase[-1]:
+            phrase = (*phrase[-2:], word)  # pairs such as "of the" recur in any honest sentence
+            if phrase not in phrases:
                 counted.append(token)
-            pairs.add((previous, word))
-            previous = word
+            phrases.add(phrase)
     return len(" ".join(counted))
 
 
 def _once(run: re.Match[str]) -> str:
-    return run[0] if run[0] == "000" else run[1]
+    return run[0] if run[0] == "000" else run[1]  # thousands are no padding
 
 
 def grade(findings: Sequence[Finding], *, upstreams: Mapping[str, Sequence[str]], floor: int) -> list[GradedFinding]:
     """The findings in report order."""
     origins = _origins(findings, upstreams)
-    by_subject: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-    for finding, origin in zip(findings, origins, strict=True):
-        by_subject[finding.subject_key][origin].append(finding)
-    witnesses = {subject: _Witnesses(by_origin) for subject, by_origin in by_subject.items() if len(by_origin) > 1}
+    siblings: list[_Siblings] = [((), 0)] * len(findings)
+    for places in _shared_subjects(findings):
+        witnesses = _Witnesses(findings, origins, places)
+        for place in places:
+            if findings[place].claimed in ELEVATED:
+                siblings[place] = witnesses.other_than(origins[place])
 
     sections: dict[tuple[Standing, Tier], list[GradedFinding]] = {
         (standing, tier): [] for standing in STANDINGS for tier in reversed(TIERS)
     }
-    for finding, origin in zip(findings, origins, strict=True):
-        graded = _graded(finding, origin, witnesses.get(finding.subject_key), floor)
+    for finding, its_siblings in zip(findings, siblings, strict=True):
+        graded = _graded(finding, its_siblings, floor)
         sections[graded.standing, graded.claimed].append(graded)
     return [graded for section in sections.values() for graded in section]
+
+
+def _shared_subjects(findings: Sequence[Finding]) -> Iterator[list[int]]:
+    """The places of the findings on each subject that has several.
+
+    They are chained by number, as a list kept for every subject would have the garbage collector walk the whole heap.
+    """
+    latest: dict[str, int] = {}
+    earlier = []
+    for place, finding in enumerate(findings):
+        earlier.append(latest.get(finding.subject_key, -1))
+        latest[finding.subject_key] = place
+    for last in latest.values():
+        places = [last]
+        while earlier[places[-1]] >= 0:
+            places.append(earlier[places[-1]])
+        if len(places) > 1:
+            yield places
 
 
 def _origins(findings: Sequence[Finding], upstreams: Mapping[str, Sequence[str]]) -> list[str]:
@@ -69,63 +93,77 @@ def _origins(findings: Sequence[Finding], upstreams: Mapping[str, Sequence[str]]
         if low != high:
             merged[high] = low
 
-    fold: Callable[[str], str] = cache(folded)
-    patterns = [(fold(upstream), fold(member)) for upstream, members in upstreams.items() for member in members]
-    seen = {
-        (each.source, *((each.receipt.tool, each.receipt.file_id) if each.receipt else ("", None))) for each in findings
-    }
-    for source, tool, file_id in seen:
-        if file_id:
-            merge(fold(source), f"\0{file_id}")
-        for upstream, pattern in patterns:
-            if any(name == pattern or fnmatchcase(name, pattern) for name in (fold(source), fold(tool)) if name):
-                merge(fold(source), upstream)
-    return [root(fold(finding.source)) for finding in findings]
+    patterns = [(folded(upstream), folded(member)) for upstream, members in upstreams.items() for member in members]
+
+    @cache
+    def upstreams_of(name: str) -> tuple[str, ...]:
+        return tuple(upstream for upstream, pattern in patterns if name == pattern or fnmatchcase(name, pattern))
+
+    sources = [folded(finding.source) for finding in findings]
+    for source, finding in zip(sources, findings, strict=True):
+        receipt = finding.receipt
+        if receipt and receipt.file_id:
+            merge(source, f"\0{receipt.file_id}")
+        if patterns:
+            for upstream in upstreams_of(source) + (upstreams_of(folded(receipt.tool)) if receipt else ()):
+                merge(source, upstream)
+    return [root(source) for source in sources]
 
 
 class _Witnesses:
     """The findings on one subject, ranked by what they say, so that the order of recording plays no part."""
 
-    def __init__(self, by_origin: Mapping[str, list[Finding]]) -> None:
-        self._by_origin = by_origin
-        self._total = sum(map(len, by_origin.values()))
-        ranked = (
-            (turn, _weight(finding), origin)
-            for origin, findings in by_origin.items()
-            for turn, finding in enumerate(heapq.nsmallest(MAX_SIBLINGS, findings, key=_weight))
+    def __init__(self, findings: Sequence[Finding], origins: Sequence[str], places: Sequence[int]) -> None:
+        self._counts = Counter(origins[place] for place in places)
+        self._total = len(places)
+
+        def weight(place: int) -> tuple[int, str, str, str, str]:
+            each = findings[place]
+            return -TIERS.index(each.claimed), each.source, each.observation, each.subject, each.id
+
+        crowded: dict[str, list[int]] = defaultdict(list)
+        for place in places:
+            if self._counts[origins[place]] > 1:
+                crowded[origins[place]].append(place)
+        alone = ((0, weight(place), origins[place]) for place in places if origins[place] not in crowded)
+        in_turn = (
+            (turn, best, origin)
+            for origin, its_places in crowded.items()
+            for turn, best in enumerate(heapq.nsmallest(MAX_SIBLINGS, map(weight, its_places)))
         )
         # No origin has more than MAX_SIBLINGS of these, so enough are left when any one is taken out.
-        self._foremost = [(weight[-1], origin) for _, weight, origin in heapq.nsmallest(2 * MAX_SIBLINGS, ranked)]
+        foremost = heapq.nsmallest(2 * MAX_SIBLINGS, chain(alone, in_turn))
+        self._foremost = [(best[-1], origin) for _, best, origin in foremost]
 
-    def other_than(self, origin: str) -> tuple[Iterable[str], int]:
-        siblings = [name for name, theirs in self._foremost if theirs != origin]
-        return siblings[:MAX_SIBLINGS], self._total - len(self._by_origin[origin])
-
-
-def _weight(finding: Finding) -> tuple[int, str, str, str, str]:
-    return -TIERS.index(finding.claimed), finding.source, finding.observation, finding.subject, finding.id
+    def other_than(self, origin: str) -> _Siblings:
+        ids = [name for name, theirs in self._foremost if theirs != origin]
+        return tuple(ids[:MAX_SIBLINGS]), self._total - self._counts[origin]
 
 
-def _graded(finding: Finding, origin: str, witnesses: _Witnesses | None, floor: int) -> GradedFinding:
-    def standing(name: Standing, reason: str, **more: object) -> GradedFinding:
-        enforced = "medium" if name == "downgraded" else finding.claimed
-        return GradedFinding.model_validate(
-            {**vars(finding), "enforced": enforced, "standing": name, "reason": reason, **more}
-        )
+def _graded(finding: Finding, siblings: _Siblings, floor: int) -> GradedFinding:
+    standing, reason = _standing(finding, siblings[1], floor)
+    fields = {**vars(finding), "standing": standing, "reason": reason}
+    fields["enforced"] = "medium" if standing == "downgraded" else finding.claimed
+    fields["corroborated_by"], fields["corroborations"] = siblings
+    # Copies, so that nothing done to a graded finding reaches the ledger.
+    fields["evidence"] = copy.deepcopy(finding.evidence)
+    fields["receipt"] = finding.receipt and finding.receipt.model_copy(deep=True)
+    # Left to itself, pydantic would give each one its own set of field names, which is over half of its size.
+    return GradedFinding.model_construct(_ALL_FIELDS, **fields)
 
+
+def _standing(finding: Finding, corroborations: int, floor: int) -> tuple[Standing, str]:
     if finding.claimed not in ELEVATED:
-        return standing("not_elevated", "It claims no elevated tier.")
-    if witnesses:
-        siblings, count = witnesses.other_than(origin)
-        reason = "Another source has a finding on this subject."
-        return standing("corroborated", reason, corroborated_by=siblings, corroborations=count)
+        return "not_elevated", "It claims no elevated tier."
+    if corroborations:
+        return "corroborated", "Another source has a finding on this subject."
     alone = "No other source has a finding on this subject"
     length = substance(finding.justification or "")
     if length > floor:
-        return standing("single_source", f"{alone}, so it stands on its justification.")
+        return "single_source", f"{alone}, so it stands on its justification."
     if not length:
-        return standing("downgraded", f"{alone}, and it has no justification.")
-    return standing(
+        return "downgraded", f"{alone}, and it has no justification."
+    return (
         "downgraded",
         f"{alone}, and its justification is too short: {length} characters count, and it takes over {floor}.",
     )
