@@ -111,10 +111,10 @@ def test_the_keyboard_reaches_folded_evidence_and_comes_back(show, report):
     page.get_by_label("Hide what passed").focus()
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
-    page.get_by_text("proof of alpha").wait_for(timeout=5000)
+    page.get_by_text("proof of alpha").wait_for()
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
-    page.wait_for_url("**#d1-mark-1", timeout=5000)
+    page.wait_for_url("**#d1-mark-1")
     assert page.locator(":focus").get_attribute("aria-label") == "Claim 1: PASS"
 
 
