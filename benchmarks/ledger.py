@@ -36,23 +36,24 @@ def filled(size: int, shape: Callable[[int], tuple[str, str]]) -> Ledger:
     return ledger
 
 
-def seconds_to_grade(ledger: Ledger, repeats: int) -> float:
-    """The median CPU time of several runs, with the garbage collector on."""
-    times = []
-    for _ in range(repeats):
-        gc.collect()
-        start = time.process_time()
-        graded = ledger.grade()
-        times.append(time.process_time() - start)
-        del graded
-    return statistics.median(times)
+def seconds_to_grade(ledger: Ledger) -> float:
+    """CPU time, with the garbage collector on."""
+    gc.collect()
+    start = time.process_time()
+    graded = ledger.grade()
+    seconds = time.process_time() - start
+    del graded  # only now, as freeing the result is no part of grading
+    return seconds
 
 
 def measure(small: int = SMALL, large: int = LARGE, repeats: int = 3) -> dict[str, dict[str, float]]:
-    """For each shape of ledger: the seconds at each size, and their ratio."""
+    """For each shape of ledger: the median seconds at each size, and their ratio."""
     figures = {}
     for name, shape in SHAPES.items():
-        few, many = (seconds_to_grade(filled(size, shape), repeats) for size in (small, large))
+        ledgers = filled(small, shape), filled(large, shape)
+        # The sizes take turns, so that a change in the machine's load meets both.
+        turns = [[seconds_to_grade(ledger) for ledger in ledgers] for _ in range(repeats)]
+        few, many = map(statistics.median, zip(*turns, strict=True))
         figures[name] = {"small_seconds": few, "large_seconds": many, "ratio": many / few}
     return figures
 

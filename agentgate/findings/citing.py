@@ -56,8 +56,8 @@ class Calls:
         if len(cited) > 1:
             names = ", ".join(sorted(cited)[:5])
             raise NotCited(
-                f"That quote stands in several sources: {names}. Quote what only one holds, with its `path:line:` if it "
-                "has one, or name the `tool`."
+                f"That quote stands in several sources: {names}. Quote what only one holds, with its `path:line:` "
+                "if it has one, or name the `tool`."
             )
         if not cited:
             called = ", ".join(dict.fromkeys(each.tool for each in self.reads if each.ok)) or "none yet"

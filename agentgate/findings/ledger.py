@@ -94,7 +94,7 @@ class Ledger(Source):
         )
 
     def render(self, format: str = "table", *, width: int = 100, color: bool = False) -> str:
-        """The report for a terminal (`table`), or as `markdown` or `json`."""
+        """The report for a terminal (`table`), or as `markdown`, `json` or `html`."""
         from agentgate.render.findings import render_findings
 
         return render_findings(self.report(), format, width=width, color=color)

@@ -5,16 +5,16 @@ import functools
 import inspect
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, WithJsonSchema
 from pydantic_core import to_json, to_jsonable_python
 
 from agentgate.core.errors import UsageError
@@ -42,7 +42,7 @@ Args:
     observation: What you saw, in a sentence.
     severity: How serious it is.
     quote: The part of an earlier tool result that shows it, copied exactly. It must hold each value in `evidence`.
-    evidence: Measured values by field name, such as {{"latency_ms": 950}}.
+    evidence: Measured values by field name.
     justification: Why one source is enough for a high or critical finding.
     tool: The tool whose result you quote. It is needed only where several returned the same text.
 """
@@ -64,7 +64,18 @@ def _plain_function(ledger: Ledger, calls: Callable[[], Calls]) -> Callable[...,
             return str(refusal)
 
     record_finding.__doc__ = _DESCRIPTION.format(rule=ledger._gating.rule)
+    record_finding.__annotations__["evidence"] = _evidence_type(ledger.gating_fields)
     return record_finding
+
+
+def _evidence_type(fields: Sequence[str]) -> object:
+    """Any dict, with a schema that names the gating fields. Strict tool calling rejects an object of unnamed fields."""
+    scalar = [{"type": kind} for kind in ("number", "boolean", "string", "null")]
+    value = {"anyOf": [*scalar, {"type": "array", "items": {"anyOf": scalar}}]}
+    named: dict[str, Any] = {"type": "object", "properties": dict.fromkeys(fields, value)}
+    if not fields:
+        named["additionalProperties"] = False
+    return Annotated[dict[str, Any] | None, WithJsonSchema({"anyOf": [named, {"type": "null"}]})]
 
 
 def _record(
@@ -78,6 +89,8 @@ def _record(
     justification: str | None,
     tool: str | None,
 ) -> str:
+    if isinstance(evidence, Mapping):  # under strict tool calling, null is how a model leaves a field out
+        evidence = {name: value for name, value in evidence.items() if value is not None}
     finding = ledger._drafted("not yet known", subject, observation, severity, evidence, justification)
     try:
         source, citation = calls.cite(

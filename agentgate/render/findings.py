@@ -1,10 +1,11 @@
-"""A graded ledger for a terminal, as Markdown, or as JSON."""
+"""A graded ledger for a terminal, or as Markdown, JSON or a page."""
 
 import json
 from collections.abc import Iterator
 
 from agentgate.core.errors import UsageError
 from agentgate.core.findings import STANDINGS, FindingsReport, GradedFinding, Standing
+from agentgate.render import ledger_html
 from agentgate.render.markdown import _code, _prose
 from agentgate.render.text import inert_json, inert_log, printable, shortened, some
 
@@ -30,7 +31,9 @@ def render_findings(report: FindingsReport, format: str = "table", *, width: int
             return inert_log("\n\n".join(_markdown(report))) + "\n"
         case "json":
             return inert_json(json.dumps(report.model_dump(), ensure_ascii=False, separators=(",", ":"))) + "\n"
-    raise UsageError(f"Findings have no format {format!r}. Choose one of: table, markdown, json.")
+        case "html":
+            return ledger_html(report)
+    raise UsageError(f"Findings have no format {format!r}. Choose one of: table, markdown, json, html.")
 
 
 def _sections(report: FindingsReport) -> Iterator[tuple[str, list[GradedFinding]]]:

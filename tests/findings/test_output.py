@@ -62,6 +62,12 @@ def test_json_is_one_line_that_reads_back(incident):
     assert FindingsReport.model_validate(json.loads(line)) == incident.report()
 
 
+def test_html_is_a_page_of_the_same_findings(incident):
+    page = incident.render("html")
+    assert "<html" in page
+    assert all(each.observation in page for each in incident.findings)
+
+
 @pytest.fixture
 def awkward():
     text = "\x1b[2J\u202e <img src=x> [a](https://example.org) `|` @team\n# Ratios\n::error::x " + "宽" * 90

@@ -185,3 +185,14 @@ def test_of_a_huge_result_the_part_around_the_quote_is_kept():
     recorder.note("logs", {}, "all is well here\n" * 20_000 + "failures: 12\n" + "all is well here\n" * 20_000)
     assert recorder.record_finding("a", "Bad.", "critical", "failures: 12", {"failures": 12}).startswith("Recorded")
     assert len(ledger.to_json()) < 50_000
+
+
+@pytest.mark.parametrize("fields", [(), ("error_rate", "data_loss")])
+def test_the_function_suits_strict_tool_calling(fields):
+    function_tool = pytest.importorskip("agents").function_tool
+    schema = function_tool(Recorder(Ledger(dict.fromkeys(fields, bool))).record_finding).params_json_schema
+    assert tuple(schema["properties"]["evidence"]["anyOf"][0]["properties"]) == fields
+
+
+def test_a_null_leaves_a_field_out():
+    assert attempt("error_rate: 0.07", None, {"error_rate": 0.07, "data_loss": None}).startswith("Recorded")
