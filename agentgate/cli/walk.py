@@ -75,7 +75,8 @@ class Walk:
         decided: list[tuple[Claim, Decision]] = []
         for number, claim in enumerate(claims, 1):
             if any(_rewrites(decision, other, claim, shape) for other, decision in decided):
-                continue  # its text is changing already; if it still blocks then, it comes back
+                _say(f"\n{number} of {total}  {claim.id} is in text that you have just changed.", _DIM)
+                continue
             _show_claim(claim, state, shape, f"{number} of {total}  ")
             if decision := self._on_claim(state, claim):
                 decided = [pair for pair in decided if not _rewrites(decision, claim, pair[0], shape)]

@@ -36,7 +36,7 @@ _CAUSES = {
     sqlite3.SQLITE_IOERR: "cannot be written or read: the disk is full or failing. Put that right, then try again.",
     sqlite3.SQLITE_BUSY: f"has been locked by another program for {_BUSY_SECONDS} s. Close it, then try again.",
 }
-_NO_ACCESS = "cannot be opened for writing. Check the path and its permissions, or name another file as the store."
+_NO_ACCESS = "cannot be opened or written. Check the path and its permissions, or name another file as the store."
 
 
 class Database:
@@ -131,11 +131,14 @@ class Database:
         # it would drop the locks that this process holds on it.
         with suppress(FileExistsError):
             self.path.touch(mode=0o600, exist_ok=False)
+        if not os.access(self.path, os.W_OK):  # SQLite would leave side files that are just as unwritable
+            raise StoreError(f"The store {self.path} {_NO_ACCESS}")
         if self.path.stat().st_size == 0:
             self.path.chmod(0o600)
         connection = self._connect("mode=rw")
         weakref.finalize(self, connection.close)
         _switch_to_wal(connection)
+        connection.execute("PRAGMA secure_delete = ON")  # a pruned draft must not linger in free pages
         _writing.add(self)
         return connection
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Losing one of these to a power cut would lose a verdict or a decision, or emit twice. The rest can be done again.
 _FLUSHED = frozenset({"drafting", "judged", "decided", "delivery", "emitted"})
+_ENDED = ("emitted", "rejected", "passed", "blocked")
 
 
 def default_store_path() -> Path:
@@ -78,6 +80,20 @@ class Store:
             raise UsageError(f"A status is one of {', '.join(get_args(Status))}, not {status!r}.")
         results = (each for each in map(self.result, self.run_ids()) if status in (None, each.status))
         return [each.report for each in islice(results, limit)]
+
+    def prune(self, older_than: timedelta) -> list[str]:
+        """Delete the runs that ended longer ago than this, and return their ids. One that can go on always stays."""
+        now = datetime.now(UTC)
+        old = [
+            each.run_id
+            for each in map(self.result, self.run_ids())
+            if each.status in _ENDED and now - datetime.fromisoformat(each._state.updated_at) >= older_than
+        ]
+        if old:
+            with self._database.writing(flush=True) as connection:
+                connection.executemany("DELETE FROM events WHERE run_id = ?", zip(old))
+                connection.executemany("DELETE FROM runs WHERE id = ?", zip(old))
+        return old
 
     def run_ids(self) -> list[str]:
         """Newest first."""

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
@@ -88,3 +89,15 @@ def test_one_damaged_run_does_not_hide_the_others(world, agentgate):
     assert code == 3
     assert "good" in out
     assert "event 2 of run bad" in told
+
+
+def test_pruning_wipes_ended_runs_and_no_others(world, agentgate):
+    with Store(world.path) as store:
+        world.gate(store=store).run_sync("Invoices go to finance.", run_id="ended")
+        world.gate(store=store).run_sync(FALSE, run_id="waiting")
+        assert store.prune(timedelta(days=1)) == []
+    assert b"Invoices" in world.path.read_bytes()
+    assert agentgate("runs", "--store", world.path, "--prune", 0, "--status", "passed")[0] == 2
+    assert agentgate("runs", "--store", world.path, "--prune", 0) == (0, "", "Deleted 1 run.\n")
+    assert [each.run_id for each in Store(world.path).runs()] == ["waiting"]
+    assert b"Invoices" not in world.path.read_bytes()

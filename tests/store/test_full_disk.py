@@ -1,9 +1,11 @@
 """A full disk or an unwritable store: a clear error, nothing emitted, no half-written file."""
 
 import itertools
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -107,3 +109,26 @@ def test_a_path_that_cannot_hold_a_store_costs_nothing(world, agentgate, name):
     assert (code, out) == (3, "")
     assert f"The store {world.folder / name} " in err
     assert not (output.exists() or world.noted("drafted"))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_read_only_store_can_be_read_and_refuses_a_run():
+    def as_an_ordinary_user():
+        if os.getuid() == 0:  # whom no file mode stops
+            os.setuid(65534)
+        assert Store(world.path).result("run").body == TRUE
+        with pytest.raises(StoreError, match="permissions"):
+            world.gate().run_sync(TRUE)
+
+    with tempfile.TemporaryDirectory() as folder:
+        world = World(folder)
+        with Store(world.path) as store:
+            world.gate(store=store).run_sync(TRUE, run_id="run")
+        world.path.chmod(0o444)
+        world.folder.chmod(0o777)
+        before = {path: path.read_bytes() for path in world.folder.iterdir()}
+        child = multiprocessing.get_context("fork").Process(target=as_an_ordinary_user)
+        child.start()
+        child.join()
+        assert child.exitcode == 0
+        assert {path: path.read_bytes() for path in world.folder.iterdir()} == before

@@ -33,6 +33,7 @@ def address():
         port = probe.getsockname()[1]
     command = [program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port)]
     command += ["--disable-config-file", "--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
+    command += ["--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=100"]  # in place of thousands
     quiet = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "OTEL_TRACES_EXPORTER": "none"}
     with subprocess.Popen(
         [*command, "--log-level", "never"], env=os.environ | quiet, stdout=subprocess.DEVNULL

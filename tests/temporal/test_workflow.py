@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from agentgate import Decision, DecisionRefused, Drafter, StepFailed, UsageError, Verifier
+from agentgate import Decision, DecisionRefused, Drafter, RunConflict, StepFailed, UsageError, Verifier
 from agentgate.cli.main import main
 from agentgate.store import Store
 from tests.store.world import FALSE, TRUE, TWICE_FALSE, World, blocking
@@ -109,6 +109,27 @@ async def test_a_new_draft_and_a_terminated_workflow(client, world, served):
         await handle(client, waiting.run_id).terminate()
         assert (await fleet.resume(waiting, draft=TRUE)).body == TRUE
     assert len(world.noted("drafted")) == 2
+
+
+async def test_a_long_wait_outlives_its_history_and_notices_a_decision_made_without_it(
+    client, world, served, monkeypatch
+):
+    monkeypatch.setattr("agentgate.integrations.temporal.workflow._LOOK_EVERY", timedelta(milliseconds=10))
+    fleet = served(world.gate())
+    async with fleet.worker(), asyncio.timeout(60):
+        waiting = await fleet.run(FALSE)
+        first = (await handle(client, waiting.run_id).describe()).run_id
+        while (await handle(client, waiting.run_id).describe()).run_id == first:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+        assert (await fleet.wait(waiting.run_id)).status == "needs_human"
+        await world.gate().resume(waiting, [Decision.reject(by="editor")])
+        assert await handle(client, waiting.run_id).result() == "rejected"
+
+
+async def test_a_run_id_that_another_store_is_using_is_refused(world, served):
+    run_id = await served(world.gate()).start(TRUE)
+    with pytest.raises(RunConflict, match="another store"):
+        await served(world.gate(store=world.folder / "other.db")).start(TRUE, run_id=run_id)
 
 
 async def test_a_worker_that_is_shut_down_hands_its_step_on(world, served):

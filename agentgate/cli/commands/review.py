@@ -143,4 +143,6 @@ def _walk(store: Store, result: Result, options: argparse.Namespace) -> Result:
             result = store.result(result.run_id)
             if result.status != "needs_human":
                 raise DecisionRefused(f"Nothing of yours was recorded. The run is now {result.status}.") from error
+    if result.status == "needs_human":
+        complain("Stopped. What you did not confirm was not recorded.")
     return result

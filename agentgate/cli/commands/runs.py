@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from datetime import timedelta
 from itertools import islice
 from typing import get_args
 
@@ -14,7 +15,7 @@ from agentgate.cli.stored import add_gate_store_option, store_from
 from agentgate.core.errors import StoreError, UsageError
 from agentgate.core.report import Status
 from agentgate.core.result import Result
-from agentgate.render.text import inert_json, printable, shortened
+from agentgate.render.text import inert_json, printable, shortened, some
 from agentgate.store.sqlite import Store
 from agentgate.store.tally import tally
 
@@ -26,6 +27,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--status", choices=get_args(Status), help="only these")
     parser.add_argument("--limit", type=int, metavar="N", help=f"0 for all (default: {_LISTED} in the table, else all)")
     parser.add_argument("--failures", action="store_true", help="show which rules and checks fail most")
+    parser.add_argument("--prune", type=int, metavar="DAYS", help="delete the runs that ended at least DAYS ago")
     parser.add_argument("--format", choices=("table", "json"), default="table", help="(default: table)")
     add_store_options(parser)
     add_gate_store_option(parser)
@@ -36,6 +38,8 @@ def _runs(options: argparse.Namespace) -> int:
     if (options.limit or 0) < 0:
         raise UsageError(f"--limit takes 0 or more, not {options.limit}.")
     store = store_from(options)
+    if options.prune is not None:
+        return _prune(store, options)
     unreadable: list[StoreError] = []
     results = (each for each in _readable(store, unreadable) if options.status in (None, each.status))
     if options.failures:
@@ -48,6 +52,13 @@ def _runs(options: argparse.Namespace) -> int:
     for message in dict.fromkeys(map(str, unreadable)):
         complain(message)
     return Exit.UNFINISHED if unreadable else Exit.CLEAR
+
+
+def _prune(store: Store, options: argparse.Namespace) -> int:
+    if not 0 <= options.prune <= timedelta.max.days or options.status or options.failures or options.limit is not None:
+        raise UsageError("--prune takes a number of days, 0 or more, and no --status, --limit or --failures.")
+    print(f"Deleted {some(len(store.prune(timedelta(days=options.prune))), 'run')}.", file=sys.stderr)
+    return Exit.CLEAR
 
 
 def _readable(store: Store, unreadable: list[StoreError]) -> Iterator[Result]:

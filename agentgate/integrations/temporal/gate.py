@@ -49,7 +49,7 @@ class TemporalGate:
             "heartbeat_seconds": self._heartbeat_seconds,
         }
         state = self._gate._begin(task, None, (), run_id, draft, temporal=where)._journal.state
-        await self._remote.open(state)
+        await self._remote.open(state, is_new=True)
         return state.start.run_id
 
     async def wait(self, run_id: str) -> Result:

@@ -8,10 +8,11 @@ from typing import Any
 from temporalio.client import Client, WorkflowUpdateFailedError
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
+from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused, StepFailed, UsageError
+from agentgate.core.errors import DecisionRefused, RunConflict, StepFailed, UsageError
 from agentgate.core.result import Result
 from agentgate.core.review import check_decisions, is_repeat
 from agentgate.core.state import State
@@ -44,7 +45,7 @@ class Remote:
     client: Client
     store: EventLog
 
-    async def open(self, state: State) -> None:
+    async def open(self, state: State, *, is_new: bool = False) -> None:
         """Start the run's workflow, unless it is running."""
         run_id, where = state.start.run_id, state.start.setup.get("temporal")
         if not isinstance(where, dict):
@@ -55,7 +56,7 @@ class Remote:
                 Order(run_id, float(str(where["heartbeat_seconds"]))),
                 id=workflow_id(run_id),
                 task_queue=str(where["task_queue"]),
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                id_conflict_policy=WorkflowIDConflictPolicy.FAIL if is_new else WorkflowIDConflictPolicy.USE_EXISTING,
             )
 
     async def resume(self, run_id: str, decisions: Sequence[Decision] = (), shown: State | None = None) -> Result:
@@ -110,6 +111,8 @@ def _is_new(state: State, decisions: Sequence[Decision]) -> bool:
 def _explained(run_id: str) -> Iterator[None]:
     try:
         yield
+    except WorkflowAlreadyStartedError as error:
+        raise RunConflict(f"Temporal already has a run {run_id}, from another store. Use another id.") from error
     except WorkflowUpdateFailedError as error:
         message, kind = getattr(error.cause, "message", str(error)), getattr(error.cause, "type", None)
         if kind == REFUSED:

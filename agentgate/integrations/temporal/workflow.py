@@ -72,7 +72,7 @@ class RunWorkflow:
             raise _refusal("Give at least one decision.")
         if self._is_deciding:
             raise _refusal("Someone else is deciding on this run, so your decision was not taken. See its report.")
-        if ruling.position > self._news.position:  # the sender knows of moves that have yet to be followed here
+        if max(ruling.position, 1) > self._news.position:  # the run has made moves that are not yet known here
             return
         if (self._phase, Signal.REJECTED) not in TRANSITIONS:
             raise _refusal(f"This run is not waiting for a decision: it is in {self._phase.value}.")
