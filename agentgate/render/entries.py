@@ -101,7 +101,7 @@ def check_entries(check: CheckResult) -> Iterator[Entry]:
     verdict = "STOP" if check.stops else "WARNING" if group == "warning" else "FAIL"
     fallback = "The check failed."
     if check.status == "error":
-        verdict, fallback = "ERROR", "The check could not run."
+        group, verdict, fallback = "blocks", "ERROR", "The check could not run."
     for problem in check.details or [Problem(message=fallback)]:
         remarks = {
             "why": problem.message,

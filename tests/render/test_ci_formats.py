@@ -152,3 +152,9 @@ def test_a_draft_adds_no_element_and_no_cell_to_markdown(hostile):
 def test_a_quote_reads_the_same_after_markdown(make, quote):
     page = parsed(render(make(quote, (quote, {"why": quote.replace("`", "'")})), "markdown"))
     assert [cell.get_text() for cell in page.select("td")[2:]] == [printable(quote), quote.replace("`", "'")]
+
+
+def test_a_check_that_could_not_run_is_an_error_whatever_its_severity(sarif, make):
+    crashed = CheckResult(name="tone", layer=1, severity="warning", status="error")
+    results = sarif(make(TEXT, checks=[crashed], status="error"))["results"]
+    assert [(each["level"], each["ruleId"]) for each in results] == [("error", "run/error"), ("error", "check/tone")]
