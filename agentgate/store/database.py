@@ -86,6 +86,10 @@ class Database:
                         connection.execute(statement)
                 yield connection
 
+    def open(self) -> None:
+        with self._lock, self.explained():
+            self._writer = self._writer or self._open_writer()
+
     def close(self) -> None:
         with self._lock:
             if self._writer is not None:

@@ -147,6 +147,7 @@ class Store:
     @contextmanager
     def hold(self, run_id: str) -> Iterator[None]:
         """Be the only one at work on a stored run. Raises `RunConflict` while a live process or thread is."""
+        self._database.open()  # a store that cannot be written should say so before anything is paid for
         with ExitStack() as stack:
             with self._database.explained():
                 is_mine = stack.enter_context(locked(Path(f"{self.path}-{digest(run_id)[:16]}.lock")))

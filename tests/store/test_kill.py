@@ -36,7 +36,7 @@ def die_at(number, folder, ending, draft):
     ticks = itertools.count()
 
     def at(moment):
-        if next(ticks) == number:
+        if not (draft and moment.startswith("writing")) and next(ticks) == number:
             World(folder).note("killed", moment)
             os.kill(os.getpid(), signal.SIGKILL)
 
@@ -60,7 +60,7 @@ def replace(claim_id):
     return Decision.replace(claim_id, "Backups live offsite.", by="release-manager")
 
 
-@pytest.mark.parametrize(("ending", "draft"), [(keep, None), (replace, TWICE_FALSE)])
+@pytest.mark.parametrize(("ending", "draft"), [(keep, None), (replace, TWICE_FALSE)], ids=["keep", "replace"])
 def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(tmp_path, ending, draft):
     calm = World(tmp_path)
     expected = carry_through(calm, ending, draft)
@@ -93,7 +93,8 @@ def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(tmp_path, ending,
         if moment in ("sending", "sent"):
             assert world.noted("doubted") == [moment == "sent"]
     kinds = {event.kind for event in Store(calm.path).events("run")}
-    assert set(moments) >= {"drafting", "judging", "sending", "sent", *(f"writing {kind}" for kind in kinds)}
+    assert set(moments) >= {"drafting", "judging", "sending", "sent", "wrote drafted", "wrote decided", "wrote emitted"}
+    assert draft or set(moments) >= {f"writing {kind}" for kind in kinds}  # once is enough for torn writes
     assert kinds >= {"drafted", "judged", "verified", "decided", "delivery", "emitted"}
 
 
