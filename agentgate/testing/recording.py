@@ -1,0 +1,180 @@
+"""Records what models answered in a run, and plays it back with no network."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from agentgate.core.errors import InputError, StepFailed, UsageError
+from agentgate.core.records import Record, digest
+from agentgate.models.naming import resolve_model
+from agentgate.models.protocol import Model, Reply, Request
+
+_SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SHORTEST_SECRET = 16  # a shorter value, such as "password", may be an ordinary word of the draft
+_SHOWN_CHARS = 60
+_HOW = "Record it with record=True, or pytest --agentgate-record."
+
+
+class _Call(Record):
+    request: tuple[str, ...]
+    """Keys of `parts`: the model and settings, the instructions, the tools, then each message."""
+    reply: Reply
+
+
+class _File(Record):
+    agentgate_recording: Literal[1]
+    calls: tuple[_Call, ...]
+    parts: dict[str, str]
+    """Each turn repeats all that came before it, so every piece is stored once."""
+
+
+class Recording:
+    """Use it in a `with` block, and wrap each model in `model`. It replays `path` unless `record` is true.
+
+    A reply is found by its request, not by its turn, so concurrent batches may come in any order.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, record: bool = False) -> None:
+        self._path = Path(path)
+        self._is_recording = record
+        self._is_open = False
+        self._replies: dict[tuple[str, ...], list[Reply]] = {}
+        self._parts: dict[str, str] = {}
+        self._played = Counter[tuple[str, ...]]()
+        self._problems: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._replies, self._parts, self._played, self._problems = {}, {}, Counter(), []
+        if not self._is_recording:
+            saved = self._load()
+            self._parts = saved.parts
+            for each in saved.calls:
+                self._replies.setdefault(each.request, []).append(each.reply)
+        self._is_open = True
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._is_open = False
+        # A gate turns these into the status `error`, on which a test that expects a blocked draft would pass.
+        if self._problems and isinstance(error, Exception | None):
+            raise AssertionError(self._problems[0]) from error
+        if self._is_recording and error is None:
+            self._save()
+
+    def model(self, model: str | Model) -> Model:
+        """`model`, recorded or replayed. A replay needs neither its SDK nor its key."""
+        if not self._is_open:
+            raise UsageError("Use the recording in a `with` block: that is where it is loaded, checked and saved.")
+        name = model if isinstance(model, str) else getattr(model, "name", None) or type(model).__name__
+        return _Player(self, name, resolve_model(model) if self._is_recording else None)
+
+    def _load(self) -> _File:
+        try:
+            return _File.model_validate_json(self._path.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            raise InputError(f"There is no recording {self._path}. {_HOW}") from None
+        except (OSError, UnicodeError, ValidationError) as error:
+            raise InputError(
+                f"{self._path} is not a recording of format 1, which this version reads. {_HOW}"
+            ) from error
+
+    def _save(self) -> None:
+        order = sorted(self._replies, key=lambda request: (len(request), request))  # whichever batch came first
+        calls = tuple(_Call(request=request, reply=reply) for request in order for reply in self._replies[request])
+        saved = _File(agentgate_recording=1, calls=calls, parts=dict(sorted(self._parts.items())))
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.write_text(saved.model_dump_json(indent=1, exclude_defaults=True) + "\n", encoding="utf-8")
+
+    def _keep(self, parts: Sequence[str], reply: Reply) -> None:
+        self._parts.update(zip(_keys(parts), parts, strict=True))
+        kept = Reply.model_validate_json(_without_secrets(reply.model_dump_json()))
+        self._replies.setdefault(_keys(parts), []).append(kept)
+
+    def _play(self, parts: Sequence[str]) -> Reply:
+        request = _keys(parts)
+        if not (replies := self._replies.get(request)):
+            self._problems.append(f"{self._path} has no reply to this request: {self._difference(parts)} {_HOW}")
+            raise StepFailed("not_recorded", self._problems[-1])
+        self._played[request] += 1
+        return replies[min(self._played[request], len(replies)) - 1]
+
+    def _difference(self, parts: Sequence[str]) -> str:
+        """Where the request departs from the recorded one that is most like it."""
+        recorded = ([self._parts.get(key, "") for key in request] for request in self._replies)
+        nearest = max(recorded, key=lambda old: (len({*old} & {*parts}), _shared(old, parts)), default=[])
+        pairs = enumerate(zip_longest(nearest, parts, fillvalue=""))
+        number, old, new = next((number, old, new) for number, (old, new) in pairs if old != new)
+        # A fence is named after the hash of its text, and would always be the first thing to differ.
+        old, new = (re.sub(r"(</?[a-z]+)-[0-9a-f]{12}>", r"\1>", each) for each in (old, new))
+        start = max(0, _shared([old], [new]) - _SHOWN_CHARS)
+        was, now = (each[start : start + 2 * _SHOWN_CHARS] for each in (old, new))
+        place = ("the model", "the instructions", "the tools")[number] if number < 3 else f"message {number - 2}"
+        return f"{place} changed from {was!r} to {now!r}."
+
+
+@dataclass(frozen=True)
+class _Player:
+    recording: Recording
+    name: str
+    real: Model | None
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Model]:
+        connect = getattr(self.real, "connect", None)
+        async with AsyncExitStack() as opened:
+            try:
+                live = await opened.enter_async_context(connect()) if connect else self.real
+            except Exception as error:
+                self._spoil(error)
+                raise
+            yield replace(self, real=live)
+
+    async def respond(self, request: Request) -> Reply:
+        parts = _parts_of(self.name, request)
+        if self.real is None:
+            return self.recording._play(parts)
+        try:
+            reply = await self.real.respond(request)
+        except Exception as error:
+            self._spoil(error)
+            raise
+        self.recording._keep(parts, reply)
+        return reply
+
+    def _spoil(self, error: Exception) -> None:
+        self.recording._problems.append(f"Nothing was recorded, because {self.name} failed: {error}")
+
+
+def _parts_of(name: str, request: Request) -> list[str]:
+    parts = [
+        f"{name}, max_output_tokens={request.max_output_tokens}",
+        request.system,
+        json.dumps([each.model_dump() for each in request.tools], sort_keys=True),
+        *(each.model_dump_json(exclude={"raw"}, exclude_defaults=True) for each in request.messages),
+    ]
+    return [_without_secrets(each) for each in parts]
+
+
+def _keys(parts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(digest(each)[:16] for each in parts)
+
+
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+    return len(os.path.commonprefix(["\n".join(first), "\n".join(second)]))  # noqa: RUF071 (not paths)
+
+
+def _without_secrets(text: str) -> str:
+    """Headers are never seen here. This is for a key that a tool or a prompt has let into the conversation."""
+    for name, value in os.environ.items():
+        if len(secret := value.strip()) >= _SHORTEST_SECRET and _SECRET_VARIABLE.search(name):
+            text = text.replace(json.dumps(secret, ensure_ascii=False)[1:-1], "[secret]").replace(secret, "[secret]")
+    return text
