@@ -1,0 +1,224 @@
+"""A LangGraph agent behind a gate, with `interrupt` for the human step."""
+
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from agentgate.agents.intake import new_run_id
+from agentgate.core.decisions import Decision
+from agentgate.core.errors import DecisionRefused, InputError, StepFailed, UsageError
+from agentgate.core.records import digest
+from agentgate.core.report import Report
+from agentgate.core.result import Result
+from agentgate.gate import Gate
+from agentgate.integrations.blocking import run_on_lasting_loop
+from agentgate.integrations.extras import needs_extra
+from agentgate.integrations.gated import Gated, Thread, stored
+from agentgate.tools.tool import explain
+
+with needs_extra("langgraph"):
+    from langchain_core.messages import AIMessage, HumanMessage
+    from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+    from langchain_core.runnables.config import var_child_runnable_config
+    from langgraph.graph import END, START, MessagesState, StateGraph
+    from langgraph.graph.state import CompiledStateGraph
+    from langgraph.runtime import Runtime, get_runtime
+    from langgraph.types import Checkpointer, interrupt
+
+__all__ = ["GatedAgent"]
+
+_SOURCES = "agentgate_sources"
+_RUNTIME = "__pregel_runtime"
+_Update = dict[str, Any]
+
+
+class _State(MessagesState):
+    agentgate: dict[str, Any]
+
+
+class GatedAgent(Gated):
+    """Runs `agent`, a compiled graph that takes and returns `messages`, as the Drafter of `gate`.
+
+    The agent runs apart from the graph around it: none of its tokens, updates or checkpoints reach that graph.
+    """
+
+    def __init__(self, agent: Runnable[Any, Any], gate: Gate) -> None:
+        super().__init__(gate)
+        if not isinstance(agent, Runnable):
+            raise UsageError(f"`agent` must be a compiled graph, not {type(agent).__name__}. Call its compile().")
+        if getattr(agent, "checkpointer", None):
+            raise UsageError("The agent's checkpointer would keep unverified drafts. Give it to GatedAgent.compile.")
+        self._agent = agent
+        self._unfinished: dict[str, Result] = {}  # used only where the gate has no store
+
+    def compile(self, checkpointer: Checkpointer = None) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """A graph to run in the agent's place, alone or as a node. It adds one message: the emitted document."""
+        builder = StateGraph(_State, input_schema=MessagesState)
+        # LangGraph runs an interrupted node again from its start, so the person's step is a node of its own.
+        for name, step in (("gate", self._begin), ("review", self._review)):
+            builder.add_node(name, _sync_or_async(name, step))
+            builder.add_conditional_edges(name, _next_node, ["review", END])
+        builder.add_edge(START, "gate")
+        return builder.compile(checkpointer, name="agentgate")
+
+    def report(self, run_id: str) -> Report:
+        """For the reviewer: the blocked claims with their evidence, and the draft, marked unverified."""
+        return self._known(run_id).report
+
+    def _check(self, options: Mapping[str, Any]) -> None:
+        if refused := [name for name in options if name not in ("messages", "config", "context")]:
+            raise UsageError(f"A gated graph takes `messages`, `config` and `context`, not `{refused[0]}`.")
+        if (options.get("config") or {}).get("callbacks"):
+            raise UsageError("Callbacks would see drafts before they are verified. Use Gate(on_progress=...).")
+
+    async def _ask(self, prompt: str, thread: Thread) -> tuple[object, Sequence[Any]]:
+        options = dict(thread.options)
+        earlier = options.pop("messages", ())
+        messages = [*(thread.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
+        with _apart():
+            state = await self._agent.ainvoke({"messages": messages}, **options)
+        if isinstance(state, Mapping) and state.get("__interrupt__"):
+            raise StepFailed("needs_approval", "The agent called interrupt(). Do that in a node outside the gate.")
+        last = state["messages"][-1] if isinstance(state, Mapping) and state.get("messages") else None
+        if not isinstance(last, AIMessage) or last.tool_calls or any(last is each for each in messages):
+            raise StepFailed("no_draft", "The agent must return `messages` that end with a new AIMessage: its answer.")
+        return state.get("structured_response") or str(last.text), state["messages"]
+
+    async def _begin(self, state: _State, config: RunnableConfig) -> _Update:
+        prompt, arguments = _arguments(state, config)
+        *earlier, run_id = _run_ids(state, config)
+        cut_short = (each for each in map(self._find, reversed(earlier)) if each and each.status == "error")
+        known = self._find(run_id) or next(cut_short, None)
+        with _apart():
+            if known is None:
+                return self._update(await self.run(prompt, run_id=run_id, **arguments))
+            return self._update(await self._finish(known, arguments))
+
+    async def _review(self, state: _State, config: RunnableConfig) -> _Update:
+        shown = state["agentgate"]
+        answer = interrupt(shown)
+        _, arguments = _arguments(state, config)
+        with _apart():
+            return await self._decide(shown, answer, arguments)
+
+    async def _decide(self, shown: Mapping[str, Any], answer: object, arguments: Mapping[str, Any]) -> _Update:
+        result = self._known(shown["run_id"])
+        if result.status != "needs_human":  # settled elsewhere, or this node failed after it took the answer
+            return self._update(await self._finish(result, arguments))
+        try:
+            decisions, draft = _read(answer, shown["draft_hash"])
+            result = await self.resume(self._handle(result), decisions, draft=draft, **arguments)
+        except (DecisionRefused, InputError) as refusal:
+            # Were it raised, the checkpoint would keep this answer and give it again on every retry.
+            return self._update(result, refused=str(refusal))
+        return self._update(result)
+
+    async def _finish(self, result: Result, arguments: Mapping[str, Any]) -> Result:
+        is_cut_short = result.status in ("error", "running")
+        return await self.resume(self._handle(result), **arguments) if is_cut_short else result
+
+    def _handle(self, result: Result) -> Result | str:
+        return result if self._gate._store is None else result.run_id
+
+    def _find(self, run_id: str) -> Result | None:
+        return self._unfinished.get(run_id) or stored(self._gate, run_id)
+
+    def _known(self, run_id: str) -> Result:
+        if (result := self._find(run_id)) is None:
+            raise UsageError(f"Run {run_id} is not known here. To outlive its process or its end, it needs a store.")
+        return result
+
+    def _update(self, result: Result, **more: str) -> _Update:
+        if result.status in ("emitted", "rejected"):
+            self._unfinished.pop(result.run_id, None)
+        elif self._gate._store is None:
+            self._unfinished[result.run_id] = result
+        report = result.report
+        if report.error and result.status == "error":  # its message may quote the agent
+            raise StepFailed(
+                report.error.code,
+                f"Run {result.run_id} could not finish ({report.error.code}). "
+                f'GatedAgent.report("{result.run_id}").error says why. To resume it, invoke the graph with None.',
+            )
+        messages = [AIMessage(result.text, id=f"agentgate-{result.run_id}")] if result.status == "emitted" else []
+        return {"messages": messages, "agentgate": {**_standing(report), **more}}
+
+
+@contextmanager
+def _apart() -> Iterator[None]:
+    """Whatever LangChain runs in here, for the agent or the Verifier, inherits no stream, callback or checkpointer."""
+    token = var_child_runnable_config.set(None)
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
+
+
+def _run_ids(state: _State, config: RunnableConfig) -> list[str]:
+    """The id of this step's run, after those of its earlier tries: a retry must find its FAILs, not begin anew.
+
+    A namespace is `node:task|node:task`. When the outer node is tried again, or calls this graph again, the inner
+    task changes and a count comes between the two.
+    """
+    settings = config.get("configurable", {})
+    namespace = settings.get("checkpoint_ns") or new_run_id()
+    outer, tries = namespace.split("|")[:-1], 0
+    if outer and outer[-1].isdecimal():
+        tries = int(outer.pop())
+    place = outer if outer and ":" in outer[-1] else namespace
+    asked = digest(repr((settings.get("thread_id"), place, [message.content for message in state["messages"]])))
+    return [digest(f"{asked} {number}")[:12] for number in range(tries + 1)]
+
+
+def _standing(report: Report) -> dict[str, Any]:
+    """Ids and counts only: state and interrupts go to whoever streams the graph."""
+    return {
+        "run_id": report.run_id,
+        "status": report.status,
+        "next_action": report.next_action,
+        "draft_hash": report.draft and report.draft.id,
+        "blocking": [
+            *(claim.id for claim in report.claims if claim.blocks),
+            *(check.name for check in report.checks if check.blocks),
+        ],
+    }
+
+
+def _next_node(state: _State) -> str:
+    return "review" if state["agentgate"]["status"] == "needs_human" else END
+
+
+def _sync_or_async(
+    name: str, step: Callable[[_State, RunnableConfig], Coroutine[Any, Any, _Update]]
+) -> Runnable[Any, Any]:
+    def blocking(state: _State, config: RunnableConfig) -> _Update:
+        return run_on_lasting_loop(step(state, config))
+
+    return RunnableLambda(blocking, step, name=name)
+
+
+def _arguments(state: _State, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
+    """The prompt, and what `run` and `resume` need: the user's own settings, without LangGraph's plumbing."""
+    messages, prompt = list(state["messages"]), ""
+    if messages and isinstance(messages[-1], HumanMessage) and isinstance(messages[-1].content, str):
+        prompt = str(messages.pop().content)
+    settings = config.get("configurable", {})
+    own = {name: value for name, value in settings.items() if not name.startswith(("__", "checkpoint"))}
+    outer = get_runtime()
+    own[_RUNTIME] = Runtime(context=outer.context, store=outer.store)
+    inner = {"configurable": own, "recursion_limit": config.get("recursion_limit")}
+    return prompt, {"sources": own.pop(_SOURCES, ()), "messages": messages, "config": inner}
+
+
+def _read(answer: object, draft_hash: str) -> tuple[list[Decision], str | None]:
+    """A resume value as decisions, bound to the draft that the person was shown, or as their new draft."""
+    if isinstance(answer, Mapping) and set(answer) == {"draft"} and isinstance(answer["draft"], str):
+        return [], answer["draft"]
+    try:
+        decisions = [Decision.model_validate(each) for each in (answer if isinstance(answer, list) else [answer])]
+    except ValidationError as error:
+        example = '[{"action": "delete", "target": "c1", "by": "NAME"}]'
+        raise DecisionRefused(f"Resume with decisions, such as {example} ({explain(error)}).") from None
+    return [each.but(draft_hash=each.draft_hash or draft_hash) for each in decisions], None

@@ -1,0 +1,68 @@
+import pytest
+from agents import Agent, RunContextWrapper, SQLiteSession, function_tool
+from agents.testing import ScriptedModel, assistant_message, function_call
+
+from agentgate import Decision, UsageError
+from agentgate.integrations.openai_agents import GatedAgent
+from tests.integrations.agents import openai_agent, saying
+from tests.integrations.shop import FALSE, QUESTION, TRUE, make_gate
+
+
+@pytest.fixture
+def session():
+    opened = SQLiteSession("customer")
+    yield opened
+    opened.close()
+
+
+async def contents(session):
+    return [item["content"] for item in await session.get_items()]
+
+
+async def test_a_session_is_read_and_gets_only_the_verified_answer(session):
+    agent = GatedAgent(openai_agent(speak := saying(FALSE, TRUE)), make_gate())
+    await agent.run(QUESTION, session=session)
+    assert await contents(session) == [QUESTION, TRUE]
+    await agent.run("Again?", session=session)
+    assert speak.heard[2] == [QUESTION, TRUE, "Again?"]
+
+
+async def test_a_session_waits_for_the_person_and_is_written_once(session):
+    agent = GatedAgent(openai_agent(saying(FALSE)), make_gate())
+    result = await agent.run(QUESTION, session=session)
+    assert await contents(session) == []
+    decisions = [Decision.replace(result.report.claims[0].id, TRUE, by="support-lead")]
+    await agent.resume(result, decisions)
+    await agent.resume(result, decisions)
+    assert await contents(session) == [QUESTION, TRUE]
+
+
+@pytest.mark.parametrize("option", ["conversation_id", "previous_response_id", "auto_previous_response_id"])
+async def test_a_conversation_on_the_server_is_refused(option):
+    with pytest.raises(UsageError, match=option):
+        await GatedAgent(openai_agent(saying(TRUE)), make_gate()).run(QUESTION, **{option: "x"})
+
+
+async def test_after_a_handoff_the_author_revises_and_no_tool_runs_twice():
+    booked = []
+
+    @function_tool
+    def book(context: RunContextWrapper[str]) -> str:
+        booked.append(context.context)
+        return "Booked."
+
+    steps = [[function_call("book", {}, call_id="2")], [assistant_message(FALSE)], [assistant_message(TRUE)]]
+    shipping = Agent(name="shipping", model=ScriptedModel(steps), tools=[book])
+    handing_over = ScriptedModel([[function_call("transfer_to_shipping", {}, call_id="1")]])
+    triage = Agent(name="triage", model=handing_over, handoffs=[shipping])
+    assert (await GatedAgent(triage, make_gate()).run(QUESTION, context="order-7")).body == TRUE
+    assert booked == ["order-7"]
+
+
+async def test_a_tool_that_needs_approval_is_an_error():
+    @function_tool(needs_approval=True)
+    def refund() -> str:
+        raise AssertionError("it was not approved")
+
+    agent = Agent(name="support", model=ScriptedModel([[function_call("refund", {}, call_id="1")]]), tools=[refund])
+    assert (await GatedAgent(agent, make_gate()).run(QUESTION)).report.error.code == "needs_approval"
