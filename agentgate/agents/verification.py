@@ -1,14 +1,18 @@
 """The VERIFY step: rules, checks and the Verifier's model, cheapest first."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 from agentgate.agents.hearing import Hearing
 from agentgate.agents.intake import GivenDraft, new_run_id, take_in
 from agentgate.agents.stretch import stretch
+from agentgate.checks.citing import as_asked, citations_in, without_markers
 from agentgate.checks.policy import Policy
+from agentgate.checks.stack import halts
+from agentgate.checks.subject import Question, Setting, Subject
 from agentgate.core import footer
 from agentgate.core.errors import InputError
 from agentgate.core.events import Checked, Judged, Planned, Profile, Started, Verified
@@ -17,15 +21,16 @@ from agentgate.core.limits import Limits
 from agentgate.core.memory import Memory
 from agentgate.core.outline import Outline
 from agentgate.core.planning import plan
-from agentgate.core.records import Claim
+from agentgate.core.records import CheckResult, Claim
 from agentgate.core.report import Report, report_of
 from agentgate.core.support import WordTest
 from agentgate.core.vetting import Vetter, left_to_nobody
-from agentgate.core.words import one_line
+from agentgate.core.words import one_line, stems
 from agentgate.extract.outline import outline
 from agentgate.rules.builtin import lookup_tools
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case, Rule
+from agentgate.sources.documents import Documents
 from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
@@ -84,11 +89,14 @@ class Verification:
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             library = await open_library([*self.examiner.sources, *self.sources], drafts=drafts, hidden=hidden)
             await self._plan(library, meter.limits)
-            await self._check(library, meter, before_model=True)
             current = self.journal.state.current
-            if not current.is_stopped and not any(check.layer == 1 for check in current.blocking_checks):
-                await self._judge(library, meter)
-            await self._check(library, meter, before_model=False)
+            setting = Setting(self.outline_of(current.draft.text), library, meter)
+            if self.examiner.hear:
+                setting = replace(setting, ask=partial(self._ask_of_documents, setting))
+            await self._check(setting, before_model=True)
+            if not halts(self.journal.state.current.checks):
+                await self._judge(setting)
+            await self._check(setting, before_model=False)
             meter.flush()
             self.journal.append(Verified(draft_hash=current.draft_hash, at=now()))
             span.counts = footer.counts(self.journal.state.current)
@@ -115,41 +123,92 @@ class Verification:
         admitted = tuple(map(self.policy.admit, claims))
         self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
 
-    async def _check(self, library: Library, meter: Meter, *, before_model: bool) -> None:
-        current = self.journal.state.current
-        shape = self.outline_of(current.draft.text)
-        if results := await self.policy.run_checks(current, shape, library, meter, before_model=before_model):
-            self.journal.append(Checked(draft_hash=current.draft_hash, checks=results))
+    async def _check(self, setting: Setting, *, before_model: bool) -> None:
+        state = self.journal.state
 
-    async def _judge(self, library: Library, meter: Meter) -> None:
-        state, hear = self.journal.state, self.examiner.hear
-        current = state.current
+        def record(results: tuple[CheckResult, ...]) -> None:
+            self.journal.append(Checked(draft_hash=state.current.draft_hash, checks=results))
+
+        draft = Subject(replace(setting, inspections=state.inspections))
+        await self.policy.run_checks(draft, record, before_model=before_model)
+
+    async def _judge(self, setting: Setting) -> None:
+        current, library = self.journal.state.current, setting.library
         waiting = [claim for claim in current.claims if claim.is_open]
-        if hear is None or not waiting:
+        if self.examiner.hear is None or not waiting:
             return
-        own = OwnWork([one_line(each.draft.text) for each in state.inspections], state.written_texts)
-        vetter = Vetter(self.outline_of(current.draft.text), own, library.digest, self.examiner.word_test)
         # A user's tool takes the place of a built-in one of the same name.
         tools = {each.name: each for each in (*tools_for(library), *lookup_tools(library), *self.examiner.tools)}
-        turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
-        has_failed = False
 
         def record(claims: Sequence[Claim]) -> None:
             self.journal.append(Judged(draft_hash=current.draft_hash, claims=tuple(map(self.policy.admit, claims))))
 
-        async def hear_batch(batch: Sequence[Claim]) -> None:
+        # A citation after a full stop is a sentence of its own, with nothing in it for a model to judge.
+        citations = citations_in(Subject(setting))
+        bare = {
+            claim.id: claim.but(verdict="NO_FACT", judged_by="rule", reason="citation")
+            for claim in (waiting if citations else ())
+            if claim.may_be_no_fact
+            and not claim.reopened
+            and not stems(without_markers(citations, claim.quote, claim.start))
+        }
+        if bare:
+            record(list(bare.values()))
+        waiting = [claim for claim in waiting if claim.id not in bare]
+        await self._hear([_Docket(waiting, list(tools.values()), library)], setting, record)
+
+    async def _ask_of_documents(
+        self, setting: Setting, questions: Sequence[Question], record: Callable[[Sequence[Claim]], None]
+    ) -> None:
+        """Whether cited documents support a claim: the same hearing, with those documents as the only source."""
+        dockets: dict[frozenset[str], _Docket] = {}
+        for claim, documents in questions:
+            if (cited := frozenset(documents)) not in dockets:
+                library = Library([Documents(documents)])
+                dockets[cited] = _Docket([], tools_for(library), library)
+            dockets[cited].claims.append(claim)
+        await self._hear(dockets.values(), setting, record)
+
+    async def _hear(
+        self, dockets: Iterable["_Docket"], setting: Setting, record: Callable[[Sequence[Claim]], None]
+    ) -> None:
+        state, hear, meter = self.journal.state, self.examiner.hear, setting.meter
+        own = OwnWork([one_line(each.draft.text) for each in state.inspections], state.written_texts)
+        citations = citations_in(Subject(setting))
+        turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
+        has_failed = False
+
+        async def hear_batch(batch: Sequence[Claim], docket: _Docket) -> None:
             nonlocal has_failed
+            vetter = Vetter(setting.outline, own, docket.library.digest, self.examiner.word_test)
+            written = {claim.id: claim for claim in batch}
+            asked = [as_asked(claim, citations) for claim in batch]
+
+            def record_as_written(claims: Sequence[Claim]) -> None:
+                record([each.but(quote=written[each.id].quote, source=written[each.id].source) for each in claims])
+
+            hearing = Hearing(asked, docket.tools, vetter, meter, record_as_written if citations else record)
             async with turnstile:
-                if has_failed:  # batches under way may finish, but an outage is not met once for each of the rest
+                if has_failed or hear is None:  # batches under way finish, but the rest do not each meet an outage
                     return
                 try:
-                    await hear(_shown(current.draft.text, batch), Hearing(batch, tools.values(), vetter, meter, record))
+                    await hear(_shown(setting.outline.text, batch), hearing)
                 except BaseException:
                     has_failed = True
                     raise
 
         size = meter.limits.batch_size
-        await all_of(hear_batch(waiting[at : at + size]) for at in range(0, len(waiting), size))
+        await all_of(
+            hear_batch(each.claims[at : at + size], each) for each in dockets for at in range(0, len(each.claims), size)
+        )
+
+
+class _Docket(NamedTuple):
+    """Claims, and what they are judged against."""
+
+    claims: list[Claim]
+    tools: list[Tool]
+    library: Library
 
 
 def _check_count(count: int, what: str, limits: Limits) -> None:

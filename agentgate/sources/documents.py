@@ -1,15 +1,20 @@
 """Texts in memory as a source."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+from pydantic import ConfigDict, ValidationError
 
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Record, digest
 from agentgate.sources.source import Listing, Source, Stamp
+from agentgate.tools.tool import Tool, explain
 
 
 class Document(Record):
-    """A text with what a citation check needs to know of it."""
+    """A text with what a citation check needs to know of it. `superseded_by` is another document's id or name."""
+
+    model_config = ConfigDict(extra="forbid")  # a misspelt `superseded_by` would let an old policy through
 
     text: str
     id: str | None = None
@@ -17,19 +22,36 @@ class Document(Record):
     superseded_by: str | None = None
 
     def __init__(self, text: str, **metadata: object) -> None:
-        super().__init__(**{"text": text, **metadata})
+        try:
+            super().__init__(**{"text": text, **metadata})
+        except ValidationError as error:
+            raise UsageError(f"A Document takes text, id, date and superseded_by ({explain(error)}).") from None
+
+
+Fetch = Callable[[str], str | Document | Awaitable[str | Document | None] | None]
 
 
 class Documents(Source):
-    """Named texts, such as policies or an order record. Each value is a string or a `Document`."""
+    """Named texts, such as policies or an order record. Each value is a string or a `Document`.
 
-    def __init__(self, documents: Mapping[str, str | Document], *, name: str = "documents") -> None:
+    `fetch(id)`, sync or async, is asked for a cited document that is not among them, and returns None if there is none.
+    """
+
+    def __init__(
+        self, documents: Mapping[str, str | Document], *, name: str = "documents", fetch: Fetch | None = None
+    ) -> None:
+        if not isinstance(documents, Mapping):
+            raise UsageError('Documents takes a mapping of names to texts, as in Documents({"policy.md": text}).')
         self.name = name
+        self._fetch = fetch
         self._documents: dict[str, Document] = {}
+        owners: dict[str, str] = {}
         for path, value in documents.items():
             if not isinstance(value, str | Document):
                 raise UsageError(f"Documents[{path!r}] is a {type(value).__name__}. Give a string or a Document.")
-            self._documents[path] = Document(value) if isinstance(value, str) else value
+            document = self._documents[path] = Document(value) if isinstance(value, str) else value
+            if document.id and owners.setdefault(document.id.casefold(), path) != path:
+                raise UsageError(f"{owners[document.id.casefold()]} and {path} share the id {document.id}. Change one.")
         stamps = {
             path: Stamp(len(each.text), 0, int(digest(each.text)[:15], 16)) for path, each in self._documents.items()
         }
@@ -43,3 +65,9 @@ class Documents(Source):
 
     def canonical(self, path: str) -> str:
         return path if path in self._documents else path.removeprefix("./").rstrip("/")
+
+    def tools(self) -> Sequence[Tool]:
+        # The tools look across all of a run's Documents, and so have to know this class.
+        from agentgate.sources.document_tools import TOOLS
+
+        return TOOLS

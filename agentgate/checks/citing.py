@@ -1,0 +1,159 @@
+"""Finds a draft's citations. A bracket counts as one only where the run's sources give reason to read it so."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from agentgate.checks.subject import Subject
+from agentgate.core.outline import Sentence
+from agentgate.core.records import Claim
+from agentgate.core.words import stems
+from agentgate.sources.catalogue import Catalogue
+
+_BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
+    | \((?P<round>[^()\[\]\n]{1,400})\)"""
+_DEFINITION = r"(?m)^[ \t*-]{0,6}\[(\^[\w-]{1,40}|\d{1,3})\]:?[ \t]+(.{1,500})"
+_KEYWORD = r"(?i:sources?|cite|citation|ref|doc|document)\s?:\s?"
+_PLACE = r"""(?i),\s|:\s?["“]|:\d|\#|\s(?:§|sec(?:tion)?\b|pp?\.|page|para|clause|art(?:icle)?\b)"""
+_QUOTED = r'"([^"]{1,2000})"|“([^“”]{1,2000})”'
+_ID_LIKE = r"[A-Za-z][\w./:-]*\d[\w.-]*|[\w./-]+\.[a-z]{2,4}"
+_QUOTATION_WORDS = 4  # fewer, away from the citation, are more likely a term in quotation marks
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    name: str
+    """The id or path, as the draft has it."""
+    start: int
+    end: int
+    sentence: Sentence
+    """What it is cited for."""
+
+
+def citations_in(draft: Subject) -> list[Citation]:
+    shared = draft._setting.shared
+    if Citation not in shared:
+        catalogue = draft._setting.library.derived(Catalogue)
+        may_cite = draft._setting.library.has_file_sources and ("[" in draft.text or "(" in draft.text)
+        shared[Citation] = list(_Reader(draft, catalogue).read()) if may_cite else []
+    found: list[Citation] = shared[Citation]
+    return found
+
+
+class _Reader:
+    def __init__(self, draft: Subject, catalogue: Catalogue) -> None:
+        self.draft = draft
+        self.catalogue = catalogue
+        self.has_ids = bool(catalogue.ids or catalogue.fetchers)
+        self.shapes = {_shape(name) for name in (*catalogue.ids, *catalogue.documents)}
+
+    def read(self) -> Iterator[Citation]:
+        text = self.draft.text
+        if not (self.catalogue.documents or self.has_ids) and not re.search(rf"\[{_KEYWORD}", text):
+            return
+        notes = list(re.finditer(_DEFINITION, text)) if "[" in text else []
+        definitions = {note[1]: self._named_in(note[2]) for note in notes}
+        skipped = {at for note in notes for at in range(*note.span())}
+        for match in re.finditer(_BRACKETS, text):
+            start, end = match.span()
+            names = [] if start in skipped or match["defines"] else self._names(match, definitions)
+            if names and self.draft.prose[start] != " " and text[start - 1 : start] not in ("!", "\\"):
+                # A link's text is part of the sentence; only its target is the citation.
+                is_link = match["target"] and match["square"] not in names
+                span = (match.end("square") + 1 if is_link else start, end)
+                yield from (Citation(name, *span, self._sentence(start)) for name in dict.fromkeys(names))
+
+    def _names(self, match: re.Match[str], definitions: dict[str, list[str]]) -> list[str]:
+        inside = match["square"] or match["round"]
+        if match["target"]:
+            target = match["target"].partition("#")[0]
+            return [target] if self.catalogue.listed(target) else []
+        if match["square"] and all(each.strip() in definitions for each in inside.split(",")):
+            return [name for each in inside.split(",") for name in definitions[each.strip()]]
+        keyword = re.match(_KEYWORD, inside)
+        is_square, is_marked = bool(match["square"]), keyword is not None
+        names = []
+        for piece in re.sub(_QUOTED, '"', inside[keyword.end() if keyword else 0 :]).split(";"):
+            whole = piece.strip(" `*").removeprefix("see ")
+            first = whole if self.catalogue.listed(whole) else re.split(_PLACE, whole)[0].strip(" `")
+            if self._is_cited(first, is_square=is_square, is_marked=is_marked):
+                others = [each for each in whole.split(", ")[1:] if self._is_cited(each, is_square=is_square)]
+                names += [each.removeprefix("@") for each in (first, *others)]
+        return names
+
+    def _is_cited(self, name: str, *, is_square: bool, is_marked: bool = False) -> bool:
+        if name.startswith("@"):
+            return is_square and (self.catalogue.listed(name[1:]) is not None or (self.has_ids and " " not in name))
+        is_id_like = "://" not in name and re.fullmatch(_ID_LIKE, name) is not None
+        if self.catalogue.listed(name):
+            return is_square or is_marked or is_id_like
+        if is_marked and (is_square or self.has_ids):
+            return is_id_like or self.catalogue.file_named(name) is not None
+        if is_square and self.catalogue.fetchers and re.fullmatch(r"[A-Z]+(?:-[A-Z]+)*-\d[\w.-]*", name):
+            return True
+        return is_id_like and self.has_ids and (is_square or "." not in name) and _shape(name) in self.shapes
+
+    def _named_in(self, note: str) -> list[str]:
+        """The documents that a footnote or an entry of a reference list names."""
+        tokens = [note.strip(), *(each.rstrip(".:") for each in re.findall(r"[\w./:-]+", note))]
+        return [each for each in tokens if self._is_cited(each, is_square=False)]
+
+    def _sentence(self, start: int) -> Sentence:
+        """A citation after the full stop belongs to the sentence before it."""
+        outline = self.draft._outline
+        index = outline.index_at(start)
+        own, before = outline.sentences[index], outline.sentences[max(index - 1, 0)]
+        lead = outline.text[own.start : min(start, own.start + 200)]
+        rest = re.sub(_BRACKETS, "", own.text[:1000]).lstrip(" \n")
+        trails = not re.sub(_BRACKETS, "", lead).strip() and not rest[:1].islower()
+        return before if trails and (before.block is own.block or not rest.strip(". ")) else own
+
+
+def _shape(name: str) -> str:
+    """What ids of one series have in common: `POL-2023` and `POL-7` have `pol-`, file names their suffix."""
+    if suffix := re.search(r"\.[a-z]{2,4}$", name):
+        return suffix[0]
+    return re.split(r"(?<=[-_/])|\d", name, maxsplit=1)[0].casefold()
+
+
+def by_sentence(draft: Subject) -> dict[int, list[Citation]]:
+    """Citations by the offset of the sentence that they are cited for."""
+    grouped: dict[int, list[Citation]] = {}
+    for citation in citations_in(draft):
+        grouped.setdefault(citation.sentence.start, []).append(citation)
+    return grouped
+
+
+def quotations(draft: Subject) -> Iterator[tuple[int, str, list[Citation]]]:
+    """Each quotation that the draft puts down to a document: its offset, its words, and the citations."""
+    cited = by_sentence(draft)
+    for block in {each[0].sentence.block.start: each[0].sentence.block for each in cited.values()}.values():
+        for match in re.compile(_QUOTED).finditer(draft.prose, block.start, block.end):
+            words = draft.text[match.start() + 1 : match.end() - 1]
+            citations = cited.get(draft._outline.sentence_at(match.end() - 1).start, [])
+            is_beside = any(each.start - 2 <= match.end() <= each.end for each in citations)
+            if citations and (is_beside or len(words.split()) >= _QUOTATION_WORDS):
+                yield match.start() + 1, words, citations
+
+
+def _within(citations: Sequence[Citation], start: int, end: int) -> Sequence[Citation]:
+    first = bisect_left(citations, start + 1, key=lambda each: each.end)
+    return citations[first : bisect_left(citations, end, first, key=lambda each: each.start)]
+
+
+def without_markers(citations: Sequence[Citation], quote: str, start: int) -> str:
+    """A piece of the draft without its citations, which are no part of what it states."""
+    pieces, done = [], 0
+    for each in _within(citations, start, start + len(quote)):
+        pieces.append(quote[done : max(done, each.start - start)].rstrip(" "))
+        done = each.end - start
+    return "".join([*pieces, quote[done:]])
+
+
+def as_asked(claim: Claim, citations: Sequence[Citation]) -> Claim:
+    """A claim as the Verifier gets it. No source holds its `[2]` or `[POL-7]`, but these say where to look."""
+    inside = _within(citations, claim.start, claim.end)
+    if not inside or not stems(bare := without_markers(citations, claim.quote, claim.start)):
+        return claim
+    return claim.but(quote=bare, source=claim.source or ", ".join(each.name for each in inside))

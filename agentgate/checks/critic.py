@@ -1,0 +1,97 @@
+"""Layer 5: a second model reads the draft against a rubric, in a context of its own."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, Unpack
+
+from pydantic import Field, StrictBool, ValidationError
+
+from agentgate.checks.contract import CRITIQUE, AsksModel, Check, Options, made, texts
+from agentgate.checks.subject import Subject
+from agentgate.core.errors import StepFailed
+from agentgate.core.records import Problem, Record
+from agentgate.loop import Conversation, as_data
+from agentgate.models.naming import resolve_model
+from agentgate.models.protocol import Model, ToolSpec
+from agentgate.tools.toolbox import Toolbox
+
+
+class _Finding(Record):
+    criterion: int = Field(description="Its number in the rubric.")
+    met: StrictBool
+    why: str | None = Field(default=None, description="If it is not met: what falls short.")
+    quote: str | None = Field(default=None, description="If it is not met: the passage at fault, copied exactly.")
+
+
+class _Submission(Record):
+    findings: list[_Finding] = Field(description="Exactly one for each criterion.")
+
+
+@cache
+def _submit() -> ToolSpec:
+    description = "Hand in your findings. Nothing else that you write counts."
+    return ToolSpec(name="submit_critique", description=description, parameters=_Submission.model_json_schema())
+
+
+class Critic:
+    def __init__(self, model: str | Model, rubric: str | Iterable[str], instructions: str) -> None:
+        self._model = resolve_model(model)
+        self.criteria = dict(enumerate(texts(rubric, "the rubric's criteria"), 1))
+        prompt = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
+        self._system = f"{prompt}\n{instructions}".strip()
+
+    async def unmet(self, draft: Subject) -> list[Problem]:
+        """One problem for each criterion that is not met. Like a FAIL, it stands once it is submitted."""
+        waiting, unmet = set(self.criteria), dict[int, Problem]()
+
+        def on_submit(arguments: dict[str, Any]) -> str | None:
+            given = arguments.get("findings")
+            for finding in filter(None, map(_read, given if isinstance(given, list) else ())):
+                waiting.discard(finding.criterion)
+                if not finding.met and finding.criterion in self.criteria:
+                    message = f'Not met: "{self.criteria[finding.criterion]}" {finding.why or ""}'.strip()
+                    quote = finding.quote if finding.quote and finding.quote in draft.text else None
+                    unmet.setdefault(finding.criterion, draft.problem(message, quote))
+            draft._unfinished[:] = unmet.values()
+            return f"These criteria have no usable finding: {sorted(waiting)}. Submit them." if waiting else None
+
+        meter = draft._setting.meter
+        rubric = {"rubric": [{"criterion": number, "text": text} for number, text in self.criteria.items()]}
+        toolbox = Toolbox("critic", (), meter)
+        conversation = Conversation(self._model, "critic", self._system, toolbox, meter, _submit(), on_submit)
+        with meter.span("agent", role="critic"):
+            await conversation.run(as_data("document", draft.text), json.dumps(rubric, ensure_ascii=False))
+        if waiting:
+            raise StepFailed(
+                "no_critique",
+                f"The critic gave no usable finding on {len(waiting)} of {len(self.criteria)} criteria. "
+                "Resume, or try another model.",
+            )
+        return [unmet[number] for number in sorted(unmet)]
+
+
+def _read(item: object) -> _Finding | None:
+    try:
+        return _Finding.model_validate(item)
+    except ValidationError:
+        return None
+
+
+def critique(
+    model: str | Model, rubric: str | Iterable[str], *, instructions: str = "", **options: Unpack[Options]
+) -> Check:
+    """`model` finds each criterion of `rubric` met. It sees the draft and the rubric, and nothing else."""
+    critic = Critic(model, rubric, instructions)
+    name = options.get("name", "critique")
+
+    async def run(draft: Subject) -> list[Problem]:
+        for inspection, result in draft._setting.results_of(name):
+            # What a critique found before it was cut short is not put to a second vote.
+            stands = [each for each in result.details if each.message.startswith("Not met")]
+            if result.status == "error" and stands and inspection.draft.text == draft.text:
+                return stands
+        return await critic.unmet(draft)
+
+    return made(AsksModel, run, "critique", CRITIQUE, options)

@@ -1,0 +1,155 @@
+"""Which document a citation names, and whether that document is still in force."""
+
+import asyncio
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from agentgate.core.errors import ToolError
+from agentgate.sources.documents import Document, Documents, Fetch
+from agentgate.sources.library import Library
+from agentgate.sources.secrets import without_private_keys
+from agentgate.tools.threads import call_either
+
+_ELLIPSIS = r"\[?(?:\.\.\.|…)\]?"
+
+
+class CitationError(ToolError):
+    """A cited document cannot be had. `code` is a stable word for programs."""
+
+    code = "citation_error"
+
+
+class CitationNotFound(CitationError):
+    """There is no such document. That is a fault of the draft."""
+
+    code = "citation_not_found"
+
+
+class CitationFetchFailed(CitationError):
+    """The document could not be read. That says nothing about the draft."""
+
+    code = "citation_fetch_failed"
+
+
+class CitationTimeout(CitationError):
+    """The document did not come in time. That says nothing about the draft."""
+
+    code = "citation_timeout"
+
+
+class Entry(NamedTuple):
+    path: str
+    """As evidence names it."""
+    document: Document
+
+    @property
+    def name(self) -> str:
+        return self.document.id or self.path
+
+
+class Catalogue:
+    """Get it with `library.derived(Catalogue)`, so that one verification fetches each document once."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        sources = [source for source in library.sources if isinstance(source, Documents)]
+        self.fetchers: list[Fetch] = [source._fetch for source in sources if source._fetch]
+        self.documents: dict[str, Document] = {}
+        self._fetched: dict[str, Entry | None] = {}
+        self._names: dict[str, str] = {}
+        loose: dict[str, list[str]] = defaultdict(list)
+        for path in library.paths if sources else ():
+            source, inside = library.source_of(path)
+            if isinstance(source, Documents):
+                self.documents[path] = source._documents[inside]
+                self._names[path.casefold()] = path
+                for name in {inside, inside.rpartition("/")[2]}:
+                    loose[name.casefold()].append(path)
+        self._names = {name: paths[0] for name, paths in loose.items() if len(paths) == 1} | self._names
+        self.ids = {each.id: path for path, each in reversed(self.documents.items()) if each.id}
+        self._names |= {name.casefold(): path for name, path in self.ids.items()}
+
+    def listed(self, name: str) -> Entry | None:
+        """A document at hand, by its id, path or file name."""
+        path = name if name in self.documents else self._names.get(name.casefold().removeprefix("./"))
+        return Entry(path, self.documents[path]) if path else self._fetched.get(name)
+
+    def file_named(self, name: str) -> str | None:
+        """The path of a file of any source. A draft leaves out the source's own name."""
+        name = name.removeprefix("./")
+        spellings = (name, *(f"{source.name}/{name}" for source in self._library.sources))
+        return next((path for path in spellings if path in self._library.paths or path in self._library.gaps), None)
+
+    async def resolve(self, name: str, seconds: float) -> Entry:
+        """The cited document, with the text that may serve as evidence. Raises a `CitationError`."""
+        entry = self.listed(name)
+        path = entry.path if entry else self.file_named(name)
+        if path and name not in self._fetched:
+            text = self._library.read(path) if path in self._library.paths else ""
+            if path in self._library.gaps:
+                raise CitationFetchFailed(f"{name} cannot be read: {self._library.gaps[path]}")
+            return Entry(path, entry.document.but(text=text) if entry else Document(text))
+        if name not in self._fetched:
+            self._fetched[name] = await self._fetch(name, seconds)
+        if fetched := self._fetched[name]:
+            return fetched
+        raise CitationNotFound(f"No document has the id or name {name}.")
+
+    async def _fetch(self, name: str, seconds: float) -> Entry | None:
+        for fetch in self.fetchers:
+            try:
+                async with asyncio.timeout(seconds):
+                    answer = await call_either(fetch, name)
+            except CitationNotFound:
+                continue
+            except CitationError:
+                raise
+            except TimeoutError as error:
+                raise CitationTimeout(f"Fetching {name} timed out.") from error
+            except Exception as error:
+                raise CitationFetchFailed(f"Fetching {name} raised {error!r}.") from error
+            if isinstance(answer, str | Document):
+                document = Document(answer) if isinstance(answer, str) else answer
+                return Entry(name, document.but(text=without_private_keys(document.text)))
+            if answer is not None:
+                raise CitationFetchFailed(f"`fetch` gave a {type(answer).__name__}, not a string, a Document or None.")
+        return None
+
+    def successors(self, entry: Entry) -> list[str]:
+        """What replaced a document, what replaced that, and so on. The last need not be at hand."""
+        names: list[str] = []
+        current: Entry | None = entry
+        while current and (name := current.document.superseded_by) and name not in names:
+            names.append(name)
+            current = self.listed(name)
+        return names
+
+    def standing(self, entry: Entry) -> str:
+        """A document's metadata, in words for a model."""
+        document, successors = entry.document, self.successors(entry)
+        facts = [
+            document.id and f"id {document.id}",
+            document.date and f"dated {document.date}",
+            successors and f"SUPERSEDED by {successors[-1]}",
+        ]
+        return ", ".join(str(fact) for fact in facts if fact)
+
+
+def find_quotation(quotation: str, text: str) -> tuple[int, int] | None:
+    """Where quoted words stand. Case, white space, emphasis and punctuation may differ; `…` skips words."""
+    start, end = None, 0
+    for piece in re.split(_ELLIPSIS, quotation):
+        tokens = re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[%$€£]", piece)
+        if not tokens:
+            continue
+        edges = ["(?![a-z])" if token.isalpha() else r"(?![.,]?\d)" if token[-1].isdigit() else "" for token in tokens]
+        opening = r"(?<!\d)(?<!\d[.,])" if tokens[0][0].isdigit() else "(?<![a-z])" * tokens[0].isascii()
+        form = opening + r"[\W_]{0,40}?".join(
+            re.escape(token) + edge for token, edge in zip(tokens, edges, strict=True)
+        )
+        match = re.compile(form, re.IGNORECASE).search(text, end)
+        if match is None:
+            return None
+        start, end = match.start() if start is None else start, match.end()
+    return None if start is None else (start, end)
