@@ -51,6 +51,7 @@ _NAME = r"(?P<name>[A-Za-zÀ-ÿ]{3,10}+)"
 _NTH = r"(?i:st|nd|rd|th|er)?"
 _YEAR = r"[12]\d{3}"
 _DIGIT = re.compile(r"\d")
+_MONTH_OPENING = re.compile("|".join(sorted({name[:3] for name in _MONTHS})))
 _WORD = re.compile(r"[a-zà-ÿ]{3,}")
 _MARKED_NUMBERS = re.compile(r"\d\d\d\d[-/.]\d|\d[-/.]\d\d\d\d")
 _NUMERIC_FORMS = (
@@ -73,7 +74,7 @@ def dates(text: str) -> list[WrittenDate]:
     forms = (
         *(_NUMERIC_FORMS if _MARKED_NUMBERS.search(text) else ()),
         *(_IDEOGRAPHIC_FORMS if "月" in text else ()),
-        *(() if _MONTHS.keys().isdisjoint(_WORD.findall(text.lower())) else _NAMED_FORMS),
+        *(_NAMED_FORMS if _names_a_month(text.lower()) else ()),
     )
     candidates = [
         WrittenDate(match.start(), match.end(), readings)
@@ -86,6 +87,10 @@ def dates(text: str) -> list[WrittenDate]:
         if not found or date.start >= found[-1].end:
             found.append(date)
     return found
+
+
+def _names_a_month(text: str) -> bool:
+    return _MONTH_OPENING.search(text) is not None and not _MONTHS.keys().isdisjoint(_WORD.findall(text))
 
 
 def _readings(parts: dict[str, str | None]) -> Iterator[Day]:

@@ -52,7 +52,7 @@ def read_html(markup: str) -> FileText:
             element.name = "code"
         else:
             element.replace_with(str(element.get("alt") or ""))
-    text = converter.convert_soup(soup).strip("\n").replace("\xad", "") + "\n"
+    text = converter.convert_soup(soup).strip("\n").replace("\xad", "").replace("\xa0", " ") + "\n"
     return FileText(text, places=tuple(_places(text)))
 
 

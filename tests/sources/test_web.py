@@ -2,11 +2,13 @@
 
 import contextlib
 import gzip
+import ssl
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 
 from agentgate.core.errors import OutOfBounds, ToolError, UsageError
 from agentgate.sources.http import Response
@@ -197,12 +199,32 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="module")
-def port():
+@contextlib.contextmanager
+def serving(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True) if tls else server.socket
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server.server_port
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def port():
+    with serving() as port:
+        yield port
+
+
+async def test_the_certificate_must_be_trusted_and_made_out_to_the_name(monkeypatch):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(HOST).configure_cert(tls)
+    web = Web(["*.example.org"], allow_private=True, resolver=lambda host: ["127.0.0.1"])
+    with serving(tls) as port, authority.cert_pem.tempfile() as trusted:
+        with pytest.raises(ToolError, match="could not be reached"):
+            await fetch(web, f"https://{HOST}:{port}/")
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        assert (await fetch(web, f"https://{HOST}:{port}/")).passages
+        with pytest.raises(ToolError, match="could not be reached"):
+            await fetch(web, f"https://other.example.org:{port}/")
 
 
 def test_a_loopback_host_that_is_named_is_fetched(port):
