@@ -107,6 +107,7 @@ Dr. Mara Testwell (mara.testwell@example.org) of Northfield University leads the
 | Name | Organisation |
 |---|---|
 | Ivo Sampleton | Placeholder Labs |
+| Zoë Müstermann | |
 
 负责人：张示例
 """,
@@ -127,6 +128,7 @@ Dr. Mara Testwell (mara.testwell@example.org) of Northfield University leads the
         ("Log in as user@example.org, clone git@code.example.org:a/b, and load icon@2x.png.", ""),
         ("Contact Mara Testwell.", "PASS Mara Testwell"),
         ("Owner: Mara Testwel", "FAIL Mara Testwel -> Mara Testwell"),
+        ("Contact Zoe\u0308 Mu\u0308stermann.", "PASS Zoe\u0308 Mu\u0308stermann"),
         ("Contact Noor Madeup.", "OPEN Noor Madeup"),
         ("Contact Customer Support about the Release Train.", ""),
         (

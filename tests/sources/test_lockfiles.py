@@ -10,7 +10,7 @@ importers:
   .:
     dependencies:
       left-pad:
-        specifier: ^1.0.0
+        specifier: 1.2.3
         version: 1.2.3(react@18.0.0)
 """
 

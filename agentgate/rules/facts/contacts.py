@@ -1,6 +1,7 @@
 """R3: addresses, names and affiliations hold only where a source, or the cited page, has them word for word."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -176,8 +177,13 @@ def _is_a_person_there(hit: _Hit) -> bool:
 
 
 def _mentions(name: str, texts: Sequence[_Text]) -> list[_Hit]:
+    forms = dict.fromkeys(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+    return [hit for form in forms for hit in _mentions_as(form, texts)]
+
+
+def _mentions_as(name: str, texts: Sequence[_Text]) -> list[_Hit]:
     first, *rest = name.split()
-    whole = re.compile(r"\s+".join(map(re.escape, [first, *rest])) + r"(?![A-Za-zÀ-ž]|-\w)")
+    whole = re.compile(r"\s+".join(map(re.escape, [first, *rest])) + r"(?![A-Za-zÀ-ž\u0300-\u036f]|-\w)")
     hits = (
         _Hit(name, each, at)
         for each in texts
@@ -221,12 +227,12 @@ def _judge_affiliation(case: Case, person: Person, span: tuple[int, int], mentio
     stated = []
     for hit in mentions:
         text = one_line(hit.source.text[hit.offset : hit.offset + _CONTEXT_CHARS])
-        if theirs := affiliation(text, len(person.name)):
+        if theirs := affiliation(text, len(hit.value)):
             stated.append(_Hit(text[theirs[0] : theirs[1]], hit.source, hit.offset))
             is_theirs = stated[-1].value == claimed
         else:  # a table row or a byline, with no one else in it
             line = hit.source.around(hit.offset)
-            others = [each for each in people(line) if each.is_certain and each.name != person.name]
+            others = [each for each in people(line) if each.is_certain and each.name != hit.value]
             is_theirs = not others and any(True for _ in whole_occurrences(line, claimed))
         if is_theirs:
             return ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence([hit]))

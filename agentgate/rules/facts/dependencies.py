@@ -49,7 +49,7 @@ def dependencies(case: Case) -> Iterator[Ruling]:
                 yield ruling(verdict="PASS", reason="dependency_recorded", evidence=(evidence,))
             continue
         meant = [record for record in _near(case, name, inventory) if len(record.name) >= shortest]
-        if meant and _is_asserted(case, name) and _is_nowhere(case, name, inventory):
+        if meant and _is_asserted(case, name) and _is_nowhere(case, name):
             yield ruling(
                 verdict="FAIL",
                 reason="dependency_misspelt",
@@ -131,11 +131,11 @@ def _near(case: Case, name: Name, inventory: Inventory) -> list[Package]:
     ]
 
 
-def _is_nowhere(case: Case, name: Name, inventory: Inventory) -> bool:
+def _is_nowhere(case: Case, name: Name) -> bool:
     """An import name, a module of the project or any other word of its code is no misspelling."""
     library = case.library
     paths = [path for path in library.derived(current_paths) if not is_prose(library, path)]
     if any(name.text in path.replace(".", "/").split("/") for path in paths):
         return False
     is_used = any(True for _, text in library.texts(paths) for _ in whole_occurrences(text, name.text))
-    return not is_used and not library.gaps and not inventory.unreadable
+    return not is_used and not library.gaps

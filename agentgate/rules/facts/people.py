@@ -8,7 +8,8 @@ from agentgate.core.words import CJK, FILLER, one_line
 from agentgate.rules.facts.reading import cues, word_set
 
 _UPPER = "A-ZÀ-ÖØ-ÞĀ-ŽА-Я"
-_WORD = rf"[{_UPPER}](?:['’][A-Z])?[^\W\dA-Z_{CJK}]{{1,30}}+(?:-[^\W\d_]{{2,30}}|(?<=Mc|ac)[A-Z][a-z]{{2,30}})?"
+_LOWER = rf"(?:[^\W\dA-Z_{CJK}]|[\u0300-\u036f])"  # macOS saves an accent as a character of its own
+_WORD = rf"[{_UPPER}](?:['’][A-Z])?{_LOWER}{{1,30}}+(?:-[^\W\d_]{{2,30}}|(?<=Mc|ac)[A-Z][a-z]{{2,30}})?"
 _GAP = r"(?:[ \u00a0]|[ ]?\r?\n[ ]{0,6})"
 _TITLE = r"(?:Dr|Prof|Professor|Mr|Mrs|Ms|Mx)\.?"
 NAME = re.compile(

@@ -29,7 +29,9 @@ class Package:
                 at = match.start()
         name_line = text.count("\n", 0, at) + 1
         pattern = rf"(?<![\d.]){re.escape(self.version or '')}(?!\.?\d)"
-        found = self.version and (re.compile(pattern).search(text, at) or re.search(pattern, text))
+        # In an npm lockfile the range that was asked for comes first, and may be spelt the same.
+        field = self.ecosystem == "npm" and re.compile(rf"\bversion\W{{1,4}}{pattern}").search(text, at, at + 300)
+        found = self.version and (field or re.compile(pattern).search(text, at) or re.search(pattern, text))
         return name_line, text.count("\n", 0, found.start()) + 1 if found else name_line
 
 
