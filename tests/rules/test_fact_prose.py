@@ -9,7 +9,7 @@ POLICY = {
     "policy.md": """# Terms
 
 Refunds are accepted within 30 days of purchase. Refunds for gift cards are accepted within 14 days.
-We guarantee 99.9% uptime. The trial lasts 14 days. Express shipping costs $12.
+Our service agreement guarantees 99.9% monthly uptime. The trial lasts 14 days. Express shipping costs $12.
 Standard delivery takes 3-5 business days.
 
 | Plan | Storage | Price |

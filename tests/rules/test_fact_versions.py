@@ -88,6 +88,9 @@ def test_a_version_is_judged_however_it_is_written(template):
         ("The current version is 1.3.0.", "FAIL 1.3.0 -> 1.4.0"),
         ("We are moving to httpx 0.28.1.", "PASS 0.28.1"),
         ("We use the redis client 4.0.0.", "FAIL 4.0.0 -> 5.0.1"),
+        ("We're on pydantic 1.10 for now.", "FAIL 1.10 -> 2.9.2"),
+        ("Data comes from the bank through httpx 0.27.0.", "FAIL 0.27.0 -> 0.28.1"),
+        ("The service requires httpx 0.20.0.", "OPEN 0.20.0"),
         ("We run Redis 7.2.4.", "OPEN 7.2.4"),
         ("We use React Router 6.1.0.", "OPEN 6.1.0"),
         ("We use react 16.14.0.", "OPEN 16.14.0"),
@@ -179,6 +182,7 @@ def test_a_damaged_lockfile_prevents_a_verdict_and_is_named():
         ("Retries come from the tenactiy library.", "FAIL tenactiy -> tenacity"),
         ("```sh\npip install -r base.txt httpx reqeusts\n```", "PASS httpx; FAIL reqeusts -> requests"),
         ("## Dependencies\n\n- structlogg: logging", "FAIL structlogg -> structlog"),
+        ("We use pydantik for models.", "FAIL pydantik -> pydantic"),
         ("We validate with `pydantik`.", "FAIL pydantik -> pydantic"),
         ("We use pydanctic 2.9.2.", "FAIL pydanctic -> pydantic; OPEN 2.9.2"),
         ("`npm i @scope/uikit`", "FAIL @scope/uikit -> @scope/ui-kit"),
@@ -215,6 +219,11 @@ MODELS = {
 )
 def test_model_ids_are_whole_tokens_of_live_code(draft, expected):
     assert summary(draft, MODELS) == expected
+
+
+def test_prose_alone_fails_only_an_id_that_was_cut_short():
+    files = {"models.md": "Triage calls gpt-4o-mini."}
+    assert summary("It calls gpt-4o and gpt-5.", files) == "FAIL gpt-4o -> gpt-4o-mini; OPEN gpt-5"
 
 
 def test_the_look_up_gives_only_lockfile_lines_as_evidence():

@@ -7,7 +7,16 @@ from functools import partial
 from agentgate.core.outline import Sentence
 from agentgate.core.words import FILLER, whole_occurrences
 from agentgate.extract.stance import stance_at
-from agentgate.rules.facts.reading import cell_at, cells, cues, current_paths, is_prose, only, typos_between
+from agentgate.rules.facts.reading import (
+    cell_at,
+    cells,
+    cues,
+    current_paths,
+    has_unread_code,
+    is_prose,
+    only,
+    typos_between,
+)
 from agentgate.rules.facts.version_mentions import Name, version_mentions
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.lockfiles import Inventory, Package, loose_name
@@ -25,7 +34,10 @@ _LISTED = re.compile(
     rf"(?:[\s:：,、和*]|and\b|the\b){{1,8}}`?({_NAME})`?(?: v?\d[\w.]*)?(?: for \w+(?: \w+)?(?=,| and))?"
 )
 _KIND_FOLLOWS = re.compile(r"[`*]{0,2}(?: (?:library|package|crate|dependency)\b|\s?[库包])")
-_USED_FOR = re.compile(rf"\b(?:[Uu]s(?:es?|ing)|with|via|through|by) `({_NAME})`")
+_USED_FOR = (
+    re.compile(rf" (?:us(?:es?|ing)|with|via|through|by) `({_NAME})`"),
+    re.compile(rf" us(?:es?|ing) ({_NAME}) (?:for|as) "),
+)
 _ENDS_WITH_NAME = re.compile(rf"(?<![A-Za-z0-9_./-]){_NAME}$")
 _OPENS_WITH_NAME = re.compile(rf"[\s`*\[]*({_NAME})[`*\]]*(?:\s*$|\s*[:(,=@—–-]|\s+v?\d|\s+for\b)")
 _DEPENDENCY_TITLE = re.compile(cues("dependenc(?:y|ies), packages?, librar(?:y|ies), crates?", "依赖"), re.IGNORECASE)
@@ -43,7 +55,7 @@ def dependencies(case: Case) -> Iterator[Ruling]:
         shortest = 0 if is_certain else _DISTINCTIVE_LENGTH
         records = [record for record in inventory.named(name.text) if len(record.name) >= shortest]
         if exact := [record for record in records if _is_spelt_as(name.text, record)]:
-            if (is_certain or name.text == exact[0].name) and _is_asserted(case, name):
+            if (is_certain or name.text == exact[0].name or not name.text.istitle()) and _is_asserted(case, name):
                 record = exact[0]
                 evidence = case.library.evidence(record.path, inventory.lines(record)[0])
                 yield ruling(verdict="PASS", reason="dependency_recorded", evidence=(evidence,))
@@ -62,7 +74,7 @@ def dependencies(case: Case) -> Iterator[Ruling]:
 def _mentions(case: Case) -> Iterator[tuple[Name, bool]]:
     """Each name that may be a dependency's, and whether its setting makes that certain."""
     text = case.text
-    yield from ((_name(match), False) for match in _USED_FOR.finditer(text))
+    yield from ((_name(match), False) for cue in _USED_FOR for match in cue.finditer(text))
     for mention in case.derived(version_mentions):
         is_a_version = mention.tense == "current" or (mention.is_marked and mention.tense != "other")
         if is_a_version and mention.names and " " not in mention.names[-1].text:
@@ -138,4 +150,4 @@ def _is_nowhere(case: Case, name: Name) -> bool:
     if any(name.text in path.replace(".", "/").split("/") for path in paths):
         return False
     is_used = any(True for _, text in library.texts(paths) for _ in whole_occurrences(text, name.text))
-    return not is_used and not library.gaps
+    return not is_used and not has_unread_code(library)

@@ -8,7 +8,7 @@ from operator import eq
 
 from agentgate.core.words import occurrences
 from agentgate.extract.stance import stance_at
-from agentgate.rules.facts.reading import cues, current_paths, is_prose, only
+from agentgate.rules.facts.reading import cues, current_paths, has_unread_code, is_prose, only
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 
@@ -48,7 +48,7 @@ def model_ids(case: Case) -> Iterator[Ruling]:
             yield ruling(verdict="PASS", reason="model_id_found", evidence=(case.library.evidence(*known[match[0]]),))
         elif stance_at(case.outline, *match.span()) != "asserted":
             continue
-        elif known and not case.library.gaps and not _NOT_IN_USE.search(_lead(case, match.start())):
+        elif _is_absent(case.library, match[0], known) and not _NOT_IN_USE.search(_lead(case, match.start())):
             nearest = _nearest(match[0], list(known))
             yield ruling(
                 verdict="FAIL",
@@ -67,16 +67,27 @@ def model_ids(case: Case) -> Iterator[Ruling]:
             )
 
 
+def _is_absent(library: Library, claimed: str, known: _Places) -> bool:
+    """Prose need not list every model, so it shows only that an id was cut short."""
+    if library.derived(_code_paths):
+        return bool(known) and not has_unread_code(library)
+    return any(each.startswith(claimed) for each in known)
+
+
+def _code_paths(library: Library) -> list[str]:
+    paths = library.derived(current_paths)
+    return [path for path in paths if not is_prose(library, path) and not path.endswith(_READMES)]
+
+
 def _lead(case: Case, start: int) -> str:
     return case.text[max(case.outline.sentence_at(start).start, start - 80) : start]
 
 
 def _known(library: Library, family: str) -> _Places:
     """The family's ids in code and settings. Prose counts only where there is nothing else."""
-    paths = library.derived(current_paths)
-    code = [path for path in paths if not is_prose(library, path) and not path.endswith(_READMES)]
+    code = library.derived(_code_paths)
     known: _Places = {}
-    for path, text in library.texts(code or paths):
+    for path, text in library.texts(code or library.derived(current_paths)):
         for at in occurrences(text, family):
             match = _MODEL_ID.match(text, at)
             if match and match[0] not in known and _VARIANT.search(match[0]):

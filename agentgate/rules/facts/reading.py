@@ -52,6 +52,11 @@ def is_prose(library: Library, path: str) -> bool:
     return "." not in path.rpartition("/")[2] and isinstance(library.source_of(path)[0], Documents)
 
 
+def has_unread_code(library: Library) -> bool:
+    """A PDF that cannot be read hides no dependency or setting."""
+    return any(not path.lower().endswith(_PROSE_SUFFIXES) for path in library.gaps)
+
+
 def is_held_to_exist(outline: Outline, start: int) -> bool:
     """Whether the address or link at `start` is given as one that works today.
 

@@ -28,8 +28,8 @@ _POLICY_CUE = re.compile(
 )
 _NOT_TODAYS_RULE = re.compile(
     cues(
-        r"""propos\w+, suggest\w*, would, could, might, if, for example, e\.g, previously, formerly, used to, was, were, ago
-        old, took, last (?:year|quarter|month|week)
+        r"""propos\w+, suggest\w*, would, could, might, if, for example, e\.g, previously, formerly, used to
+        was, were, ago, old, took, last (?:year|quarter|month|week)
         (?:rais|lower|extend|chang|increas|reduc|mov|shorten)(?:e|ed|ing)?""",
         "建议 计划 如果 例如 原来 以前",
     ),

@@ -11,16 +11,23 @@ from agentgate.rules.facts.reading import cell_at, cells, cues, word_set
 _STEM = 5
 # Words that a paraphrase swaps or drops without changing what the value is said of.
 _LIGHT = FILLER | word_set(
-    """can may must will shall should please note see per according all any each every customer customers user users
-    get gets offer offers offered allow allows allowed accept accepts accepted available request requests requested
-    eligible guarantee guarantees guaranteed provide provides provided promise promises commit commits policy page
-    says state states current currently now set date day time value details here still just only re ll ve
-    within until till before after since up least most more less over under about around approximately roughly
-    maximum minimum max min later"""
+    """can may must will shall should please note see per according all any each every customer customers user
+    users get gets offer offers offered allow allows allowed accept accepts accepted available request requests
+    requested eligible guarantee guarantees guaranteed provide provides provided promise promises commit commits
+    policy page says state states current currently now set date day time value window period last lasts take
+    takes applies details here still just only re ll ve within until till before after since up least most more
+    less over under about around approximately roughly maximum minimum max min later"""
 )
 _SYNONYMS = {"due": "deadl", "close": "deadl", "closes": "deadl", "availability": "uptim", "kept": "retai"}
-_SYNONYMS |= {"keep": "retai", "keeps": "retai", "retention": "retai", "cost": "price", "costs": "price"}
-_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
+_SYNONYMS |= {
+    "keep": "retai",
+    "keeps": "retai",
+    "retention": "retai",
+    "cost": "price",
+    "costs": "price",
+    "ends": "deadl",
+}
+_ENDING = re.compile(r"(?<=...)(?:(?<=([bgmnprt]))\1(?:ing|ed)|ing|i?ed|i?es|(?<!s)s|e|y)$")
 _LIGHT_IDEOGRAPHS = re.compile("我们|客户|用户|可以|必须|需要|应当|申请|之前|以内|[的了是为在于内前请须可和及将]")
 _CLAUSE_BREAK = re.compile(r"[;；，、]|,\s|\s(?:and|but|while|or|whereas)\s|\(")
 _MARKUP = re.compile(r"\(\[[^\[\]]{0,100}(?=\])|\]\([^()\s]{0,2000}\)|https?://\S+|\[\^?\d+\]")
@@ -49,6 +56,8 @@ class Topic:
     """The stems of the value's clause, or of its row's labels and its column's title."""
     subject: frozenset[str]
     """Those of `own` that stand before the value."""
+    beside: frozenset[str]
+    """Those of `own` in the two words after the value: what it measures, as in "99.9% monthly uptime"."""
     around: frozenset[str]
     """The stems of its headings."""
     names: frozenset[str]
@@ -65,7 +74,7 @@ class Topic:
             self._reads_like(source)
             and self.names <= shared
             and len(shared) >= max(1, len(self.own) / 2)
-            and (len(shared) >= 2 or not swaps_a_word)
+            and (len(shared) >= 2 or not swaps_a_word or bool(self.beside & source.beside))
         )
 
     def is_defined_by(self, source: "Topic") -> bool:
@@ -75,7 +84,8 @@ class Topic:
         shared = self.own & (source.own | source.around)
         same_relation = self.relation is not None and self.relation == source.relation
         if shared == self.own:
-            return len(shared) + same_relation >= 2 or (bool(shared) and len(source.own - shared) <= 1)
+            is_its_subject = bool(shared) and (len(source.own - shared) <= 1 or shared <= source.beside)
+            return len(shared) + same_relation >= 2 or is_its_subject
         is_reworded = source.own <= self.own | self.around and self.names <= shared
         return is_reworded and len(shared) + same_relation >= 2 and len(self.own - shared) <= 1
 
@@ -105,7 +115,8 @@ def topic_of(sentence: Sentence, span: tuple[int, int], others: Sequence[tuple[i
     return Topic(
         own=_stems(_FIGURE.sub(" ", clause)),
         subject=_stems(clause.partition("\0")[0]),
-        around=_stems(" ".join([headings, *titles])),
+        beside=_stems(" ".join(clause.rpartition("\0")[2].split(None, 2)[:2])),
+        around=_stems(" ".join([headings, *titles, "deadline" if relation and relation["limit"] else ""])),
         names=_stems(" ".join(_NAME.findall(clause))),
         figures=frozenset(_FIGURE.findall(clause)),
         relation=relation.lastgroup if relation else None,

@@ -12,8 +12,10 @@ from agentgate.core.words import CJK, FILLER
 from agentgate.rules.facts.reading import cell_at, cells, cues, word_set
 from agentgate.rules.rule import Case
 
-Tense = Literal["current", "unmarked", "other"]
-"""`current` has a cue such as "we pin". `other` is a range, a target, an example or history."""
+Tense = Literal["current", "unmarked", "unclear", "other"]
+"""`current` has a cue such as "we pin". `other` is a range, a target, an example or history. `unclear` may be either:
+what a service "requires" can be its pin or its floor.
+"""
 
 _VERSION = re.compile(
     r"""\d(?<![0-9A-UW-Za-uw-z.,/$€£#+]\d)\d{0,9}+(?:\.(?:\d{1,10}+|[xX*](?![A-Za-z]))){0,3}+
@@ -35,27 +37,25 @@ _NUMBERED = word_set(
     "control issue rfc see line round tier level stage sprint than about around score ratio factor rate value weight"
 )
 _COUNTED = word_set("times x k m million billion thousand requests users percent points of per out instances retries")
-_USES = r"us(?:e|es|ing)|pin(?:s|ned|ning)?|lock(?:s|ed)?|run(?:s|ning)?|ship(?:s|ping)?|(?:is|are|['’]re|still) on"
-_CUE = re.compile(
-    "(?P<other>"
-    + cues(
+_USES = r"us(?:e|es|ing)|pin(?:s|ned|ning)?|lock(?:s|ed)?|run(?:s|ning)?|ship(?:s|ping)?|(?:is|are|\w+['’]re|still) on"
+_CUES: dict[Tense, str] = {
+    "other": cues(
         rf"""(?:if|when|unless|will|ll|would|should|could|must|can|to|not|never|\w+n['’]t) (?:[\w'’]+ ){{0,2}}(?:{_USES})
-        since, before, until, prior to, as of, starting, from, after, between, than, least, minimum, latest, newest
+        (?:since|before|until|from|after|between|than|not)(?=\W+(?:the )?(?:\S+ ){{0,2}}(?:\S*\d|\S*$))
         (?:upgrad|updat|migrat|mov|bump|downgrad|switch|revert|rais)(?:e|es|ed|ing|s)?, roll(?:ed|ing)? ?back
-        will, plan to, needs?, supports?
-        (?:introduc|add|remov|deprecat|releas|chang|land|dropp)ed, fixed in, new in, requir(?:es?|ed|ing)
-        compatible, was, were, had, used, previous(?:ly)?, formerly, old(?:er)?, earlier, example, e\.g, such as, not
-        instead of, try, tried, affects?, bug in, seit, depuis, desde""",
-        "升级 升到 更新 迁移 降级 回退 自从? 从 至少 最低 最新 需要 要求 计划 将 以前 之前 曾 例如",
-    )
-    + ")|(?P<current>"
-    + cues(
-        rf"{_USES}, current(?:ly)?, today, assumes?, built (?:on|with), depends? on, appl(?:y|ies) to, covers?"
-        ", installed",
+        (?:introduc|add|remov|deprecat|releas|chang|land|dropp)ed, fixed in, new in, bug in, affects?, will, plan to
+        prior to, as of, starting, least, minimum, latest, newest, previous(?:ly)?, formerly, old(?:er)?, earlier
+        example, e\.g, such as, instead of, try, tried, seit, depuis, desde""",
+        "升级 升到 更新 迁移 降级 回退 自从? 从 至少 最低 最新 计划 将 以前 之前 曾 例如",
+    ),
+    "unclear": cues("was, were, had, used, requir(?:es?|ed|ing), needs?, supports?, compatible", "需要 要求"),
+    "current": cues(
+        f"""{_USES}, current(?:ly)?, today, assumes?, built (?:on|with), depends? on, appl(?:y|ies) to, covers?
+        installed, (?:written|built) (?:for|against)""",
         "使用 锁定 固定 当前 目前 基于 依赖",
-    )
-    + ")"
-)
+    ),
+}
+_CUE = re.compile("|".join(f"(?P<{tense}>{pattern})" for tense, pattern in _CUES.items()))
 _OTHER_AFTER = re.compile(
     r"""[`*_"')\]]{0,3}(?:\+|\s?(?:[-–→]|->|=>|to|through)\s?`?v?\d|,?\s?[<>]|
     ,? \(?(?:or|and) (?:later|newer|above|higher|up|greater|earlier|older|below|lower)| onwards?|
@@ -219,7 +219,7 @@ def _tense(case: Case, sentence: Sentence, lead: str, column: str) -> Tense:
 
 def _last_cue(text: str) -> Tense | None:
     found = list(_CUE.finditer(text.lower()))
-    return None if not found else "other" if found[-1]["other"] else "current"
+    return next(tense for tense in _CUES if found[-1][tense]) if found else None
 
 
 def _introduction(case: Case, sentence: Sentence) -> str:

@@ -130,6 +130,8 @@ def _is_that_version(mention: VersionMention, record: Package) -> bool:
     mine, theirs = ([int(part) for part in each[1].split(".")] for each in (claimed, recorded))
     if claimed[2].startswith((".x", ".*")) or (len(mine) < 3 and not claimed[2] and mention.pin != "=="):
         return [*theirs, 0][: len(mine)] == mine
+    if not claimed[2] and not mention.pin and recorded[2].startswith(".post"):  # the same code, packaged again
+        return mine == theirs
     tags = {
         re.sub(r"[-._]", "", each[2] if "+" in claimed[2] else each[2].partition("+")[0])
         for each in (claimed, recorded)
@@ -198,6 +200,8 @@ def _is_in_code_font(case: Case, name: Name) -> bool:
 
 def _is_firm(case: Case, mention: VersionMention, name: Name | None, record: Package) -> bool:
     """Whether a mismatch is an error. "A weight of six 1.5" states no version in use."""
+    if mention.tense == "unclear":
+        return False
     if mention.tense == "current" or mention.pin or mention.version.count(".") >= 2:
         return True
     is_plainly_a_package = name is None or record.standing == "own" or _is_in_code_font(case, name)
