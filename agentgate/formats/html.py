@@ -16,6 +16,8 @@ from agentgate.formats.text import FileText
 MAX_DEPTH = 200
 MAX_ELEMENTS = 200_000
 
+_LONGEST_NUMBERED_LIST = 500  # markdownify takes quadratic time to number one
+_MOST_UNPARSED_TAGS = 50
 _UNSEEN = frozenset({"head", "title", "script", "style", "template", "noscript", "svg"})
 _CLOSED_BY = {
     "li": ("li",),
@@ -47,11 +49,11 @@ def read_html(markup: str) -> FileText:
     )
     with warnings.catch_warnings(action="ignore"):  # advice for programmers, such as "this looks like XML"
         soup = BeautifulSoup(_Tidier().tidy(markup), "html.parser")
-    for element in soup.find_all(("tt", "img")):
+    for element in soup.find_all(("tt", "ol")):
         if element.name == "tt":
             element.name = "code"
-        else:
-            element.replace_with(str(element.get("alt") or ""))
+        elif len(element.contents) > _LONGEST_NUMBERED_LIST:
+            element.name = "ul"
     text = converter.convert_soup(soup).strip("\n").replace("\xad", "").replace("\xa0", " ") + "\n"
     return FileText(text, places=tuple(_places(text)))
 
@@ -67,6 +69,9 @@ class _Tidier(HTMLParser):
         self._pieces: list[str] = []
         try:
             self.feed(markup)
+            # What is left starts with a tag or comment that never ends, over which `close` takes quadratic time.
+            if self.rawdata.count("<") > _MOST_UNPARSED_TAGS and _UNSEEN.isdisjoint(self._open):
+                raise InputError("A tag or comment in it is never closed. Open it in a browser and save it again.")
             self.close()
         except AssertionError as error:  # the parser's way to reject a malformed declaration
             raise InputError("Its HTML is damaged. Open it in a browser and save it again.") from error
@@ -84,7 +89,10 @@ class _Tidier(HTMLParser):
             self._open.append(tag)
         if len(self._open) > MAX_DEPTH:
             raise InputError(f"Its elements nest more than {MAX_DEPTH} deep. Simplify it, or save it as text.")
-        self._write(self.get_starttag_text() or "")
+        if tag == "img":
+            self.handle_data(dict(attrs).get("alt") or "")
+        else:
+            self._write(self.get_starttag_text() or "")
 
     def handle_endtag(self, tag: str) -> None:
         while tag in self._open:

@@ -52,6 +52,12 @@ def test_html_nesting_is_limited_but_omitted_end_tags_are_not_nesting():
         read_bytes(b"<div>" * 201, "a.html")
 
 
+@pytest.mark.parametrize("opening", [b"<a ", b"<!--"])
+def test_html_that_never_closes_a_tag_is_refused(opening):
+    with pytest.raises(InputError, match="never closed"):
+        read_bytes(opening * 1000, "a.html")
+
+
 def word_file():
     word = docx.Document()
     word.add_heading("Plan", 1)

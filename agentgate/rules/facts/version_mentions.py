@@ -38,9 +38,10 @@ _NUMBERED = word_set(
 )
 _COUNTED = word_set("times x k m million billion thousand requests users percent points of per out instances retries")
 _USES = r"us(?:e|es|ing)|pin(?:s|ned|ning)?|lock(?:s|ed)?|run(?:s|ning)?|ship(?:s|ping)?|(?:is|are|\w+['’]re|still) on"
+_NOT_SO = r"if|when|unless|will|ll|would|should|could|must|can|to|not|never|\w+n['’]t"
 _CUES: dict[Tense, str] = {
     "other": cues(
-        rf"""(?:if|when|unless|will|ll|would|should|could|must|can|to|not|never|\w+n['’]t) (?:[\w'’]+ ){{0,2}}(?:{_USES})
+        rf"""(?:{_NOT_SO}) (?:[\w'’]+ ){{0,2}}(?:{_USES})
         (?:since|before|until|from|after|between|than|not)(?=\W+(?:the )?(?:\S+ ){{0,2}}(?:\S*\d|\S*$))
         (?:upgrad|updat|migrat|mov|bump|downgrad|switch|revert|rais)(?:e|es|ed|ing|s)?, roll(?:ed|ing)? ?back
         (?:introduc|add|remov|deprecat|releas|chang|land|dropp)ed, fixed in, new in, bug in, affects?, will, plan to
@@ -82,7 +83,8 @@ _OTHER_COLUMN = re.compile(
 _VERSION_COLUMN = re.compile(cues("versions?, pin(?:ned)?, locked, installed, current, today", "版本"))
 _OTHER_SECTION = re.compile(
     cues(
-        r"change ?log, release notes, history, compatibility, benchmarks?, (?:proposed|planned) \w+, upgrades, after the \w+",
+        r"change ?log, release notes, history, compatibility, benchmarks?, upgrades"
+        r", (?:proposed|planned) \w+, after the \w+",
         "更新日志",
     )
 )
