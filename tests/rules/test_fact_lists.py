@@ -20,7 +20,7 @@ SOUND = [
     "Steps:\n\n- one\n- two\n\nThat is all.\n",
     "# Steps\n- one\n",
     "- one\n  - nested\n- two\n",
-    "- an item that is wrapped\nonto a second line\n",
+    "- an item that is wrapped\nonto a second line.\nAnd a third.\n",
     "```\nSteps:\n- one\n```\n- one\n",
     "| a |\n|---|\n| 1 |\n- one\n",
     "---\ntags:\n- one\n---\n\nText.\n",

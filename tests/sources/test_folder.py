@@ -147,7 +147,7 @@ def test_cut_off_answers_say_so_and_the_rest_can_be_read():
 
 
 def test_several_sources_are_told_apart_and_the_draft_is_no_evidence(repo):
-    (repo / "copy.md").write_text("A  needle.\n")
+    (repo / "copy.md").write_bytes(b"A needle.\r\n")
     library = Library([Folder(repo), Documents({"p.md": Document("needle", id="P-1")})], drafts=["A needle."])
     assert grep(library, "needle").text == "documents/p.md:1: needle"
 

@@ -82,7 +82,7 @@ def with_pages(judge: Callable[[Case, Pages], Iterable[Ruling]]) -> Rule:
     @wraps(judge)
     def rule(case: Case) -> Iterable[Ruling] | Awaitable[Iterable[Ruling]]:
         visits = case.library.derived(Visits)
-        if visits.webs and case.derived(_links):
+        if len(visits.webs) > 0 and len(case.derived(_links)) > 0:
             return _Later(partial(fetch_then_judge, case))
         return judge(case, {})
 

@@ -48,10 +48,11 @@ def _break_inside(text: str, start: int, block: Block) -> int | None:
                 lines[index - 1].endswith(":") or _ITEM.match(text, _next(starts, index))
             ):
                 return starts[index]
-        elif _OPENS_A_PARAGRAPH.match(lines[index]) and not lines[index].lstrip("*_")[0].islower():
+        elif not _IN_A_LIST.match(lines[index]):  # the first unindented line shows whether the author wraps that way
+            opens = _OPENS_A_PARAGRAPH.match(lines[index]) and not lines[index].lstrip("*_")[0].islower()
             is_complete = len(lines[index - 1]) < _WRAP_WIDTH or lines[index - 1].endswith((".", "!", "?", "。"))
-            if is_complete and not lines[index - 1].endswith(("  ", "\\", ",")):
-                return starts[index]
+            runs_on = lines[index - 1].endswith(("  ", "\\", ","))
+            return starts[index] if opens and is_complete and not runs_on else None
     return None
 
 
