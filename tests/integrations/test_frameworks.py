@@ -7,8 +7,8 @@ import pytest
 
 from agentgate import Decision, Documents, GateBlocked, UsageError
 from agentgate.testing import MISBEHAVING_VERIFIERS
-from tests.integrations.agents import FRAMEWORKS, saying
 from tests.integrations.shop import FALSE, MARKER, QUESTION, TRUE, down_once, make_gate
+from tests.integrations.speakers import FRAMEWORKS, saying
 
 pytestmark = pytest.mark.parametrize("gated", FRAMEWORKS.values(), ids=FRAMEWORKS)
 

@@ -15,8 +15,8 @@ from langgraph.types import Command, RetryPolicy, interrupt
 from agentgate import Decision, Documents, Finalizer, StepFailed, UsageError, tool
 from agentgate.integrations.langgraph import GatedAgent
 from agentgate.testing import FunctionModel, honest_verifier
-from tests.integrations.agents import graph_agent, saying
 from tests.integrations.shop import FALSE, MARKER, QUESTION, ROOT, TRUE, down_once, make_gate
+from tests.integrations.speakers import graph_agent, saying
 
 ASKED = {"messages": [("user", QUESTION)]}
 THREAD = {"configurable": {"thread_id": "1"}}

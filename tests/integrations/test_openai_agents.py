@@ -4,8 +4,8 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 
 from agentgate import Decision, UsageError
 from agentgate.integrations.openai_agents import GatedAgent
-from tests.integrations.agents import openai_agent, saying
 from tests.integrations.shop import FALSE, QUESTION, TRUE, make_gate
+from tests.integrations.speakers import openai_agent, saying
 
 
 @pytest.fixture

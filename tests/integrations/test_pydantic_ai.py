@@ -6,8 +6,8 @@ from pydantic_ai.models.test import TestModel as CannedModel
 
 from agentgate import Draft, GateBlocked, UsageError
 from agentgate.integrations.pydantic_ai import GatedAgent, new_messages
-from tests.integrations.agents import pydantic_agent, saying
 from tests.integrations.shop import FALSE, MARKER, QUESTION, TRUE, make_gate
+from tests.integrations.speakers import pydantic_agent, saying
 
 
 async def test_a_history_gets_only_the_verified_answer():
