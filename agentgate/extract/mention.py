@@ -27,6 +27,8 @@ class Mention:
     parent: "Mention | None" = None
     is_called: bool = False
     is_assigned: bool = False
+    is_labelled: bool = False
+    """A word that its sentence calls an option, a method or the like."""
     method: str = ""
     """A route's HTTP method, which stands at `method_start`."""
     method_start: int = 0

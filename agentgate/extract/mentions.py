@@ -41,7 +41,7 @@ def find_mentions(outline: Outline, with_words: bool = True) -> Mentions:
             _read_block(outline.text, block, mentions)
     for peers in columns.values():
         for each in peers if len(peers) > 1 else ():
-            each.peers = each.peers or peers
+            each.peers = each.peers if len(each.peers) > 1 else peers
     mentions.found.sort(key=lambda each: each.start)
     return mentions
 
@@ -81,11 +81,14 @@ def _read_block(text: str, block: Block, mentions: Mentions) -> None:
 
 def _read_settings(lines: list[re.Match[str]], mentions: Mentions) -> None:
     open_keys: list[tuple[int, Mention]] = []
+    siblings: dict[Mention | None, list[Mention]] = defaultdict(list)
     for line in lines:
         if setting := _SETTING.match(line.string, *line.span()):
             depth = len(setting[1])
             open_keys = [each for each in open_keys if each[0] < depth]
             key = mentions.add("key", setting[2], setting.start(2), "block", open_keys[-1][1] if open_keys else None)
             open_keys.append((depth, key))
+            key.peers = siblings[key.parent]
+            key.peers.append(key)
             if setting[3]:
                 mentions.add("literal", setting[3], setting.start(3), "block", key)

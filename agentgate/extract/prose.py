@@ -3,6 +3,7 @@
 import re
 
 from agentgate.core.outline import Sentence
+from agentgate.core.words import FILLER
 from agentgate.extract.mention import Marking, Mention, Mentions
 from agentgate.extract.shell import is_command, read_command
 from agentgate.extract.snippets import read_snippet
@@ -29,6 +30,7 @@ _CODE_SPELLING = re.compile(
     r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\w[.:][A-Za-z_]\w|^X-\w|^c\."
 )
 _NOT_OURS = re.compile(r"^[\W\d]*\d[\W\d]*\w{0,3}$|^[v^~<>=]+\d|\w@|://|\.(?:com|org|net|io|dev)\b|-\d|^\W+$")
+_TOKEN = re.compile(r"@?\w(?:[\w.:/-]|\\_)*+(?<![./-])|\.[\w.-]+|\[\w+\]", re.ASCII)
 _ARGUMENTS = re.compile(r"\((?:[^()\n]|\([^()\n]{0,100}\)){0,300}\)")
 _LIST_GAP = re.compile(
     r"""(?:\(\))?[`"”'’*]*\s?(?:,|,? (?:and|or|then)|, and then|/|→|->|[、，和或及与])\s?[`"“'‘*]*"""
@@ -41,9 +43,10 @@ _SORTS = (
     "option|method|event|hook|status|state|level|field|parameter|argument|setting|key|attribute|property|type|class"
 )
 _PLACED_WORD = re.compile(
-    rf"""\b(?:the|its|an?)[ ]([A-Za-z]{{3,}})(?=[ ](?:{_SORTS})\b)
+    rf"""(?:\b(?:the|its|an?)[ ]|的\s?)(?P<labelled>[A-Za-z]{{3,}})(?=[ ](?:{_SORTS})\b|\s?(?:方法|属性|参数|选项|事件|字段))
+       | (?:(?<=[a-z,][ ])|(?<=[^\x00-\x7f])|(?<=[^\x00-\x7f][ ]))([A-Z][a-z]{{2,}})\b
        | (?:\b(?:{_SORTS}|severity|priority|mode)[ ](?:is[ ]|of[ ]|to[ ]|becomes[ ])?|[为是]\s?)([A-Za-z]{{3,}})\b
-       | \b([A-Z]{{4,}})\b | (?<=\|)[ *]*([A-Za-z][A-Za-z-]+)[ *]*(?=\|)""",
+       | \b([A-Z]{{4,}}|true|false)\b | (?<=\|)[ *]*([A-Za-z][A-Za-z-]+)[ *]*(?=\|)""",
     re.VERBOSE | re.ASCII,
 )
 
@@ -53,7 +56,7 @@ def read_prose(text: str, sentence: Sentence, mentions: Mentions, with_words: bo
     while match := _PIECES.search(text, at, sentence.end):
         at, group = match.end(), match.lastgroup
         if group == "token":
-            if not (match[0].isalpha() and match[0][1:].islower()) or text[at : at + 1] == "(":
+            if not (match[0].isalpha() and match[0][1:].islower()) or text[at : at + 1] in ("(", "="):
                 at = _bare(text, match, sentence.end, mentions)
         elif group == "route":
             add_route(text, match.start(), match[0].rstrip(".:?*"), "bare", mentions)
@@ -89,7 +92,9 @@ def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> in
         read_snippet(text, start, call.end(), "bare", mentions)
         return call.end()
     is_file = _FILE.match(token) and ("/" in token or not token[0].isupper() or token.endswith(".md"))
-    if token.startswith("--") or is_file:
+    if text[end : end + 1] == "=" and _CHAIN.fullmatch(token):
+        mentions.add("name", token, start, "bare")
+    elif token.startswith("--") or is_file:
         _marked(text, start, start + len(token), "bare", mentions)
     elif _CODE_SPELLING.search(token.replace("\\", "")):
         for part in re.finditer(r"[^/]+", token):  # `get_a/get_b` is two names
@@ -117,31 +122,40 @@ def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mention
         add_route(text, start + request.start(1), request[1], marking, mentions)
     elif file := _FILE.match(piece):
         mentions.add("path", file[0], start, marking)
-    elif _CHAIN.fullmatch(piece):
+    elif _CHAIN.fullmatch(piece) and piece[0] != "$":
+        if _NOT_OURS.search(piece) and "." in piece:
+            return
         mentions.add("literal" if marking == "quoted" and piece.isalpha() else "name", piece, start, marking)
-    elif piece[0] in ".@$" and _CHAIN.fullmatch(piece, 1) and marking == "ticked":
+    elif (
+        piece[0] in ".@#$"
+        and (piece[0] != "$" or piece.isupper())
+        and _CHAIN.fullmatch(piece, 1)
+        and marking == "ticked"
+    ):
         mentions.add("name", piece[1:], start + 1, marking)
     elif piece.startswith("--") or is_command(piece):
         read_command(text, start, end, marking, mentions)
     elif re.search(r"[(={]|: |import ", piece):
         read_snippet(text, start, end, marking, mentions)
-    elif " " not in piece and not _NOT_OURS.search(piece) and piece.isascii():
+    elif _TOKEN.fullmatch(piece) and not _NOT_OURS.search(piece):
         mentions.add("literal", piece, start, marking)
 
 
 def _words(text: str, sentence: Sentence, mentions: Mentions, marked: list[Mention]) -> None:
-    spans = {each.span(each.lastindex or 0) for each in _PLACED_WORD.finditer(text, sentence.start, sentence.end)}
+    placed = _PLACED_WORD.finditer(text, sentence.start, sentence.end)
+    spans = {each.span(each.lastindex or 0): each.lastgroup == "labelled" for each in placed}
     for listed in _LISTED_WORDS.finditer(text, sentence.start, sentence.end):
-        spans.update(each.span() for each in _WORD_IN_LIST.finditer(text, *listed.span()))
+        for each in _WORD_IN_LIST.finditer(text, *listed.span()):
+            spans.setdefault(each.span(), False)
     taken = {at for each in marked for at in range(each.method_start or each.start, each.end)}
-    for start, end in sorted(spans):
-        if start not in taken and end - 1 not in taken:
-            mentions.add("word", text[start:end], start, "bare")
+    for (start, end), is_labelled in sorted(spans.items()):
+        if start not in taken and end - 1 not in taken and text[start:end].lower() not in FILLER:
+            mentions.add("word", text[start:end], start, "bare").is_labelled = is_labelled
             taken.update(range(start, end))
 
 
 def _join_lists(text: str, found: list[Mention]) -> None:
     for before, after in zip(found, found[1:], strict=False):  # noqa: RUF007
         if _LIST_GAP.fullmatch(text, before.end, after.start):
-            before.peers = after.peers = before.peers or [before]
+            before.peers = after.peers = before.peers if before.peers and before.peers[-1] is before else [before]
             after.peers.append(after)

@@ -40,6 +40,11 @@ class _Frame:
     last: Mention | None = None
     binding: str = ""
     variables: list[str] = field(default_factory=list)
+    keys: list[Mention] = field(default_factory=list)
+
+    def add_key(self, key: Mention) -> None:
+        self.key, key.peers = key, self.keys
+        self.keys.append(key)
 
 
 def read_snippet(text: str, start: int, end: int, marking: Marking, mentions: Mentions) -> None:
@@ -100,7 +105,9 @@ class _Reader:
         before = self.peek(-1)
         if bracket == "(":
             defines = before in _DEFINES or self.peek(-2) in _DEFINES - {"class", "for"}
-            self.frames.append(_Frame(bracket, frame.last if before not in _KEYWORDS else None, defines))
+            self.frames.append(
+                _Frame(bracket, frame.last if before not in _KEYWORDS and before != ">" else None, defines)
+            )
         elif before in (")", "=>"):  # a body, not an object
             self.frames.append(_Frame(""))
         else:
@@ -117,7 +124,7 @@ class _Reader:
         before, after = self.peek(-1), self.peek(1)
         is_simple = "." not in text and before != "."
         if frame.bracket == "{" and is_simple and before in "{,\n" and after in (":", "(") and not frame.defines:
-            frame.key = self.mentions.add("key", text, start, self.marking, frame.parent)
+            frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
         elif (text in _KEYWORDS and is_simple) or text == "require":
             return
         elif is_simple and (before in _DEFINES or before == "as" or after == "=>"):
@@ -136,14 +143,14 @@ class _Reader:
 
     def assigned(self, text: str, start: int, frame: _Frame) -> None:
         if frame.bracket == "(":
-            frame.key = self.mentions.add("argument", text, start, self.marking, frame.parent)
+            frame.add_key(self.mentions.add("argument", text, start, self.marking, frame.parent))
         elif self.peek(-1) in _VARIABLE or self.peek(2) in ("new", "await") or self.peek(3) == "(":
             frame.binding = text
             self.mentions.bind(text, start)
         elif self.marking != "block":
             frame.key = self.mentions.add("name", text, start, self.marking)
         else:  # the reader's variable, or a setting in a file of settings
-            frame.key = self.mentions.add("key", text, start, self.marking)
+            frame.add_key(self.mentions.add("key", text, start, self.marking))
             self.mentions.bind(text, start)
 
     def reference(self, text: str, start: int, frame: _Frame) -> None:
@@ -162,8 +169,8 @@ class _Reader:
             module = self.frames[-2].last = self.mentions.add("module", text, start, self.marking)
             if self.frames[-2].binding:
                 self.mentions.bind(self.frames[-2].binding, start, module)
-        elif frame.bracket == "{" and self.peek(1) == ":":
-            frame.key = self.mentions.add("key", text, start, self.marking, frame.parent) if text else None
+        elif frame.bracket == "{" and self.peek(1) == ":" and text:
+            frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
         elif text and " " not in text and "{" not in text[:1] and (text[0] != "/" or len(text) > 1):
             is_first = self.peek(-1) in "([" or frame.bracket == "["
             parent = frame.key if self.peek(-1) in "=:" else frame.parent if is_first else None

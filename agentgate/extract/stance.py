@@ -1,6 +1,6 @@
 """Whether a draft asserts that a thing exists, or only proposes it, calls it gone, or holds its place.
 
-Cues are read in English and Chinese, with the commonest ones of four more languages. Without a cue, a piece is asserted.
+Cues are read in English and Chinese, with the commonest of five more languages. With no cue, a piece is asserted.
 """
 
 import re
@@ -22,13 +22,13 @@ _PROPOSES = _any_of(
     r"""new(?! [A-Z]\w+\(), propos(?:e|es|ed|ing), planned, future, hypothetical, custom, home-(?:made|grown), in-house
     (?:our|your|my|its|their) own, your, introduc(?:e|ing), invent, creat(?:e|ing), defin(?:e|ing), writ(?:e|ing)
     (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add|build|implement|expose|export)
-    (?:call|name) (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?
+    (?:call|name) (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?, and add
     neue[nrs]?, nouve(?:au|lle), nuev[oa], nov[oa]""",
     "新增 新建 新的 创建 自定义 自己的 自研 提议 拟 计划添加 命名为 编写 新しい 追加",
 )
 _REMOVES = _any_of(
     r"""old, former(?:ly)?, legacy, obsolete, previously, removed, dropped, deprecated, no longer, used to
-    instead of, rather than, in place of, unlike, renamed from, replac(?:es|ing)
+    instead of, rather than, drop, replace(?= `?$), in place of, unlike, renamed from, replac(?:es|ing)
     (?:there (?:is|are|was)|there's|has|have) no, no such, not(?= ?[`"“]?$)
     (?:not|never|\w+n['’]t) (?:\w+ )?(?:use|call|copy|have|exist|support|provide|expose|offer|emit)""",
     "旧的 旧版 原来的 不再 不要使用 不要用 没有 而不是 已移除的 已删除的 已废弃的",
@@ -44,13 +44,13 @@ _WILL_BE_MADE = _any_of(
     "是新增 待新增 待实现",
 )
 _LOOSENS = _any_of(
-    r"""our, my, mine, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
-    will, \w+['’]ll, would, could, third-party, external, plugins?, todo, removed, deprecated""",
+    r"""our, my, your, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
+    ['’]d, third-party, external, todo, wrap\w*, helper""",
     "我们的 例如 比如 假设 计划 打算 第三方",
 )
 # Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
 _ENDS_REACH = _any_of(
-    r"through, via, using, use, with, from, into, in, by, on, of, for, beside, next to, that, which, and, but, then, so",
+    "through, via, using, use, with, from, into, in, by, on, of, for, beside, that, which, and, but, then, so",
     "[;；。] 通过 使用 改用 调用 并 然后",
 )
 _PIECE = r"""(?:`[^`\n]{1,80}`|[\w./-]{0,60}(?:[_./]\w|[a-z][A-Z])[\w./()-]{0,60})"""
@@ -81,10 +81,15 @@ def stance_at(outline: Outline, start: int, end: int) -> Stance:
     return "asserted"
 
 
-def is_hedged(sentence: Sentence) -> bool:
-    """Whether any cue stands in the sentence or its heading, so that its names may well not be the source's."""
+def is_hedged(sentence: Sentence, at: int | None = None) -> bool:
+    """Whether a cue stands in the heading, or in the sentence before the offset `at`, without governing the piece.
+
+    The piece may then well be the writer's own, and only a clear contradiction should fail it.
+    """
     heading = sentence.block.headings[-1] if sentence.block.headings else ""
-    return any(cues.search(sentence.text) for cues in (_LOOSENS, _PROPOSES, _REMOVES, _WAS_REMOVED)) or any(
+    end = len(sentence.text) if at is None else at - sentence.start
+    before = sentence.text[max(0, end - 4 * _REACH) : end]
+    return any(cues.search(before) for cues in (_LOOSENS, _PROPOSES, _REMOVES)) or any(
         cues.search(heading) for cues in (_PROPOSES, _REMOVES)
     )
 

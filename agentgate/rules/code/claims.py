@@ -20,16 +20,18 @@ def rule_on(case: Case) -> Iterator[Ruling]:
 def _against_code(case: Case) -> Iterator[Ruling]:
     from agentgate.rules.code.defaults import Defaults
     from agentgate.rules.code.judge import Judge
+    from agentgate.rules.code.weighing import weigh
 
     judge = Judge(case)
     defaults = Defaults(judge)
-    stated = {each: found for each in judge.reading.mentions.found if (found := defaults.of_text(each))}
-    for mention, finding in (dict(judge.verdicts()) | stated).items():
-        yield from rulings(case, mention, finding)
+    for mention in judge.reading.mentions.found:
+        finding = defaults.of_text(mention) or weigh(judge, mention)
+        if finding.answer != "foreign":
+            yield from rulings(case, mention, finding)
     for beside in numbers(judge.reading):
         for number in beside:
-            if finding := defaults.of_number(number, beside):
-                yield ruling(case, finding, number.start, number.end)
+            if compared := defaults.of_number(number, beside):
+                yield ruling(case, compared, number.start, number.end)
             elif defaults.is_worth_a_check(number):
                 yield unsettled(number.start, number.end, "other", "value_not_defined", _NO_VALUE)
 

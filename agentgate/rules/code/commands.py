@@ -7,7 +7,7 @@ from functools import cached_property
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import FOREIGN, Finding, Place
 from agentgate.rules.code.foreign import TOOLS
-from agentgate.rules.code.likeness import Likeness, nearest
+from agentgate.rules.code.likeness import Likeness, nearest, sole
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.scopes import Scopes
 from agentgate.sources.definitions import Definition
@@ -20,6 +20,8 @@ _SCRIPT_TABLES = re.compile(
 )
 _COMMAND_LIBRARIES = ("argparse", "click", "typer", "cyclopts", "commander", "yargs", "cobra", "pflag", "flag", "argv")
 _DERIVING_LIBRARIES = ("typer", "cyclopts", "fire")
+_COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|app\.py$")
+_HAS_SUBCOMMANDS = re.compile(r"add_subparsers\(|\.command\b|add_command\(|AddCommand\(|subcommands")
 _ALWAYS_THERE = ("--help", "--version")
 
 
@@ -47,14 +49,10 @@ class Commands:
         return frozenset((*scripts, *runnable))
 
     @cached_property
-    def _files(self) -> list[str]:
+    def _files(self) -> dict[str, None]:
         """The files that deal with a command line."""
         using = {path for word in (*_COMMAND_LIBRARIES, "add_argument") for path in self.index.files_with(word)}
-        return [
-            path
-            for path in self.index.paths["code"]
-            if path in using or re.search(r"\b(?:cli|bin|cmd|commands?)\b", path)
-        ]
+        return dict.fromkeys(path for path in self.index.paths["code"] if path in using or _COMMAND_FOLDER.search(path))
 
     def judge(self, mention: Mention, reading: Reading) -> Finding:
         words = _words(mention) or self._words_before(mention, reading)
@@ -84,16 +82,20 @@ class Commands:
     def _functions(self, words: list[str]) -> list[Definition]:
         """The functions that may be the command: named as its last word, in a file that is named as the one before."""
         name = words[-1].replace("-", "_")
-        paths = [path for path in self.index.files_with(name) if path in self._files]
+        defining = (path for path in self.index.files_with(name) if f"def {name}(" in self.table.library.read(path))
+        paths = [path for path in defining if path in self._files]
         if len(words) > 2:
             paths = [path for path in paths if words[-2].replace("-", "_") in path]
         return [each for path in paths[:5] for each in self.table.in_file(path, name) if each.kind == "function"]
 
     def _subcommand(self, words: list[str]) -> Finding:
         word = words[-1]
-        script = "-".join(words)
+        script, snake = "-".join(words), word.replace("-", "_")
         strings = (spot for spot in self.index.spots(word, paths=self._holding(word)) if spot.string == word)
-        place: Place | None = next(iter(self._functions(words)), None) or next(strings, None)
+        named = (
+            spot for spot in self.index.spots(snake, paths=self._holding(snake)) if self.index.before(spot, 4) == "def "
+        )
+        place: Place | None = next(strings, None) or next(named, None)
         place = (
             place
             or next(self.index.spots(script), None)
@@ -109,9 +111,11 @@ class Commands:
         }
         grade, names = nearest(word, declared)
         why = f"No command of {words[0]} is called {word}."
-        actual = names[0] if len(names) == 1 and grade >= Likeness.CLOSE else None
+        actual = sole(grade, names)
+        texts = self.table.library.texts(self._files)
+        is_likely = grade >= Likeness.SWAPPED or any(_HAS_SUBCOMMANDS.search(text) for _, text in texts)
         return Finding(
-            "suspect" if grade >= Likeness.CLOSE else "open",
+            "suspect" if is_likely else "open",
             "no_such_command",
             tuple(declared[name] for name in names[:3]),
             actual,
@@ -119,7 +123,8 @@ class Commands:
         )
 
     def _holding(self, text: str) -> list[str]:
-        return sorted(self.index.files_with(text), key=lambda path: path not in self._files)
+        holding = self.index.files_with(text)
+        return [path for path in holding if path in self._files] or holding
 
     def _flag(self, flag: str, words: list[str]) -> Finding:
         if flag in _ALWAYS_THERE:
@@ -141,7 +146,7 @@ class Commands:
             spot.text: spot for spot in self.index.matches(_FLAG, self._files) if spot.string
         }
         grade, names = nearest(flag, known)
-        actual = names[0] if len(names) == 1 and grade >= Likeness.CLOSE else None
+        actual = sole(grade, names)
         why = f"{' '.join(words) or 'The code'} has no flag {flag}."
         finding = Finding(
             "absent", "no_such_flag", tuple(known[name] for name in names[:3]) or tuple(commands[:1]), actual, why
@@ -156,7 +161,7 @@ class Commands:
             return replace(finding, answer="wrong")
         return (
             replace(finding, answer="suspect")
-            if words or grade is Likeness.CLOSE or (self.programs and grade)
+            if words or grade >= Likeness.SWAPPED or (self.programs and grade)
             else finding
         )
 
@@ -187,7 +192,7 @@ class Commands:
 
 
 def _words(mention: Mention) -> list[str]:
-    words = []
+    words: list[str] = []
     command = mention if mention.kind == "command" else mention.parent
     while command and len(words) < 20:
         words.append(command.text)

@@ -1,276 +1,185 @@
 """Compares a stated number, or a stated default, with the value that the code gives the same thing."""
 
 import re
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
+from collections.abc import Callable
 
-from agentgate.core.quantities import Quantity, unit_named
 from agentgate.core.words import FILLER
 from agentgate.extract.mention import Mention
 from agentgate.extract.stance import is_hedged
-from agentgate.rules.code.finding import Finding
+from agentgate.rules.code.finding import Finding, Place
 from agentgate.rules.code.judge import Judge
-from agentgate.rules.code.likeness import folded, parts, same_word
-from agentgate.rules.code.numbers import Number, in_unit, readings
-from agentgate.sources.definitions import Definition
+from agentgate.rules.code.likeness import parts
+from agentgate.rules.code.numbers import Number, in_unit
+from agentgate.rules.code.settings import Setting, Settings
 
-_SAYS_DEFAULT = re.compile(
-    r"default|out of the box|unless (?:told|you)|built-in|默认|デフォルト|standard|défaut", re.IGNORECASE
-)
+_SAYS_DEFAULT = re.compile(r"default|out of the box|unless|built-in|默认|缺省|デフォルト|défaut|defecto", re.IGNORECASE)
 _SAYS_CHOICE = re.compile(
-    r"\b(?:we|our|you|set|sets|setting|raise|increase|lower|reduce|bump|change|pass|try|if|when|recommend\w*|e\.g|example"
-    r"|should|from|than|least|between)\b|设置|设为|改为|调|建议|我们",
+    r"\b(?:we|our|ours|you|set|sets|setting|raise|increase|lower|reduce|bump|change|pass|try|if|when|recommend\w*|e\.g"
+    r"|example|should|from|than|least|between|proposed|new|target)\b|设置|设为|改为|调|建议|我们",
     re.IGNORECASE,
 )
-_CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
-_SILENT_WORDS = frozenset(
-    {"default", "defaults", "max", "maximum", "num", "number", "count", "limit", "of", "in", "value"}
+_DEFAULT_IS = re.compile(
+    r"(?:defaults? to|default(?: value| \w+)? is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
 )
-_LIMIT_WORDS = frozenset({"max", "maximum", "most", "up", "limit", "limits", "limited", "cap", "capped", "caps"})
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A value, with the definition that states it."""
-
-    value: str | int | float | bool
-    place: Definition
-    unit: str
+_BY_DEFAULT = re.compile(r"[`\"'”]* by default")
+_CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
+_NO_VALUES = ("None", "null", "undefined")
 
 
 class Defaults:
     def __init__(self, judge: Judge) -> None:
-        self.judge, self.reading, self.table, self.index = judge, judge.reading, judge.table, judge.index
-
-    def of_number(self, number: Number, beside: list[Number]) -> Finding | None:
-        """None where nothing in the code is known to be what the number measures."""
-        clause = self._clause(number.sentence.start, number.sentence.end, number.start)
-        subjects = [(each, found) for each in self._subjects(number, beside) if (found := self._numeric(each))]
-        described = (
-            self._described(number, clause)
-            if number.is_measure or self._says_default(number.start, clause) or self.index.is_small
-            else []
-        )
-        for setting in [*(each for _, found in subjects[:1] for each in found), *described]:
-            if any(number.quantity.agrees_with(each) for each in _quantities(setting, number)):
-                return Finding("found", "value_agrees", (setting.place,), category="other")
-        settings = subjects[0][1] if subjects else described
-        settings = [each for each in settings if _quantities(each, number)]
-        if len({each.value for each in settings}) != 1 or not self._is_stated_as_fact(number, clause, subjects):
-            return None
-        if any(other.quantity.agrees_with(each) for other in beside for each in _quantities(settings[0], other)):
-            return None  # the sentence gives the true value too, so this number is something else
-        return _differs(settings[0], number, self.reading.text)
+        self.judge, self.reading, self.text = judge, judge.reading, judge.reading.text
+        self.settings, self.is_small = judge.library.derived(Settings), judge.index.is_small
 
     def is_worth_a_check(self, number: Number) -> bool:
         """A number with no unit is a claim where it is a default, or stands beside a name."""
         named = any(each.kind != "word" for each in self.reading.in_sentence(number.start))
-        return number.is_measure or named or _SAYS_DEFAULT.search(number.sentence.text) is not None
+        return number.is_measure or named or self._says_default(number.start)
 
-    def _clause(self, start: int, end: int, at: int) -> tuple[int, int]:
-        start, end = max(start, at - 300), min(end, at + 300)
-        if self.reading.outline.sentence_at(at).block.kind == "row":
-            return start, end
-        cuts = list(_CLAUSE_END.finditer(self.reading.text, start, end))
-        return max([start, *(c.end() for c in cuts if c.end() <= at)]), min(
-            [end, *(c.start() for c in cuts if c.start() > at)]
-        )
+    def of_number(self, number: Number, beside: list[Number]) -> Finding | None:
+        """None where nothing in the code is known to be what the number measures."""
+        stated = number.quantity
+        subject, settings = self._subject(number, beside)
+        if subject is None and (self.is_worth_a_check(number) or self.is_small):
+            near, wider = _said(self.text[slice(*self._clause(number.start))]), _said(number.sentence.text[:600])
+            settings = [each for each in self.settings.described(near, wider) if each.suits(stated)]
+            if not self.is_small and (spot := self.settings.given_to_words(stated, near)):
+                return _agrees(spot)
+        if agreeing := next((each for each in settings if each.agrees_with(stated)), None):
+            return _agrees(agreeing.place)
+        settings = [each for each in settings if each.meanings(stated)]
+        values = {each.value for each in settings}
+        if not values or not self._is_stated_as_fact(number, subject):
+            return None
+        if len(values) > 1 and not (subject and self._says_default(number.start) and len(values) <= 3):
+            return None
+        if any(each.agrees_with(other.quantity) for other in beside[:30] for each in settings):
+            return None  # the sentence gives the true value too, so this number is something else
+        if subject and self.settings.is_written_near(subject.text.rpartition(".")[2], stated):
+            return None
+        return _differs(settings, number, self.text)
 
-    def _says_default(self, at: int, clause: tuple[int, int]) -> bool:
+    def _clause(self, at: int) -> tuple[int, int]:
+        sentence = self.reading.outline.sentence_at(at)
+        start, end = max(sentence.start, at - 300), min(sentence.end, at + 300)
+        cuts = [] if sentence.block.kind == "row" else list(_CLAUSE_END.finditer(self.text, start, end))
+        start = max([start, *(cut.end() for cut in cuts if cut.end() <= at)])
+        return start, min([end, *(cut.start() for cut in cuts if cut.start() > at)])
+
+    def _column_title(self, at: int) -> str:
+        sentence = self.reading.outline.sentence_at(at)
+        column = sentence.text.count("|", 0, at - sentence.start)
+        return "".join(sentence.block.headings[-1].split("|")[column : column + 1])
+
+    def _says_default(self, at: int) -> bool:
         sentence = self.reading.outline.sentence_at(at)
         if sentence.block.kind == "row":
-            column = sentence.text.count("|", 0, at - sentence.start)
-            header = sentence.block.headings[-1].split("|")
-            return column < len(header) and _SAYS_DEFAULT.search(header[column]) is not None
-        text = self.reading.text
-        opening = text[sentence.start : sentence.start + 14]
-        return bool(_SAYS_DEFAULT.search(text, *clause) or _SAYS_DEFAULT.search(opening))
+            cell = self.text[self.text.rfind("|", sentence.start, at) + 1 : at][-40:]
+            return _SAYS_DEFAULT.search(self._column_title(at) + cell) is not None
+        return bool(_SAYS_DEFAULT.search(self.text, *self._clause(at)) or _SAYS_DEFAULT.search(sentence.text, 0, 16))
 
-    def _is_stated_as_fact(
-        self, number: Number, clause: tuple[int, int], subjects: list[tuple[Mention, list[Setting]]]
-    ) -> bool:
-        text, is_row = self.reading.text, number.sentence.block.kind == "row"
-        if self._says_default(number.start, clause):
-            return True
-        if is_row:
-            cell = text[text.rfind("|", 0, number.start) + 1 : number.start] + text[number.end :].partition("|")[0][:20]
-            return (
-                bool(subjects)
-                and not cell.strip(" `*\n")
-                and not _SAYS_CHOICE.search(number.sentence.block.headings[-1])
-            )
-        if _SAYS_CHOICE.search(text, clause[0], number.start) or is_hedged(number.sentence):
+    def _is_stated_as_fact(self, number: Number, subject: Mention | None) -> bool:
+        """Whether the draft gives it as the code's value, and not as one that somebody chooses."""
+        before = self.text[self._clause(number.start)[0] : number.start]
+        if self._says_default(number.start):
+            since_default = _SAYS_DEFAULT.split(before)[-1]
+            return not _SAYS_CHOICE.search(since_default) or number.sentence.block.kind == "row"
+        if number.sentence.block.kind == "row":
+            rest_of_cell = before.rpartition("|")[2] + self.text[number.end : number.sentence.end].partition("|")[0]
+            is_alone = not rest_of_cell.strip(" `*") and not _SAYS_CHOICE.search(self._column_title(number.start))
+            return is_alone and (subject is not None or self.is_small)
+        if _SAYS_CHOICE.search(before) or is_hedged(number.sentence, number.start):
             return False
-        return not (subjects and text[subjects[0][0].end : number.start].strip() in ("=", ":"))
+        if subject is None:
+            return self.is_small
+        gap = self.text[min(subject.end, number.end) : max(subject.start, number.start)]
+        return gap.strip() not in ("=", ":") and not subject.is_called and len(gap) < 60
 
-    def _subjects(self, number: Number, beside: list[Number]) -> list[Mention]:
-        """The names of the sentence that are nearer to this number than to any other, nearest first."""
+    def _subject(self, number: Number, beside: list[Number]) -> tuple[Mention | None, list[Setting]]:
+        """The nearest name that has a number, among those that are nearer to this number than to any other."""
 
-        def distance(mention: Mention, other: Number) -> float:
-            gap = self.reading.text[min(mention.end, other.end) : max(mention.start, other.start)]
+        def distance(mention: Mention, other: Number) -> int:
+            gap = self.text[min(mention.end, other.end) : max(mention.start, other.start)][:400]
             return len(gap) + 40 * len(_CLAUSE_END.findall(gap))
 
-        named = [
-            each
-            for each in self.reading.in_sentence(number.start)[:30]
-            if each.kind in ("name", "flag", "argument", "key", "word")
-        ]
-        is_row = number.sentence.block.kind == "row"
-        mine = [
-            each
-            for each in named
-            if (is_row or (each.kind != "word" and min(beside[:30], key=lambda other: distance(each, other)) is number))
-        ]
-        if not named and _SAYS_DEFAULT.search(number.sentence.text):  # "Default: 30", under the name's own line
-            earlier = self.reading.around(Mention("word", "", number.start, "bare"), 1)
-            mine = earlier if len(earlier) == 1 else []
-        return sorted(mine, key=lambda each: distance(each, number))
+        named = [each for each in self.reading.in_sentence(number.start)[:30] if each.kind not in ("route", "path")]
+        if number.sentence.block.kind != "row":
+            named = [each for each in named if each.kind != "word" or each.is_labelled]
+            is_alone = not named and self._says_default(number.start)  # "Default: 30", under the name's own line
+            earlier = self.reading.around(Mention("word", "", number.start, "bare"), 1) if is_alone else []
+            earlier = [each for each in earlier if each.kind != "word"]
+            named = [each for each in named if min(beside[:30], key=lambda other: distance(each, other)) is number]
+            named = sorted(named, key=lambda each: distance(each, number)) or (earlier if len(earlier) == 1 else [])
+        for mention in named[:4]:
+            if found := self._settings(mention, lambda each: each.is_number):
+                return mention, found
+        return None, []
 
-    def _numeric(self, mention: Mention) -> list[Setting]:
-        return [each for each in self.settings(mention) if not isinstance(each.value, str | bool)]
-
-    def settings(self, mention: Mention) -> list[Setting]:
-        """Every value that the code gives to what the mention names."""
+    def _settings(self, mention: Mention, is_wanted: Callable[[Setting], bool]) -> list[Setting]:
+        """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
         finding = self.judge.finding(mention)
-        if finding.answer != "found" and mention.kind != "word":
+        if finding.answer != "found":
             return []
-        name = mention.text.rpartition(".")[2]
-        owned = [each for found in finding.definitions for each in self._settings_of(found)]
-        if owned and (finding.reason.endswith(("owner", "enum", "command")) or name.isupper()):
+        owned = [each for found in finding.definitions for each in self.settings.of(found) if is_wanted(each)]
+        if owned and finding.reason != "defined":
             return owned
-        spellings = dict.fromkeys([name, name.lstrip("-").replace("-", "_")])
-        kinds = ("attribute", "parameter", "local", "flag", "member")
-        named = [each for spelling in spellings for each in self.table.named(spelling, kinds, most_files=8)]
-        return owned + [setting for each in named for setting in self._settings_of(each)]
-
-    def _settings_of(self, definition: Definition, depth: int = 0) -> list[Setting]:
-        unit = definition.unit or _unit_in(definition.name)
-        if definition.value is not None:
-            return [Setting(definition.value, definition.member("default") or definition, unit)]
-        if definition.same_as and depth < 3:
-            targets = self.judge.resolver.scopes.type_named(definition.same_as, definition)
-            found = [setting for each in targets for setting in self._settings_of(each, depth + 1)]
-            return [Setting(each.value, each.place, each.unit or unit) for each in found]
-        held = [each for each in definition.members if each.name in ("", "default", "status_code", "statusCode")]
-        return [Setting(each.value, each, unit) for each in held if each.value is not None]
-
-    def _described(self, number: Number, clause: tuple[int, int]) -> list[Setting]:
-        """The constants whose name the clause spells out, as "retries 3 times" does `MAX_RETRIES`."""
-        said = {
-            word for word in parts(self.reading.text[clause[0] : clause[1]]) if word not in FILLER and word.isalpha()
-        }
-        wider = said | {word for word in parts(number.sentence.text[:600]) if word not in FILLER}
-        scored: dict[str, float] = {}
-        for name in {name for word in said for name in self._constants.get(word[:4], ())}:
-            own = [word for word in parts(name) if word not in _SILENT_WORDS and not unit_named(word)]
-            if own and all(any(same_word(word, each) for each in wider) for word in own):
-                in_clause = sum(any(same_word(word, each) for each in said) for word in own)
-                is_limit = bool({"max", "limit"} & set(parts(name))) and bool(said & _LIMIT_WORDS)
-                scored[name] = in_clause + is_limit / 2 + (len(own) - in_clause) / 4
-        most = max(scored.values(), default=0)
-        best = sorted(name for name, score in scored.items() if score == most)[:6]
-        found = [each for name in best for each in self.table.named(name, ("attribute", "parameter"), most_files=3)]
-        settings = [setting for each in found for setting in self._settings_of(each)]
-        return [each for each in settings if not isinstance(each.value, str | bool) and _suits(each, number)]
-
-    @cached_property
-    def _constants(self) -> dict[str, set[str]]:
-        """The names that may hold a number, by the first letters of each of their words."""
-        if self.index.is_small:
-            every = (each for path in self.index.paths["code"] for each in self.table.file(path).walk())
-            names = [each.name for each in every if each.kind in ("attribute", "parameter")]
-        else:
-            names = [
-                name for word in ("default_", "max_") for name in self.index.words_containing(word) if name.isupper()
-            ]
-        constants: dict[str, set[str]] = {}
-        for name in names:
-            for word in parts(name):
-                constants.setdefault(word[:4], set()).add(name)
-        return constants
+        found = owned + [each for each in self.settings.called(mention.text.rpartition(".")[2]) if is_wanted(each)]
+        company = {each.text for each in mention.peers[:30]} - {mention.text}
+        shared = [
+            each for each in found if each.place.owner and sum(map(bool, map(each.place.owner.member, company))) > 1
+        ]
+        named_so = [each for each in found if "default" in each.place.full_name.lower()]
+        is_too_common = mention.is_plain and not shared and not self.is_small and finding.reason != "member_of_owner"
+        return owned if is_too_common else named_so or shared or found
 
     def of_text(self, mention: Mention) -> Finding | None:
         """A default that is a word, as in "`mode` defaults to `fast`"."""
-        sentence = self.reading.sentence(mention)
-        clause = self._clause(sentence.start, sentence.end, mention.start)
-        if mention.marking == "block" or mention.parent or not self._says_default(mention.start, clause):
+        if mention.marking == "block" or mention.parent or mention.kind not in ("name", "literal", "word"):
             return None
-        before = self.reading.text[clause[0] : mention.start]
-        if sentence.block.kind != "row" and not re.search(
-            r"(?:defaults? to|default(?: value)? is|default:?|默认值?[为是]?)\s*[`\"'“]*$", before, re.IGNORECASE
-        ):
-            return None
+        sentence, start = self.reading.sentence(mention), mention.start
         earlier = [
             each
-            for each in self.reading.in_sentence(mention.start)
-            if each.start < mention.start and each.kind in ("name", "flag")
+            for each in self.reading.in_sentence(start)[:30]
+            if each.start < start and each.kind in ("name", "flag")
         ]
-        if not earlier:
-            return None
-        settings = self.settings(earlier[0 if sentence.block.kind == "row" else -1])
-        is_boolean = mention.text.lower() in ("true", "false")
-        settings = [
-            each for each in settings if isinstance(each.value, bool if is_boolean else str) and each.value != ""
-        ]
-        spelt = {_spelt(each.value, mention.text): each for each in settings}
-        if mention.text in spelt:
-            return (
-                Finding("found", "value_agrees", (spelt[mention.text].place,), category="other")
-                if len(spelt) == 1 or not is_boolean
-                else None
-            )
-        if (
-            len(spelt) != 1
-            or (mention.kind == "word" and not is_boolean)
-            or mention.text in ("None", "null", "undefined")
+        if sentence.block.kind == "row":
+            earlier = earlier[:1] if _SAYS_DEFAULT.search(self._column_title(start)) else []
+        elif not (
+            _DEFAULT_IS.search(self.text, max(0, start - 40), start) or _BY_DEFAULT.match(self.text, mention.end)
         ):
             return None
+        if not earlier or mention.text in _NO_VALUES or mention.is_called:
+            return None
+        kind = bool if mention.text.lower() in ("true", "false") else str
+        settings = self._settings(earlier[-1], lambda each: isinstance(each.value, kind) and each.value != "")
+        spelt = {_spelt(each.value, mention.text): each for each in settings}
+        if mention.text in spelt:
+            return _agrees(spelt[mention.text].place) if len(spelt) == 1 or kind is str else None
+        is_prose = mention.kind == "word" and kind is str and sentence.block.kind != "row"
+        if len(spelt) != 1 or is_prose or (not mention.is_plain and self.judge.table.is_top_level(mention.text)):
+            return None
         ((actual, setting),) = spelt.items()
-        return Finding(
-            "wrong", "value_differs", (setting.place,), actual, f"{setting.place.full_name} is {actual}.", "other"
-        )
+        why = f"{setting.place.full_name} is {actual}."
+        return Finding("wrong", "value_differs", (setting.place,), actual, why, "other")
+
+
+def _said(text: str) -> set[str]:
+    return {word for word in parts(text) if word not in FILLER and word.isalpha()}
 
 
 def _spelt(value: object, like: str) -> str:
     return str(value).lower() if isinstance(value, bool) and like.islower() else str(value)
 
 
-def _unit_in(name: str) -> str:
-    words = parts(name)
-    return words[-1] if len(words) > 1 and words[-1] != "min" and unit_named(words[-1]) else ""
+def _agrees(place: Place) -> Finding:
+    return Finding("found", "value_agrees", (place,), category="other")
 
 
-def _suits(setting: Setting, number: Number) -> bool:
-    """Whether a constant that was found by its words measures what the number does."""
-    is_time = bool(re.search("timeout|delay|interval|ttl|wait|backoff|period|age$|expir", folded(setting.place.name)))
-    dimension = number.quantity.unit.dimension if number.quantity.unit else ""
-    if setting.unit:
-        return bool(dimension)
-    return is_time == (dimension == "time") and (
-        dimension in ("", "time") or "size" in folded(setting.place.name) or dimension != "bytes"
-    )
-
-
-def _quantities(setting: Setting, number: Number) -> list[Quantity]:
-    """What the code's value may mean. None, if it measures something else than the number does."""
-    value, stated, unit = Decimal(str(setting.value)), number.quantity.unit, unit_named(setting.unit)
-    if not value.is_finite():
-        return []
-    if unit:
-        return [Quantity(value, unit)] if stated is None or stated.dimension == unit.dimension else []
-    if stated and stated.dimension == "percent":
-        return [Quantity(value, stated), Quantity(value * 100, stated)]
-    options = readings(stated)
-    return [Quantity(value, each) for each in (options[:-1] if len(options) > 1 else options)]
-
-
-def _differs(setting: Setting, number: Number, text: str) -> Finding:
-    meanings = _quantities(setting, number)
-    if len(meanings) == 2 and meanings[0].unit != meanings[1].unit:  # seconds or milliseconds: by each language's habit
-        meanings = [meanings[setting.place.path.endswith(("js", "ts", "tsx", "jsx"))]]
-    digits = in_unit(meanings[0], number.quantity.unit) if len(meanings) == 1 else None
-    is_scaled = re.match(r"[kKMB万亿]\b| (?:hundred|thousand|million)", text[number.digits_end : number.end])
-    actual = digits + text[number.digits_end : number.end] if digits and not is_scaled else None
-    why = f"{setting.place.full_name} is {setting.value}."
-    return Finding("wrong", "value_differs", (setting.place,), actual, why, "other")
+def _differs(settings: list[Setting], number: Number, text: str) -> Finding:
+    digits = {in_unit(each.meanings(number.quantity)[0], number.quantity.unit) for each in settings}
+    unit = text[number.digits_end : number.end]
+    is_scaled = re.match(r"[kKMB万亿]\b|[ -](?:hundred|thousand|million|\w+ )", unit)
+    actual = digits.pop() if len(digits) == 1 and not is_scaled else None
+    why = f"{settings[0].place.full_name} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
+    places = tuple(each.place for each in settings)
+    return Finding("wrong", "value_differs", places, actual and actual + unit, why, "other")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agentgate.rules.code.finding import Finding
-from agentgate.rules.code.likeness import Likeness, folded, nearest, parts
+from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
@@ -15,6 +15,7 @@ _LISTENS = re.compile(
     re.VERBOSE,
 )
 _CONSUMER_FILE = re.compile(r"consumer|subscriber|listener", re.IGNORECASE)
+_HEADER = re.compile(r"[A-Z][A-Za-z]*(?:-[A-Z][A-Za-z]*)+")
 _SEPARATOR = re.compile(r"[.:/]")
 _MOST_FILES = 60
 
@@ -22,10 +23,16 @@ _MOST_FILES = 60
 def judge_string(table: Table, text: str) -> Finding:
     """Found where the code emits or declares exactly this string."""
     index = table.index
-    spots = [spot for spot in index.spots(text) if _is_whole(index, spot)]
-    if declared := next((spot for spot in spots if not _is_consumed(index, spot)), None):
-        return Finding("found", "declared", (declared,), category="R6")
+    spots = []
+    for spot in (spot for spot in index.spots(text) if _is_whole(index, spot)):
+        if not _is_consumed(index, spot):
+            return Finding("found", "declared", (spot,), category="R6")
+        spots.append(spot)
     if respelt := _respellings(index, text):
+        if _HEADER.fullmatch(text) or any(map(_HEADER.fullmatch, respelt)):  # HTTP headers have no case
+            same = tuple(spot for each, spot in respelt.items() if each.lower() == text.lower())
+            if same:
+                return Finding("found", "declared", same, category="R6")
         actual = next(iter(respelt)) if len(respelt) == 1 else None
         why = f"The code spells it {' or '.join(respelt)}."
         return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6")
@@ -37,13 +44,14 @@ def judge_string(table: Table, text: str) -> Finding:
     if spots:
         why = "The code listens for it or compares with it, but nothing here emits or declares it."
         return Finding(
-            "suspect" if grade is Likeness.CLOSE else "open", "only_consumed", (spots[0], *places), None, why, "R6"
+            "suspect" if grade >= Likeness.RESIZED else "open", "only_consumed", (spots[0], *places), None, why, "R6"
         )
-    actual = names[0] if len(names) == 1 and grade is Likeness.CLOSE else None
-    if seen := next(index.spots(text), None) or next(index.spots(text, "aside"), None):
+    actual = sole(grade, names)
+    if seen := index.outside_code(text):
         why = f"{text} is neither emitted nor declared: it stands only in a comment, a test or a longer name."
         return Finding("absent", "only_outside_code", (*places, seen), actual, why, "R6")
-    is_likely = grade is Likeness.CLOSE or (len(family) > 1 and _SEPARATOR.search(text))
+    is_likely = grade >= Likeness.RESIZED or (len(family) > 1 and _SEPARATOR.search(text))
+    is_likely = is_likely and "/" not in text  # a package or a media type
     why = f"The code neither emits nor declares {text}."
     return Finding("suspect" if is_likely else "absent", "not_declared", places, actual, why, "R6")
 
@@ -58,14 +66,14 @@ def _is_whole(index: Index, spot: Spot) -> bool:
     if spot.zone == "code" and (language := language_of(spot.path)) and language.is_data:  # unquoted, as YAML allows
         around = index.library.read(spot.path)[max(0, spot.start - 1) : spot.start + len(spot.text) + 1]
         return not around.replace(spot.text, "").strip(" \t\r\n:,=[]{}")
-    return spot.string == spot.text
+    return spot.string.strip(":") == spot.text
 
 
 def _is_consumed(index: Index, spot: Spot) -> bool:
     before = index.before(spot)
     if _CONSUMER_FILE.search(spot.path):
         return not re.search(r"(?i:emit|publish|send|dispatch|produce)\w*\([^()]*$|\w\s*[=:] ?[\"']$", before)
-    return _LISTENS.search(before) is not None
+    return _LISTENS.search(before) is not None and not spot.path.endswith(".d.ts")  # there, `on("x")` declares it
 
 
 def _files_with_words(index: Index, text: str) -> list[str]:
@@ -78,7 +86,7 @@ def _files_with_words(index: Index, text: str) -> list[str]:
 
 
 def _strings(index: Index, pattern: str, paths: list[str]) -> Iterator[Spot]:
-    for spot in index.matches(re.compile(rf"(?<![\w.-]){pattern}", re.IGNORECASE), paths):
+    for spot in index.matches(re.compile(rf"""(?<=["'`\s]){pattern}""", re.IGNORECASE), paths):
         if _is_whole(index, spot) and not _is_consumed(index, spot):
             yield spot
 
@@ -88,10 +96,10 @@ def _loosely(text: str) -> str:
 
 
 def _respellings(index: Index, text: str) -> dict[str, Spot]:
-    if not parts(text):
+    if len(parts(text)) < 2 or not (text[0].isalnum() and text[-1].isalnum()):
         return {}
     found = _strings(index, rf"{_loosely(text)}(?![\w-])", _files_with_words(index, text))
-    spellings = {spot.text: spot for spot in reversed(list(found)) if spot.text != text}
+    spellings = {spot.text: spot for spot in reversed(list(found)) if spot.text != text and not spot.text.isalpha()}
     return {each: spot for each, spot in spellings.items() if each.isupper() == text.isupper()} or spellings
 
 
@@ -107,7 +115,9 @@ def _from_template(index: Index, text: str) -> Finding | None:
     if len(folded(head)) < 4 or not _SEPARATOR.search(head):
         return None
     pattern = re.compile(rf"""(?<=["'`]){_loosely(head)}[-_.:/](?=\$?\{{|%[sv]|["'] ?\+)""", re.IGNORECASE)
-    templates = {spot.text: spot for spot in index.matches(pattern, _files_with_words(index, head)) if spot.string}
+    templates = {
+        spot.text: spot for spot in index.matches(pattern, _files_with_words(index, head)) if spot.zone == "string"
+    }
     tail = text[len(head) :]
     if not templates:
         return None
@@ -115,7 +125,7 @@ def _from_template(index: Index, text: str) -> Finding | None:
         actual = next(iter(templates)) + tail if len(templates) == 1 else None
         why = f"The code's names begin {' or '.join(templates)}"
         return Finding("wrong", "wrong_spelling", tuple(templates.values()), actual, why, "R6")
-    if ending := next((spot for spot in index.spots(tail) if spot.string == tail), None):
+    if ending := index.as_string(tail):
         return Finding("found", "declared_by_template", (templates[head], ending), category="R6")
     return Finding("open", "built_at_run_time", why="The code builds such names at run time.", category="R6")
 
@@ -123,7 +133,7 @@ def _from_template(index: Index, text: str) -> Finding | None:
 def _family(index: Index, text: str) -> dict[str, Spot]:
     """The declared strings that begin as `text` does."""
     head = _head(text)
-    if len(head) < 4:
+    if len(head) < 3:
         return {}
-    paths = index.files_with(head.rstrip("_"))[:_MOST_FILES]
+    paths = [path for path in index.files_with(head.rstrip("_")) if head in index.library.read(path)][:_MOST_FILES]
     return {spot.text: spot for spot in _strings(index, rf"{re.escape(head)}[\w.:-]*\w", paths) if spot.text != text}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agentgate.rules.code.likeness import Likeness, nearest
 from agentgate.sources.definitions import Definition
 from agentgate.sources.definitions.index import Spot
 
@@ -29,6 +28,8 @@ class Finding:
     category: str = "R4"
     span: tuple[int, int] | None = None
     """Where it is not the mention's own."""
+    is_guess: bool = False
+    """Its owner was inferred, and may be another."""
 
     @property
     def definitions(self) -> list[Definition]:
@@ -36,10 +37,4 @@ class Finding:
 
 
 FOREIGN = Finding("foreign")
-
-
-def closest(claimed: str, members: list[Definition]) -> tuple[Likeness, tuple[Definition, ...], str | None]:
-    """How like `claimed` the likest members are, those members, and the one name to put in its place, if any."""
-    grade, names = nearest(claimed, (each.name for each in members))
-    places = tuple(next(each for each in members if each.name == name) for name in names[:3])
-    return grade, places, names[0] if len(names) == 1 and grade >= Likeness.CLOSE else None
+UNKNOWN_OWNER = Finding("open", "owner_unknown", why="The sources do not show what this belongs to.")

@@ -16,7 +16,8 @@ _JAVASCRIPT = _names(
     decodeURIComponent document encodeURIComponent exports fetch globalThis module navigator null parseFloat parseInt
     process queueMicrotask require setImmediate setInterval setTimeout structuredClone undefined window toString toJSON
     valueOf hasOwnProperty forEach then catch finally prototype __proto__ __dirname __filename true false this string
-    number boolean void node_modules NODE_ENV NODE_OPTIONS child_process worker_threads async_hooks fs https net tls
+    number boolean void node_modules Partial Readonly Awaited ReturnType 
+   NODE_ENV NODE_OPTIONS child_process worker_threads async_hooks fs https net tls
     util"""
 )
 _GO = _names("fmt errors strings strconv nil")
@@ -30,3 +31,10 @@ TOOLS = _names(
     python ruff ssh systemctl tsc uv wget yarn"""
 )
 """Programs whose flags a sentence may well give beside the source's own."""
+PLAIN_TYPES = _names("str int float bytes string number bigint symbol object ABC Generic Protocol TypedDict NamedTuple")
+COMMON_MEMBERS = frozenset({*dir(str), *dir(list), *dir(dict), *dir(Exception)}) | _names(
+    """on once off emit addListener removeListener removeAllListeners listeners listenerCount setMaxListeners length
+    map filter find forEach push slice includes some every reduce then catch finally toString message stack name bind
+    call apply constructor value pipe write end destroy"""
+)
+"""What strings, lists, errors, promises and emitters have, without the sources saying so."""

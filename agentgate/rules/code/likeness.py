@@ -11,14 +11,18 @@ from agentgate.core.words import words
 class Likeness(IntEnum):
     NONE = 0
     KIN = 1
-    """They share a word, as `num_threads` and `max_threads` do."""
-    CLOSE = 2
-    """A letter or two apart, or one word of three."""
-    RESPELT = 3
+    """They share a word: `num_threads`, `max_threads`."""
+    SWAPPED = 2
+    """All but one word agree: `get_final_reply`, `get_final_text`."""
+    RESIZED = 3
+    """One has a word more: `cache_read_tokens`, `cache_read_input_tokens`."""
+    MISTYPED = 4
+    """The same words, inflected, shortened, reordered or a letter out: `retry_count`, `retries_count`."""
+    RESPELT = 5
     """The same but for case and separators."""
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def parts(name: str) -> tuple[str, ...]:
     return tuple(words(name))
 
@@ -35,35 +39,53 @@ def style(name: str) -> str:
 
 def same_word(one: str, other: str) -> bool:
     """Also an inflection or an abbreviation: `key` and `keys`, `req` and `request`, `retry` and `retries`."""
-    short, long = sorted((one, other), key=len)
+    short, long = (one, other) if len(one) < len(other) else (other, one)
     return short == long or (len(short) > 2 and long.startswith(short if len(short) < 5 else short[:-1][:6]))
 
 
-def likeness(claimed: str, real: str) -> tuple[Likeness, float]:
-    """The grade, and a score that orders candidates within it."""
+def _is_typo(one: str, other: str) -> bool:
+    """One letter is added or dropped, two are swapped, or one is changed past the first."""
+    short, long = (one, other) if len(one) < len(other) else (other, one)
+    if len(long) < 5 or len(long) - len(short) > 1:
+        return False
+    at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    if long[at : at + 1].isdigit():
+        return False
+    if len(short) < len(long):
+        return short[at:] == long[at + 1 :]
+    is_swap = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
+    return is_swap or (at > 0 and short[at + 1 :] == long[at + 1 :])
+
+
+def likeness(claimed: str, real: str) -> Likeness:
     mine, theirs = parts(claimed), parts(real)
     one, other = "".join(mine), "".join(theirs)
+    if not one or not other:
+        return Likeness.NONE
     if one == other:
-        return Likeness.RESPELT if one else Likeness.NONE, 1.0
+        return Likeness.RESPELT
     shared = min(
         sum(any(same_word(word, each) for each in theirs) for word in mine),
         sum(any(same_word(word, each) for each in mine) for word in theirs),
     )
     longest = max(len(mine), len(theirs))
-    if not shared and (abs(len(one) - len(other)) > 2 or (one[:2] != other[:2] and one[-2:] != other[-2:])):
-        return Likeness.NONE, 0.0
-    ratio = SequenceMatcher(None, one, other).ratio()
-    score = (ratio + shared / longest) / 2
-    if (ratio >= 0.87 and len(one) > 4) or (shared >= 2 and shared >= longest - 1):
-        return Likeness.CLOSE, score
-    return Likeness.KIN if shared * 3 >= longest or ratio >= 0.75 else Likeness.NONE, score
+    if _is_typo(one, other) or (shared == longest and (longest > 1 or abs(len(one) - len(other)) < 4)):
+        return Likeness.MISTYPED
+    if shared > 1 and shared == longest - 1:
+        return Likeness.SWAPPED if len(mine) == len(theirs) else Likeness.RESIZED
+    return Likeness.KIN if shared * 3 >= longest else Likeness.NONE
 
 
 def nearest(claimed: str, names: Iterable[str]) -> tuple[Likeness, list[str]]:
-    """The best grade, and the names that reach it with nothing to choose between them."""
-    graded = sorted(((*likeness(claimed, name), name) for name in set(names) if name != claimed), reverse=True)
-    if not graded or graded[0][0] is Likeness.NONE:
-        return Likeness.NONE, []
-    grade, score, _ = graded[0]
-    best = [name for each, its_score, name in graded if each is grade and its_score > score - 0.08]
-    return grade, [name for name in best if style(name) == style(claimed)] or best
+    """The best grade, and the names that reach it, likest first. A private name is no match for a public one."""
+    is_private = claimed.startswith("_")
+    graded = {name: likeness(claimed, name) for name in names if name != claimed and name.startswith("_") == is_private}
+    grade = max(graded.values(), default=Likeness.NONE)
+    best = [name for name in graded if graded[name] is grade][:30] if grade else []
+    best = [name for name in best if style(name) == style(claimed)] or best
+    return grade, sorted(best, key=lambda name: (-SequenceMatcher(None, claimed, name).ratio(), name))
+
+
+def sole(grade: Likeness, names: list[str]) -> str | None:
+    """The name to put in place of the slip, if there is just one and it says the same thing."""
+    return names[0] if len(names) == 1 and grade >= Likeness.RESIZED else None

@@ -4,7 +4,7 @@ from itertools import islice
 
 from agentgate.core.errors import ToolError
 from agentgate.core.receipts import Excerpts
-from agentgate.rules.code.names import resembling
+from agentgate.rules.code.absence import resembling
 from agentgate.rules.code.routes import Routes
 from agentgate.rules.code.scopes import Scopes
 from agentgate.sources.definitions import Definition
@@ -21,7 +21,7 @@ def find_definition(library: Library, name: str) -> Excerpts:
     Comments and documents are left out, so this settles what exists better than grep does.
 
     Args:
-        name: A function, class, enum, field or key, such as `Order` or `Order.status`, or a route, such as `/v1/orders`.
+        name: A function, class, enum, field or key, as in `Order` or `Order.status`; or a route, as in `/v1/orders`.
     """
     name = name.strip().removesuffix("()")
     if not 0 < len(name) <= 300:
@@ -48,9 +48,7 @@ def find_definition(library: Library, name: str) -> Excerpts:
 
 def _definitions(scopes: Scopes, name: str) -> list[Definition]:
     first, *rest = name.split(".")
-    found = scopes.module(first) + list(islice(scopes.table.named(first), _MOST_DEFINITIONS))
+    found = scopes.imports.module(first) + list(islice(scopes.table.named(first), _MOST_DEFINITIONS))
     for step in rest:
-        inside = [each for module in found for each in scopes.submodules(module, step)]
-        found = scopes.members(found).named(step) + scopes.arguments(found).named(step) + inside
-        found = [target for each in dict.fromkeys(found) for target in scopes.targets(each)]
+        found = list(dict.fromkeys(scopes.step(scopes.members(found), step) + scopes.arguments(found).named(step)))
     return found[:_MOST_DEFINITIONS]

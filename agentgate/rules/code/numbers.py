@@ -1,4 +1,4 @@
-"""Numbers, defaults and service levels: compared by value where the code defines them, and surfaced where it does not."""
+"""The numbers of a draft that measure something: limits, defaults, service levels."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from agentgate.core.dates import dates
 from agentgate.core.outline import Sentence
-from agentgate.core.quantities import Quantity, Unit, quantities, unit_named
+from agentgate.core.quantities import Quantity, Unit, quantities
 from agentgate.rules.code.reading import Reading
 
 _NOT_QUANTITIES = re.compile(r"\w+://\S+|(?<![\w.+-])[\w.+-]+@\S+|\]\([^()\s]*\)|\bv?\d+\.\d+\.\w+|\b\d\d?:\d\d\b")
@@ -71,13 +71,6 @@ def _is_a_quantity(number: Number, text: str) -> bool:
     if not text[number.start].isdigit():
         return number.is_measure
     return number.is_measure or not re.match(r"[A-Za-z_]|\.x", text[number.end : number.end + 2])
-
-
-def readings(unit: Unit | None) -> tuple[Unit | None, ...]:
-    """The units that a bare number in code may be in, where the draft gives it in `unit`."""
-    if unit and unit.dimension == "time":
-        return unit_named("s"), unit_named("ms"), unit
-    return (unit_named("byte"), unit) if unit and unit.dimension == "bytes" else (unit,)
 
 
 def in_unit(value: Quantity, unit: Unit | None) -> str | None:

@@ -46,7 +46,7 @@ class Paths:
         if alike:
             actual = text.replace(path, posixpath.join(folder, alike[0])) if len(alike) == 1 else None
             return Finding("suspect", "no_such_file", tuple(_place(siblings[each]) for each in alike[:3]), actual, why)
-        if len(moved) == 1 and (folders or nearest(folder, [posixpath.dirname(moved[0])])[0] >= Likeness.CLOSE):
+        if len(moved) == 1 and (folders or nearest(folder, [posixpath.dirname(moved[0])])[0] >= Likeness.SWAPPED):
             return Finding("suspect", "wrong_folder", (_place(moved[0]),), moved[0], why)
         # A folder of the source that holds files of this sort is where the source would keep it.
         is_beside = suffix and any(each.endswith(suffix) for each in siblings) and folder
@@ -60,7 +60,7 @@ def _is_slip(stem: str, suffix: str, real: str) -> bool:
         return real_stem == stem and bool(suffix and real_suffix)
     mine, theirs = parts(stem), parts(real_stem)
     is_inflected = len(mine) == len(theirs) and all(map(same_word, mine, theirs))
-    return is_inflected or nearest(stem, [real_stem])[0] >= Likeness.CLOSE
+    return is_inflected or nearest(stem, [real_stem])[0] >= Likeness.SWAPPED
 
 
 def _place(path: str) -> Definition:

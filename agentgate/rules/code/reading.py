@@ -66,13 +66,34 @@ class Reading:
 
     @cached_property
     def own_names(self) -> frozenset[str]:
-        """What the draft's code defines, or passes as a string, as `decorate("db", ...)` does."""
-        strings = (each.text for each in self.mentions.found if each.kind == "literal" and each.marking == "block")
-        defined = (name for name, values in self.mentions.bound.items() if not any(map(_is_import, values)))
-        return frozenset((*defined, *strings))
+        """What the draft's own code defines."""
+        return self._added.union(
+            name for name, values in self.mentions.bound.items() if not any(map(_is_import, values))
+        )
+
+    def is_own(self, mention: Mention) -> bool:
+        """Whether it is, or ends in, a name that the draft's code brings in."""
+        if mention.kind == "name" and "." in mention.text:
+            return not self._added.isdisjoint(mention.text.split(".")[1:])
+        return mention.kind in ("name", "literal") and mention.marking != "block" and mention.text in self.own_names
+
+    @cached_property
+    def _added(self) -> frozenset[str]:
+        """Names that the draft's code gives to a call first, as `decorate("db", ...)` does to add one."""
+        strings = (each for each in self.mentions.found if each.kind == "literal" and each.marking == "block")
+        return frozenset(
+            each.text
+            for each in strings
+            if each.parent and each.parent.is_called and not each.parent.text.endswith((".on", ".once"))
+        )
 
     def is_hedged(self, mention: Mention) -> bool:
-        return mention.marking != "block" and is_hedged(self.sentence(mention))
+        return mention.marking != "block" and is_hedged(self.sentence(mention), mention.start)
+
+    def inline_list(self, mention: Mention) -> list[Mention]:
+        """The list that it stands in within its sentence, or just itself."""
+        is_inline = mention.peers and self.sentence(mention.peers[0]) is self.sentence(mention.peers[-1])
+        return mention.peers if is_inline else [mention]
 
 
 def _is_import(binding: tuple[int, Mention | None]) -> bool:

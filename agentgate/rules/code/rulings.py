@@ -36,6 +36,7 @@ def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
     table = case.library.derived(Table)
     is_found = finding.answer == "found"
     shown = finding.places[: 2 if finding.reason == "declared_by_template" else 1] if is_found else finding.places[:4]
+    note = case.library.absence_note() if finding.reason.startswith(("no", "only", "resembles")) else ""
     return Ruling(
         start=start,
         end=end,
@@ -44,7 +45,7 @@ def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
         reason=finding.reason,
         evidence=tuple(dict.fromkeys(table.evidence(place) for place in shown)),
         actual=finding.actual,
-        why=None if is_found else f"{finding.why} {case.library.absence_note()}".strip(),
+        why=None if is_found else f"{finding.why} {note}".strip(),
     )
 
 

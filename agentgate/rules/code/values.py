@@ -1,159 +1,145 @@
 """R1: an enum or status value is a member of its enum, in the enum's own case."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
+from agentgate.rules.code.company import Companies
+from agentgate.rules.code.enums import Enums, spellings
 from agentgate.rules.code.finding import Finding
 from agentgate.rules.code.likeness import Likeness, nearest, parts, style
 from agentgate.rules.code.resolver import Resolver
 from agentgate.rules.code.scopes import Scope
-from agentgate.sources.definitions import Definition
 
 _TAKES_VALUE = re.compile(
-    r"(?:(?:field|option|value|enum) )?(?:[:=|(]|==|is|of|to|becomes|(?:is |be )?set to|(?:can|may|must|will|should) be"
-    r"|equals|为|是|设为|设置为|变为|(?:is|are|has|takes|accepts|values are|is one of|one of):?)?(?: either)?"
+    r"(?:(?:field|option|value|enum|parameter|argument|property)s? ?)?"
+    r"(?:[:=|(]|==|of|to|becomes|equals|(?:is |be )?set to|(?:can|may|must|will|should) be|is|are|takes|accepts|values are"
+    r"|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
 )
-_GENERAL_WORDS = ("enum", "kind", "code", "values", "literal")
 _NOT_VALUES = ("true", "false", "none", "null", "undefined")
 
 
-def spellings(members: list[Definition]) -> dict[str, Definition]:
-    """A member is written by its name or by its value."""
-    return {text: each for each in reversed(members) for text in (each.name, each.value) if isinstance(text, str)}
-
-
 class Values:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, companies: Companies) -> None:
         self.resolver, self.reading, self.scopes = resolver, resolver.reading, resolver.scopes
-        self.table, self.index = resolver.table, resolver.index
-        self._by_peers: dict[int, Scope | None] = {}
-        self._by_words: dict[int, list[Scope]] = {}
+        self.table, self.index, self.companies = resolver.table, resolver.index, companies
+        self._by_owner: dict[Mention, Scope] = {}
+        self._by_sentence: dict[int, list[Scope]] = {}
 
     def judge(self, mention: Mention) -> Finding | None:
         """None where nothing ties the mention to an enum."""
         if mention.is_called or mention.text.lower() in _NOT_VALUES:
             return None
-        best = None
+        doubts = []
         for scope, is_tied in self._scopes(mention):
             if member := spellings(scope.members).get(mention.text):
+                if mention.kind == "word" and not is_tied and not mention.text.isupper():
+                    return None
                 return Finding("found", "member_of_enum", (member,), category="R1")
-            finding = self._missing(mention, scope, is_tied)
-            if finding and (best is None or (finding.actual and not best.actual)):
-                best = finding
-        return best
+            if scope.members and (finding := self._missing(mention, scope, is_tied)):
+                if finding.answer != "open" and is_tied and scope.is_closed and not mention.peers:
+                    return finding
+                doubts.append(finding)
+        return min(doubts, key=lambda each: (each.answer == "open", not each.actual), default=None)
 
     def _missing(self, mention: Mention, scope: Scope, is_tied: bool) -> Finding | None:
-        allowed = spellings(scope.members)
-        grade, names = nearest(mention.text, allowed)
-        members = list(dict.fromkeys(allowed[name] for name in names))
-        actual = names[0] if len(members) == 1 and grade >= Likeness.CLOSE else None
-        if actual and style(actual) != style(mention.text) and isinstance(members[0].value, str):
-            actual = members[0].value
-        listed = ", ".join(
-            dict.fromkeys(each.value if isinstance(each.value, str) else each.name for each in scope.members[:12])
-        )
-        why = f"{scope.owners[0].full_name} allows {listed}{', …' if len(scope.members) > 12 else ''}."
-        reason = "wrong_spelling" if grade is Likeness.RESPELT else "not_in_enum"
-        finding = Finding("suspect", reason, tuple(members or scope.members[:3]), actual, why, "R1")
-        if mention.kind == "word" and not mention.text.isupper():
+        finding, grade = _not_among(mention.text, scope)
+        is_slip = grade >= Likeness.MISTYPED
+        if mention.kind == "word" and not (mention.text.isupper() and is_slip):
             return finding if is_tied and self._is_meant_as_value(mention, scope, grade) else None
-        if is_tied and (grade >= Likeness.CLOSE or scope.is_closed):
-            return replace(finding, answer="wrong") if grade >= Likeness.CLOSE or mention.parent else finding
-        if grade >= Likeness.CLOSE and not self._is_in_code(mention.text):
-            return finding
+        if is_tied and (is_slip or scope.is_closed):
+            return (
+                replace(finding, answer="wrong")
+                if is_slip or (mention.parent and mention.marking == "block")
+                else finding
+            )
+        if grade >= Likeness.SWAPPED and not self.index.as_string(mention.text):
+            return finding if is_slip or not self.index.in_code(mention.text) else None
         return replace(finding, answer="open", actual=None) if is_tied else None
 
     def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Likeness) -> bool:
         """A bare word takes the case of its sentence, so `failed` is no slip for `FAILED`, unless others are exact."""
         exact = [each for each in mention.peers if each.text in spellings(scope.members)]
-        if len(exact) > 1:
-            is_inner = (
-                mention not in (mention.peers[0], mention.peers[-1])
-                or self.reading.sentence(mention).block.kind == "row"
-            )
-            return grade >= Likeness.CLOSE or (scope.is_closed and (is_inner or mention is mention.peers[-1]))
-        return grade is Likeness.RESPELT and style(mention.text) == "Capital" and not mention.peers
-
-    def _is_in_code(self, text: str) -> bool:
-        return any(spot.string == text or spot.zone == "code" for spot in self.index.spots(text))
+        if len(exact) < 2:
+            return grade is Likeness.RESPELT and style(mention.text) == "Capital" and not mention.peers
+        # A list in prose may have been taken to start a word early.
+        is_item = mention is not mention.peers[0] or self.reading.sentence(mention).block.kind == "row"
+        return grade >= Likeness.MISTYPED or (
+            scope.is_closed and is_item and style(mention.text) == style(exact[0].text)
+        )
 
     def _scopes(self, mention: Mention) -> Iterator[tuple[Scope, bool]]:
         """The enums that may be meant, and whether the draft ties the mention to each or only has them near."""
         if mention.parent:
-            yield from ((scope, True) for scope in self._of(mention.parent))
+            yield self._of(mention.parent), True
+        if mention.parent or mention.marking == "block":
             return
-        if mention.marking == "block":
-            return
-        if scope := self._of_peers(mention):
-            yield scope, True
-        first = (
-            mention.peers[0]
-            if mention.peers and self.reading.sentence(mention.peers[0]) is self.reading.sentence(mention)
-            else mention
-        )
+        first = self.reading.inline_list(mention)[0]
         for other in self.reading.around(mention):
             if other.kind == "name" and other not in mention.peers:
-                is_tied = (
-                    other.start < first.start and _TAKES_VALUE.fullmatch(self.reading.gap(other, first)) is not None
-                )
-                if is_tied or not other.is_plain:
-                    yield from ((scope, is_tied) for scope in self._of(other))
+                is_tied = other.start < first.start and bool(_TAKES_VALUE.fullmatch(self.reading.gap(other, first)))
+                if is_tied or (not other.is_plain and (mention.kind != "word" or mention.text.isupper())):
+                    scope = self._of(other)
+                    yield scope, is_tied or self._has_company(mention, scope)
+        if (company := self.companies.of(mention)) and company.is_enum:
+            yield company.scope, True
         for scope in self._named_in_words(mention):
-            noun = parts(scope.owners[0].name)[-1]
-            before = (
-                self.reading.text[max(0, first.start - 30) : first.start].rstrip("`\"“'* ").lower().rpartition(noun)
-            )
-            after = self.reading.text[mention.end : mention.end + 20].lstrip("`\"”'* ").lower()
-            yield scope, bool(before[1] and _TAKES_VALUE.fullmatch(before[2].strip())) or after.startswith(noun)
+            yield scope, self._is_beside_noun(mention, first, scope) or self._has_company(mention, scope)
 
-    def _of(self, owner: Mention) -> Iterator[Scope]:
-        found = self.resolver.resolve(owner).definitions
-        if owner.is_called and owner.kind == "name":  # the first argument, of each overload
-            callables = self.scopes.callables(found, Scope())
-            found = [first for each in callables for first in [m for m in each.members if m.kind == "parameter"][:1]]
-        elif not found and not (owner.parent and owner.marking == "block" and owner.is_plain):
-            named = self.table.named(owner.text.rpartition(".")[2], most_files=4)
-            found = [each for each in named if each.types or each.members]
-            found = [each for each in found if self.scopes.values([each]).members]
-        scope = self.scopes.values(found)
-        if scope.members:
-            yield scope
+    def _has_company(self, mention: Mention, scope: Scope) -> bool:
+        """Whether the sentence gives two of the enum's values marked as the mention is, and it is not otherwise known."""
+        alike = [
+            each
+            for each in self.reading.around(mention, 0)
+            if (each.kind, each.marking) == (mention.kind, mention.marking)
+        ]
+        values = [each for each in alike if each.text in spellings(scope.members)]
+        is_value_like = mention.is_plain and mention.kind != "word" and len(values) > 1
+        return is_value_like and style(mention.text) == style(values[0].text) and len(values) >= len(alike) - 1
 
-    def _of_peers(self, mention: Mention) -> Scope | None:
-        """The enum that holds most of the mention's list."""
-        if len(mention.peers) < 3:
-            return None
-        if id(mention.peers) not in self._by_peers:
-            texts = {each.text for each in mention.peers}
-            files = Counter(path for text in texts for path in self.index.files_with(text))
-            paths = sorted(
-                (p for p in files if files[p] > 1), key=lambda path: (-files[path], self.table.library.size(path))
-            )
-            holders = [each for path in paths[:4] for each in self.table.file(path).walk() if _has_values(each)]
-            hits = {each: len(texts & spellings(each.members).keys()) for each in holders}
-            most = max(hits.values(), default=0)
-            best = [each for each in holders if hits[each] == most]
-            self._by_peers[id(mention.peers)] = (
-                self.scopes.values(best) if most > 1 and 2 * most >= len(texts) else None
-            )
-        return self._by_peers[id(mention.peers)]
+    def _is_beside_noun(self, mention: Mention, first: Mention, scope: Scope) -> bool:
+        """As in "the status is `x`" and "the `x` status"."""
+        noun, text = parts(scope.owners[0].name)[-1], self.reading.text
+        before = text[max(0, first.start - 30) : first.start].rstrip("`\"“'* ").lower().rpartition(noun)
+        after = text[mention.end : mention.end + 20].lstrip("`\"”'* ").lower()
+        between = re.sub(r"^e?s\b", "", before[2]).strip()
+        return bool(before[1] and _TAKES_VALUE.fullmatch(between)) or (
+            after.startswith(noun) and mention.kind != "word"
+        )
+
+    def _of(self, owner: Mention) -> Scope:
+        if owner not in self._by_owner:
+            found = self.resolver.resolve(owner).definitions
+            if owner.is_called:  # its first argument, in each overload
+                parameters = (
+                    [m for m in each.members if m.kind == "parameter"] for each in self.scopes.callables(found, Scope())
+                )
+                found = [each[0] for each in parameters if each]
+            elif not found and owner.marking != "block":
+                name = owner.text.rpartition(".")[2]
+                found = list(self.table.named(name, most_files=4)) if self.table.count_files(name) < 60 else []
+            self._by_owner[owner] = self.scopes.values(found)
+        return self._by_owner[owner]
 
     def _named_in_words(self, mention: Mention) -> list[Scope]:
-        """The enums whose name the sentence spells out, as "the order's status" does `OrderStatus`."""
         sentence = self.reading.sentence(mention)
-        if sentence.start not in self._by_words:
+        if sentence.start not in self._by_sentence:
             heading = sentence.block.headings[-1] if sentence.block.headings else ""
-            said = {word for word in parts(f"{sentence.text[:600]} {heading}") if len(word) > 2}
-            self._by_words[sentence.start] = [
-                scope
-                for definition in self.scopes.enums_called(said)
-                if (scope := self.scopes.values([definition])).members
-            ]
-        return self._by_words[sentence.start]
+            said = {word for word in parts(f"{sentence.text[:600]} {heading[:200]}") if len(word) > 2}
+            scopes = (self.scopes.values([each]) for each in self.table.library.derived(Enums).called(said))
+            self._by_sentence[sentence.start] = [scope for scope in scopes if scope.members]
+        return self._by_sentence[sentence.start]
 
 
-def _has_values(definition: Definition) -> bool:
-    return any(each.kind == "member" for each in definition.members)
+def _not_among(text: str, scope: Scope) -> tuple[Finding, Likeness]:
+    allowed = spellings(scope.members)
+    grade, names = nearest(text, allowed)
+    members = list(dict.fromkeys(allowed[name] for name in names))
+    actual = names[0] if len(members) == 1 and grade >= Likeness.RESIZED else None
+    if actual and style(actual) != style(text) and isinstance(members[0].value, str):
+        actual = members[0].value
+    listed = list(dict.fromkeys(each.value if isinstance(each.value, str) else each.name for each in scope.members))
+    why = f"{scope.owners[0].full_name} allows {', '.join(listed[:12])}{', …' if len(listed) > 12 else ''}."
+    reason = "wrong_spelling" if grade is Likeness.RESPELT else "not_in_enum"
+    return Finding("suspect", reason, tuple(members or scope.members[:3]), actual, why, "R1"), grade

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from agentgate.sources.definitions.languages import Language, Role, language_of, role_of
@@ -15,6 +16,7 @@ Zone = Literal["code", "string", "sentence", "comment"]
 
 _WORD = re.compile(r"\w+", re.ASCII)
 _WORDS_ONLY = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256))
+_CHANGELOG = re.compile(r"change|history|release|migrat|upgrad", re.IGNORECASE)
 _BUNDLE_LINE = 500
 _BUNDLE_SIZE = 5000
 _SMALL_SOURCE = 60_000
@@ -102,6 +104,27 @@ class Index:
                     yield self.spot(path, at, end)
                 at = whole.find(text, end)
 
+    def in_code(
+        self, text: str, paths: Collection[str] | None = None, zones: Collection[Zone] = ("code", "string")
+    ) -> Spot | None:
+        """The first place where code has `text`, outside comments and messages."""
+        return next((spot for spot in self.spots(text, paths=self._among(text, paths)) if spot.zone in zones), None)
+
+    def as_string(self, text: str, paths: Collection[str] | None = None) -> Spot | None:
+        """The first string literal that is exactly `text`."""
+        quoted = (f'"{text}"', f"'{text}'")
+        likely = (p for p in self._among(text, paths) if any(each in self.library.read(p) for each in quoted))
+        return next((spot for spot in self.spots(text, paths=likely) if spot.string == text), None)
+
+    def outside_code(self, text: str) -> Spot | None:
+        """For a text that the code lacks: a comment, message, test or document that has it. Changelogs do not count."""
+        prose = (spot for spot in self.spots(text, "prose") if not _CHANGELOG.search(spot.path))
+        return next(chain(self.spots(text), self.spots(text, "aside"), prose), None)
+
+    def _among(self, text: str, paths: Collection[str] | None) -> list[str]:
+        holding = self.files_with(text)
+        return holding if paths is None else list(filter(set(paths).__contains__, holding))
+
     def matches(self, pattern: re.Pattern[str], paths: Iterable[str]) -> Iterator[Spot]:
         for path in paths:
             yield from (self.spot(path, *match.span()) for match in pattern.finditer(self.library.read(path)))
@@ -128,7 +151,7 @@ class Index:
         return self.library.read(spot.path)[max(0, spot.start - reach) : spot.start]
 
     def bundle_with(self, text: str) -> str | None:
-        """A minified file that holds `text`. Such files are not parsed, so they neither prove a name nor its absence."""
+        """A minified file that holds `text`. Such files are not parsed, so they prove nothing either way."""
         return next((path for path in self.bundles if text in self.library.read(path)), None)
 
 

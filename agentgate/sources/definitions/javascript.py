@@ -20,6 +20,7 @@ _WRAPPERS = ("Promise", "Partial", "Required", "Readonly", "Omit", "Pick", "Arra
 _COMPOUND_TYPES = ("type_annotation", "union_type", "intersection_type", "parenthesized_type", "array_type")
 _HERITAGE = ("class_heritage", "extends_clause", "implements_clause", "extends_type_clause", "constraint")
 _NAMES = ("identifier", "type_identifier", "member_expression", "nested_type_identifier", "predefined_type")
+_GIVEN = re.compile(r"(?:[\w.?]{1,60}\.)?(\w+) (?:\|\||\?\?|[=!]==? (?:null|undefined))")
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_property_identifier_pattern")
 
 
@@ -123,6 +124,11 @@ def _give(node: Node | None, made: Definition) -> None:
         made.same_as = text_of(node)
     elif node.type == "binary_expression" and field_text(node, "operator") in ("||", "??"):
         _give(node.child_by_field_name("right"), made)
+    elif node.type == "ternary_expression":  # `given === undefined ? 30 : given`
+        branches = (node.child_by_field_name(each) for each in ("consequence", "alternative"))
+        values = [value for each in branches if (value := literal(each)) is not None]
+        made.value = values[0] if len(values) == 1 else None
+        _visit(node, made)
     elif node.type in ("as_expression", "satisfies_expression", "parenthesized_expression", "await_expression"):
         _give(next(children(node), None), made)
     elif node.type in ("new_expression", "call_expression"):
@@ -171,6 +177,7 @@ def _annotate(node: Node | None, made: Definition) -> None:
     if node is None or node.type == "type_arguments":
         return
     if node.type in _COMPOUND_TYPES or node.type in _HERITAGE or node.type == "type_query":
+        made.types += ("[]",) if node.type == "array_type" else ()
         for child in children(node):
             _annotate(child, made)
     elif node.type == "literal_type":
@@ -191,12 +198,16 @@ def _assignment(node: Node, owner: Definition) -> None:
     *path, name = re.sub(r"\.prototype\b|^module\.(?=exports)", "", field_text(node, "left")[:200]).split(".")
     value, holder = node.child_by_field_name("right"), _holder(path[0] if path else name, owner)
     if holder and not path:  # `module.exports = {...}`, `Reply.prototype = {...}`
-        made = holder if value and value.type == "object" else owner.add("default", "local", line_of(node))
+        made = holder if value and value.type == "object" else owner.add("default", "alias", line_of(node))
     elif holder and len(path) == 1:
         made = holder.add(name, "attribute", line_of(node))
     else:
         made = owner.add(name, "local", line_of(node))
     _give(value, made)
+    if value and value.type in ("binary_expression", "ternary_expression") and (given := _GIVEN.match(text_of(value))):
+        owner.add(
+            given[1], "local", line_of(node), made.value
+        )  # the default of an option that is stored by another name
     if path == ["this"] and owner.name != "constructor":
         made.value = None  # what a method sets later is no default
 
@@ -260,6 +271,10 @@ def _namespace(node: Node, owner: Definition) -> None:
 def _import_or_export(node: Node, owner: Definition) -> None:
     source = literal(node.child_by_field_name("source"))
     if source is None and not any(child.type == "export_clause" for child in node.children):
+        if any(child.type in ("default", "=") for child in node.children):
+            *_, exported = children(node)
+            name = text_of(exported) if exported.type == "identifier" else _name(exported)
+            owner.add("default", "alias", line_of(node)).same_as = name
         for child in children(node):
             _visit(child, owner)
         return
@@ -269,7 +284,7 @@ def _import_or_export(node: Node, owner: Definition) -> None:
     for each in pending:
         if each.type.endswith("_specifier"):
             name = field_text(each, "alias") or _name(each)
-            owner.add(name, "import" if source else "attribute", line_of(each), source).same_as = _name(each)
+            owner.add(name, "import" if source else "alias", line_of(each), source).same_as = _name(each)
         elif each.type == "identifier":
             owner.add(text_of(each), "import", line_of(each), source)
         else:

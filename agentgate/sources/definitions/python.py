@@ -144,6 +144,7 @@ def _annotate(made: Definition, node: ast.expr | None) -> None:
         if outer == "Literal":
             _add_values(made, inner)
         elif outer == "Annotated" or outer in _WRAPPERS:
+            made.types += ("[]",) if outer.lower() in ("list", "sequence", "set", "tuple") else ()
             for each in inner[:1] if outer == "Annotated" else inner:
                 _annotate(made, each)
         else:
@@ -192,7 +193,7 @@ def _give_call(made: Definition, node: ast.Call) -> None:
     is_field = callee.rpartition(".")[2][:1].isupper() or callee in ("int", "float", "field", "frozenset")
     if default := keywords.get("default") or keywords.get("default_value"):
         _give(made, default)
-    elif first and (is_lookup or (is_field and not isinstance(first[0], ast.Name | ast.Attribute))):
+    elif first and (is_lookup or (is_field and _may_be_default(first[0]))):
         _give(made, first[0])
     if not made.types and callee:
         made.types = (callee,)
@@ -204,6 +205,11 @@ def _give_call(made: Definition, node: ast.Call) -> None:
         elif made.kind != "local" and not key.startswith("default"):
             _give(made.add(key, "local" if callee.endswith("Field") else "attribute", value.lineno), value)
             made.is_open = True
+
+
+def _may_be_default(node: ast.expr) -> bool:
+    name = _dotted(node).rpartition(".")[2]
+    return not name or name.isupper() or "default" in name
 
 
 def _literal(node: ast.expr) -> Value:
@@ -254,10 +260,5 @@ def _keywords(node: ast.Call) -> Iterator[tuple[str, Value | list[Value]]]:
     for each in node.keywords:
         if isinstance(each.value, ast.List | ast.Tuple | ast.Set):
             yield each.arg or "", [_literal(item) for item in each.value.elts]
-        elif each.arg in _PREFIXES and _template(each.value) is None:
-            yield each.arg or "", "/{**}"  # a prefix that is known only at run time
         else:
             yield each.arg or "", _template(each.value) or _literal(each.value)
-
-
-_PREFIXES = ("prefix", "url_prefix")

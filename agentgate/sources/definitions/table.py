@@ -2,12 +2,15 @@
 
 import posixpath
 import re
+import string
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from importlib import import_module
+from itertools import islice
 
 from agentgate.core.records import Evidence
+from agentgate.core.words import occurrences
 from agentgate.sources.definitions.definition import Definition, Kind
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
@@ -19,6 +22,7 @@ _LARGEST_PARSED = 3_000_000
 _MOST_FILES = 24
 _DECLARES_TYPE = ("class ", "interface ", "type ", "enum ", "message ", "struct ", "namespace ", "service ")
 _DECLARES = ("def ", "function ", "func ", "const ", "let ", "var ", "rpc ")
+_NOT_WORD = string.punctuation.replace("_", "") + string.whitespace
 _GIVES_VALUE = re.compile(r"""["']?\??[ \t]*(?::|=(?!=)|\|\||\?\?)""")
 _MODULE_ENDING = re.compile(r"(?:/(?:__init__|index))?(?:\.d)?\.(?:pyi?|[cm]?[jt]sx?)$")
 
@@ -32,7 +36,7 @@ class Table:
         self.unparsed: set[str] = set()
         self._files: dict[str, Definition] = {}
         self._by_name: dict[str, dict[str, list[Definition]]] = {}
-        self._ranked: dict[str, list[tuple[int, str]]] = {}
+        self._ranked: dict[str, list[tuple[int, str, int]]] = {}
 
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
@@ -63,40 +67,56 @@ class Table:
 
     def named(self, name: str, kinds: Collection[Kind] = (), most_files: int = _MOST_FILES) -> Iterator[Definition]:
         """Definitions of `name`, likeliest files first. Files are parsed as the answers are taken."""
-        for _, path in self._candidates(name)[:most_files]:
+        for _, path, _ in self._candidates(name)[:most_files]:
             for each in self.in_file(path, name):
                 if each.kind in kinds if kinds else each.kind not in ("import", "local"):
                     yield each
 
     def declared(self, name: str) -> list[Definition]:
         """The types, functions and top-level constants called `name`."""
-        paths = [path for rank, path in self._candidates(name) if rank <= 2][:_MOST_FILES]
+        paths = [path for rank, path, _ in self._candidates(name) if rank <= 2][:_MOST_FILES]
+        paths = paths or [path for _, path, _ in self._candidates(name) if len(self._candidates(name)) <= 3]
         found = [each for path in paths for each in self.in_file(path, name)]
-        return [each for each in found if each.kind not in ("import", "local", "parameter", "member")]
+        return [each for each in found if each.kind in (*TYPE_KINDS, "function", "module") or _is_constant(each)]
 
     def types(self, name: str) -> list[Definition]:
-        paths = [path for rank, path in self._candidates(name) if rank in (0, 2)][:_MOST_FILES]
+        paths = [path for rank, path, _ in self._candidates(name) if rank in (0, 2)][:_MOST_FILES]
         return [each for path in paths for each in self.in_file(path, name) if each.kind in TYPE_KINDS]
+
+    def everything(self) -> Iterator[Definition]:
+        """Parses all the code, so it is for small sources."""
+        return (each for path in self.index.paths["code"] for each in self.file(path).walk())
+
+    def likely_definition(self, name: str) -> Spot | None:
+        """A place in the code that has `name`, and looks like its definition if any does. No file is parsed."""
+        for _, path, at in self._candidates(name)[:5]:
+            if (spot := self.index.spot(path, at, at + len(name))).zone in ("code", "string"):
+                return spot
+        return self.index.in_code(name)
+
+    def may_define(self, path: str, name: str) -> bool:
+        text = self.library.read(path)
+        return self._rank(path, name)[0] < 4 or f'"{name}"' in text or f"'{name}'" in text or f" {name}(" in text
+
+    def is_top_level(self, name: str) -> bool:
+        return any(each.owner and each.owner.kind == "module" for each in self.declared(name))
 
     def count_files(self, name: str) -> int:
         return len(self._candidates(name))
 
-    def _candidates(self, name: str) -> list[tuple[int, str]]:
+    def _candidates(self, name: str) -> list[tuple[int, str, int]]:
+        """The files that may define `name`, surest and then smallest first: rank, path and offset."""
         if name not in self._ranked:
-            ranks = [(self._rank(path, name), self.library.size(path), path) for path in self.index.files_with(name)]
-            self._ranked[name] = [(rank, path) for rank, _, path in sorted(ranks) if rank < 5]
+            ranks = [(*self._rank(path, name), path) for path in self.index.files_with(name)]
+            ranks.sort(key=lambda each: (each[0], self.library.size(each[2])))
+            self._ranked[name] = [(rank, path, at) for rank, at, path in ranks if rank < 5]
         return self._ranked[name]
 
-    def _rank(self, path: str, name: str) -> int:
-        """How surely a file defines `name`, by the text around it: 0 is as a type, and 5 is not at all."""
-        text, best = self.library.read(path), 5
-        at = text.find(name) if name else -1
-        while at >= 0 and best:
-            end = at + len(name)
-            if not (text[at - 1 : at] + "a").isidentifier() or at == 0:
-                best = min(best, _rank_at(path, text, at, end))
-            at = text.find(name, end)
-        return best
+    def _rank(self, path: str, name: str) -> tuple[int, int]:
+        """How surely a file defines `name`, by the text around it, and where: 0 is as a type, and 5 is not at all."""
+        text = self.library.read(path)
+        ranks = ((_rank_at(path, text, at, at + len(name)), at) for at in islice(occurrences(text, name), 300))
+        return min(ranks, default=(5, 0))
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -131,14 +151,18 @@ class Table:
         return self.library.evidence(place.path, line)
 
 
+def _is_constant(definition: Definition) -> bool:
+    return definition.kind == "attribute" and definition.owner is not None and definition.owner.kind == "module"
+
+
 def _rank_at(path: str, text: str, start: int, end: int) -> int:
     following = text[end : end + 1]
-    if following.isalnum() or following == "_":
+    if (text[max(0, start - 1) : start] + following).strip(_NOT_WORD):
         return 5
     if text.endswith(_DECLARES_TYPE, 0, start):
         return 0
     if text.endswith(_DECLARES, 0, start):
-        return 1
+        return 1 if "\n" in text[max(0, start - 30) : start].rpartition("  ")[2] or start < 30 else 3
     if _GIVES_VALUE.match(text, end):
         is_schema = text[start].isupper() and path.endswith((".json", ".yaml", ".yml"))
         return 2 if start == 0 or text[start - 1] == "\n" or is_schema else 3

@@ -1,0 +1,75 @@
+"""The last stage: weighs what a look-up found against how the draft holds the mention."""
+
+from dataclasses import replace
+
+from agentgate.extract.mention import Mention
+from agentgate.rules.code.finding import FOREIGN, Finding
+from agentgate.rules.code.judge import Judge
+from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
+
+
+def weigh(judge: Judge, mention: Mention) -> Finding:
+    """The answer is `found`, `wrong`, `open`, or `foreign` for what is no claim."""
+    finding, reading = judge.finding(mention), judge.reading
+    if finding.answer == "foreign":
+        return finding
+    stance = reading.stance(mention)
+    if finding.answer == "found":
+        return FOREIGN if stance == "removed" else finding
+    if stance != "asserted" or reading.is_own(mention):
+        return FOREIGN
+    if finding.answer == "absent" and not reading.is_hedged(mention):
+        finding = _from_context(judge, mention, finding)
+    if finding.answer == "wrong" or (finding.answer == "suspect" and not reading.is_hedged(mention)):
+        return _if_proved(judge, mention, finding)
+    return replace(finding, answer="open", actual=None)
+
+
+def _from_context(judge: Judge, mention: Mention, finding: Finding) -> Finding:
+    """An absent name is suspect where the draft is plainly speaking of the source."""
+    if judge.index.is_small and _is_marked_as_code(mention, finding):
+        return replace(finding, answer="suspect")
+    if finding.reason == "only_outside_code" or mention.is_plain or mention.kind == "path":
+        return finding
+    others = [judge.finding(each).answer for each in mention.peers[:30] if each is not mention and each.kind != "word"]
+    if others.count("found") >= max(2, len(others) / 2):
+        return replace(finding, answer="suspect")
+    return _among_kin(judge, mention, finding) if mention.kind == "name" and mention.marking != "block" else finding
+
+
+def _is_marked_as_code(mention: Mention, finding: Finding) -> bool:
+    if mention.kind == "literal":
+        return finding.reason == "only_outside_code" or (mention.marking == "ticked" and "." in mention.text)
+    if mention.marking == "bare":
+        return bool(mention.method) or mention.is_called
+    return mention.marking == "ticked" and (mention.is_called or not mention.is_plain)
+
+
+def _among_kin(judge: Judge, mention: Mention, finding: Finding) -> Finding:
+    """It shares a word with what stands beside the real names of its sentence, as `enqueue_after` with `enqueue_at`."""
+    beside = [judge.finding(each) for each in judge.reading.around(mention, 0) if each.kind != "word"]
+    real = [each for found in beside for each in found.definitions[:3]]
+    if not real or "." in mention.text or sum(each.answer == "absent" for each in beside) > len(real):
+        return finding
+    owners = dict.fromkeys(owner for each in real for owner in (each, each.owner) if owner)
+    kin = {
+        m.name: m
+        for owner in owners
+        for m in owner.members
+        if m.kind != "local" and style(m.name) == style(mention.text)
+    }
+    grade, names = nearest(mention.text, (name for name in kin if len(parts(name)) > 1))
+    if grade < Likeness.KIN:
+        return finding
+    places = tuple(kin[name] for name in names[:3])
+    return replace(finding, answer="suspect", reason="resembles_real_name", places=places, actual=sole(grade, names))
+
+
+def _if_proved(judge: Judge, mention: Mention, finding: Finding) -> Finding:
+    """An absence counts only if everything was read."""
+    library = judge.library
+    if finding.reason not in ("wrong_spelling", "wrong_method", "wrong_parameter_style") and library.gaps:
+        return Finding("open", "search_incomplete", why=f"{finding.why} {library.absence_note()}")
+    if finding.answer != "wrong" and not mention.is_plain and (bundle := judge.index.bundle_with(mention.text)):
+        return Finding("open", "search_incomplete", why=f"It stands only in {bundle}, which is minified.")
+    return replace(finding, answer="wrong")
