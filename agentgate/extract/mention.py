@@ -27,6 +27,8 @@ class Mention:
     parent: "Mention | None" = None
     is_called: bool = False
     is_assigned: bool = False
+    position: int = 0
+    """Of a key: which argument of the call its object is."""
     is_labelled: bool = False
     """A word that its sentence calls an option, a method or the like."""
     method: str = ""

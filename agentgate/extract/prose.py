@@ -39,13 +39,12 @@ _LISTED_WORDS = re.compile(
     r"\b[A-Za-z][\w-]*+(?:(?:, (?:and |or )?| and | or |\s?[、和或]\s?|/)[A-Za-z][\w-]*+){2,30}", re.ASCII
 )
 _WORD_IN_LIST = re.compile(r"(?!and |or )\b[A-Za-z][\w-]*", re.ASCII)
-_SORTS = (
-    "option|method|event|hook|status|state|level|field|parameter|argument|setting|key|attribute|property|type|class"
-)
+_SORTS = "option|method|event|hook|status|state|level|field|parameter|argument|setting|key|attribute|property"
 _PLACED_WORD = re.compile(
-    rf"""(?:\b(?:the|its|an?)[ ]|的\s?)(?P<labelled>[A-Za-z]{{3,}})(?=[ ](?:{_SORTS})\b|\s?(?:方法|属性|参数|选项|事件|字段))
-       | (?:(?<=[a-z,][ ])|(?<=[^\x00-\x7f])|(?<=[^\x00-\x7f][ ]))([A-Z][a-z]{{2,}})\b
-       | (?:\b(?:{_SORTS}|severity|priority|mode)[ ](?:is[ ]|of[ ]|to[ ]|becomes[ ])?|[为是]\s?)([A-Za-z]{{3,}})\b
+    rf"""(?:\b(?:[Tt]he|its|an?)[ ]|的\s?)(?P<labelled>[A-Za-z]{{3,}})
+         (?=[ ](?:{_SORTS})\b|\s?(?:方法|属性|参数|选项|事件|字段))
+       | (?:(?<=[a-z,A][ ])|(?<=[^\x00-\x7f])|(?<=[^\x00-\x7f][ ]))([A-Z][a-z]{{2,}})\b
+       | (?:\b(?:{_SORTS}|severity|priority|mode|type)[ ](?:is[ ]|of[ ]|to[ ]|becomes[ ])?|[为是]\s?)([A-Za-z]{{3,}})\b
        | \b([A-Z]{{4,}}|true|false)\b | (?<=\|)[ *]*([A-Za-z][A-Za-z-]+)[ *]*(?=\|)""",
     re.VERBOSE | re.ASCII,
 )

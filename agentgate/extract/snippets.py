@@ -36,6 +36,8 @@ class _Frame:
     bracket: str
     parent: Mention | None = None
     defines: bool = False
+    position: int = 0
+    commas: int = 0
     key: Mention | None = None
     last: Mention | None = None
     binding: str = ""
@@ -43,7 +45,7 @@ class _Frame:
     keys: list[Mention] = field(default_factory=list)
 
     def add_key(self, key: Mention) -> None:
-        self.key, key.peers = key, self.keys
+        self.key, key.peers, key.position = key, self.keys, self.position
         self.keys.append(key)
 
 
@@ -99,7 +101,10 @@ class _Reader:
             elif token[0] in ")]}" and len(self.frames) > 1:
                 self.close(start)
             elif token[0] in ",;" or (token[0] == "\n" and self.peek(1) != "."):
-                frame.key, frame.last, frame.binding = None, None, ""
+                frame.commas += token[0] == ","
+                is_unfinished = token[0] == "\n" and self.peek(-1) in ("=", ":")
+                if not is_unfinished:
+                    frame.key, frame.last, frame.binding = None, None, ""
 
     def open(self, bracket: str, frame: _Frame) -> None:
         before = self.peek(-1)
@@ -111,8 +116,9 @@ class _Reader:
         elif before in (")", "=>"):  # a body, not an object
             self.frames.append(_Frame(""))
         else:
-            parent = frame.last if bracket == "[" and before[-1:].isalpha() else frame.key or frame.parent
-            self.frames.append(_Frame(bracket, parent, frame.defines or before in _VARIABLE))
+            outer = frame.parent if frame.bracket != "{" else None
+            parent = frame.last if bracket == "[" and before[-1:].isalpha() else frame.key or outer
+            self.frames.append(_Frame(bracket, parent, frame.defines or before in _VARIABLE, frame.commas))
 
     def close(self, at: int) -> None:
         frame = self.frames.pop()

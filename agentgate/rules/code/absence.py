@@ -9,8 +9,10 @@ from agentgate.rules.code.foreign import COMMON_MEMBERS
 from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole, style
 from agentgate.rules.code.scopes import Scope
 from agentgate.sources.definitions import Table
+from agentgate.sources.definitions.index import Zone
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
+_ONLY_CODE: tuple[Zone, ...] = ("code",)
 _CANDIDATES = 80
 
 
@@ -36,7 +38,7 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
     if is_sure:
         return finding
-    is_near = table.index.in_code(name, {each.path for each in scope.owners}, zones=("code",))
+    is_near = table.index.in_code(name, {each.path for each in scope.owners}, zones=_ONLY_CODE)
     is_distinctive = len(parts(name)) > 1 or owner.kind == "module"
     if is_distinctive and not (is_guess or is_near or takes_any) and table.count_files(name):
         return replace(finding, answer="suspect")
@@ -67,7 +69,13 @@ def missing_from_code(table: Table, mention: Mention, name: str) -> Finding:
             return finding
     if is_one_word or (mention.marking == "block" and (is_other_style or grade < Likeness.MISTYPED)):
         return finding
-    if grade is Likeness.RESPELT and not (seen and is_other_style):
+    if (
+        is_other_style
+        and not index.is_small
+        and (seen or not (style(name) == "Capital" or index.as_string(names[0]) or names[0].isupper()))
+    ):
+        return finding  # a constant of the draft's beside a variable of the code's, or the like
+    if grade is Likeness.RESPELT:
         return replace(finding, answer="suspect" if mention.marking == "block" else "wrong", reason="wrong_spelling")
     if seen:
         return finding

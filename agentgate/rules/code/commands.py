@@ -1,6 +1,7 @@
 """R4: the subcommands and flags of the source's own programs."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from agentgate.sources.definitions.index import Spot
 from agentgate.sources.library import Library
 
 _FLAG = re.compile(r"--[A-Za-z][\w-]*")
+_SHORT_STRING = re.compile(r"""(?<=["'])[a-z][\w-]{2,30}(?=["'])""")
 _SCRIPT_TABLES = re.compile(
     r"""\[(?:console_scripts|project\.scripts|tool\.poetry\.scripts)\]([^\[]*)|"bin"\s*:\s*\{([^}]*)"""
 )
@@ -105,10 +107,7 @@ class Commands:
             return Finding("found", "command_declared", (place,))
         if len(words) > 2:
             return FOREIGN  # as likely an argument
-        declared = {
-            spot.text: spot
-            for spot in self.index.matches(re.compile(r"""(?<=["'])[a-z][\w-]{2,30}(?=["'])"""), self._files)
-        }
+        declared = {spot.text: spot for spot in self._short_strings}
         grade, names = nearest(word, declared)
         why = f"No command of {words[0]} is called {word}."
         actual = sole(grade, names)
@@ -134,42 +133,39 @@ class Commands:
         if flag in own:
             return Finding("found", "flag_of_command", (own[flag],))
         place = self._declaration(flag)
-        if place and not (
-            own
-            and any(each.kind == "flag" for each in own.values())
-            and isinstance(place, Spot)
-            and place.zone == "string"
-            and self._is_anothers(place, flag)
-        ):
+        if place and not (own and self._is_only_anothers(flag)):
             return Finding("found", "flag_declared", (place,))
-        known: dict[str, Place] = dict(own) or {
-            spot.text: spot for spot in self.index.matches(_FLAG, self._files) if spot.string
-        }
+        known: Mapping[str, Place] = own or self._every_flag
         grade, names = nearest(flag, known)
-        actual = sole(grade, names)
+        places = tuple(known[name] for name in names[:3]) or tuple(commands[:1])
         why = f"{' '.join(words) or 'The code'} has no flag {flag}."
-        finding = Finding(
-            "absent", "no_such_flag", tuple(known[name] for name in names[:3]) or tuple(commands[:1]), actual, why
-        )
+        finding = Finding("absent", "no_such_flag", places, sole(grade, names), why)
         if place:
-            return replace(
-                finding, answer="open" if any(each.is_open for each in commands) else "suspect", reason="wrong_owner"
-            )
-        if next(self.index.spots(flag), None):
+            is_open = any(each.is_open and not any(m.kind == "flag" for m in each.members) for each in commands)
+            return replace(finding, answer="open" if is_open else "suspect", reason="wrong_owner", actual=None)
+        if self.index.outside_code(flag) and grade is not Likeness.RESPELT:
             return replace(finding, reason="only_outside_code")
         if grade is Likeness.RESPELT or own:
             return replace(finding, answer="wrong")
-        return (
-            replace(finding, answer="suspect")
-            if words or grade >= Likeness.SWAPPED or (self.programs and grade)
-            else finding
-        )
+        is_likely = words or grade >= Likeness.SWAPPED or (self.programs and grade)
+        return replace(finding, answer="suspect") if is_likely else finding
 
-    def _is_anothers(self, spot: Spot, flag: str) -> bool:
-        """Whether the flag is declared only on single commands, and so is none that every command takes."""
+    @cached_property
+    def _every_flag(self) -> dict[str, Spot]:
+        flags = {spot.text: spot for spot in self.index.matches(_FLAG, self._files) if spot.string}
+        return {f"--{spot.text}": spot for spot in self._short_strings if "-" in spot.text} | flags
+
+    @cached_property
+    def _short_strings(self) -> list[Spot]:
+        """The short strings of the command line's files: among them are its commands, and flags without dashes."""
+        return [spot for spot in self.index.matches(_SHORT_STRING, self._files) if spot.string]
+
+    def _is_only_anothers(self, flag: str) -> bool:
+        """Whether only single commands declare the flag. One that a group or a shared decorator declares may be anywhere."""
         paths = [path for path in self.index.files_with(flag) if flag in self.table.library.read(path)]
         owners = [each.owner for path in paths[:8] for each in self.table.in_file(path, flag)]
-        return bool(owners) and all(owner and owner.member(flag[2:].replace("-", "_")) for owner in owners)
+        name = flag[2:].replace("-", "_")
+        return all(each and each.member(name) and each.name not in ("cli", "main", *self.programs) for each in owners)
 
     def _declaration(self, flag: str) -> Place | None:
         for spot in self.index.spots(flag, paths=self._holding(flag)):

@@ -21,6 +21,7 @@ _SAYS_CHOICE = re.compile(
 _DEFAULT_IS = re.compile(
     r"(?:defaults? to|default(?: value| \w+)? is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
 )
+_EQUATES = re.compile(r"(?:\w+ )?\(|is|are|of|is set to|[为是（]|\(?(?:HTTP|status) ?(?:code)?")
 _BY_DEFAULT = re.compile(r"[`\"'”]* by default")
 _CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
 _NO_VALUES = ("None", "null", "undefined")
@@ -40,24 +41,36 @@ class Defaults:
         """None where nothing in the code is known to be what the number measures."""
         stated = number.quantity
         subject, settings = self._subject(number, beside)
+        is_owned = subject is not None
         if subject is None and (self.is_worth_a_check(number) or self.is_small):
-            near, wider = _said(self.text[slice(*self._clause(number.start))]), _said(number.sentence.text[:600])
-            settings = [each for each in self.settings.described(near, wider) if each.suits(stated)]
-            if not self.is_small and (spot := self.settings.given_to_words(stated, near)):
+            settings, is_owned = self._described(number)
+            near = _said(self.text[slice(*self._clause(number.start))])
+            if not (is_owned or self.is_small) and (spot := self.settings.given_to_words(stated, near)):
                 return _agrees(spot)
-        if agreeing := next((each for each in settings if each.agrees_with(stated)), None):
-            return _agrees(agreeing.place)
         settings = [each for each in settings if each.meanings(stated)]
+        if agreeing := [each for each in settings if each.agrees_with(stated)]:
+            return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(settings) else None
         values = {each.value for each in settings}
-        if not values or not self._is_stated_as_fact(number, subject):
+        if not values or not self._is_stated_as_fact(number, subject, is_owned):
             return None
         if len(values) > 1 and not (subject and self._says_default(number.start) and len(values) <= 3):
             return None
         if any(each.agrees_with(other.quantity) for other in beside[:30] for each in settings):
             return None  # the sentence gives the true value too, so this number is something else
-        if subject and self.settings.is_written_near(subject.text.rpartition(".")[2], stated):
+        if self.settings.is_written_near(
+            subject.text.rpartition(".")[2] if subject else settings[0].place.name, stated
+        ):
             return None
         return _differs(settings, number, self.text)
+
+    def _described(self, number: Number) -> tuple[list[Setting], bool]:
+        """The settings that the sentence names in words, and whether they are on an owner that it names too."""
+        near, wider = _said(self.text[slice(*self._clause(number.start))]), _said(number.sentence.text[:600])
+        named = (each for each in self.reading.in_sentence(number.start)[:10] if each.kind == "name")
+        members = [each for owner in named for each in self.judge.names.owners.scope_of(owner).members]
+        owned = self.settings.described(near, wider, members) if members else []
+        found = owned or self.settings.described(near, wider)
+        return [each for each in found if each.suits(number.quantity)], bool(owned)
 
     def _clause(self, at: int) -> tuple[int, int]:
         sentence = self.reading.outline.sentence_at(at)
@@ -78,7 +91,7 @@ class Defaults:
             return _SAYS_DEFAULT.search(self._column_title(at) + cell) is not None
         return bool(_SAYS_DEFAULT.search(self.text, *self._clause(at)) or _SAYS_DEFAULT.search(sentence.text, 0, 16))
 
-    def _is_stated_as_fact(self, number: Number, subject: Mention | None) -> bool:
+    def _is_stated_as_fact(self, number: Number, subject: Mention | None, is_owned: bool) -> bool:
         """Whether the draft gives it as the code's value, and not as one that somebody chooses."""
         before = self.text[self._clause(number.start)[0] : number.start]
         if self._says_default(number.start):
@@ -91,9 +104,11 @@ class Defaults:
         if _SAYS_CHOICE.search(before) or is_hedged(number.sentence, number.start):
             return False
         if subject is None:
-            return self.is_small
+            return self.is_small or (is_owned and number.is_measure)
         gap = self.text[min(subject.end, number.end) : max(subject.start, number.start)]
-        return gap.strip() not in ("=", ":") and not subject.is_called and len(gap) < 60
+        if gap.strip() in ("=", ":") or subject.is_called or len(gap) > 60:
+            return False
+        return self.is_small or number.is_measure or _EQUATES.fullmatch(gap.strip("`* ")) is not None
 
     def _subject(self, number: Number, beside: list[Number]) -> tuple[Mention | None, list[Setting]]:
         """The nearest name that has a number, among those that are nearer to this number than to any other."""
@@ -121,7 +136,7 @@ class Defaults:
         if finding.answer != "found":
             return []
         owned = [each for found in finding.definitions for each in self.settings.of(found) if is_wanted(each)]
-        if owned and finding.reason != "defined":
+        if owned and finding.reason not in ("defined", "used_in_code"):
             return owned
         found = owned + [each for each in self.settings.called(mention.text.rpartition(".")[2]) if is_wanted(each)]
         company = {each.text for each in mention.peers[:30]} - {mention.text}
@@ -130,7 +145,7 @@ class Defaults:
         ]
         named_so = [each for each in found if "default" in each.place.full_name.lower()]
         is_too_common = mention.is_plain and not shared and not self.is_small and finding.reason != "member_of_owner"
-        return owned if is_too_common else named_so or shared or found
+        return [] if is_too_common else named_so or shared or found
 
     def of_text(self, mention: Mention) -> Finding | None:
         """A default that is a word, as in "`mode` defaults to `fast`"."""

@@ -28,16 +28,22 @@ def judge_string(table: Table, text: str) -> Finding:
         if not _is_consumed(index, spot):
             return Finding("found", "declared", (spot,), category="R6")
         spots.append(spot)
-    if respelt := _respellings(index, text):
-        if _HEADER.fullmatch(text) or any(map(_HEADER.fullmatch, respelt)):  # HTTP headers have no case
-            same = tuple(spot for each, spot in respelt.items() if each.lower() == text.lower())
-            if same:
-                return Finding("found", "declared", same, category="R6")
-        actual = next(iter(respelt)) if len(respelt) == 1 else None
-        why = f"The code spells it {' or '.join(respelt)}."
-        return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6")
-    if filled := _from_template(index, text):
-        return filled
+    return _as_respelt(index, text, bool(spots)) or _from_template(index, text) or _undeclared(index, text, spots)
+
+
+def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:
+    respelt = _respellings(index, text)
+    for other, spot in respelt.items():
+        if other.lower() == text.lower() and any(map(_HEADER.fullmatch, (text, other))):  # HTTP headers have no case
+            return Finding("found", "declared", (spot,), category="R6")
+    if not respelt or not (is_consumed or index.is_small or next(index.spots(text), None) is None):
+        return None
+    actual = next(iter(respelt)) if len(respelt) == 1 else None
+    why = f"The code spells it {' or '.join(respelt)}."
+    return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6")
+
+
+def _undeclared(index: Index, text: str, spots: list[Spot]) -> Finding:
     family = _family(index, text)
     grade, names = nearest(text, family)
     places = tuple(family[name] for name in names[:3])

@@ -16,8 +16,8 @@ _JAVASCRIPT = _names(
     decodeURIComponent document encodeURIComponent exports fetch globalThis module navigator null parseFloat parseInt
     process queueMicrotask require setImmediate setInterval setTimeout structuredClone undefined window toString toJSON
     valueOf hasOwnProperty forEach then catch finally prototype __proto__ __dirname __filename true false this string
-    number boolean void node_modules Partial Readonly Awaited ReturnType 
-   NODE_ENV NODE_OPTIONS child_process worker_threads async_hooks fs https net tls
+    number boolean void node_modules Partial Readonly Awaited ReturnType
+    NODE_ENV NODE_OPTIONS child_process worker_threads async_hooks fs https net tls
     util"""
 )
 _GO = _names("fmt errors strings strconv nil")

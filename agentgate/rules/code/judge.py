@@ -64,14 +64,15 @@ class Judge:
             if finding and finding.answer == "found":
                 return finding
         if mention.text.istitle() and not mention.peers:
-            return self.resolver.resolve(mention) if self.table.types(mention.text) else FOREIGN
+            is_class = self.reading.sentence(mention).block.kind != "heading" and self.table.types(mention.text)
+            return self.resolver.resolve(mention) if is_class else FOREIGN
         if owned and mention.is_labelled:
             return owned
         if listed and (mention is not mention.peers[0] or self.reading.sentence(mention).block.kind == "row"):
             return listed
         if mention.is_labelled or self._stands_among_names(mention):
-            alone = self.names.by_itself(mention)
-            return alone if alone.answer == "found" or not mention.is_labelled or alone.answer == "absent" else FOREIGN
+            alone = self.names.in_context(mention, self.names.by_itself(mention))
+            return alone if alone.answer in ("found", "absent") or not mention.is_labelled else FOREIGN
         return FOREIGN
 
     def _stands_among_names(self, word: Mention) -> bool:
@@ -84,11 +85,14 @@ class Judge:
             if resolved.answer == "found" or mention.marking == "block":
                 return resolved
         finding = self.names.judge(mention)
+        if finding.answer == "found" and (misplaced := self.names.owners.as_owner_in_table(mention)):
+            return misplaced
         value = self.values.judge(mention) if finding.reason != "member_of_owner" else None
         if value and value.answer == "found":
             return value
         if value and finding.answer == "found":  # it exists, but is it this enum's?
-            return value if mention.is_plain or value.actual else finding
+            is_surely_value = mention.is_plain or value.actual or mention.peers
+            return value if is_surely_value else replace(value, answer="open")
         if value and value.answer in _DOUBTS:
             return value
         if finding.answer in ("absent", "suspect") and len(parts(mention.text)) > 1 and mention.marking != "block":
@@ -101,7 +105,7 @@ class Judge:
     def _dotted(self, mention: Mention) -> Finding:
         finding = self.resolver.resolve(mention)
         if finding.answer == "found":
-            return self._module_in_table(mention) or finding
+            return self.names.owners.as_owner_in_table(mention) or finding
         root, _, last = mention.text.rpartition(".")
         if root in ("process.env", "import.meta.env"):
             return self._last_part(mention, last)
@@ -122,20 +126,6 @@ class Judge:
         alone = self._last_part(mention, last)
         return alone if alone.answer in (*_DOUBTS, "absent") else finding
 
-    def _module_in_table(self, mention: Mention) -> Finding | None:
-        """A module that exists is still wrong in the row of a name that it does not hold."""
-        if self.reading.sentence(mention).block.kind != "row":
-            return None
-        for other in self.reading.around(mention, 0):
-            owned = self.names.owners.judge(other) if other.kind in ("name", "word") and "." not in other.text else None
-            if (
-                owned
-                and owned.reason == "wrong_owner"
-                and self.resolver.resolve(mention).definitions[0].kind == "module"
-            ):
-                return replace(owned, actual=None)
-        return None
-
     def _last_part(self, mention: Mention, name: str) -> Finding:
         finding = self.names.by_itself(Mention("name", name, mention.end - len(name), mention.marking))
         return replace(finding, actual=mention.text.removesuffix(name) + finding.actual) if finding.actual else finding
@@ -147,7 +137,7 @@ class Judge:
         listed = self.names.in_company(mention)
         if finding is not UNKNOWN_OWNER:
             return listed if listed and listed.answer != "open" else finding
-        if listed:
+        if listed and (listed.answer == "found" or listed.actual):
             return listed
         is_name = mention.text.isidentifier()
         loose = self.names.by_itself(mention) if is_name else judge_string(self.table, mention.text)
@@ -167,7 +157,7 @@ class Judge:
         if _TAKES_VARIABLE.search(taker):
             return self.names.by_itself(mention)
         if _TAKES_EVENT.search(taker):
-            return judge_string(self.table, text)
+            return self._event(mention, text)
         if mention.marking == "block" or mention.parent:
             return FOREIGN
         if text.isidentifier():
@@ -177,3 +167,22 @@ class Judge:
         finding = judge_string(self.table, text)
         listed = self.names.in_company(mention) if finding.answer == "absent" else None
         return listed if listed and listed.answer == "suspect" else finding
+
+    def _event(self, mention: Mention, text: str) -> Finding:
+        """The name in `emitter.on("name")` must be one of that emitter's."""
+        finding = judge_string(self.table, text)
+        call = mention.parent or mention
+        emitter = self.resolver.resolve(replace(call, text=call.text.rpartition(".")[0], is_called=False))
+        paths = {each.path for each in self.resolver.scopes.members(emitter.definitions).owners}
+        if not paths or emitter.is_guess:
+            return finding
+        if (
+            finding.answer == "absent"
+            and finding.reason == "not_declared"
+            and not call.text.endswith(("emit", "publish"))
+        ):
+            return replace(finding, answer="suspect")
+        paths |= {path.replace(".d.ts", ".js") for path in paths}
+        if finding.answer == "found" and not self.index.in_code(text, paths) and not self.index.is_small:
+            return Finding("open", "other_owner", why=f"The code has {text}, but not on this emitter.", category="R6")
+        return finding

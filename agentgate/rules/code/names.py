@@ -34,7 +34,33 @@ class Names:
             return FOREIGN
         alone = self.by_itself(mention)
         doubts = [each for each in (alone, owned, listed) if each and each.answer in ("wrong", "suspect")]
-        return next(iter(doubts), None) or owned or listed or alone
+        return next(iter(doubts), None) or owned or listed or self.in_context(mention, alone)
+
+    def in_context(self, mention: Mention, finding: Finding) -> Finding:
+        """A member of something is not confirmed where the draft is speaking of something else."""
+        name = mention.text
+        if (
+            finding.answer != "found"
+            or mention.marking == "block"
+            or name[0].isupper()
+            or (mention.is_called and self.table.is_top_level(name))
+        ):
+            return finding
+        scopes = self.owners.in_context(mention)
+        for scope in scopes:
+            if found := scope.named(name):
+                return Finding("found", "member_of_owner", tuple(found))
+        if not scopes or self.index.is_small or self.table.is_top_level(name):
+            return finding
+        beside = [
+            each
+            for other in self.reading.around(mention, 0)
+            if not other.is_plain
+            for each in self.index.files_with(other.text)[:3]
+        ]
+        is_near = self.index.in_code(name, {*beside, *(each.path for scope in scopes for each in scope.owners)})
+        why = f"The code has {name}, but not on {scopes[0].owners[0].full_name}, which the draft is speaking of."
+        return finding if is_near else Finding("open", "other_owner", why=why)
 
     def in_company(self, mention: Mention) -> Finding | None:
         company, name = self.companies.of(mention), mention.text
@@ -58,7 +84,7 @@ class Names:
             return None
         if grade >= Likeness.MISTYPED and company.is_strong and not self.index.in_code(name, [company.holder.path]):
             return finding
-        is_odd = mention.is_plain or (company.is_strong and company.holder.kind != "module")
+        is_odd = mention.is_plain or (company.hits > 2 and company.holder.kind != "module")
         return replace(finding, answer="open", actual=None) if is_odd else None
 
     def by_itself(self, mention: Mention) -> Finding:
@@ -92,7 +118,17 @@ class Names:
                 return Finding("found", "used_in_code", (string,))
         if name in STANDARD_MODULES or name in self.reading.own_names:
             return FOREIGN
-        return _NO_OWNER if self.index.in_code(name) else missing_from_code(self.table, mention, name)
+        if self.index.in_code(name):
+            return _NO_OWNER
+        return self._in_wrong_case(mention) or missing_from_code(self.table, mention, name)
+
+    def _in_wrong_case(self, mention: Mention) -> Finding | None:
+        """A marked word that the code has as a string in another case, beside what the draft has beside it."""
+        for other in (mention.text.lower(), mention.text.upper()) if mention.marking in ("ticked", "quoted") else ():
+            near = [path for paths in self._neighbourhoods(replace(mention, text=other)) for path in paths]
+            if spot := self.index.as_string(other, None if self.index.is_small else near):
+                return Finding("suspect", "wrong_spelling", (spot,), other, f"The code spells it {other}.", "R1")
+        return None
 
     def _neighbourhoods(self, mention: Mention) -> Iterator[list[str]]:
         holding = self.index.files_with(mention.text)
@@ -107,7 +143,8 @@ class Names:
     def _composed(self, name: str) -> Place | None:
         """A setting whose name is put together at run time, from a prefix or section and a field."""
         pieces = name.lower().split("_")
-        if name.isupper() and (alias := self.index.as_string(name.lower())) and "settings" in alias.path:
+        settings = [path for path in self.index.files_with(name.lower()) if "settings" in path]
+        if name.isupper() and (alias := self.index.as_string(name.lower(), settings)):
             return alias  # settings libraries read the environment in either case
         for cut in range(1, min(len(pieces), 8)):
             head, tail = pieces[:cut], "_".join(pieces[cut:])

@@ -13,7 +13,7 @@ from agentgate.rules.code.reading import Reading
 _NOT_QUANTITIES = re.compile(r"\w+://\S+|(?<![\w.+-])[\w.+-]+@\S+|\]\([^()\s]*\)|\bv?\d+\.\d+\.\w+|\b\d\d?:\d\d\b")
 _COUNTED = re.compile(
     r"[`*]*[ -]?(?:times|retries|attempts|requests|rps|qps|connections|workers|threads|items|rows|characters|tokens"
-    r"|messages|次|个|条)(?![a-z])"
+    r"|messages|frames|bytes|entries|jobs|properties|次|个|条)(?![a-z])"
 )
 _LABEL_BEFORE = re.compile(
     r"(?:\b(?:step|section|phase|week|day|figure|table|version|python|node(?:\.js)?|chapter|option|round|rfc|iso|q)\s|[#§第])$",

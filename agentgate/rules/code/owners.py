@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Literal
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from
@@ -14,11 +15,14 @@ _PADDING = re.compile(
     r"\b(?:an?|the|also|both|optional|class|object|model|instance|constructor|decorator|module|keyword|is|are|which"
     r"|option|method|field|parameter|argument|attribute|property|properties|function|member|key)s?\b|[,:()]|[类中里]"
 )
-_OWNER_FIRST = re.compile(r"['’]s|的|(?:tak|accept|expos|provid|offer|support)e?s?|has|have|whose|.*\bits|接受|提供")
+_OWNER_FIRST = re.compile(r"['’]s|的|(?:tak|accept|expos|provid|offer|support)e?s?|has|have|whose|接受|提供")
 _OWNER_LAST = re.compile(
     r"of|(?:imported |exported |comes? )?from|(?:defined|lives?|found|available) (?:in|on)|位于|来自"
 )
 _MAYBE_OWNER_FIRST, _MAYBE_OWNER_LAST = ("with",), ("on", "to", "in")
+_OWNER_KINDS = ("class", "function", "module")
+
+_Tie = Literal["firm", "loose", ""]
 
 
 class Owners:
@@ -28,28 +32,49 @@ class Owners:
         self._scopes: dict[Mention, Scope] = {}
 
     def judge(self, mention: Mention) -> Finding | None:
-        """None where the draft names no owner for it, or the owner says nothing either way."""
-        doubt = None
+        """None where the sentence names no owner for it, or the owner says nothing either way."""
+        answers = []
         for other in self.reading.around(mention, 0):
             if other in mention.peers or other.text == mention.text or not (scope := self.scope_of(other)).members:
                 continue
+            tie = self._tie(mention, other, scope)
             if found := self.scopes.step(scope, mention.text):
-                return Finding("found", "member_of_owner", tuple(found))
-            tie = self._tie(mention, other)
-            if tie and not self._is_free_standing(mention, scope):
+                answers.append((0 if tie else 2, Finding("found", "member_of_owner", tuple(found))))
+            elif tie and not self._is_free_standing(mention, scope):
                 finding = missing_from(self.table, mention.text, scope, is_guess=tie == "loose")
                 if finding is not UNKNOWN_OWNER and finding.answer != "absent":
-                    doubt = doubt or (replace(finding, answer="suspect") if finding.answer == "wrong" else finding)
-        return doubt
+                    doubt = replace(finding, answer="suspect") if finding.answer == "wrong" else finding
+                    answers.append((1 if tie == "firm" else 3, doubt))
+        return min(answers, key=lambda answer: answer[0])[1] if answers else None
+
+    def as_owner_in_table(self, owner: Mention) -> Finding | None:
+        """An owner that exists is still wrong in the row of a name that it does not hold."""
+        first = self.reading.in_sentence(owner.start)[0]
+        if self.reading.sentence(owner).block.kind != "row" or first is owner or "." in first.text:
+            return None
+        scope = self.scope_of(owner)
+        if not scope.members or self.scopes.step(scope, first.text) or not self._is_owner_column(first, owner):
+            return None
+        finding = missing_from(self.table, first.text, scope)
+        return (
+            replace(finding, answer="suspect" if finding.answer == "wrong" else finding.answer)
+            if finding.reason == "wrong_owner"
+            else None
+        )
+
+    def in_context(self, mention: Mention) -> list[Scope]:
+        """The classes and functions that the sentences around the mention, or its heading, are about."""
+        near = [*self.reading.around(mention), *self.reading.in_heading(mention)]
+        scopes = (self.scope_of(each) for each in near if each not in mention.peers and each.text != mention.text)
+        return [each for each in scopes if each.members and each.owners[0].kind != "module"]
 
     def scope_of(self, owner: Mention) -> Scope:
         """All that a class, function or module has or takes."""
         if owner not in self._scopes:
             is_ordinary = owner.is_plain and owner.text.islower() and not owner.is_called
-            found = (
-                [] if owner.kind not in ("name", "word") or is_ordinary else self.resolver.resolve(owner).definitions
-            )
-            self._scopes[owner] = self._everything_of([e for e in found if e.kind in ("class", "function", "module")])
+            is_name = owner.kind in ("name", "word") and not is_ordinary
+            found = self.resolver.resolve(owner).definitions if is_name else []
+            self._scopes[owner] = self._everything_of([each for each in found if each.kind in _OWNER_KINDS])
         return self._scopes[owner]
 
     def _everything_of(self, owners: list[Definition]) -> Scope:
@@ -57,30 +82,34 @@ class Owners:
         if not all(each.path.endswith(".py") for each in owners):
             scopes.append(self.scopes.options(owners))
         main = scopes[1] if owners and owners[0].kind == "function" else scopes[0]
-        members = [each for scope in scopes for each in scope.members]
-        is_dynamic = main.is_dynamic or scopes[1].is_dynamic or scopes[-1].is_dynamic
-        return Scope(list(dict.fromkeys([*owners, *scopes[0].owners])), members, is_dynamic, main.has_foreign_part)
+        return Scope(
+            list(dict.fromkeys([*owners, *(each for scope in scopes for each in scope.owners)])),
+            [each for scope in scopes for each in scope.members],
+            any(scope.is_dynamic for scope in (main, *scopes[1:])),
+            any(scope.has_foreign_part for scope in (main, *scopes[2:])),
+        )
 
     def _is_free_standing(self, mention: Mention, scope: Scope) -> bool:
         """A class or a module's function may be given to an owner, and be no member of it."""
         if scope.owners[0].kind == "module":
             return False
-        return mention.text[0].isupper() or self.table.is_top_level(mention.text)
+        return mention.text[0].isupper() or self.table.is_top_level(mention.text) or len(mention.text) < 3
 
-    def _tie(self, mention: Mention, other: Mention) -> str:
-        """How the draft ties the two: "firm", "loose" or not at all."""
-        if self.reading.sentence(mention).block.kind == "row":
-            return self._tie_in_table(mention, other)
+    def _tie(self, mention: Mention, other: Mention, scope: Scope) -> _Tie:
         is_first = other.start < mention.start
+        if self.reading.sentence(mention).block.kind == "row":
+            return "firm" if is_first and self._is_owner_column(mention, other) else ""
         listed = self.reading.inline_list(mention)
         gap = " ".join(_PADDING.sub(" ", self.reading.gap(other, listed[0] if is_first else listed[-1])).split())
         if (_OWNER_FIRST if is_first else _OWNER_LAST).fullmatch(gap):
             return "firm"
+        if is_first and gap.endswith(" its") and scope.owners[0].kind == "class":
+            return "firm"
         return "loose" if gap in (_MAYBE_OWNER_FIRST if is_first else _MAYBE_OWNER_LAST) else ""
 
-    def _tie_in_table(self, mention: Mention, other: Mention) -> str:
+    def _is_owner_column(self, member: Mention, owner: Mention) -> bool:
         """Two columns are owner and member if they are so in most of the other rows."""
-        owners = {self.reading.sentence(each).start: each for each in other.peers[:20] if each is not other}
-        rows = [(each, owners.get(self.reading.sentence(each).start)) for each in mention.peers[:20]]
-        held = [bool(self.scopes.step(self.scope_of(owner), each.text)) for each, owner in rows if owner]
-        return "firm" if sum(held) >= max(2, len(held) / 2) else ""
+        owners = {self.reading.sentence(each).start: each for each in owner.peers[:20] if each is not owner}
+        rows = [(each, owners.get(self.reading.sentence(each).start)) for each in member.peers[:20]]
+        held = [bool(self.scopes.step(self.scope_of(its_owner), each.text)) for each, its_owner in rows if its_owner]
+        return sum(held) >= max(2, len(held) / 2)

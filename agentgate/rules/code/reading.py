@@ -1,5 +1,6 @@
 """A draft's mentions, with the stance that it takes to each and the mentions around each."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
 
@@ -37,6 +38,15 @@ class Reading:
             if each is not mention
         ]
         return sorted(near, key=lambda each: abs(each.start - mention.start))[:12]
+
+    def in_heading(self, mention: Mention) -> list[Mention]:
+        """The mentions of the heading that it stands under."""
+        at = bisect_right(self._heading_starts, mention.start)
+        return self.in_sentence(self._heading_starts[at - 1])[:5] if at else []
+
+    @cached_property
+    def _heading_starts(self) -> list[int]:
+        return [each.start for each in self.outline.sentences if each.block.kind == "heading"]
 
     def gap(self, one: Mention, other: Mention) -> str:
         """The words between two mentions, without their marks."""
@@ -79,12 +89,13 @@ class Reading:
 
     @cached_property
     def _added(self) -> frozenset[str]:
-        """Names that the draft's code gives to a call first, as `decorate("db", ...)` does to add one."""
+        """Members that the draft's code may add, as `app.db = ...` and `decorate("db", ...)` do."""
         strings = (each for each in self.mentions.found if each.kind == "literal" and each.marking == "block")
+        given = (each for each in strings if each.parent and each.parent.is_called)
+        assigned = (each.text for each in self.mentions.found if each.is_assigned and each.text.count(".") == 1)
         return frozenset(
-            each.text
-            for each in strings
-            if each.parent and each.parent.is_called and not each.parent.text.endswith((".on", ".once"))
+            [each.text for each in given if each.parent and not each.parent.text.endswith((".on", ".once"))]
+            + [each.partition(".")[2] for each in assigned if each[0].islower()]
         )
 
     def is_hedged(self, mention: Mention) -> bool:

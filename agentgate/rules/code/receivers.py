@@ -11,7 +11,7 @@ from agentgate.sources.definitions import Definition
 class Receiver(NamedTuple):
     classes: list[Definition]
     is_confirmed: bool
-    """At least half of the members that the draft uses on it are there."""
+    """Enough of the members that the draft uses on it are there."""
 
 
 def infer(scopes: Scopes, name: str, used: set[str]) -> Receiver:
@@ -32,7 +32,10 @@ def infer(scopes: Scopes, name: str, used: set[str]) -> Receiver:
     if not scores:
         return Receiver([each for each in named if folded(each.name) == folded(name)] or named[:3], False)
     most = max(scores.values())
-    return Receiver([each for each in scores if scores[each] == most or each in named], 2 * most >= len(used))
+    classes = [each for each in scores if scores[each] == most or each in named]
+    prefixes = {folded(each.name).removesuffix(folded(name)) for each in classes if each in named}
+    is_namesake = any(not each or each in scopes.imports.packages or each in table.folders for each in prefixes)
+    return Receiver(classes, (is_namesake and 4 * most >= len(used)) or (most > 1 and 2 * most >= len(used)))
 
 
 def _is_named_after(variable: str, class_name: str) -> bool:

@@ -156,7 +156,7 @@ class Resolver:
         if mention.kind == "argument":
             scope = self.scopes.arguments(owner.definitions)
         elif parent.is_called or parent.kind == "module":
-            scope = self.scopes.options(owner.definitions)
+            scope = self.scopes.options(owner.definitions, mention.position)
         else:
             scope = self.scopes.members(owner.definitions)
         if found := scope.named(mention.text):

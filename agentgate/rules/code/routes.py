@@ -19,7 +19,7 @@ _MOUNTS = re.compile(
     r"""\.(?:include_router\(|register_blueprint\(|add_subapp\(|use\(\s*["']/|register\([^\n]{0,200}prefix)"""
 )
 _SERVES = re.compile(
-    r"""@\w+\.(?:get|post|put|patch|delete|route)\(|Router\(|Handler\)|Handle(?:Func)?\(|_route\(|urlpatterns|paths"?:"""
+    r"""@\w+\.(?:get|post|put|patch|delete|route)\(|Router\(|Handler\)|Handle(?:Func)?\(|add_route\(|urlpatterns|\npaths:|"paths":"""
     r"""|(?:app|router|server|fastify)\.(?:get|post|put|patch|delete)\(|\.(?:GET|POST)\(|google\.api\.http"""
 )
 _MOST_FILES = 12

@@ -140,11 +140,17 @@ class Scopes:
             scope.is_dynamic |= each.is_open
         return scope
 
-    def options(self, starts: Iterable[Definition]) -> Scope:
-        """The keys of an object that is passed to a call."""
-        parameters = [each for each in self.arguments(starts).members if each.kind == "parameter"]
-        scopes = [(each, self.members([each])) for each in parameters]
-        return self.members(each for each, scope in scopes if scope.members or set(each.types) & {*_ANYTHING, "object"})
+    def options(self, starts: Iterable[Definition], position: int | None = None) -> Scope:
+        """The keys of an object that is passed to a call, as the argument at `position` or as any."""
+        each_signature = (
+            [m for m in each.members if m.kind == "parameter"] for each in self.callables(starts, Scope())
+        )
+        given = [
+            one for each in each_signature for one in (each if position is None else each[position : position + 1])
+        ]
+        return self.members(
+            each for each in given if (position is not None and each.types) or self.members([each]).members
+        )
 
     def values(self, starts: Iterable[Definition]) -> Scope:
         """The members of the enums and literal unions that the definitions are, or have as their type."""

@@ -46,7 +46,7 @@ class Setting:
             case "bytes":
                 return [Quantity(value, unit_named("byte"))]
             case "percent":
-                return [Quantity(value * 100 if value <= 1 else value, stated.unit)]
+                return [Quantity(value * 100 if value <= 1 else value, stated.unit)] if 0 <= value <= 100 else []
         return [Quantity(value, stated.unit)]
 
     def agrees_with(self, stated: Quantity) -> bool:
@@ -92,17 +92,20 @@ class Settings:
         named = (each for spelt in spellings for each in self.table.named(spelt, _HOLDS_VALUE, most_files=6))
         return [setting for each in named for setting in self.of(each)]
 
-    def described(self, near: set[str], wider: set[str]) -> list[Setting]:
-        """The numbers whose name the words spell out, as "retries 3 times" does `MAX_RETRIES`. Near words count more."""
+    def described(self, near: set[str], wider: set[str], among: list[Definition] | None = None) -> list[Setting]:
+        """The numbers whose name the words spell out, as "retries 3 times" does `MAX_RETRIES`."""
+        names = (
+            {each.name for each in among} if among else {n for word in near for n in self._constants.get(word[:4], ())}
+        )
         scores: dict[str, float] = {}
-        for name in {name for word in near for name in self._constants.get(word[:4], ())}:
+        for name in names:
             own = _telling_words(name)
-            if own and _said(own, wider) == len(own):
+            if own and _said(own, wider) == len(own) and _said(own, near):
                 is_limit = bool({"max", "limit"} & set(parts(name))) and bool(near & _LIMIT_WORDS)
                 scores[name] = _said(own, near) + is_limit / 2 + len(own) / 4
         best = sorted(name for name in scores if scores[name] == max(scores.values()))[:6]
-        found = (each for name in best for each in self.table.named(name, ("attribute", "parameter"), most_files=3))
-        return [setting for each in found for setting in self.of(each) if setting.is_number]
+        among = among or [each for name in best for each in self.table.named(name, ("attribute", "parameter"), 3)]
+        return [setting for each in among if each.name in best for setting in self.of(each) if setting.is_number]
 
     @cached_property
     def _constants(self) -> dict[str, set[str]]:

@@ -14,8 +14,8 @@ from agentgate.rules.code.scopes import Scope
 
 _TAKES_VALUE = re.compile(
     r"(?:(?:field|option|value|enum|parameter|argument|property)s? ?)?"
-    r"(?:[:=|(]|==|of|to|becomes|equals|(?:is |be )?set to|(?:can|may|must|will|should) be|is|are|takes|accepts|values are"
-    r"|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
+    r"(?:[:=|(]|==|of|to|becomes|equals|(?:is |be )?set to|(?:can|may|must|will|should) be"
+    r"|is|are|takes|accepts|values are|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
 )
 _NOT_VALUES = ("true", "false", "none", "null", "undefined")
 
@@ -88,11 +88,11 @@ class Values:
             yield scope, self._is_beside_noun(mention, first, scope) or self._has_company(mention, scope)
 
     def _has_company(self, mention: Mention, scope: Scope) -> bool:
-        """Whether the sentence gives two of the enum's values marked as the mention is, and it is not otherwise known."""
+        """Whether the rest of the sentence's marked words, two at least, are values of the enum."""
         alike = [
             each
             for each in self.reading.around(mention, 0)
-            if (each.kind, each.marking) == (mention.kind, mention.marking)
+            if each.kind in ("name", "literal") and each.marking == mention.marking
         ]
         values = [each for each in alike if each.text in spellings(scope.members)]
         is_value_like = mention.is_plain and mention.kind != "word" and len(values) > 1

@@ -16,7 +16,7 @@ def weigh(judge: Judge, mention: Mention) -> Finding:
     stance = reading.stance(mention)
     if finding.answer == "found":
         return FOREIGN if stance == "removed" else finding
-    if stance != "asserted" or reading.is_own(mention):
+    if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
     if finding.answer == "absent" and not reading.is_hedged(mention):
         finding = _from_context(judge, mention, finding)

@@ -251,7 +251,7 @@ def _dotted(node: ast.expr) -> str:
 def _call(node: ast.Call, assigned_to: str = "", decorates: bool = False) -> Call:
     receiver, _, name = (_dotted(node.func) or getattr(node.func, "attr", "")).rpartition(".")
     arguments = [_literal(each) if (text := _template(each)) is None else text for each in node.args]
-    names = [name for each in node.args if (name := _dotted(each.func if isinstance(each, ast.Call) else each))]
+    names = [given for each in node.args if (given := _dotted(each.func if isinstance(each, ast.Call) else each))]
     has_handler = decorates or (bool(names) and (name.startswith("add_") or name in ("path", "re_path", "Route")))
     return Call(receiver, name, node.lineno, arguments, names, dict(_keywords(node)), assigned_to, has_handler)
 
