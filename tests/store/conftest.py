@@ -19,3 +19,31 @@ def agentgate(capsys):
         return main([str(each) for each in arguments]), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def review(agentgate):
+    return lambda *flags: agentgate("review", "run", "--gate", "tests.store.world:gate", *flags)
+
+
+@pytest.fixture
+def walk(monkeypatch, review):
+    """Reviews as if on a terminal. An answer may be a function, which is called while the question is on screen."""
+
+    def run(*answers):
+        left = list(answers)
+
+        def typed():
+            if not left:
+                raise EOFError
+            answer = left.pop(0)
+            return answer() if callable(answer) else answer
+
+        monkeypatch.setenv("NO_COLOR", "1")
+        monkeypatch.setattr("builtins.input", typed)
+        monkeypatch.setattr("agentgate.cli.commands.review._is_at_terminal", lambda: True)
+        outcome = review()
+        assert not left
+        return outcome
+
+    return run

@@ -19,11 +19,6 @@ def waiting(world):
     return world.gate().run_sync(TWO_WRONG, run_id="run")
 
 
-@pytest.fixture
-def review(agentgate):
-    return lambda *flags: agentgate("review", "run", "--gate", GATE, *flags)
-
-
 def log(world):
     return Store(world.path).events("run")
 
@@ -191,29 +186,6 @@ def test_with_no_terminal_it_shows_the_ids_and_asks_nothing(waiting, review):
     assert code == 1
     assert all(each in out for each in blocking(waiting))
     assert "--keep" in told
-
-
-@pytest.fixture
-def walk(monkeypatch, review):
-    """Reviews as if on a terminal. An answer may be a function, which is called while the question is on screen."""
-
-    def run(*answers):
-        left = list(answers)
-
-        def typed():
-            if not left:
-                raise EOFError
-            answer = left.pop(0)
-            return answer() if callable(answer) else answer
-
-        monkeypatch.setenv("NO_COLOR", "1")
-        monkeypatch.setattr("builtins.input", typed)
-        monkeypatch.setattr("agentgate.cli.commands.review._is_at_terminal", lambda: True)
-        outcome = review()
-        assert not left
-        return outcome
-
-    return run
 
 
 def test_the_walk_shows_each_fail_and_brings_back_a_replacement_that_blocks(world, waiting, walk):
