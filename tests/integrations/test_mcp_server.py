@@ -242,3 +242,11 @@ async def test_a_finding_needs_a_receipt_and_one_file_is_one_source(make_gate):
             await assistant.text("record_finding", tool=reader, **finding)
         graded = (await assistant.ask("list_findings"))["findings"]
     assert [(each["claimed"], each["standing"]) for each in graded] == [("high", "downgraded")] * 2
+
+
+async def test_a_secret_stops_the_session_and_is_not_echoed(make_gate):
+    secret = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
+    async with assistant_of(make_gate()) as assistant:
+        answer = await assistant.check(f"{TRUE} Log in with {secret}.")
+        assert (answer["status"], secret in json.dumps(answer)) == ("needs_human", False)
+        assert "waits for a person" in await assistant.text("check_draft", fails=True, text=TRUE)
