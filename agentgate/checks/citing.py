@@ -14,6 +14,7 @@ from agentgate.sources.catalogue import Catalogue
 _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
     | \((?P<round>[^()\[\]\n]{1,400})\)"""
 _DEFINITION = r"(?m)^[ \t*-]{0,6}\[(\^[\w-]{1,40}|\d{1,3})\]:?[ \t]+(.{1,500})"
+_LINK_DEFINITION = r"(?m)^ {0,3}\[([^\[\]^\n]{1,400})\]:[ \t]"
 _KEYWORD = r"(?i:sources?|cite|citation|ref|doc|document)\s?:\s?"
 _PLACE = r"""(?i),\s|:\s?["“]|:\d|\#|\s(?:§|sec(?:tion)?\b|pp?\.|page|para|clause|art(?:icle)?\b)"""
 _QUOTED = r'"([^"]{1,2000})"|“([^“”]{1,2000})”'
@@ -46,6 +47,7 @@ class _Reader:
         self.draft = draft
         self.catalogue = catalogue
         self.has_ids = bool(catalogue.ids or catalogue.fetchers)
+        self.link_labels = {label.casefold() for label in re.findall(_LINK_DEFINITION, draft.text)}
         self.shapes = {_shape(name) for name in (*catalogue.ids, *catalogue.documents)}
 
     def read(self) -> Iterator[Citation]:
@@ -71,6 +73,10 @@ class _Reader:
             return [target] if self.catalogue.listed(target) else []
         if match["square"] and all(each.strip() in definitions for each in inside.split(",")):
             return [name for each in inside.split(",") for name in definitions[each.strip()]]
+        labels = re.compile(r"\[([^\[\]]{1,400})\]").match(self.draft.text, match.end())
+        is_a_link = (labels[1] if labels else inside).casefold() in self.link_labels
+        if match["square"] and is_a_link:
+            return [inside] if self.catalogue.listed(inside) else []
         keyword = re.match(_KEYWORD, inside)
         is_square, is_marked = bool(match["square"]), keyword is not None
         names = []

@@ -62,6 +62,7 @@ def covers(members: str | Members, *, by: str | Iterable[str] | Members, **optio
     Given titles, each list item of the section `members` must come up in each section of `by`: by the id that opens
     it (`LO1`), or else by most of its words. Either side can instead be a function that gives a draft's members.
     """
+    members = members if callable(members) else texts([members], "the members' section")[0]
     titles = () if callable(by) else texts(by, "the covering sections' titles")
 
     def run(draft: Subject) -> Iterator[Problem]:

@@ -25,8 +25,8 @@ _WEEKDAY = "|".join(sorted(_WEEKDAYS, key=len, reverse=True))
 _REACH = 48
 _THEN_DATE = r"[*_]*(?:,?\s+(?:the |den |der |le )?|\s?[(（]|，|\s[-–—]\s|:\s)[*_]*"
 _AFTER_DATE = r"[*_]*(?:\s?[(（](?:a )?|(?:,| is| was| falls on| fell on|, which (?:is|was)) an? )[*_]*"
-# "Monday to Friday, 3 March" and "every Monday, 4 March onwards" give no date a weekday.
-_NOT_OF_ONE_DAY = rf"(?i)(?:(?:{_WEEKDAY})\.?\s?(?:[-–—/,&]|to|through|and|or)|every|each)\s?$"
+# "Monday to Friday, 3 March", "every Monday, 4 March onwards" and "The Sun, 5 March" give no date a weekday.
+_NOT_OF_ONE_DAY = rf"(?i)(?:(?:{_WEEKDAY})\.?\s?(?:[-–—/,&]|to|through|and|or)|every|each|\bthe)\s?$"
 _LEAP_YEAR = 2000
 
 
@@ -40,9 +40,8 @@ def _wrong_weekdays(draft: Subject) -> Iterator[Problem]:
     done = 0
     for year in re.finditer(r"[12]\d\d\d", draft.text):
         start = max(done, year.start() - _REACH)
-        near = draft.text[start : year.end() + _REACH]
-        lowered = near.lower()
-        for name in re.finditer(_WEEKDAY, lowered) if len(lowered) == len(near) else ():
+        near = draft.text[start : year.end() + _REACH].replace("İ", "I")  # the one letter that lowers to two
+        for name in re.finditer(_WEEKDAY, near.lower()):
             done = start + name.end()
             if problem := _wrong_weekday(draft, start + name.start(), done):
                 yield problem
@@ -66,7 +65,8 @@ def _wrong_weekday(draft: Subject, start: int, end: int) -> Problem | None:
     for date in dates(before)[-1:]:
         gap = before[date.end :]
         is_stated = re.fullmatch(_AFTER_DATE, gap) and (gap.endswith(" ") or re.match(r"\.?[*_]*[)）]", after))
-        if is_stated or (not word.isascii() and not gap.strip()):
+        ends_it = gap == ", " and not is_short and after[:1] in ("", ".", ";")
+        if is_stated or ends_it or (not word.isascii() and not gap.strip()):
             beside.append((left, date))
         elif any(day and day.weekday() == _WEEKDAYS[word.lower()] for day in map(_real, date.readings)):
             beside = [] if not gap.strip(" ,:-–") else beside  # it belongs to the date before it

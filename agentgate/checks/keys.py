@@ -13,7 +13,8 @@ _GAP = r"""(?:\\+[nr]|<br ?/?>|&\#x?\w{1,3};|%0[AD]|\d{1,5}[\s:|]|\bb?["']|[\s"'
 _FIELDS = (
     r"(?:(?:Proc-Type|DEK-Info|Version|Comment|Charset): (?:\d,ENCRYPTED|[\w-]+,[0-9A-F]+|[^\n\\]{1,100})" + _GAP + ")"
 )
-_LAST_LINE = r"""[A-Za-z0-9+/]{1,15}={0,2}(?=[ \t]*(?:[\r\n"'`\\…]|\.\.\.|$))"""
+_PADDED_END = r"[A-Za-z0-9+/]{1,15}={1,2}"
+_LAST_LINE = r"""[A-Za-z0-9+/]{1,15}(?=[ \t]*(?:[\r\n"'`\\…]|\.\.\.|$))"""
 # How the encodings of PKCS #8, PKCS #1, SEC 1 and OpenSSH keys begin. Public keys and certificates begin otherwise.
 _OPENINGS = (
     "IBADANBgkqhkiG9w0BAQEFAASC",
@@ -79,7 +80,8 @@ def _looks_encoded(run: str) -> bool:
 
 
 def _body_end(text: str, start: int) -> int:
-    lines = re.compile(rf"{_RUN}(?:{_GAP}{_RUN})*+(?:(?=\\|\r?\n[ \t>]*\w){_GAP}{_LAST_LINE})?").match(text, start)
+    tail = rf"{_GAP}{_PADDED_END}|(?=\\|\r?\n[ \t>]*[\w+/]){_GAP}{_LAST_LINE}"
+    lines = re.compile(rf"{_RUN}(?:{_GAP}{_RUN})*+(?:{tail})?").match(text, start)
     return lines.end() if lines else start
 
 
@@ -96,7 +98,7 @@ def _body_start(text: str, floor: int, end: int) -> int | None:
 
 def _bare(text: str, opening: str) -> Iterator[Span]:
     done = 0
-    for match in re.finditer(f"(?:MII..)?{opening}" if opening[0] == "I" else opening, text):
+    for match in re.finditer(f"(?:MII...)?{opening}" if opening[0] == "I" else opening, text):
         if match.start() >= done and (opening[0] != "I" or match[0].startswith("MII")):
             done = _body_end(text, match.start())
             if done - match.start() >= _FULL_LINE:

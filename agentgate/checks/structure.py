@@ -144,9 +144,10 @@ def _open_html(draft: Subject) -> tuple[int, str] | None:
     closing = ""
     for block in draft._outline.blocks if "<" in draft.text else ():
         at = block.start
-        while block.kind == "raw" and (
-            mark := re.compile(closing if opened else _SWALLOWING).search(draft.text, at, block.end)
-        ):
+        while block.kind == "raw" or (opened and "</" in closing and block.kind != "code"):
+            mark = re.compile(closing if opened else _SWALLOWING).search(draft.text, at, block.end)
+            if mark is None:
+                break
             if opened:
                 opened, at = None, mark.end()
             else:

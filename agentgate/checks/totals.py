@@ -22,7 +22,9 @@ _DOES_NOT_ADD = (
     r"|code|rank|unique|distinct|peak|change|growth|default|value|index|balance|cumulative|running)\b|/"
 )
 _ROUNDED = r"(?i)round(?:ed|ing)|approx|thousands|millions|billions|\b000s?\b|[($€£ ](?:k|m|bn)\)"
-_AMOUNT = r"(?P<open>\()?(?P<sign>[-−–+])?(?P<before>[A-Z]{0,3}[$€£¥₹]?) ?(?P<inner>-)?{}(?P<after>[^\d()]{{0,12}})\)?"
+_AMOUNT = (
+    r"(?P<open>\()?(?P<sign>[-−–+])?(?P<before>[A-Z]{{0,3}}[$€£¥₹]?) ?(?P<inner>-)?{}(?P<after>[^\d()]{{0,12}})\)?"
+)
 _NUMBERS = {
     ".": r"(?P<whole>\d{1,3}(?:[, \u00a0\u202f']\d{3}){1,5}|\d{1,18})(?:\.(?P<part>\d{1,6}))?",
     ",": r"(?P<whole>\d{1,3}(?:[. \u00a0\u202f']\d{3}){1,5}|\d{1,18})(?:,(?P<part>\d{1,6}))?",
@@ -124,7 +126,8 @@ def _mismatches(
         may_be_other = not is_money and every.low <= amount.value <= every.high
         slack = every.slack + (amount.step / 2 if every.slack else 0)
         is_checked = amount.step and every.count >= 2 and re.fullmatch(_TOTAL, row.name) and not may_be_other
-        if is_checked and all(abs(amount.value - each) > slack for each in readings):
+        is_a_field = row.text(0).strip("*").startswith(("total", "sum", "`"))  # as in a table of parameters
+        if is_checked and not is_a_field and all(abs(amount.value - each) > slack for each in readings):
             yield row.cells[column], (since if row.name.startswith(("sub", "小")) else every).likeliest
         subtotals, previous, since = subtotals + amount.value, amount.value, _Sums()
 
