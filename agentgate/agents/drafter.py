@@ -1,5 +1,6 @@
 """The agent that writes, and logs its claims."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -10,9 +11,11 @@ from agentgate.agents.brief import Brief
 from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.grounding import scalars
+from agentgate.core.planning import bare
 from agentgate.core.records import Claim, Draft
-from agentgate.core.review import with_edits
-from agentgate.core.words import one_line
+from agentgate.core.review import Edit, with_edits
+from agentgate.core.spans import Pieces, is_whole
+from agentgate.core.words import CJK, one_line
 from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
@@ -108,7 +111,10 @@ def _submit_draft() -> ToolSpec:
 def what_is_wrong(draft: Draft) -> str | None:
     if not draft.text.strip():
         return "The draft is empty."
-    stray = [n for n, claim in enumerate(draft.claims, 1) if not claim.quote.strip() or claim.quote not in draft.text]
+    missing = Pieces(claim.quote for claim in draft.claims).missing_from(draft.text)
+    stray = [
+        number for number, claim in enumerate(draft.claims, 1) if not claim.quote.strip() or claim.quote in missing
+    ]
     if stray:
         numbers = ", ".join(map(str, stray[:20]))
         return f"Each claim's `quote` must be copied exactly from `text`. These claims' quotes are not: {numbers}."
@@ -151,10 +157,28 @@ class _Corrector(_FunctionDrafter):
 async def _corrected(brief: Brief) -> str:
     if brief.previous is None:
         raise UsageError("The corrector has no model, so it cannot write. Give it a draft to correct.")
-    edits = [(claim.start, claim.end, claim.actual) for claim in brief.blocking if claim.actual and _fits(claim)]
-    return with_edits(brief.previous, edits)
+    text = brief.previous
+    return with_edits(text, filter(None, (_correction(text, claim) for claim in brief.blocking)))
 
 
-def _fits(claim: Claim) -> bool:
-    """A model's `actual` is one value, and would wipe out the rest of a quote that says more than that."""
-    return claim.judged_by == "rule" or len(claim.quote.split()) <= len((claim.actual or "").split())
+def _correction(text: str, claim: Claim) -> Edit | None:
+    if not claim.actual or claim.judged_by == "rule":
+        return (claim.start, claim.end, claim.actual) if claim.actual else None
+    (start, end), actual = bare(claim), claim.actual
+    # A model's `actual` is one value, and would wipe out the rest of a quote that says more than that.
+    if start == end or _size(text[start:end]) > _size(actual):
+        return None
+    # "30 days" for the 60 of "60 days" must not say "days" twice.
+    gaps = [gap.start() for gap in re.finditer(rf" |(?=[{CJK}])", actual) if gap.start()]
+    end += next((len(actual) - at for at in gaps if _stands_at(text, end, actual[at:])), 0)
+    start -= next((at + 1 for at in reversed(gaps) if _stands_at(text, start - at - 1, actual[: at + 1])), 0)
+    return start, end, actual
+
+
+def _stands_at(text: str, start: int, piece: str) -> bool:
+    return start >= 0 and text.startswith(piece, start) and is_whole(text, start, start + len(piece))
+
+
+def _size(text: str) -> int:
+    """In words. Chinese and Japanese have no spaces, so there each character counts."""
+    return len(re.findall(rf"[{CJK}]|[^\s{CJK}]+", text))

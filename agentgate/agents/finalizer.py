@@ -97,7 +97,8 @@ class Finalizer:
         elif due:
 
             def on_submit(arguments: dict[str, Any]) -> str | None:
-                return None if journal.state.deliveries else "Nothing has been delivered. Call a delivery tool first."
+                is_over = raised or _may_have_gone_out(journal)
+                return None if is_over else "Nothing has been delivered. Call a delivery tool first."
 
             system = system_prompt("finalizer", self._instructions)
             schema = {"type": "object", "properties": {}}
@@ -107,8 +108,13 @@ class Finalizer:
             problem = await conversation.run(task, as_data("document", document))
         for name, error in raised.items():
             raise StepFailed("emit_failed", f"The emit tool {name} raised {error!r}. Resume to try it again.")
-        if problem and not journal.state.deliveries:
+        if problem and not _may_have_gone_out(journal):
             raise StepFailed("not_delivered", "The finalizer's model called no emit tool. Resume, or try another.")
+
+
+def _may_have_gone_out(journal: Journal) -> bool:
+    """An attempt that failed before a resume is on record too, and delivered nothing."""
+    return any(status != "failed" for status in journal.state.deliveries.values())
 
 
 class _Emitter:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from agentgate.core.errors import StepFailed
+from agentgate.core.memory import around
 from agentgate.core.outline import Outline
 from agentgate.core.records import Claim, Record
 from agentgate.core.vetting import Refusal, Vetted, Vetter, left_unsupported
@@ -12,7 +13,6 @@ from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox
 
 _NO_VERDICT = Refusal("it has no verdict")
-_MAX_SENTENCE_CHARS = 1000
 
 
 class OpenClaim(Record):
@@ -91,13 +91,14 @@ class Hearing(Toolbox):
 
 
 def _question(claim: Claim, outline: Outline, refusal: str | None) -> OpenClaim:
-    sentence = outline.sentence_at(claim.start).text
+    whole = outline.sentence_at(claim.start)
+    sentence = around(whole, claim.start)
     return OpenClaim(
         id=claim.id,
         text=claim.text,
         quote=claim.quote,
         line=claim.line,
-        sentence=None if sentence in (claim.quote, claim.text) else one_line(sentence, _MAX_SENTENCE_CHARS),
+        sentence=None if claim.quote == whole.text or claim.text == sentence else one_line(sentence),
         section=claim.section or None,
         category=None if claim.category == "other" else claim.category,
         source=claim.source,

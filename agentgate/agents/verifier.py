@@ -1,5 +1,6 @@
 """The agent that judges: isolated, read-only, and believed only where it has receipts."""
 
+import contextlib
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -88,9 +89,15 @@ class Verifier:
         hearing._close()
 
     async def _ask_judge(self, draft: str, questions: list[OpenClaim], hearing: Hearing) -> list[object]:
+        given: list[object] = []
         try:
             answer: Any = self.judge(draft, questions, hearing)
-            return list((await answer if inspect.isawaitable(answer) else answer) or ())
+            try:
+                given.extend((await answer if inspect.isawaitable(answer) else answer) or ())
+            except Exception:
+                hearing._take(given, is_final=False)  # the FAILs that a generator gave before it raised
+                raise
+            return given
         except AgentgateError:
             raise
         except Exception as error:
@@ -104,7 +111,9 @@ class Verifier:
 
         def on_submit(arguments: dict[str, Any]) -> str | None:
             given = arguments.get("verdicts")
-            items = [each for each in given if isinstance(each, Mapping)] if isinstance(given, list) else []
+            items = (
+                [each for each in given if isinstance(each, Mapping)] if isinstance(given, list) else _fails_in(given)
+            )
             vetted = hearing._take(items, is_final=is_final)
             latest.update({name: each for each in items if (name := str(each.get("claim_id"))) in vetted.accepted})
             waiting.update({name: refusal.reason for name, refusal in vetted.refused.items() if name in waiting})
@@ -118,6 +127,15 @@ class Verifier:
         conversation = Conversation(self._model, "verifier", system, hearing, hearing._meter, _submit(), on_submit)
         await conversation.run(as_data("draft", draft), json.dumps(listing, ensure_ascii=False))
         return latest.values()
+
+
+def _fails_in(misshapen: object) -> list[Mapping[str, Any]]:
+    """Models also send the list as JSON text, or one verdict bare. That is asked for again, but a FAIL in it stands."""
+    if isinstance(misshapen, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            misshapen = json.loads(misshapen)
+    items = misshapen if isinstance(misshapen, list) else [misshapen]
+    return [each for each in items if isinstance(each, Mapping) and each.get("verdict") == "FAIL"]
 
 
 class _Submission(Record):

@@ -9,6 +9,7 @@ from agentgate.core.state import Inspection
 from agentgate.core.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
+_CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def counts(inspection: Inspection) -> dict[str, int]:
@@ -48,7 +49,9 @@ def footer(inspection: Inspection) -> str:
 
 
 def joined(body: str, footer: str) -> str:
-    return body + ("\n" if body.endswith("\n") else "\n\n") + footer
+    # A comment left open would hide the footer from whoever reads the rendered page. An empty one closes it.
+    closing = "<!-- -->\n\n" if body.rfind("<!--") > body.rfind("-->") else ""
+    return body + ("\n" if body.endswith("\n") else "\n\n") + closing + footer
 
 
 def _some(number: int, noun: str) -> str:
@@ -56,8 +59,8 @@ def _some(number: int, noun: str) -> str:
 
 
 def _plain(text: str | None) -> str:
-    """A model's or a person's words, made unable to start a line, a link, HTML or a terminal escape."""
-    return re.sub(r"[\\<\[]", r"\\\g<0>", re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", one_line(text or "")))
+    """A model's or a person's words, made unable to start a line, a link, HTML, a terminal escape or a reversal."""
+    return re.sub(r"[\\<\[]", r"\\\g<0>", re.sub(_CONTROL, " ", one_line(text or "")))
 
 
 def _listed(title: str, items: Iterator[str]) -> str:

@@ -1,42 +1,59 @@
 """Which sentence of a revision is which sentence of an earlier draft. Only the text decides, never the claims log."""
 
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim
-from agentgate.core.words import has_content, one_line
-
-Span = tuple[int, int]
+from agentgate.core.spans import Span
+from agentgate.core.words import CJK, has_content, one_line
 
 FINAL_PUNCTUATION = ".!?;:,…。！？；："
 LAYOUT = "R2"
 """The category of claims about white space. An unchanged sentence can cure one, so they are ruled on afresh."""
 
-_Key = tuple[tuple[str, ...], str]
+_Path = tuple[str, ...]
+_Key = tuple[_Path, str]
+
+_TITLES = ("heading", "header_row")
+_NEEDS_NO_SPACE = rf"[|\u3001-\u303f\uff00-\uffef{CJK}]"
+_IDLE_SPACE = rf"(?<={_NEEDS_NO_SPACE}) | (?={_NEEDS_NO_SPACE})"
+_MAX_FRAMES_TRIED = 50
 
 
 def flat(text: str) -> str:
-    return one_line(text).rstrip(FINAL_PUNCTUATION + " ")
+    """`text` without what identity ignores. Beside a table's bar or a Chinese character, a space parts nothing."""
+    line = one_line(text)
+    if "|" in line or not line.isascii():
+        line = re.sub(_IDLE_SPACE, "", line)
+    return line.rstrip(FINAL_PUNCTUATION + " ")
 
 
 class _Flat:
     """A sentence without what identity ignores, and the way between its offsets and the draft's."""
 
-    def __init__(self, sentence: Sentence) -> None:
+    def __init__(self, sentence: Sentence, path: _Path, text: str, after: str) -> None:
         self.sentence = sentence
-        self.text = flat(sentence.text)
+        self.path = path
+        self.text = text
+        self.after = after
+        """The nearest earlier sentence that reads otherwise, which is all that tells twins apart."""
 
     @cached_property
     def _offsets(self) -> Sequence[int]:
         start, raw = self.sentence.start, self.sentence.text
-        if len(one_line(raw)) == len(raw):
+        if raw.startswith(self.text):
             return range(start, start + len(self.text))
-        return [start + match.start() for match in re.finditer(r"\s+|\S", raw)][: len(self.text)]
+        offsets: list[int] = []
+        for match in re.finditer(r"(\s+)|\S", raw):
+            if not match[1] or self.text.startswith(" ", len(offsets)):
+                offsets.append(start + match.start())
+        return offsets[: len(self.text)]
 
     def inward(self, start: int, end: int) -> Span:
         return bisect_left(self._offsets, start), bisect_left(self._offsets, end)
@@ -48,9 +65,18 @@ class _Flat:
         return self._offsets[start], self._offsets[end - 1] + 1
 
 
+def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, str]]:
+    titles = {title: flat(title) for title in {title for block in outline.blocks for title in block.headings}}
+    previous = after = ""
+    for sentence in outline.sentences:
+        if (text := flat(sentence.text)) != previous:
+            previous, after = text, previous
+        yield sentence, tuple(map(titles.__getitem__, sentence.block.headings)), text, after
+
+
 class _Earlier(_Flat):
-    def __init__(self, sentence: Sentence, claims: Sequence[Claim]) -> None:
-        super().__init__(sentence)
+    def __init__(self, sentence: Sentence, path: _Path, text: str, after: str, claims: Sequence[Claim]) -> None:
+        super().__init__(sentence, path, text, after)
         self.claims = claims
         self.failures = [claim for claim in claims if claim.failed and claim.category != LAYOUT]
 
@@ -71,6 +97,11 @@ class _Earlier(_Flat):
         """The text around the holes."""
         edges = [0, *(edge for hole in self.holes for edge in hole), len(self.text)]
         return [self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+    @property
+    def has_frame(self) -> bool:
+        """A sentence that failed as a whole has nothing left by which to know it."""
+        return has_content(" ".join(self.fixed))
 
     def fillings(self, text: str) -> list[Span] | None:
         """What stands in each hole, if `text` is the same everywhere else."""
@@ -101,6 +132,10 @@ class Link:
         return self._old.claims
 
     @property
+    def is_patched(self) -> bool:
+        return bool(self._patches)
+
+    @property
     def replaced(self) -> list[Span]:
         """Where failed quotes gave way to other text."""
         return [self._new.outward(*new) for _, new in self._patches]
@@ -112,16 +147,21 @@ class Link:
             return max(claim.start + shift, self._new.sentence.start), min(claim.end + shift, self._new.sentence.end)
         start, end = self._old.inward(claim.start, claim.end)
         new_start, new_end = start, end
-        for (old_from, old_to), (new_from, new_to) in self._patches:
-            if old_from <= start and end <= old_to and not claim.failed:
+        if before := bisect_right(self._patches, start, key=_old_start):
+            (_, old_to), (new_from, new_to) = self._patches[before - 1]
+            if end <= old_to and not claim.failed:
                 return None
-            if start >= old_from:
-                new_start = new_from if start < old_to else start + new_to - old_to
-            if end > old_from:
-                new_end = new_to + max(end - old_to, 0)
+            new_start = new_from if start < old_to else start + new_to - old_to
+        if before := bisect_left(self._patches, end, key=_old_start):
+            (_, old_to), (_, new_to) = self._patches[before - 1]
+            new_end = new_to + max(end - old_to, 0)
         span = self._new.outward(new_start, new_end)
         takes_the_full_stop = claim.end >= self._old.sentence.end and claim.quote[-1] in FINAL_PUNCTUATION
         return (span[0], self._new.sentence.end) if takes_the_full_stop and span[0] < span[1] else span
+
+
+def _old_start(patch: tuple[Span, Span]) -> int:
+    return patch[0][0]
 
 
 def by_sentence(outline: Outline, claims: Sequence[Claim]) -> dict[int, list[Claim]]:
@@ -133,63 +173,140 @@ def by_sentence(outline: Outline, claims: Sequence[Claim]) -> dict[int, list[Cla
 
 def link_sentences(outline: Outline, history: Sequence[tuple[Outline, Sequence[Claim]]]) -> list[Link | None]:
     """For each sentence, its link, or None if it is new or changed. `history` runs from oldest to newest."""
+    links: list[Link | None] = [None] * len(outline.sentences)
     if not history:
-        return [None] * len(outline.sentences)
-    flats = [_Flat(sentence) for sentence in outline.sentences]
-    present = Counter(each.text for each in flats)
-    drafts = [_EarlierDraft(old, claims, present) for old, claims in reversed(history)]
-    links = []
-    for new in flats:
-        # A sentence restored from any earlier draft is that sentence, whatever happened in between.
-        link = next(filter(None, (draft.same(new) for draft in drafts)), None)
-        for draft in drafts:
-            if link is None or new.sentence.block.kind in ("heading", "header_row"):
-                patched = draft.patched(new)
-                link = link or patched
-        links.append(link)
+        return links
+    drafts = [_EarlierDraft(old, claims) for old, claims in reversed(history)]
+    by_depth: dict[int, dict[int, _Flat]] = defaultdict(dict)
+    for index, parts in enumerate(_flattened(outline)):
+        by_depth[len(parts[1])][index] = _Flat(*parts)
+    # Outermost first: what a corrected heading used to be must be known before anything under it is looked up.
+    for depth, level in sorted(by_depth.items()):
+        twins_in = [draft.twins_of(list(level.values()), depth) for draft in drafts]
+        for (index, new), *twins in zip(level.items(), *twins_in, strict=True):
+            # A sentence restored from any earlier draft is that sentence, whatever happened in between.
+            known = [each for each in twins if each]
+            link = Link(_likeliest(new, known), new) if known else None
+            for draft, same in zip(drafts, twins, strict=True):
+                if not same and (link is None or new.sentence.block.kind in _TITLES):
+                    patched = draft.patched(new)
+                    link = link or patched
+            links[index] = link
     return links
 
 
+class _Twins(list[_Earlier]):
+    """The sentences of an earlier draft that read the same, under the same headings."""
+
+    @cached_property
+    def worst(self) -> _Earlier:
+        return min(self, key=_leniency)
+
+    @cached_property
+    def worst_after(self) -> dict[str, _Earlier]:
+        return {twin.after: twin for twin in sorted(self, key=_leniency, reverse=True)}
+
+
+def _leniency(old: _Earlier) -> tuple[bool, bool]:
+    return all(claim.kept for claim in old.failures), not old.failures
+
+
+_Match = tuple[_Twins, _Earlier | None]
+"""A new sentence's twins in one draft and, if there are still as many, the one in its position."""
+
+
+def _likeliest(new: _Flat, matches: Sequence[_Match]) -> _Earlier:
+    """Which twin a sentence is; `matches` are newest first. Where nothing says which, it is the one that failed."""
+    newest, in_place = matches[0]
+    if in_place and in_place.after == new.after:
+        return in_place
+    for twins, _ in matches:
+        if old := twins.worst_after.get(new.after):
+            return old
+    if in_place and newest.worst.failures:
+        return in_place
+    return next((twins.worst for twins, _ in matches if twins.worst.failures), in_place or newest[0])
+
+
+class _Frames:
+    """Failed sentences that are gone, to be found again by how they begin and end."""
+
+    def __init__(self) -> None:
+        self._by_ends: dict[tuple[str, str], deque[_Earlier]] = defaultdict(deque)
+        self._first_lengths: set[int] = set()
+        self._last_lengths: dict[str, set[int]] = defaultdict(set)
+
+    def add(self, old: _Earlier) -> None:
+        first, last = old.fixed[0], old.fixed[-1]
+        self._by_ends[first, last].append(old)
+        self._first_lengths.add(len(first))
+        self._last_lengths[first].add(len(last))
+
+    def take(self, text: str) -> tuple[_Earlier, list[Span]] | None:
+        """The closest frame that `text` fits, and what fills it. One that is missed only means a check of the whole."""
+        ends = [
+            (text[:first], text[len(text) - last :])
+            for first in self._first_lengths
+            if first <= len(text)
+            for last in self._last_lengths.get(text[:first], ())
+            if first + last <= len(text)
+        ]
+        for key in sorted(ends, key=lambda pair: (-len(pair[0]) - len(pair[1]), pair)):
+            waiting = self._by_ends.get(key, deque())
+            for old in islice(waiting, _MAX_FRAMES_TRIED):
+                if (fillings := old.fillings(text)) is not None:
+                    waiting.remove(old)
+                    return old, fillings
+        return None
+
+
 class _EarlierDraft:
-    def __init__(self, outline: Outline, claims: Sequence[Claim], present: Counter[str]) -> None:
-        self._present = present
-        self._same: dict[_Key, list[_Earlier]] = defaultdict(list)
-        self._with_holes: dict[tuple[str, ...], list[_Earlier]] = defaultdict(list)
-        self._old_headings: dict[str, str] = {}
-        self._seen: Counter[_Key] = Counter()
+    def __init__(self, outline: Outline, claims: Sequence[Claim]) -> None:
+        self._twins: dict[_Key, _Twins] = defaultdict(_Twins)
+        self._failed: dict[int, list[_Earlier]] = defaultdict(list)
+        self._frames: dict[_Path, _Frames] = defaultdict(_Frames)
+        self._frameless_titles: dict[tuple[_Path, int], deque[_Earlier]] = defaultdict(deque)
+        self._old_paths: dict[_Path, _Path] = {(): ()}
         grouped = by_sentence(outline, claims)
-        for index, sentence in enumerate(outline.sentences):
-            old = _Earlier(sentence, grouped.get(index, ()))
-            headings = tuple(map(flat, sentence.block.headings))
-            self._same[headings, old.text].append(old)
-            # A sentence that failed as a whole has no frame left by which to know it.
-            is_whole = any(claim.quote == sentence.text for claim in old.failures) and len(old.failures) == 1
-            if old.failures and not is_whole and not present[old.text] and has_content(" ".join(old.fixed)):
-                self._with_holes[headings].append(old)
+        for index, parts in enumerate(_flattened(outline)):
+            old = _Earlier(*parts, grouped.get(index, ()))
+            self._twins[old.path, old.text].append(old)
+            if old.failures:
+                self._failed[len(old.path)].append(old)
 
-    def _headings(self, new: _Flat) -> tuple[str, ...]:
-        return tuple(self._old_headings.get(title, title) for title in map(flat, new.sentence.block.headings))
+    def _old_path(self, path: _Path) -> _Path:
+        if path not in self._old_paths:
+            self._old_paths[path] = (*self._old_path(path[:-1]), path[-1])
+        return self._old_paths[path]
 
-    def same(self, new: _Flat) -> Link | None:
-        key = self._headings(new), new.text
-        twins = self._same.get(key)
-        if not twins:
-            return None
-        position = self._seen[key]
-        self._seen[key] += 1
-        if len(twins) == self._present[new.text]:
-            return Link(twins[position], new)
-        # Once one of several twins has gone, nothing says which, so the one that failed is taken to remain.
-        return Link(next((twin for twin in twins if twin.failures), twins[min(position, len(twins) - 1)]), new)
+    def twins_of(self, level: Sequence[_Flat], depth: int) -> list[_Match | None]:
+        """Looks up all of the new sentences that have `depth` headings, and notes which failed ones are gone."""
+        keys = [(self._old_path(new.path), new.text) for new in level]
+        present, seen = Counter(keys), dict.fromkeys(keys, 0)
+        for old in self._failed[depth]:
+            if present[old.path, old.text] < len(self._twins[old.path, old.text]):
+                if old.has_frame:
+                    self._frames[old.path].add(old)
+                elif old.sentence.block.kind in _TITLES:
+                    self._frameless_titles[old.path, old.sentence.block.level].append(old)
+        matches: list[_Match | None] = []
+        for key in keys:
+            twins = self._twins.get(key)
+            matches.append((twins, twins[seen[key]] if len(twins) == present[key] else None) if twins else None)
+            seen[key] += 1
+        return matches
 
     def patched(self, new: _Flat) -> Link | None:
-        candidates = self._with_holes.get(self._headings(new), [])
-        for old in candidates:
-            if (fillings := old.fillings(new.text)) is not None:
-                candidates.remove(old)
-                if new.sentence.block.kind in ("heading", "header_row"):
-                    self._old_headings[new.text] = old.text
-                pairs = zip(old.holes, fillings, strict=True)
-                changed = [(was, now) for was, now in pairs if old.text[slice(*was)] != new.text[slice(*now)]]
-                return Link(old, new, changed)
-        return None
+        """The link to a sentence that differs from `new` only inside failed quotes."""
+        path, block = self._old_path(new.path), new.sentence.block
+        found = self._frames[path].take(new.text) if path in self._frames else None
+        if block.kind in _TITLES:
+            # A heading that failed as a whole is checked again whole, but what stands under it has not changed.
+            frameless = self._frameless_titles[path, block.level]
+            if title := found[0] if found else frameless.popleft() if frameless else None:
+                self._old_paths[(*new.path, new.text)] = (*path, title.text)
+        if found is None:
+            return None
+        old, fillings = found
+        pairs = zip(old.holes, fillings, strict=True)
+        return Link(old, new, [(was, now) for was, now in pairs if old.text[slice(*was)] != new.text[slice(*now)]])

@@ -113,19 +113,29 @@ def _drafted(event: events.Drafted, state: State) -> State:
 @_apply.register
 def _planned(event: events.Planned, state: State) -> State:
     _require(state, event, Phase.VERIFY)
-    plan = replace(state.current, planned=True, claims=event.claims, coverage=event.coverage, notes=event.notes)
+    positions = {claim.id: position for position, claim in enumerate(event.claims)}
+    if len(positions) < len(event.claims):
+        raise IllegalMove("Two claims of one draft cannot have the same id.")
+    plan = replace(
+        state.current,
+        planned=True,
+        claims=event.claims,
+        positions=positions,
+        coverage=event.coverage,
+        notes=event.notes,
+    )
     return _with_current(state, plan)
 
 
 @_apply.register
 def _judged(event: events.Judged, state: State) -> State:
     _require(state, event, Phase.VERIFY)
-    claims = {claim.id: claim for claim in state.current.claims}
+    claims, positions = list(state.current.claims), state.current.positions
     for new in event.claims:
-        if new.id not in claims or not _may_follow(claims[new.id], new):
+        if new.id not in positions or not _may_follow(claims[positions[new.id]], new):
             raise IllegalMove(f"Claim {new.id} cannot be given the verdict {new.verdict} now.")
-        claims[new.id] = new
-    return _with_current(state, replace(state.current, claims=tuple(claims.values())))
+        claims[positions[new.id]] = new
+    return _with_current(state, replace(state.current, claims=tuple(claims)))
 
 
 def _may_follow(old: Claim, new: Claim) -> bool:

@@ -1,11 +1,25 @@
 """FAIL memory: what the verdicts on earlier drafts mean for this one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from agentgate.core.identity import LAYOUT, Link, flat
 from agentgate.core.outline import Outline, Sentence
+from agentgate.core.quantities import quantities
 from agentgate.core.records import Claim
-from agentgate.core.words import looks_like_code, stems, whole_occurrences, words
+from agentgate.core.spans import Pieces, is_whole
+from agentgate.core.words import looks_like_code, stems, words
+
+_MAX_CONTEXT_CHARS = 1000
+
+
+def around(sentence: Sentence, start: int) -> str:
+    """The sentence or, of a giant one, the part about `start`: a copy for each of its claims would be quadratic."""
+    if len(sentence.text) <= _MAX_CONTEXT_CHARS:
+        return sentence.text
+    left = max(0, start - sentence.start - _MAX_CONTEXT_CHARS // 3)
+    right = left + _MAX_CONTEXT_CHARS
+    return "…" * (left > 0) + sentence.text[left:right] + "…" * (right < len(sentence.text))
 
 
 class Memory:
@@ -21,12 +35,36 @@ class Memory:
         ]
         self.after_fail = bool(fails)
         self._fails = {claim.quote: claim for claim in fails if claim.category != LAYOUT}
-        self._refuted = {
+        self._failed_quotes = Pieces(self._fails)
+        self.last_id = max((int(claim.id[1:]) for _, claims in history for claim in claims), default=0)
+
+    @cached_property
+    def _refuted(self) -> dict[str, set[str]]:
+        """For each failed quote, its content words that the FAIL's evidence lacked."""
+        return {
             quote: stems(quote) - stems(" ".join(each.quote for each in claim.evidence))
             for quote, claim in self._fails.items()
         }
-        self._all_refuted = set[str]().union(*self._refuted.values())
-        self.last_id = max((int(claim.id[1:]) for _, claims in history for claim in claims), default=0)
+
+    @cached_property
+    def _all_refuted(self) -> set[str]:
+        return set[str]().union(*self._refuted.values())
+
+    @cached_property
+    def _spellings(self) -> Pieces:
+        return Pieces(_spaced(quote) for quote, refuted in self._refuted.items() if refuted)
+
+    @cached_property
+    def _refuted_numbers(self) -> dict[object, bool]:
+        """The values that FAILs refuted, and for each whether it was all that its quote said."""
+        numbers: dict[object, bool] = {}
+        for quote, claim in self._fails.items():
+            given = {number.value for each in claim.evidence for number in quantities(each.quote)}
+            for number in quantities(quote):
+                if number.value not in given:
+                    is_all = not stems(f"{quote[: number.start]} {quote[number.end :]}")
+                    numbers[number.value] = is_all or numbers.get(number.value, False)
+        return numbers
 
     def is_stale(self, claim: Claim) -> bool:
         return any(self._digest_of(path) != seen for path, seen in claim.basis.items())
@@ -38,7 +76,7 @@ class Memory:
             if span is None:
                 continue
             start, quote = span[0], text[span[0] : span[1]]
-            if old.end - old.start > len(quote) and not link.replaced and text.startswith(old.quote, start):
+            if old.end - old.start > len(quote) and not link.is_patched and text.startswith(old.quote, start):
                 quote = old.quote  # it runs on past the end of its sentence
             if quote and (quote == old.quote or flat(quote) == flat(old.quote)):
                 yield self._unchanged(old.but(start=start, quote=quote))
@@ -57,7 +95,7 @@ class Memory:
     def _rewritten(self, old: Claim, start: int, quote: str, sentence: Sentence) -> Claim:
         """What replaces a failed quote is a claim, and so is any claim that held one."""
         return Claim(
-            text=sentence.text,
+            text=around(sentence, start),
             quote=quote,
             start=start,
             origin="replacement" if old.failed else old.origin,
@@ -68,21 +106,32 @@ class Memory:
 
     def repeated(self, sentence: Sentence) -> Iterator[Claim]:
         """Failed quotes that stand again in a new or changed sentence, however that sentence is worded."""
-        for quote, old in self._fails.items():
-            for at in whole_occurrences(sentence.text, quote):
-                start = sentence.start + at
-                if old.judged_by == "rule" and looks_like_code(quote):
-                    yield old.but(id="", start=start, kept=None, origin="repeated")
-                else:
-                    yield Claim(text=sentence.text, quote=quote, start=start, origin="repeated", category=old.category)
+        for quote, at in self._failed_quotes.places(sentence.text):
+            if not is_whole(sentence.text, at, at + len(quote)):
+                continue
+            old, start = self._fails[quote], sentence.start + at
+            if old.judged_by == "rule" and looks_like_code(quote):
+                yield old.but(id="", start=start, kept=None, origin="repeated")
+            else:
+                text = around(sentence, start)
+                yield Claim(text=text, quote=quote, start=start, origin="repeated", category=old.category)
 
     def echoes_a_fail(self, text: str) -> bool:
-        """Whether `text` repeats a content word of a failed quote which that FAIL's evidence lacked."""
-        return bool(self._all_refuted) and not self._all_refuted.isdisjoint(stems(text))
+        """Whether `text` repeats a content word or a number of a failed quote which that FAIL's evidence lacked."""
+        if not self._fails:
+            return False
+        return not self._all_refuted.isdisjoint(stems(text)) or any(
+            number.value in self._refuted_numbers for number in quantities(text)
+        )
 
     def respells_a_fail(self, text: str) -> bool:
-        """Whether `text` has all the words of a failed quote in a row, as "get user by id" has of `getUserById`."""
-        if not self.echoes_a_fail(text):
+        """Whether `text` has a failed quote in another spelling: "get user by id" for `getUserById`, "six" for 6."""
+        if not self._fails:
             return False
-        spaced = f" {' '.join(words(text))} "
-        return any(refuted and f" {' '.join(words(quote))} " in spaced for quote, refuted in self._refuted.items())
+        return any(self._spellings.places(_spaced(text))) or any(
+            self._refuted_numbers.get(number.value) for number in quantities(text)
+        )
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "

@@ -1,18 +1,30 @@
 """Works out a draft's claims from the rules, the Drafter's log, the bare sentences and FAIL memory."""
 
-from bisect import bisect_right
+import sys
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
-from agentgate.core.identity import FINAL_PUNCTUATION, LAYOUT, Link, Span, by_sentence, link_sentences
-from agentgate.core.memory import Memory
+from agentgate.core.errors import InputError
+from agentgate.core.identity import FINAL_PUNCTUATION, LAYOUT, Link, by_sentence, link_sentences
+from agentgate.core.memory import Memory, around
 from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim, Coverage, LoggedClaim
-from agentgate.core.words import has_content, occurrences, one_line, stems, whole_occurrences, widen
+from agentgate.core.spans import Pieces, Span, Spans, is_whole, widened
+from agentgate.core.words import has_content, one_line, stems
+
+T = TypeVar("T")
 
 _WRAPPING = " \t\r\n`*\"'“”‘’"
 _COVERING = ("logged", "replacement", "sentence")
+_MAX_WIDENING_CHARS = 200
+_MAX_SECTION_CHARS = 300
+# A short quote also stands inside longer tokens, and those places are not claims.
+_PLACES_PER_CLAIM = 5
 
 
 def plan(
@@ -23,52 +35,95 @@ def plan(
     memory: Memory,
     judges_prose: bool,
     places: Sequence[tuple[int, str]] = (),
+    max_claims: int = sys.maxsize // 10,
 ) -> tuple[list[Claim], Coverage]:
     """Every claim of the draft, in order. Those still UNCHECKED or reopened are for the Verifier's model."""
-    ruled_in, logged_in = by_sentence(outline, ruled), by_sentence(outline, list(_located(outline, logged)))
+    located = _bounded(_located(outline, logged, max_claims), max_claims)
+    ruled_in, logged_in = by_sentence(outline, ruled), by_sentence(outline, located)
     claims: list[Claim] = []
     with_content = unchecked = 0
     for index, link in enumerate(link_sentences(outline, memory.history)):
-        sheet = _Sheet(outline.text, outline.sentences[index], link, memory, judges_prose)
+        sheet = _Sheet(outline.text, outline.sentences[index], link, memory, judges_prose, max_claims)
         found = sheet.claims(ruled_in.get(index, ()), logged_in.get(index, ()))
         claims += found
+        if len(claims) > max_claims:
+            raise _too_many(max_claims)
         with_content += bool(found or sheet.text_outside(()))
         unchecked += not judges_prose and bool(sheet.text_outside(found))
     coverage = Coverage(sentences=with_content, unchecked_sentences=unchecked)
     return _numbered(claims, outline, memory.last_id, places), coverage
 
 
-def _located(outline: Outline, logged: Sequence[LoggedClaim]) -> Iterator[Claim]:
+def _too_many(max_claims: int) -> InputError:
+    return InputError(f"The draft has more than {max_claims:,} claims, the limit. Split it, or raise max_claims.")
+
+
+def _bounded(items: Iterable[T], max_claims: int, *, per_claim: int = 1) -> list[T]:
+    """Refuses a flood while it is still small."""
+    taken = list(islice(items, max_claims * per_claim + 1))
+    if len(taken) > max_claims * per_claim:
+        raise _too_many(max_claims)
+    return taken
+
+
+def _tokens_at(text: str, starts: Sequence[int], length: int) -> list[Span]:
+    """The places that cut no token or, if there are none, the tokens that hold the others."""
+    if whole := [(at, at + length) for at in starts if is_whole(text, at, at + length)]:
+        return whole
+    spans: list[Span] = []
+    for at in starts:
+        if not spans or at + length > spans[-1][1]:
+            spans.append(widened(text, at, at + length, _MAX_WIDENING_CHARS))
+    return spans
+
+
+def _located(outline: Outline, logged: Sequence[LoggedClaim], max_claims: int) -> Iterator[Claim]:
     """A quote is a claim wherever it stands, since each place has its own context, and is cut at sentence ends."""
     by_quote: dict[str, list[LoggedClaim]] = defaultdict(list)
-    for entry in logged:
+    for entry in logged if outline.sentences else ():
         by_quote[entry.quote.strip()].append(entry)
-    for quote, entries in by_quote.items() if outline.sentences else ():
-        starts = list(whole_occurrences(outline.text, quote)) or list(occurrences(outline.text, quote))
-        for number, at in enumerate(starts):
-            start, end = widen(outline.text, at, at + len(quote))
+    starts: dict[str, list[int]] = defaultdict(list)
+    for quote, at in _bounded(Pieces(by_quote).places(outline.text), max_claims, per_claim=_PLACES_PER_CLAIM):
+        starts[quote].append(at)
+    for quote, entries in by_quote.items():
+        spans = _tokens_at(outline.text, starts[quote], len(quote))
+        for number, (start, end) in enumerate(spans):
             entry = entries[min(number, len(entries) - 1)]
             sentences = outline.sentences[outline.index_at(start) : outline.index_at(end - 1) + 1]
             for sentence in sentences:
                 left, right = max(start, sentence.start), min(end, sentence.end)
                 piece = outline.text[left:right]
                 if piece and (len(sentences) == 1 or has_content(piece)):
-                    text = entry.text if len(sentences) == 1 and len(starts) == len(entries) else sentence.text
+                    text = entry.text if len(sentences) == 1 and len(spans) == len(entries) else around(sentence, left)
                     yield Claim(text=text, quote=piece, start=left, origin="logged", source=entry.source)
 
 
-def _bare(claim: Claim) -> Span:
+def bare(claim: Claim) -> Span:
     """The claim's span without backticks, quotation marks and final punctuation."""
     start = claim.end - len(claim.quote.lstrip(_WRAPPING))
     return start, max(start, claim.start + len(claim.quote.rstrip(_WRAPPING + FINAL_PUNCTUATION)))
 
 
-def _overlap(first: Span, second: Span) -> bool:
-    return first[0] < second[1] and second[0] < first[1]
+def _extent(claims: Iterable[Claim]) -> Spans:
+    return Spans((claim.start, claim.end) for claim in claims)
 
 
-def _holds(outer: Claim, inner: Claim) -> bool:
-    return outer.start <= _bare(inner)[0] and _bare(inner)[1] <= outer.end
+class _Decided:
+    """What the rules have settled in one sentence."""
+
+    def __init__(self, claims: Iterable[Claim]) -> None:
+        self._claims = sorted(
+            (each for each in claims if each.judged_by == "rule" and each.category != LAYOUT), key=bare
+        )
+        self._extent = _extent(self._claims)
+
+    def covers(self, claim: Claim) -> bool:
+        """Whether one ruling holds the claim, or those inside it leave none of its words."""
+        if self._extent.hold(bare(claim)):
+            return True
+        first, last = (bisect_left(self._claims, (at, 0), key=bare) for at in (claim.start, claim.end))
+        inside = [each.quote for each in self._claims[first:last] if bare(each)[1] <= claim.end]
+        return bool(inside) and stems(claim.quote) <= stems(" ".join(inside))
 
 
 @dataclass
@@ -80,12 +135,14 @@ class _Sheet:
     link: Link | None
     memory: Memory
     judges_prose: bool
+    max_claims: int
 
     def claims(self, ruled: Sequence[Claim], logged: Sequence[Claim]) -> list[Claim]:
         if self.link:
             earlier = list(self.memory.inherited(self.link, self.text, self.sentence))
+            earlier += self._smuggled() if self.link.is_patched else ()
         else:
-            earlier = [self._new(claim) for claim in self.memory.repeated(self.sentence)]
+            earlier = [self._new(claim) for claim in self._repeated()]
         found = self._with_rules(earlier, ruled) if earlier or ruled else []
         found += self._from_log(logged, found) if logged else ()
         if self.judges_prose and len(found) > 1:
@@ -103,26 +160,40 @@ class _Sheet:
         rest = " ".join([*pieces, self.text[done : self.sentence.end]])
         return rest if rest.strip() and has_content(rest) else ""
 
+    @cached_property
+    def _replaced(self) -> Spans:
+        return Spans(self.link.replaced if self.link else ())
+
+    def _repeated(self) -> list[Claim]:
+        return _bounded(self.memory.repeated(self.sentence), self.max_claims) if self.memory.after_fail else []
+
+    def _smuggled(self) -> list[Claim]:
+        """Names that a rule failed, come back inside what replaced a failed quote. No model may pass them there."""
+        names = [claim for claim in self._repeated() if claim.verdict == "FAIL" and claim.quote.isidentifier()]
+        return [self._new(claim) for claim in names if self._replaced.overlap(bare(claim))]
+
     def _new(self, claim: Claim) -> Claim:
         """After a FAIL, new text may bring in nothing unverifiable."""
-        is_new = self.link is None or any(_overlap(_bare(claim), span) for span in self.link.replaced)
-        return claim.but(must_pass=True) if self.memory.after_fail and is_new else claim
+        is_new = self.memory.after_fail and (self.link is None or self._replaced.overlap(bare(claim)))
+        return claim.but(must_pass=True) if is_new else claim
 
     def _with_rules(self, earlier: Sequence[Claim], ruled: Sequence[Claim]) -> list[Claim]:
         waiting: dict[tuple[Span, bool], Claim] = {}
         for claim in sorted(earlier, key=lambda claim: (not claim.failed, not claim.must_pass)):
-            waiting.setdefault((_bare(claim), claim.category == LAYOUT), claim)
+            waiting.setdefault((bare(claim), claim.category == LAYOUT), claim)
         found = []
         for fresh in ruled:
-            old = waiting.pop((_bare(fresh), fresh.category == LAYOUT), None)
+            old = waiting.pop((bare(fresh), fresh.category == LAYOUT), None)
             found.append(self._reconciled(old, fresh) if old else self._new(fresh))
-        decided = [claim for claim in found if claim.judged_by == "rule" and claim.category != LAYOUT]
+        if not waiting:
+            return found
+        decided = _Decided(found)
         return found + [claim for claim in waiting.values() if self._still_stands(claim, decided)]
 
     def _reconciled(self, old: Claim, fresh: Claim) -> Claim:
         if old.verdict == "FAIL":
             # A rule may take back its own FAIL only when the sentence or the sources gave it cause.
-            had_cause = self.link is None or bool(self.link.replaced) or self.memory.is_stale(old)
+            had_cause = self.link is None or self.link.is_patched or self.memory.is_stale(old)
             if old.judged_by != "rule" or not (fresh.verdict == "FAIL" or (fresh.verdict == "PASS" and had_cause)):
                 return old
         elif fresh.judged_by is None and old.judged_by == "verifier":
@@ -130,38 +201,37 @@ class _Sheet:
         origin = old.origin if fresh.judged_by is None else fresh.origin
         return fresh.but(id=old.id, kept=old.kept, must_pass=old.must_pass, origin=origin)
 
-    def _still_stands(self, claim: Claim, decided: Sequence[Claim]) -> bool:
+    def _still_stands(self, claim: Claim, decided: _Decided) -> bool:
         """Whether a claim from memory is needed, now that no rule has spoken of exactly its span."""
         if claim.verdict == "UNCHECKED" and claim.origin == "extracted":
             return False
-        if claim.origin not in ("replacement", "repeated") or (self.link and claim.verdict != "UNCHECKED"):
+        if claim.origin not in ("replacement", "repeated") or (claim.id and claim.verdict != "UNCHECKED"):
             return True
-        if any(_holds(each, claim) for each in decided):
-            return False
-        inside = [each for each in decided if _holds(claim, each)]
-        return not inside or bool(stems(claim.quote) - stems(" ".join(each.quote for each in inside)))
+        return not decided.covers(claim)
 
     def _from_log(self, logged: Sequence[Claim], found: list[Claim]) -> list[Claim]:
-        taken = {_bare(claim): claim for claim in found if claim.category != LAYOUT}
+        taken = {bare(claim): claim for claim in found if claim.category != LAYOUT}
         # An unchanged sentence keeps the claims that it had: logging it anew opens nothing that was settled.
         settled = [span for span, old in taken.items() if self.link and (old.origin in _COVERING or old.failed)]
+        closed = Spans(settled) if settled else None
         added: dict[Span, Claim] = {}
         for claim in logged:
-            span = _bare(claim)
+            span = bare(claim)
             twin = taken.get(span)
             gives_way = twin is None or (self.judges_prose and twin.is_open and not twin.id)
-            if gives_way and not any(_overlap(span, other) for other in settled):
+            if gives_way and not (closed and closed.overlap(span)):
                 added.setdefault(span, self._new(claim.but(category=twin.category) if twin else claim))
         return list(added.values())
 
     def _without_doubles(self, found: list[Claim]) -> list[Claim]:
         """A logged quote cannot PASS without evidence for each literal in it, so those need not be asked apart."""
         wide = [claim for claim in found if claim.origin in ("logged", "replacement")]
+        as_strict = {False: _extent(wide), True: _extent(claim for claim in wide if claim.must_pass)}
         return [
             claim
             for claim in found
             if not (claim.origin in ("extracted", "repeated") and claim.verdict == "UNCHECKED" and not claim.id)
-            or not any(_holds(each, claim) and each.must_pass >= claim.must_pass for each in wide)
+            or not as_strict[claim.must_pass].hold(bare(claim))
         ]
 
     def _whole(self, found: Sequence[Claim]) -> Claim | None:
@@ -193,6 +263,7 @@ def _numbered(claims: list[Claim], outline: Outline, last_id: int, places: Seque
     """Give each claim its place, and an id unless it has one of its own from an earlier draft."""
     used: set[str] = set()
     place_starts = [start for start, _ in places]
+    sections: dict[tuple[str, ...], str] = {}
     numbered = []
     for claim in claims:
         name = claim.id
@@ -202,12 +273,17 @@ def _numbered(claims: list[Claim], outline: Outline, last_id: int, places: Seque
         used.add(name)
         line, column = outline.position(claim.start)
         place = bisect_right(place_starts, claim.start)
+        headings = outline.sentence_at(claim.start).block.headings
+        if headings not in sections:
+            sections[headings] = one_line(
+                " > ".join(each[: 2 * _MAX_SECTION_CHARS] for each in headings), _MAX_SECTION_CHARS
+            )
         numbered.append(
             claim.but(
                 id=name,
                 line=line,
                 column=column,
-                section=one_line(" > ".join(outline.sentence_at(claim.start).block.headings), 300),
+                section=sections[headings],
                 location=places[place - 1][1] if place else None,
                 kept=claim.kept if claim.verdict != "PASS" else None,
             )

@@ -1,7 +1,7 @@
 """Which human decisions apply to a run, and what they do to its text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from agentgate.core.decisions import Decision
@@ -15,7 +15,10 @@ SIGN_OFF = "sign_off"
 
 Edit = tuple[int, int, str]
 
-_ONLY_MARKERS = re.compile(r"(?:[\s>#*+-]|\d{1,9}[.)]|\[[ xX]\])*")
+_ONLY_MARKERS = re.compile(r"(?:[\s>#*+-]|\d{1,9}[.)]|\[[ xX]\])*+")
+_SPACE_THEN_LINE_END = re.compile(r"[ \t]*+(?P<line_end>\r\n?|\n|\Z)?")
+_UNDERLINE = re.compile(r"[ \t]*+(?:\r\n?|\n)[ \t>]*+(?:=++|-++)(?=[ \t]*+(?:[\r\n]|\Z))")
+_MAX_CHOICES_LISTED = 20
 
 
 def check_decisions(state: State, draft_hash: str, decisions: Sequence[Decision]) -> None:
@@ -29,46 +32,50 @@ def check_decisions(state: State, draft_hash: str, decisions: Sequence[Decision]
     targets = [decision.target for decision in decisions]
     if not decisions or len(set(targets)) < len(targets) or ("reject" in actions and len(actions) > 1):
         raise DecisionRefused("Give one decision for each claim or check, or a rejection alone.")
-    for decision in decisions:
-        if problem := _problem(state, decision, decisions):
-            raise DecisionRefused(problem)
+    if actions != ["reject"] and (problem := next(_problems(state, decisions), None)):
+        raise DecisionRefused(problem)
 
 
 def is_repeat(state: State, decisions: Sequence[Decision]) -> bool:
     """Whether the run has already taken exactly these decisions."""
-    taken = [(event.draft_hash, each.but(draft_hash=None)) for event in state.decided for each in event.decisions]
-    return bool(decisions) and all(
-        any(old == new.but(draft_hash=None) and new.draft_hash in (None, seen) for seen, old in taken)
-        for new in decisions
-    )
+    taken = {
+        each.but(draft_hash=seen)
+        for event in state.decided
+        for each in event.decisions
+        for seen in (None, event.draft_hash)
+    }
+    return bool(decisions) and taken.issuperset(decisions)
 
 
 def _last(state: State) -> str:
     return f" {state.decided[-1].decisions[0].by} decided last." if state.decided else ""
 
 
-def _problem(state: State, decision: Decision, together: Sequence[Decision]) -> str | None:
-    if decision.action == "reject":
-        return None
-    if state.unknown_deliveries or decision.action in ("delivered", "deliver_again"):
-        if decision.action in ("delivered", "deliver_again") and decision.target in state.unknown_deliveries:
-            return None
-        return f"The emit tools whose outcome is in doubt are: {', '.join(state.unknown_deliveries) or 'none'}."
-    current = state.current
-    if current.redactions:
-        return "This draft held confidential content and was masked. Resume with a new draft, or reject the run."
-    claims = [claim.id for claim in current.blocking_claims]
-    checks = [check.name for check in current.blocking_checks if check.keepable]
-    if decision.action == "sign_off":
-        kept = {each.target for each in together if each.action == "keep"}
-        standing = [*claims, *(check.name for check in current.blocking_checks if check.name != SIGN_OFF)]
-        left = [target for target in standing if target not in kept]
-        return f"A sign-off clears no FAIL, and an edit voids it. First settle: {', '.join(left)}." if left else None
-    choices = claims + checks if decision.action == "keep" else claims
-    if decision.target in choices:
-        return None
-    listed = ", ".join(choices) or "none"
-    return f"{decision.target} is nothing to {decision.action} now. Choose from: {listed}.{_last(state)}"
+def _listed(names: Iterable[str]) -> str:
+    every = list(names)
+    return (", ".join(every[:_MAX_CHOICES_LISTED]) or "none") + ", …" * (len(every) > _MAX_CHOICES_LISTED)
+
+
+def _problems(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
+    current, in_doubt = state.current, state.unknown_deliveries
+    claims = dict.fromkeys(claim.id for claim in current.blocking_claims)
+    keepable = claims | dict.fromkeys(check.name for check in current.blocking_checks if check.keepable)
+    for decision in decisions:
+        is_an_answer = decision.action in ("delivered", "deliver_again")
+        choices = keepable if decision.action == "keep" else claims
+        if in_doubt or is_an_answer:
+            if not is_an_answer or decision.target not in in_doubt:
+                yield f"The emit tools whose outcome is in doubt are: {_listed(in_doubt)}."
+        elif current.redactions:
+            yield "This draft held confidential content and was masked. Resume with a new draft, or reject the run."
+        elif decision.action == "sign_off":
+            kept = {each.target for each in decisions if each.action == "keep"}
+            standing = [*claims, *(check.name for check in current.blocking_checks if check.name != SIGN_OFF)]
+            if left := [target for target in standing if target not in kept]:
+                yield f"A sign-off clears no FAIL, and an edit voids it. First settle: {_listed(left)}."
+        elif decision.target not in choices:
+            refusal = f"{decision.target} is nothing to {decision.action} now."
+            yield f"{refusal} Choose from: {_listed(choices)}.{_last(state)}"
 
 
 def edited(current: Inspection, outline: Outline, decisions: Sequence[Decision]) -> str:
@@ -80,7 +87,7 @@ def edited(current: Inspection, outline: Outline, decisions: Sequence[Decision])
         for each in decisions
         if each.action == "replace"
     ]
-    edits = sorted([*_joined(outline.text, cuts), *swaps])
+    edits = sorted([*_joined(outline, cuts), *swaps])
     if any(first[1] > second[0] for first, second in pairwise(edits)):
         raise DecisionRefused("Two of these decisions change the same text. Send one, then review again.")
     return with_edits(outline.text, edits)
@@ -97,24 +104,35 @@ def with_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def _deletion(outline: Outline, claim: Claim) -> tuple[int, int]:
-    sentence = outline.sentence_at(claim.start)
-    return min(sentence.start, claim.start), max(sentence.end, claim.end)
+    first, last = outline.sentence_at(claim.start), outline.sentence_at(claim.end - 1)
+    end = max(first.end, claim.end, last.end if last.start < claim.end else 0)
+    is_setext = (
+        first.block.kind == "heading" and "#" not in outline.text[_line_start(outline, first.start) : first.start]
+    )
+    underline = _UNDERLINE.match(outline.text, end) if is_setext else None
+    return min(first.start, claim.start), underline.end() if underline else end
 
 
-def _joined(text: str, cuts: Sequence[tuple[int, int]]) -> list[Edit]:
+def _line_start(outline: Outline, offset: int) -> int:
+    return offset - outline.position(offset)[1] + 1
+
+
+def _joined(outline: Outline, cuts: Sequence[tuple[int, int]]) -> list[Edit]:
     """Merge neighbouring cuts, and take with each the space, or the emptied line, that it would leave behind."""
+    text = outline.text
     merged: list[tuple[int, int]] = []
     for start, end in cuts:
         if merged and not text[merged[-1][1] : start].strip(" \t"):
-            start = merged.pop()[0]
+            start, end = merged[-1][0], max(end, merged.pop()[1])
         merged.append((start, end))
     edits: list[Edit] = []
     for start, end in merged:
-        line_start, line_end = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
-        if text[end:line_end].strip():
-            end = line_end - len(text[end:line_end].lstrip(" \t"))
+        line_start, after = _line_start(outline, start), _SPACE_THEN_LINE_END.match(text, end)
+        assert after is not None  # it also matches nothing
+        if after["line_end"] is None:
+            end = after.end()
         elif _ONLY_MARKERS.fullmatch(text, line_start, start):
-            start, end = line_start, line_end
+            start, end = line_start, after.end()
         else:
             start = line_start + len(text[line_start:start].rstrip(" \t"))
         edits.append((start, end, ""))

@@ -32,6 +32,8 @@ class Inspection:
     places: tuple[tuple[int, str], ...] = ()
     planned: bool = False
     claims: tuple[Claim, ...] = ()
+    positions: Mapping[str, int] = field(default_factory=dict)
+    """Where in `claims` each id stands."""
     results: Mapping[str, CheckResult] = field(default_factory=dict)
     coverage: Coverage = field(default_factory=Coverage)
     notes: tuple[str, ...] = ()

@@ -1,0 +1,359 @@
+"""Guarantee 8 in the pure core: which sentence is which, and what a revision inherits."""
+
+import random
+
+import pytest
+
+from agentgate.core.records import Kept
+from tests.core.kit import Rounds, claim_on, evidence
+
+S, T = "Refunds take 60 days.", "It retries twice."
+KEPT = Kept(by="counsel", reason="Agreed.")
+
+
+def after_60_days_failed(**changes):
+    return Rounds().draft(S, "60 days").judge("PASS", "FAIL", **changes)
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        (S, "Refunds  take\r\n60 days !"),
+        (S, f"> - {S}"),
+        (f"# Terms\n\n{S}", f"Terms:\n===\n{S}"),
+        ("退款需要60天，不可延期。", "退款需要 60 天， 不可\n延期"),
+        ("|a|b|\n|-|-|\n|Refunds|60|", "| a       | b  |\n| ------- | -- |\n| Refunds | 60 |"),
+    ],
+)
+def test_white_space_and_final_punctuation_change_nothing(first, again):
+    rounds = Rounds().draft(first, "60")
+    before = rounds.judge(*("FAIL" if claim.quote == "60" else "PASS" for claim in rounds.claims)).claims
+    assert [(each.id, each.verdict) for each in rounds.draft(again).claims] == [(c.id, c.verdict) for c in before]
+    assert rounds.shown[-1] == "60: FAIL"
+
+
+def test_a_space_inside_a_number_is_a_change():
+    assert Rounds().draft("It is 1 5.").judge("PASS").draft("It is 15.").shown == ["It is 15.: ?~"]
+
+
+@pytest.mark.parametrize(
+    ("revision", "quotes", "expected"),
+    [
+        (S, ["60", "Refunds take 60", S], [f"{S}: PASS", "60 days: FAIL"]),
+        ("Refunds take 30 days.", [], ["Refunds take 30 days.: ?!~", "30 days: ?!"]),
+        ("Refunds  take\n30 days", ["30"], ["Refunds  take\n30 days: ?!~", "30 days: ?!"]),
+        ("Refunds take it.", [], ["Refunds take it.: ?!~"]),
+        ("Refunds need 60 days.", [], ["Refunds need 60 days.: ?!", "60 days: ?!"]),
+        ("Refunds need 60 days.", ["Refunds need 60 days"], ["Refunds need 60 days: ?!"]),
+        ("Refunds need 160 days.", [], ["Refunds need 160 days.: ?!~"]),
+        (
+            "Refunds need 30 days.",
+            ["Refunds need", "30 days"],
+            ["Refunds need 30 days.: ?!~", "Refunds need: ?!", "30 days: ?!"],
+        ),
+        ("Think of 60.", [], ["Think of 60.: ?!"]),
+        ("Think of sixty.", [], ["Think of sixty.: ?!"]),
+        ("Think of thirty.", [], ["Think of thirty.: ?!~"]),
+        (f"# Other\n\n{S}", [], ["Other: ?!~", f"{S}: ?!", "60 days: ?!"]),
+        ("It is.", [], []),
+    ],
+)
+def test_what_a_revision_of_a_failed_sentence_must_answer_for(revision, quotes, expected):
+    assert after_60_days_failed(evidence=evidence("30 days")).draft(revision, *quotes).shown == expected
+
+
+def test_a_refuted_word_cannot_be_no_fact_but_one_that_the_evidence_had_can():
+    def later(text):
+        return Rounds().draft("Backups run daily.").judge("FAIL", evidence=evidence("Backups run weekly.")).draft(text)
+
+    assert later("Think daily.").shown == ["Think daily.: ?!"]
+    assert later("Think of backups.").shown == ["Think of backups.: ?!~"]
+
+
+@pytest.mark.parametrize("first", ["UNSUPPORTED", "FAIL"])
+def test_with_no_fail_but_a_waived_one_new_text_may_be_unverifiable(first):
+    rounds = Rounds().draft(S, "60 days").judge("PASS", first, kept=KEPT.but(waiver=True) if first == "FAIL" else None)
+    assert rounds.draft(f"Refunds take 30 days. {T}").shown == ["Refunds take 30 days.: ?~", "30 days: ?", f"{T}: ?~"]
+
+
+def test_a_fail_that_a_person_kept_still_raises_the_bar():
+    assert Rounds().draft(S).judge("FAIL", kept=KEPT).draft(f"{S} {T}").shown == [f"{S}: FAIL", f"{T}: ?!~"]
+
+
+def test_a_downgrade_stays_one_however_often_it_is_sent():
+    rounds = Rounds().draft(S).judge("FAIL").draft(T, "twice").judge("UNVERIFIABLE", "UNVERIFIABLE")
+    assert rounds.draft(T).shown == [f"{T}: UNVERIFIABLE!", "twice: UNVERIFIABLE!"]
+    assert rounds.draft("It retries often.").shown == ["It retries often.: ?!", "often: ?!"]
+
+
+def test_what_was_unverifiable_around_a_corrected_quote_may_stay_so():
+    rounds = Rounds().draft(S, "60 days").judge("UNVERIFIABLE", "FAIL").draft("Refunds take 30 days.")
+    assert rounds.shown == ["Refunds take 30 days.: ?~", "30 days: ?!"]
+
+
+THREE = "Red is 1, green is 22, blue is 333."
+
+
+@pytest.mark.parametrize(
+    ("revision", "expected"),
+    [
+        ("Red is 1000, green is 22, blue is 333.", ["1000: ?!", "green is 22: PASS", "333: FAIL"]),
+        ("Red is 1, green is 22, blue is 4.", ["1: FAIL", "green is 22: PASS", "4: ?!"]),
+        ("Red  is 99,  green is 22, blue is 4", ["99: ?!", "green is 22: PASS", "4: ?!"]),
+        ("Red is 333, green is 22, blue is 1.", ["333: ?!", "green is 22: PASS", "1: ?!"]),
+        ("Red is 9, green is 23, blue is 4.", []),
+        ("Rad is 9, green is 22, blue is 4.", []),
+    ],
+)
+def test_each_claim_follows_its_own_words_through_a_revision(revision, expected):
+    rounds = Rounds().draft(THREE, "1", "green is 22", "333").judge("PASS", "FAIL", "PASS", "FAIL")
+    assert rounds.draft(revision).shown == [f"{revision}: ?!~", *expected]
+
+
+@pytest.mark.parametrize(
+    ("quotes", "verdicts", "revision", "expected"),
+    [
+        (["a1 b1 c1", "b1"], "FAIL FAIL", "a1 b2 c1", ["a1 b2 c1: ?!", "b2: ?!"]),
+        (["a1 b1 c1", "a1"], "FAIL FAIL", "a2 b1 c1", ["a2 b1 c1: ?!", "a2: ?!"]),
+        (["a1 b1 c1", "c1"], "FAIL FAIL", "a1 b1 c2", ["a1 b1 c2: ?!", "c2: ?!"]),
+        (["a1 b1", "b1 c1"], "FAIL FAIL", "a2 b2 c2", ["a2 b2 c2: ?!"]),
+        (["a1 b1 c1", "b1"], "FAIL PASS", "a2 b1 c2", ["a2 b1 c2: ?!"]),
+        (["a1 b1", "b1 c1"], "FAIL PASS", "a2 c1", ["a2 c1: ?!", "a2: ?!"]),
+        (["a1 b1", "b1 c1"], "PASS FAIL", "a1 c2", ["a1 c2: ?!"]),
+    ],
+)
+def test_quotes_that_nest_or_overlap(quotes, verdicts, revision, expected):
+    rounds = Rounds().draft("Use a1 b1 c1 now.", "Use", *quotes, "now").judge("PASS", *verdicts.split(), "PASS")
+    shown = rounds.draft(f"Use {revision} now.").shown
+    assert (shown[0], shown[-1]) == ("Use: PASS", "now: PASS")
+    assert set(expected) <= set(shown[1:-1])
+    assert all(each.endswith("?!") for each in shown[1:-1])
+
+
+@pytest.mark.parametrize(
+    ("revision", "expected"),
+    [
+        (f"Ash. {T} Oak. It retries once.", ["PASS", "PASS", "PASS", "UNCHECKED"]),
+        (f"Ash. {T} Oak.", ["PASS", "PASS", "PASS"]),
+        (f"Ash. Oak. {T}", ["PASS", "PASS", "FAIL"]),
+        (f"Oak. {T} Ash. {T}", ["PASS", "FAIL", "PASS", "PASS"]),
+        (f"Elm. {T}", ["UNCHECKED", "FAIL"]),
+        (f"Elm. {T} Fir. {T}", ["UNCHECKED", "PASS", "UNCHECKED", "FAIL"]),
+        (f"Ash. {T} Oak. {T} {T}", ["PASS", "PASS", "PASS", "FAIL", "FAIL"]),
+    ],
+)
+def test_twins_are_told_apart_by_what_they_follow_or_else_the_failed_one_remains(revision, expected):
+    rounds = Rounds().draft(f"Ash. {T} Oak. {T}").judge("PASS", "PASS", "PASS", "FAIL")
+    assert [claim.verdict for claim in rounds.draft(revision).claims] == expected
+
+
+@pytest.mark.parametrize("verdicts", [("PASS", "FAIL"), ("FAIL", "PASS")])
+def test_of_twins_side_by_side_the_failed_one_remains(verdicts):
+    assert Rounds().draft(f"Ash. {T} {T}").judge("PASS", *verdicts).draft(f"Ash. {T}").shown[-1] == f"{T}: FAIL"
+
+
+@pytest.mark.parametrize("restored", [f"Ash. {T} Oak. {T}", f"Oak. {T}", f"It is. {T}"])
+def test_a_failed_twin_that_comes_back_does_not_borrow_the_others_pass(restored):
+    rounds = Rounds().draft(f"Ash. {T} Oak. {T}").judge("PASS", "PASS", "PASS", "FAIL").draft(f"Ash. {T} Oak.")
+    assert rounds.draft(restored).shown[-1] == f"{T}: FAIL"
+
+
+@pytest.mark.parametrize("kept", ["c2", "c3"])
+def test_a_keep_is_for_one_twin_even_if_a_third_stands_under_another_heading(kept):
+    text = f"# Ash\n\n{T} {T}\n\n# Oak\n\n{T}"
+    rounds = Rounds().draft(text).judge("PASS", "FAIL", "FAIL", "PASS", "PASS").change(kept, kept=KEPT)
+    assert list(rounds.claims) == rounds.draft(text).claims
+    assert rounds.draft(f"# Ash\n\n{T}").claims[-1].blocks
+
+
+def test_a_twin_is_corrected_in_place_while_the_other_stays():
+    rounds = Rounds().draft(f"Ash. {T} Oak. {T}", "retries", "twice").judge(*["PASS"] * 5, "FAIL")
+    assert rounds.draft(f"Ash. {T} Oak. It retries once.").shown[2:] == [
+        "twice: PASS",
+        "Oak.: PASS",
+        "retries: PASS",
+        "once: ?!",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "failed", "now"),
+    [
+        ("# Plan 60\n\n{}", "60", "# Plan 30\n\n{}"),
+        ("# `get_user`\n\n{}", "get_user", "# `fetch`\n\n{}"),
+        ("# Plan 60\n\n## It\n\n{}", "Plan 60", "# Pricing\n\n## It\n\n{}"),
+        ("| Plan 60 |\n|-|\n{}", "60", "| Plan 30 |\n|-|\n{}"),
+    ],
+)
+def test_what_stands_under_a_corrected_heading_is_unchanged(before, failed, now):
+    rounds = Rounds().draft(before.format(T), rules={failed: "FAIL"})
+    rounds.judge(*["UNVERIFIABLE"] * sum(claim.is_open for claim in rounds.claims))
+    assert rounds.draft(now.format(T)).shown[-1] == f"{T}: UNVERIFIABLE"
+    assert rounds.claims[0].is_open
+    assert any(claim.must_pass for claim in rounds.claims)
+    assert rounds.draft(now.format("")).draft(now.format(T)).shown[-1] == f"{T}: UNVERIFIABLE"
+
+
+def test_a_heading_that_did_not_fail_cannot_change_without_a_new_check():
+    rounds = Rounds().draft(f"{S}\n\n# Ash\n\n{T}").judge("FAIL", "PASS", "PASS")
+    assert rounds.draft(f"# Oak\n\n{T}").shown == ["Oak: ?!~", f"{T}: ?!~"]
+
+
+def test_deleting_a_failed_heading_does_not_disturb_one_that_looks_like_its_correction():
+    rounds = Rounds().draft(f"# Plan B\n\n{T}\n\n# Plan 60", "60").judge("PASS", "UNVERIFIABLE", "PASS", "FAIL")
+    assert rounds.draft(f"# Plan B\n\n{T}").shown == ["Plan B: PASS", f"{T}: UNVERIFIABLE"]
+
+
+def test_a_corrected_heading_is_not_mistaken_for_its_namesake_elsewhere():
+    text = f"# Ash\n\n## Plan {{}}\n\n{T}\n\n# Oak\n\n## Plan 30\n\n{T}"
+    rounds = Rounds().draft(text.format(60), "Plan", "60", "30").judge(*["PASS"] * 2, "FAIL", *["PASS"] * 4, "FAIL")
+    assert [each for each in rounds.draft(text.format(30)).shown if T in each] == [f"{T}: PASS", f"{T}: FAIL"]
+
+
+def test_each_failed_sentence_is_corrected_once_by_the_closest_fit():
+    rounds = Rounds().draft("Wait 1. Wait for 2 days.", "1", "2").judge("UNVERIFIABLE", "FAIL", "UNVERIFIABLE", "FAIL")
+    assert rounds.draft("Wait for 4 days. Wait 3. Wait 5.").shown == [
+        *("Wait for 4 days.: ?~", "4: ?!", "Wait 3.: ?~", "3: ?!", "Wait 5.: ?!~")
+    ]
+
+
+def test_only_changed_evidence_opens_a_verdict_again():
+    rounds = Rounds().draft("Ash. Oak. Elm. Fir. Yew.").judge("PASS", "FAIL", "UNSUPPORTED", "FAIL", "UNSUPPORTED")
+    rounds.change("c4", kept=KEPT).change("c5", kept=KEPT).change("c1", evidence=evidence("Ash"), actual="x")
+    assert [claim.is_open for claim in rounds.draft("Ash. Oak. Elm. Fir. Yew.").claims] == [0, 0, 1, 0, 0]
+    rounds.files["a.md"] = "new"
+    shown = rounds.draft("Ash. Oak. Elm. Fir. Yew.").shown
+    assert shown == ["Ash.: ?~", "Oak.: FAIL?~", "Elm.: ?~", "Fir.: FAIL", "Yew.: UNSUPPORTED"]
+    assert (rounds.claims[0].evidence, rounds.claims[0].actual, rounds.claims[0].basis) == ((), None, {})
+
+
+CALL = "Call `get_user` now."
+
+
+@pytest.mark.parametrize("model", [True, False])
+@pytest.mark.parametrize(
+    ("revision", "ruling", "sources", "expected"),
+    [
+        (CALL, None, "old", "FAIL"),
+        (CALL, None, "new", "FAIL"),
+        (CALL, "PASS", "old", "FAIL"),
+        (CALL, "UNCHECKED", "new", "FAIL"),
+        (CALL, "UNVERIFIABLE", "new", "FAIL"),
+        (CALL, "PASS", "new", "PASS"),
+        ("Try get_user.", None, "old", "FAIL!"),
+        ("Try get_user.", "UNCHECKED", "old", "FAIL!"),
+        ("Try `get_user` of the client.", "PASS", "old", "PASS!"),
+        ("Call `get_user()` now.", None, "old", "FAIL!"),
+        ("Call `await get_user` now.", "UNCHECKED", "old", "FAIL!"),
+    ],
+)
+def test_only_a_rule_takes_back_a_rules_fail_and_only_with_cause(model, revision, ruling, sources, expected):
+    rounds = Rounds(model=model).draft(CALL, rules={"get_user": "FAIL"})
+    rounds.files["*"] = sources
+    rounds.draft(revision, "get_user", revision, rules={"get_user": ruling} if ruling else {})
+    assert [each for each in rounds.shown if each.startswith("get_user:")] == [f"get_user: {expected}"]
+
+
+def test_a_rule_cannot_take_back_a_models_fail():
+    rounds = Rounds().draft("It is `get_user`.", rules={"get_user": "UNCHECKED"}).judge("FAIL")
+    assert rounds.draft("It is `get_user`.", rules={"get_user": "FAIL"}).claims[0].judged_by == "verifier"
+    assert rounds.draft("Try `get_user`.", rules={"get_user": "UNCHECKED"}).shown[-1] == "get_user: ?!"
+    rounds.files["a.md"] = "new"
+    assert rounds.draft("It is `get_user`.", rules={"get_user": "PASS"}).shown == ["get_user: FAIL?"]
+
+
+def test_a_rules_new_word_replaces_a_models_pass_and_its_silence_does_not():
+    def later(ruling):
+        rounds = Rounds().draft("It is `get_user`.", rules={"get_user": "UNCHECKED"}).judge("PASS")
+        (claim,) = rounds.draft("It is `get_user`.", rules={"get_user": ruling}).claims
+        return claim.id, claim.verdict
+
+    assert (later("FAIL"), later("UNCHECKED")) == (("c1", "FAIL"), ("c1", "PASS"))
+
+
+@pytest.mark.parametrize(
+    ("revision", "rules", "expected"),
+    [
+        ("Call `fetch` now.", {"fetch": "PASS"}, ["fetch: PASS!"]),
+        ("Call `fetch` now.", {"`fetch` now": "PASS"}, ["`fetch` now: PASS!"]),
+        ("Call `fetch` now.", {}, ["fetch: ?!"]),
+        ("Call `fetch` or `load` now.", {"fetch": "PASS", "load": "PASS"}, ["fetch: PASS!", "load: PASS!"]),
+        ("Call `fetch` or `load` now.", {"fetch": "PASS"}, ["fetch` or `load: ?!", "fetch: PASS!"]),
+        (
+            "Call `fetch` or `load` now.",
+            {"fetch": "PASS", "load": "UNCHECKED"},
+            ["fetch` or `load: ?!", "fetch: PASS!", "load: ?!"],
+        ),
+        ("Just get user now.", {}, ["Just get user now.: ?!"]),
+        ("The user gets it.", {}, []),
+    ],
+)
+def test_with_no_model_what_replaces_a_fail_is_for_the_rules_to_pass(revision, rules, expected):
+    assert Rounds(model=False).draft(CALL, rules={"get_user": "FAIL"}).draft(revision, rules=rules).shown == expected
+
+
+def test_with_no_model_a_failed_number_cannot_come_back_in_words():
+    def later(quote, text):
+        ruled = [claim_on(S, quote, "FAIL", judged_by="rule", evidence=evidence("30 days"))]
+        return Rounds(model=False).draft(S, ruled=ruled).draft(text).shown
+
+    assert later("60 days", "Expect sixty days.") == ["Expect sixty days.: ?!"]
+    assert later("60", "Expect 60.") == ["60: ?!"]
+    assert later("60 days", "Expect thirty days.") == later("take 60", "Sixty of us agree.") == []
+
+
+def test_a_downgrade_is_not_lost_when_the_rule_falls_silent():
+    rounds = Rounds(model=False).draft(CALL, rules={"get_user": "FAIL"})
+    rounds.draft("Try `other`. Or `fetch`.", rules={"other": "UNVERIFIABLE", "fetch": "PASS"})
+    assert rounds.draft("Try `other`. Or `fetch`.").shown == ["other: ?!"]
+    assert rounds.draft("Try `other`.", rules={"other": "UNCHECKED"}).draft("Try `other`.").shown == ["other: ?!"]
+
+
+def test_a_keep_lasts_as_long_as_its_sentence_and_its_failure():
+    def later(text, ruling):
+        rounds = Rounds(model=False).draft(CALL, rules={"get_user": "FAIL"}).change("c1", kept=KEPT)
+        rounds.files["*"] = "new"
+        return [(claim.id, claim.kept) for claim in rounds.draft(text, rules={"get_user": ruling}).claims]
+
+    assert later(CALL, "FAIL") == [("c1", KEPT)]
+    assert later(CALL, "PASS") == [("c1", None)]
+    assert later("Try `get_user`.", "FAIL") == [("c2", None)]
+
+
+def test_a_fail_about_layout_is_ruled_on_afresh():
+    rounds = Rounds(model=False).draft(
+        "- Use a_b", ruled=[claim_on("- Use a_b", "a_b", "FAIL", category="R2", judged_by="rule")]
+    )
+    assert rounds.draft("  - Use a_b\n- See a_b").shown == []
+    assert rounds.draft("- Use c_d").shown == []
+
+
+def test_a_fail_that_runs_past_its_sentence_is_kept_whole():
+    rounds = Rounds(model=False).draft("Ash is red. Oak too.", rules={"red. Oak": "FAIL"})
+    assert rounds.draft("Ash is red. Oak too.").shown == ["red. Oak: FAIL"]
+    assert rounds.draft("Ash is red. Elm too.").shown == ["red.: FAIL"]
+
+
+PARTS = ["Ash", "oak", "60", "1.5", "`a_b`", "退款", "天", "|", "**", "é", ",", "it"]
+GAPS = [" ", " ", " ", "  ", "", "\n", ". ", "。", "\r\n\r\n", "\n- ", "\n\n# ", "\n|-|\n", "\n```\n", "\u00a0", "\r"]
+
+
+def test_in_any_draft_a_fail_stands_until_its_sentence_changes_and_then_something_must_pass():
+    chance = random.Random(8)
+
+    def words(count):
+        return "".join(chance.choice(PARTS) + chance.choice(GAPS) for _ in range(count))
+
+    for _ in range(40):
+        text = words(10)
+        quotes = [text[at : at + chance.randint(1, 14)] for at in chance.sample(range(len(text)), 3)]
+        rounds = Rounds().draft(text, *quotes)
+        first = list(rounds.judge(*chance.choices(["PASS", "FAIL"], k=len(rounds.claims))).claims)
+        assert rounds.draft(text, *quotes).claims == first
+        if failed := [claim for claim in first if claim.failed]:
+            cut = chance.choice(failed)
+            rounds.draft(f"{text[: cut.start]}zinc {words(1)}{text[cut.end :]}")
+            at = cut.start
+            assert any(each.must_pass and each.is_open and each.start <= at < each.end for each in rounds.claims), text
+            restored = rounds.draft(text).claims
+            assert {(each.start, each.quote) for each in failed} <= {(c.start, c.quote) for c in restored if c.failed}

@@ -1,0 +1,166 @@
+"""Guarantee 5: whether quotes bear on a draft's own words."""
+
+import pytest
+
+from agentgate.core.dates import dates
+from agentgate.core.quantities import quantities
+from agentgate.core.support import unsupported
+from agentgate.core.words import has_content, looks_like_code, one_line, stems, whole_occurrences, widen, words
+
+# A claim, evidence that bears it out, and then evidence that only nearly does.
+CASES = [
+    ("call fetch_user", "call self.fetch_user()", "call fetch_users", "call _fetch_user", "call Fetch_User"),
+    ("call _fetch_user_", "call fetch_user", "call fetch user"),
+    ("call getUser", "call getUser", "call getuser", "call get user"),
+    ("on GitHub", "on github", "on git hub"),
+    ("the `GitHub`", "GitHub", "github"),
+    ("the `timeout`", "timeout = 1", "Timeout", "max-timeout", "timeout-ms", "timeout_ms"),
+    ("`select name`", "SELECT NAME", "select names"),
+    ("`a b` or `cat`", "A B cat", "a b Cat"),
+    ("`cat`dog runs", "cat runs", "dog runs"),
+    ("pass --force", "pass --force", "pass --force-all", "pass force"),
+    ("GET /v1/users", "GET /v1/users.", "GET /v1/users/all", "GET /v1/users/{id}", "GET /v2/users"),
+    ("use Client.fetch", "use class Client:\n  def fetch(", "use Client\nx.fetch()", "use def fetch("),
+    ("use api.Client.fetch", "use api Client\ndef fetch(", "use Client\ndef fetch("),
+    ("use v1.2.3", "use ==1.2.3", "use 1.2.30", "use 11.2.3", "use 1.2.3.4", "use 0.1.2.3"),
+    ("use 1.2.3", "use v1.2.3", "use dev1.2.3", "use 1.2.3-rc1"),
+    ("use v2", "use v2", "use v2.1", "use v3"),
+    ("use 3.10", "use 3.10", "use 3.1"),
+    ("use 0.5 of 2.0", "use 0.50 of 2", "use 0.5 of 20"),
+    ("use 1.5 hours", "use 90 minutes", "use 1.5 days"),
+    ("use 1.50 hours", "use 1.5", "use 15"),
+    ("use 1.5", "use 1.50 hours", "use 15 hours"),
+    ("use SKU-12 and sha256", "use SKU-12 sha256", "use SKU 12 sha256", "use SKU-12 sha 256"),
+    (
+        "see https://example.org/a/.",
+        "see https://example.org/a",
+        "see https://example.org/a/b",
+        "see https://example.org/A",
+    ),
+    ("see https://example.org/a", "see https://example.org/a", "see http://example.org/a"),
+    ("mail ops@example.org", "mail <ops@example.org>", "mail dev.ops@example.org", "mail ops@example.org.uk"),
+    ("wait 30 s", "wait timeout_ms = 30000", "wait 30 minutes", "wait 300 s", "wait 30 MB", "wait timeout_ms = 30"),
+    ("wait 30s", "wait thirty seconds", "wait 3 s"),
+    ("retries 3 times and waits 60 s", "retries 3 waits 60", "retries 3 times and waits"),
+    ("costs $1,200", "costs 1.2k dollars", "costs €1,200", "costs $1.200"),
+    ("holds 2 MB", "holds 2097152 bytes", "holds 2 GB"),
+    ("is -5", "is minus (-5)", "is 5"),
+    ("runs twice", "runs both", "runs a single"),
+    ("due 3 March 2026", "due 1 May, 2026-03-03", "due 2026-03-04", "due 2025-03-03", "due 2026-04-03", "due 3 2026"),
+    ("due 03.04.2026", "due April 3", "due March 4"),
+    ("due March 2026", "due 9 March 2026", "due March 2025"),
+    ("due on 3 March", "due 2026-03-03", "due March 2026"),
+    ("ask Maria Lopez", "ask Lopez", "ask Ana"),
+    ("Ask the team", "the team", "nobody"),
+    ("The Zenith team", "Zenith team", "the team"),
+    ("Big Zenith team", "team", "nobody"),
+    ("team: Zenith wins", "team", "nobody"),
+    ("5 Zenith teams", "5 Zenith teams", "5 teams"),
+    ("teams, Zenith and Apex", "teams Zenith Apex", "teams Zenith", "teams Apex"),
+    ("teams that I like", "teams", "nobody"),
+    ("team élan vital", "team", "nobody"),
+    ("sold in the U.S.", "sold United States", "sold in the U.K."),
+    ("sold by Ab", "sold by ab", "sold by Ax bx"),
+    ("hire PhDs", "hire a PhD", "hire"),
+    ("grew in Q2", "grew in the second quarter", "grew in the third quarter 2", "grew in Q3 2"),
+    ("red green blue", "reds", "pink"),
+    ("red green blue pink", "red green", "red"),
+    ("red 5 Zenith green blue pink", "5 Zenith red green", "5 Zenith red"),
+    ("退款需要三十天", "退款需要", "退需三天款要"),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: ascii(case[0]))
+def test_evidence_must_hold_what_the_claim_says(case):
+    claim, good, *near_misses = case
+    assert unsupported(claim, good) is None
+    assert [each for each in near_misses if unsupported(claim, each) is None] == []
+
+
+def test_a_files_path_counts_for_names():
+    assert unsupported("in `api/users.py`", "x", paths=["a.py", "api/users.py"]) is None
+    assert unsupported("in `users.fetch`", "def fetch():", paths=["api/users.py"]) is None
+    assert unsupported("in `the Users`", "the", paths=["USERS"]) is None
+    assert unsupported("in `api/users.py`", "x", paths=["api/users.pyi"])
+
+
+def test_where_a_quote_stands_in_its_sentence_matters():
+    assert unsupported("Critical", "critical") is None
+    assert unsupported("Critical", "critical", is_code=True)
+    assert unsupported("`a` means Critical", "a means critical", is_code=True) is None
+    assert unsupported("Zenith team", "team") is None
+    assert unsupported("Zenith team", "team", opens_sentence=False)
+
+
+def test_a_word_test_replaces_names_and_words_only():
+    seen = []
+    assert unsupported("Frist 30 für a_b, 2026-03-03", "30 a_b 3 March", word_test=lambda w: not seen.append(w)) is None
+    assert seen[0].claim.split() == ["Frist", "für", ","]
+    assert unsupported("Frist 30", "Frist 30", word_test=lambda wording: False)
+    assert unsupported("Frist 30", "Frist 60", word_test=lambda wording: True)
+
+
+def test_numbers_by_value():
+    for text, values in {
+        "1,000 1_000 1,5 2k 3 million 4万 2 days": [1000, 1000, 1.5, 2000, 3e6, 4e4, 2],
+        "-1 a-2 (-3 4-5": [-1, 2, -3, 4, 5],
+        "a1 1.2.3 b_4": [],
+        "twenty-five, two hundred and six, a dozen, two thousand three hundred": [25, 206, 12, 2300],
+        "two three, five and six, twenty and one, twenty ten, twenty zero": [2, 3, 5, 6, 20, 1, 20, 10, 20, 0],
+        "hundred thousand, thousand, hundred hundred, one million two thousand": [1e5, 1000, 100, 100, 1_002_000],
+        "ninety nine, twenty-one, nineteen one": [99, 21, 19, 1],
+        "no one knows, one of us, once it runs": [],
+        "one day, once a day, thrice": [1, 1, 3],
+    }.items():
+        assert [float(number.value) for number in quantities(text)] == values, text
+
+
+def test_units():
+    text = "$5 6ms 7 Days 8 per cent waitMs: 9, size_min = 1, 2 hs, 3 hrs, 4 dayz, 5 of"
+    assert [number.unit and number.unit.dimension for number in quantities(text)] == [
+        *("dollars", "time", "time", "percent", "time", None, None, "time", None, None)
+    ]
+
+
+def test_dates_as_dates():
+    for text, readings in {
+        "2026-03-04, 5th of May 2026": [[(2026, 3, 4)], [(2026, 5, 5)]],
+        "01/12/2026 13/02/2026 01.02.2026": [[(2026, 1, 12), (2026, 12, 1)], [(2026, 2, 13)], [(2026, 2, 1)]],
+        "2026年3月4日": [[(2026, 3, 4)]],
+        "5 may go, 5 May, may 2026": [[(None, 5, 5)], [(2026, 5, None)]],
+        "version 2026, 13/13/2026, 00/00/2026": [],
+    }.items():
+        assert [list(date.readings) for date in dates(text)] == readings, text
+
+
+def test_words_and_stems():
+    assert words("getHTTPCode_2 Éa") == words("getHTTPCode_2") + words("éa") == ["get", "http", "code", "2", "éa"]
+    assert words("退款日, 天") == ["退款", "款日", "天"]
+    assert stems("The retries of gas days 12345") == {"retr", "gas", "day", "12345"}
+    assert (has_content("It is the"), has_content("It is not")) == (False, True)
+    assert [looks_like_code(each) for each in ("a_b", "aB", "/a", "word")] == [True, True, True, False]
+    assert [one_line(" a \n bc ", limit) for limit in (None, 4, 3)] == ["a bc", "a bc", "a …"]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    ["<1[3]0>", "a <1.[5]>.", "<1,[000]>,", "a,<[1]>,b", "<[1],0>", "<[a]-b_c/d> e", "-<[a]>-", "<a-[b]>", "a<[ b ]>c"]
+    + [
+        "退<[款]>日",
+        "<é[a]é>",
+        "a. <[b]> .c",
+        "a -<[b]>- c",
+        "<[a].b>",
+        "<[a]1>退",
+        "<[.]>a",
+        "\u3040<[a]>\u9fff",
+        "<[a]가>",
+    ],
+)
+def test_a_span_is_widened_to_whole_tokens(marked):
+    """`[]` is the span, and `<>` what it grows to."""
+    inner, outer = (marked.translate(dict.fromkeys(map(ord, gone))) for gone in ("<>", "[]"))
+    text, span = inner.replace("[", "").replace("]", ""), (inner.index("["), inner.index("]") - 1)
+    grown = outer.index("<"), outer.index(">") - 1
+    assert widen(text, *span) == grown
+    assert (span[0] in whole_occurrences(text, text[slice(*span)])) == (span == grown)
