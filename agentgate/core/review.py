@@ -114,7 +114,7 @@ def _deletion(outline: Outline, claim: Claim) -> tuple[int, int]:
 
 
 def _line_start(outline: Outline, offset: int) -> int:
-    return offset - outline.position(offset)[1] + 1
+    return offset - outline.position(offset)[1] + 1 or int(outline.text.startswith("\ufeff"))
 
 
 def _joined(outline: Outline, cuts: Sequence[tuple[int, int]]) -> list[Edit]:

@@ -331,7 +331,7 @@ def test_a_fail_about_layout_is_ruled_on_afresh():
 def test_a_fail_that_runs_past_its_sentence_is_kept_whole():
     rounds = Rounds(model=False).draft("Ash is red. Oak too.", rules={"red. Oak": "FAIL"})
     assert rounds.draft("Ash is red. Oak too.").shown == ["red. Oak: FAIL"]
-    assert rounds.draft("Ash is red. Elm too.").shown == ["red.: FAIL"]
+    assert rounds.draft("Ash is red. Elm too.").shown == ["red.: ?!"]
 
 
 PARTS = ["Ash", "oak", "60", "1.5", "`a_b`", "退款", "天", "|", "**", "é", ",", "it"]

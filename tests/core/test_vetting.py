@@ -47,7 +47,7 @@ def test_a_pass_records_its_evidence_and_the_files_it_rests_on():
         (passing("60 days", "invented"), {}, "not in the source text"),
         (passing("60 days", "90 days"), {}, "no match"),
         (passing("Fees are 130"), {}, "unsupported"),
-        (passing("70 days: refunds vary"), {"text": "It is 70 days.", "quote": "70 days"}, "unsupported"),
+        (passing("70 days: refunds vary"), {"text": "Refunds: 70 days.", "quote": "70 days"}, "unsupported"),
         (passing("refunds vary"), {"text": "See `lookup`.", "quote": "lookup"}, "unsupported"),
         (passing("critical"), {"text": "`a`. `Critical` it is.", "quote": "Critical"}, "unsupported"),
         (passing("critical"), {"text": "Critical it is.", "quote": "Critical", "category": "R1"}, "unsupported"),
