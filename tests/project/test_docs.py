@@ -1,0 +1,65 @@
+"""The manual is true: its examples run, its links lead somewhere, and its generated parts are current."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from scripts.generate_docs import regenerated
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+QUIET = {
+    "LANGSMITH_TRACING": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "PYDANTIC_AI_NO_BANNER": "1",
+    "PYDANTIC_AI_NO_VERSION_CHECK": "1",
+    "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",
+    "OPENAI_BASE_URL": "http://127.0.0.1:9",
+}
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def label(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=label)
+def test_the_examples_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "page.py").write_text("\n\n".join(examples(page)), encoding="utf-8")
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+    environment |= {**QUIET, "PYTHONPATH": str(ROOT)}
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=label)
+def test_links_lead_somewhere_and_generated_parts_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+    assert regenerated(text) == text, "Run `make docs`."
+
+
+def test_the_demo_corrects_one_plan_and_blocks_another(tmp_path):
+    (tmp_path / "agentgate").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m agentgate "$@"\n')
+    (tmp_path / "agentgate").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
+    shown = subprocess.check_output(["sh", ROOT / "examples/demo/demo.sh"], env=environment, text=True)
+    first, second = shown.split("--draft blocked.md")
+    assert re.search(r"round 1: .* 4 FAIL.*round 2: .* 0 FAIL.*httpx 0\.28\.1\..*\*\*Verification\*\*", first, re.DOTALL)
+    assert "refund_to_wallet" in second
+    assert "**Verification**" not in second
