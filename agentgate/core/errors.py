@@ -10,7 +10,8 @@ AgentgateError
 ├── StoreError          the store cannot be read or written
 │   └── RunConflict     someone else moved the run first
 └── ToolError           raised by a tool to tell the model what went wrong
-    └── OutOfBounds     a call aimed outside what the tool may reach
+    ├── OutOfBounds     a call aimed outside what the tool may reach
+    └── FindingRefused  a ledger does not take a finding (in agentgate.findings)
 """
 
 

@@ -98,7 +98,7 @@ def _spans(text: str, quote: str, loosely: bool) -> Iterator[tuple[int, int]]:
 def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Iterator[Found]:
     passages = receipt.passages
     if passages is None:
-        passages = (Passage(0, len(receipt.text.removesuffix(CUT_OFF)), _call_label(receipt)),)
+        passages = (Passage(0, len(receipt.text.removesuffix(CUT_OFF)), call_label(receipt)),)
     for passage in passages:
         left, right = max(start, passage.start) - passage.start, min(end, passage.end) - passage.start
         if left >= right or not (text := receipt.text[passage.start : passage.end])[left:right].strip():
@@ -122,7 +122,7 @@ def _with_unit(text: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-def _call_label(receipt: Receipt) -> str:
+def call_label(receipt: Receipt) -> str:
     return one_line(f"{receipt.tool}({', '.join(f'{key}={value!r}' for key, value in receipt.arguments.items())})", 120)
 
 

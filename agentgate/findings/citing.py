@@ -9,7 +9,7 @@ from urllib.parse import urldefrag
 from pydantic_core import to_jsonable_python
 
 from agentgate.core.findings import Citation
-from agentgate.core.grounding import Found, OwnWork, find_quote, scalars
+from agentgate.core.grounding import Found, OwnWork, call_label, find_quote, scalars
 from agentgate.core.quantities import quantities
 from agentgate.core.receipts import CUT_OFF, Receipt
 from agentgate.core.records import digest
@@ -91,7 +91,7 @@ class Calls:
             tool=receipt.tool,
             arguments=to_jsonable_python(dict(receipt.arguments), fallback=str, inf_nan_mode="strings"),
             quote=_encodable(found.text),
-            locator=_encodable(_call_label(receipt) if is_plain else locator),
+            locator=_encodable(call_label(receipt) if is_plain else locator),
         )
         if is_plain:
             # Another framework's file tools do not say which file a line is from, so they all count as one source.
@@ -114,10 +114,6 @@ def _by_origin(receipt: Receipt) -> list[Receipt]:
     for passage in receipt.passages:
         passages[passage.origin].append(passage)
     return [replace(receipt, passages=tuple(its_own)) for its_own in passages.values()]
-
-
-def _call_label(receipt: Receipt) -> str:
-    return one_line(f"{receipt.tool}({', '.join(f'{key}={value!r}' for key, value in receipt.arguments.items())})", 120)
 
 
 def _encodable(text: str) -> str:

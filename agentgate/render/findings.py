@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agentgate.core.errors import UsageError
 from agentgate.core.findings import STANDINGS, FindingsReport, GradedFinding, Standing
 from agentgate.render import ledger_html
-from agentgate.render.markdown import _code, _prose
+from agentgate.render.markdown import as_code, as_prose
 from agentgate.render.text import inert_json, inert_log, printable, shortened, some
 
 HEADINGS: dict[Standing, str] = {
@@ -121,6 +121,6 @@ def _markdown(report: FindingsReport) -> Iterator[str]:
 
 
 def _item(finding: GradedFinding, sources: dict[str, str]) -> Iterator[str]:
-    yield f"- **{finding.id} {finding.enforced}**: {_code(finding.subject)}, from {_code(finding.source)}"
+    yield f"- **{finding.id} {finding.enforced}**: {as_code(finding.subject)}, from {as_code(finding.source)}"
     for label, text in _details(finding, sources):
-        yield f"  - {label.capitalize()}: {_code(text) if label in _LITERAL else _prose(text)}"
+        yield f"  - {label.capitalize()}: {as_code(text) if label in _LITERAL else as_prose(text)}"

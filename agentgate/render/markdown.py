@@ -20,38 +20,38 @@ def write(reports: Sequence[Report], *, verbose: bool) -> str:
 
 
 def _blocks(report: Report, verbose: bool) -> Iterator[str]:
-    yield f"## {_code(told.name_of(report))}: {told.standing(report)}"
+    yield f"## {as_code(told.name_of(report))}: {told.standing(report)}"
     if trouble := told.trouble(report):
-        yield f"**Not finished.** {_prose(trouble)}"
-    yield f"**Summary.** {_prose(report.summary)}"
+        yield f"**Not finished.** {as_prose(trouble)}"
+    yield f"**Summary.** {as_prose(report.summary)}"
     if not told.is_clear(report):
-        yield f"**Next.** {_prose(report.next_action)}"
+        yield f"**Next.** {as_prose(report.next_action)}"
     for group, members in groupby(told.entries(report), lambda each: each.group):
         if verbose or group not in ("passed", "unchecked"):
             rows = [_row(report, each) for each in members]
             yield f"### {told.HEADINGS[group]} ({len(rows):,})"
             yield "\n".join(["| Verdict | Where | Claim | The source says |", "|---|---|---|---|", *rows])
     if notes := told.notes(report):
-        yield "\n".join(f"- Note: {_prose(note)}" for note in notes)
+        yield "\n".join(f"- Note: {as_prose(note)}" for note in notes)
     if report.status not in ("passed", "blocked"):
-        yield f"Run {_code(report.run_id)}."
+        yield f"Run {as_code(report.run_id)}."
 
 
 def _row(report: Report, entry: Entry) -> str:
     verdict = [f"**{entry.verdict}**"]
     if report.status == "needs_human" and entry.group == "blocks" and entry.is_claim:
-        verdict.append(f"id {_code(entry.id)}")
-    claim = ["" if entry.is_claim else f"Check {_code(entry.rule)}", _code(entry.quote)]
+        verdict.append(f"id {as_code(entry.id)}")
+    claim = ["" if entry.is_claim else f"Check {as_code(entry.rule)}", as_code(entry.quote)]
     source = [
-        _code(entry.actual or ""),
-        *(_prose(told.labelled(label, text)) for label, text in entry.remarks),
-        *(f"{_code(each.locator)}: {_code(shortened(each.quote, _EVIDENCE_QUOTE))}" for each in entry.evidence),
+        as_code(entry.actual or ""),
+        *(as_prose(told.labelled(label, text)) for label, text in entry.remarks),
+        *(f"{as_code(each.locator)}: {as_code(shortened(each.quote, _EVIDENCE_QUOTE))}" for each in entry.evidence),
     ]
-    cells = (verdict, [_code(told.position(report, entry))], claim, source)
+    cells = (verdict, [as_code(told.position(report, entry))], claim, source)
     return f"| {' | '.join('<br>'.join(filter(None, cell)) for cell in cells)} |"
 
 
-def _code(text: str) -> str:
+def as_code(text: str) -> str:
     text = printable(text)
     if "|" in text:  # parsers disagree on `\|` in a code span, and one that split the cell would end the span
         return "<code>" + re.sub(r"[:.@]", r"\\\g<0>", _escaped(text)) + "</code>"
@@ -60,14 +60,14 @@ def _code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}" if text else ""
 
 
-def _prose(text: str) -> str:
+def as_prose(text: str) -> str:
     return " ".join(map(_word, printable(text).split(" ")))
 
 
 def _word(word: str) -> str:
     if named := re.fullmatch(r"(\(?)`([^`]+)`([.,;:)]{0,2})", word):
-        return f"{named[1]}{_code(named[2])}{named[3]}"
-    return _code(word) if _LIVE.search(word) else _escaped(word)
+        return f"{named[1]}{as_code(named[2])}{named[3]}"
+    return as_code(word) if _LIVE.search(word) else _escaped(word)
 
 
 def _escaped(text: str) -> str:

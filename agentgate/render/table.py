@@ -60,8 +60,12 @@ class _Screen:
     def blocks(self, report: Report) -> Iterator[list[str]]:
         shown = [each for each in told.entries(report) if self.verbose or each.group != "passed"]
         style = _GREEN if told.is_clear(report) else _RED
-        if shown:
+        cleared = list(_cleared(report))
+        if shown or cleared:
             yield [self.paint(printable(told.name_of(report)), _BOLD)]
+        if cleared:
+            table = self.columns(cleared) or [line for row in cleared for line in self.stacked(row)]
+            yield [self.paint(f"Failed earlier, and since changed or deleted ({len(cleared):,})", _BOLD), *table]
         yield from self.groups(report, shown)
         if notes := told.notes(report):
             yield [line for note in notes for line in self.paragraph(note, lead="Note: ")]
@@ -167,6 +171,23 @@ def _row(report: Report, entry: Entry, is_brief: bool) -> _Row:
     for each in () if is_brief else entry.evidence:
         source.append(_Piece(shortened(printable(each.quote), _EVIDENCE_QUOTE), _DIM, "see", printable(each.locator)))
     return _Row(verdict, _Piece(printable(told.position(report, entry)), _CYAN), claim, source)
+
+
+def _cleared(report: Report) -> Iterator[_Row]:
+    """What the revisions put right. A person who signs the document will want to know."""
+    seen = {claim.id for claim in report.claims}
+    for old in report.history:
+        for claim in old.blocking:
+            if claim.id not in seen:
+                seen.add(claim.id)
+                says = printable(claim.actual or claim.why or "")
+                locator = printable(claim.evidence[0].locator) if claim.evidence else ""
+                yield _Row(
+                    [_Piece(claim.verdict, _DIM)],
+                    _Piece(f"round {old.round}, line {claim.line}", _DIM),
+                    [_Piece(shortened(printable(claim.quote), _BRIEF_QUOTE), _BOLD, "claim")],
+                    [_Piece(shortened(says, _BRIEF_QUOTE), _GREEN, "", locator)] if says else [],
+                )
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -89,7 +89,7 @@ class Meter:
             raise StepFailed(
                 "cost_unknown",
                 "max_cost is set, but a model's price or usage is unknown. "
-                "Install agentgate-verify[cost], or limit max_tokens instead.",
+                "Install agentgate-verify[cost], give the model a `price`, or limit max_tokens instead.",
             )
         if self._cost >= cost:
             raise StepFailed("cost_limit", f"The budget of ${cost:g} is spent. Resume, or raise max_cost.")

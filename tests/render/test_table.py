@@ -3,6 +3,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
+from agentgate import Documents, Drafter, Gate, Verifier
 from agentgate.core.records import CheckResult, Evidence, Problem, ToolIncident, Usage
 from agentgate.render import render
 
@@ -133,3 +134,9 @@ def test_checks_notes_refusals_and_usage_are_shown(make):
 
 def test_several_documents_end_in_a_total(report, make):
     assert render([report, make("x", status="passed")]).endswith("\n2 documents: 1 blocked, 1 passed.\n")
+
+
+def test_what_a_revision_put_right_is_listed():
+    verifier = Verifier(sources=[Documents({"api.py": "def fetch_order(): ...\n"})])
+    report = Gate(drafter=Drafter.corrector(), verifier=verifier).run_sync(draft="Call `fetchOrder`.").report
+    assert "FAIL round 1, line 1 fetchOrder api.py:1 fetch_order" in " ".join(render(report).split())
