@@ -194,7 +194,8 @@ class _Walk:
         except OSError as error:
             self.gaps[prefix or "."] = str(error.strerror)
             return
-        for entry in entries:
+        in_use = _open_databases([entry.name for entry in entries])
+        for entry in (entry for entry in entries if entry.name not in in_use):
             if entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES) or is_secret_name(entry.name):
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
@@ -206,6 +207,13 @@ class _Walk:
                 self.links.append(prefix + entry.name)
             else:
                 self.add(prefix + entry.name, entry)
+
+
+def _open_databases(names: list[str]) -> set[str]:
+    """SQLite files in use, such as a store, with their side files. To open and close one drops this process's locks."""
+    bases = {name.removesuffix("-wal") for name in names if name.endswith("-wal")}.intersection(names)
+    sides = tuple(f"{base}-" for base in bases)
+    return bases | {name for name in names if name.startswith(sides) and name.endswith(("-wal", "-shm", ".lock"))}
 
 
 def _read_ignores(folder: Path) -> "GitIgnoreSpec":

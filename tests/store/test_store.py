@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from agentgate import RunConflict, StoreError, UsageError
+from agentgate import Drafter, Folder, Gate, RunConflict, StoreError, UsageError, Verifier
 from agentgate.core.events import Drafted, Resumed, Started
 from agentgate.core.records import Draft
 from agentgate.store import Store
@@ -222,3 +222,21 @@ def test_processes_share_one_file(world, is_open):
         child.join()
     assert [child.exitcode for child in children] == [0] * 4
     assert len(store.runs(status="emitted")) == 12 + is_open
+
+
+def test_a_store_inside_a_source_folder_is_not_read_as_a_source(tmp_path):
+    """Closing a file drops this process's locks on it, and another process would then remove the live WAL."""
+    (tmp_path / "users.py").write_text("def fetch_user(): ...")
+    store = Store(tmp_path / "runs.store")
+    gate = Gate(drafter=Drafter.corrector(), verifier=Verifier(sources=[Folder(tmp_path)]), store=store)
+    gate.run_sync(draft="Call `fetch_user` first.", run_id="first")
+
+    def count_in_another_process():
+        code = "import sqlite3, sys; print(len(sqlite3.connect(sys.argv[1]).execute('SELECT id FROM runs').fetchall()))"
+        return int(subprocess.check_output([sys.executable, "-c", code, store.path]))
+
+    assert count_in_another_process() == 1
+    gate.run_sync(draft="Call `fetch_user` first.", run_id="second")
+    assert count_in_another_process() == 2
+    with store.hold("first"):
+        assert list(Folder(tmp_path).listing().files) == ["users.py"]
