@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := anthropic,openai,cost,docx,pdf,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
+EXTRAS := anthropic,openai,cost,docx,pdf,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
 
-.PHONY: demo test lint test-local test-live
+.PHONY: demo test lint docs benchmark test-local test-live
 
 demo: $(VENV)/.core
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo/demo.sh
@@ -16,6 +16,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m scripts.generate_docs
+
+benchmark: $(VENV)/.core
+	$(BIN)/python -m benchmarks
 
 # All three adapters against llama.cpp on loopback. Needs micromamba, and downloads about 2 GB once.
 test-local: $(VENV)/.dev

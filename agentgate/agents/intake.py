@@ -10,7 +10,8 @@ from agentgate.checks.policy import Policy
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.events import Drafted
 from agentgate.core.limits import Limits
-from agentgate.core.records import Draft
+from agentgate.core.records import Draft, LoggedClaim
+from agentgate.core.spans import Pieces
 from agentgate.formats import FileText, read_file
 
 GivenDraft = str | Draft | os.PathLike[str] | FileText
@@ -40,8 +41,7 @@ def take_in(given: GivenDraft, policy: Policy, limits: Limits, *, by_person: boo
     text = given if isinstance(given, str) else given.text
     _check_size(text, limits)
     claims = given.claims if isinstance(given, Draft) else ()
-    if stray := [number for number, claim in enumerate(claims, 1) if claim.quote not in text]:
-        raise InputError(f"Logged claim {stray[0]} does not quote the draft. Copy each `quote` from its text.")
+    _check_log(text, claims, limits)
     masked, redactions = policy.redact(text)
     # The log may repeat what was masked, in other words.
     log = (
@@ -61,6 +61,14 @@ def take_in(given: GivenDraft, policy: Policy, limits: Limits, *, by_person: boo
 
 def _masked(text: str | None, policy: Policy) -> str | None:
     return text and policy.mask(text)
+
+
+def _check_log(text: str, claims: Sequence[LoggedClaim], limits: Limits) -> None:
+    if len(claims) > limits.max_claims:
+        raise InputError(f"The log has more than {limits.max_claims:,} claims. Split the draft, or raise max_claims.")
+    if missing := Pieces(claim.quote for claim in claims).missing_from(text):
+        number = next(number for number, claim in enumerate(claims, 1) if claim.quote in missing)
+        raise InputError(f"Logged claim {number} does not quote the draft. Copy each `quote` from its text.")
 
 
 def _check_size(text: str, limits: Limits) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.verifier import Verifier
+from agentgate.checks import from_settings
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
 from agentgate.core.errors import UsageError
@@ -77,6 +78,7 @@ def _built(settings: Settings) -> Gate:
         verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable),
         max_rounds=settings.max_rounds,
         stakes=settings.stakes,
+        checks=from_settings(settings.checks),
         max_unverifiable=settings.max_unverifiable,
         waivers=settings.waivers,
         limits=settings.limits,

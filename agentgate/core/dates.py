@@ -50,6 +50,7 @@ _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name
 _NAME = r"(?P<name>[A-Za-zÀ-ÿ]{3,10}+)"
 _NTH = r"(?i:st|nd|rd|th|er)?"
 _YEAR = r"[12]\d{3}"
+_LONE_YEAR = rf"(?P<year>{_YEAR})\b(?![-/.]\d\d?[-/.]\d)"  # not the opening of a numeric date
 _DIGIT = re.compile(r"\d")
 _MONTH_OPENING = re.compile("|".join(sorted({name[:3] for name in _MONTHS})))
 _WORD = re.compile(r"[a-zà-ÿ]{3,}")
@@ -60,9 +61,9 @@ _NUMERIC_FORMS = (
 )
 _IDEOGRAPHIC_FORMS = (rf"(?:(?P<year>{_YEAR})\s?年\s?)?(?P<month>\d\d?)\s?月(?:\s?(?P<day>\d\d?)\s?[日号])?",)
 _NAMED_FORMS = (
-    rf"\b(?P<day>\d\d?){_NTH}\.?\s++(?:of |de )?{_NAME}\b(?:\.?,?\s++(?:de )?(?P<year>{_YEAR})\b)?",
-    rf"\b{_NAME}\.?\s++(?P<day>\d\d?){_NTH}\b(?![.,:]\d)(?:\s?,?\s+(?P<year>{_YEAR})\b)?",
-    rf"\b{_NAME}\.?,?\s++(?:of |de )?(?P<year>{_YEAR})\b",
+    rf"\b(?P<day>\d\d?){_NTH}\.?\s++(?:of |de )?{_NAME}\b(?:\.?,?\s++(?:de )?{_LONE_YEAR})?",
+    rf"\b{_NAME}\.?\s++(?P<day>\d\d?){_NTH}\b(?![.,:]\d)(?:\s?,?\s+{_LONE_YEAR})?",
+    rf"\b{_NAME}\.?,?\s++(?:of |de )?{_LONE_YEAR}",
 )
 
 

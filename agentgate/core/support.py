@@ -170,11 +170,12 @@ def _has_name(name: str, evidence: str, given: set[str]) -> bool:
     if quarter := re.search(r"\bQ([1-4])\b", name):
         spellings = rf"\bQ{quarter[1]}\b|\b{quarter[1]}Q|\b{_QUARTERS[int(quarter[1]) - 1]}[ -](?:fiscal )?quarter"
         return re.search(spellings, evidence, re.IGNORECASE) is not None
-    if not given.isdisjoint(stems(name) | stems(name.removesuffix("s"))):
-        return True
-    initials = name.replace(".", "")  # U.S. stands for US, and for United States
-    spelt_out = r"[a-z]* ?".join(initials)
-    return initials.isalpha() and initials.isupper() and re.search(rf"\b{spelt_out}[a-z]*\b", evidence) is not None
+    initials = name.replace(".", "")
+    if initials.isalpha() and initials.isupper():  # U.S. stands for US, and for United States
+        if re.search(r"\b" + r"(?:\.|[a-z]+ )?".join(initials) + r"[a-z]*\b", evidence):
+            return True
+        return not given.isdisjoint(stems(initials))
+    return not given.isdisjoint(stems(name) | stems(name.removesuffix("s")))
 
 
 def _names(text: str, opens_sentence: bool) -> Iterator[tuple[int, int]]:
