@@ -27,9 +27,9 @@ An inbox with a forged sender highlighted (inbox.png)
 )
 
 
-@checks.check(severity="stop_ship", owner="compliance-officer")
+@checks.check(layer=4, severity="stop_ship", owner="compliance-officer")
 def policy_version(draft: checks.Subject) -> Iterator[checks.Problem]:
-    """A check of your own is a function of the draft."""
+    """A check of your own is a function of the draft. This one reads a source, so it is in layer 4."""
     form = re.compile(r"Policy version: (\S+)")
     in_force = form.findall(draft.documents["security-policy.md"].text)[0]
     stated = form.search(draft.text)

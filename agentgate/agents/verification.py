@@ -115,6 +115,7 @@ class Verification:
             memory=Memory(history, library.digest),
             judges_prose=examiner.hear is not None,
             places=current.places,
+            max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
         if examiner.hear is None:

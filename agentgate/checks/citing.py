@@ -12,7 +12,7 @@ from agentgate.core.words import stems
 from agentgate.sources.catalogue import Catalogue
 
 _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
-    | \((?P<round>[^()\[\]\n]{1,400})\)"""
+    | \((?P<round>[^()\[\]\n\d.:]{0,200}+[\d.:][^()\[\]\n]{0,200}+)\)"""
 _DEFINITION = r"(?m)^[ \t*-]{0,6}\[(\^[\w-]{1,40}|\d{1,3})\]:?[ \t]+(.{1,500})"
 _LINK_DEFINITION = r"(?m)^ {0,3}\[([^\[\]^\n]{1,400})\]:[ \t]"
 _KEYWORD = r"(?i:sources?|cite|citation|ref|doc|document)\s?:\s?"
@@ -47,7 +47,8 @@ class _Reader:
         self.draft = draft
         self.catalogue = catalogue
         self.has_ids = bool(catalogue.ids or catalogue.fetchers)
-        self.link_labels = {label.casefold() for label in re.findall(_LINK_DEFINITION, draft.text)}
+        labels = re.findall(_LINK_DEFINITION, draft.text) if "]:" in draft.text else ()
+        self.link_labels = {label.casefold() for label in labels}
         self.shapes = {_shape(name) for name in (*catalogue.ids, *catalogue.documents)}
 
     def read(self) -> Iterator[Citation]:
@@ -110,10 +111,10 @@ class _Reader:
         outline = self.draft._outline
         index = outline.index_at(start)
         own, before = outline.sentences[index], outline.sentences[max(index - 1, 0)]
-        lead = outline.text[own.start : min(start, own.start + 200)]
+        if start - own.start > 200 or re.sub(_BRACKETS, "", outline.text[own.start : start]).strip():
+            return own
         rest = re.sub(_BRACKETS, "", own.text[:1000]).lstrip(" \n")
-        trails = not re.sub(_BRACKETS, "", lead).strip() and not rest[:1].islower()
-        return before if trails and (before.block is own.block or not rest.strip(". ")) else own
+        return before if not rest[:1].islower() and (before.block is own.block or not rest.strip(". ")) else own
 
 
 def _shape(name: str) -> str:
@@ -131,16 +132,17 @@ def by_sentence(draft: Subject) -> dict[int, list[Citation]]:
     return grouped
 
 
-def quotations(draft: Subject) -> Iterator[tuple[int, str, list[Citation]]]:
-    """Each quotation that the draft puts down to a document: its offset, its words, and the citations."""
+def quotations(draft: Subject) -> Iterator[tuple[int, str, list[str]]]:
+    """Each quotation that the draft puts down to a document: its offset, its words, and the cited names."""
     cited = by_sentence(draft)
+    names = {start: list(dict.fromkeys(each.name for each in group)) for start, group in cited.items()}
     for block in {each[0].sentence.block.start: each[0].sentence.block for each in cited.values()}.values():
         for match in re.compile(_QUOTED).finditer(draft.prose, block.start, block.end):
             words = draft.text[match.start() + 1 : match.end() - 1]
-            citations = cited.get(draft._outline.sentence_at(match.end() - 1).start, [])
-            is_beside = any(each.start - 2 <= match.end() <= each.end for each in citations)
-            if citations and (is_beside or len(words.split()) >= _QUOTATION_WORDS):
-                yield match.start() + 1, words, citations
+            sentence = draft._outline.sentence_at(match.end() - 1).start
+            is_beside = _within(cited.get(sentence, ()), match.end() - 1, match.end() + 3)
+            if sentence in names and (is_beside or len(words.split()) >= _QUOTATION_WORDS):
+                yield match.start() + 1, words, names[sentence]
 
 
 def _within(citations: Sequence[Citation], start: int, end: int) -> Sequence[Citation]:

@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple, Unpack
 
 from agentgate.checks.citing import citations_in
@@ -29,7 +30,7 @@ class _Use(NamedTuple):
 
 
 async def _uses(draft: Subject) -> list[_Use]:
-    """Each document that the draft cites, names by its id, or owes a verdict to."""
+    """Each document that the draft cites, names by its id, copies, or owes a verdict to."""
     catalogue, outline = draft._setting.library.derived(Catalogue), draft._outline
     if not catalogue.fetchers and not any(each.date or each.superseded_by for each in catalogue.documents.values()):
         return []
@@ -39,6 +40,9 @@ async def _uses(draft: Subject) -> list[_Use]:
         is_no_word = re.search(r"\d", name) and re.search(r"[^\W\d]", name)
         for at in whole_occurrences(draft.text, name) if is_no_word else ():
             uses.append(_Use(Entry(path, catalogue.documents[path]), outline.sentence_at(at)))
+    # A copy of the draft is never evidence, so no verdict would give this one away.
+    copies = [path for path, each in catalogue.documents.items() if each.text.strip() == draft.text.strip()]
+    uses += [_Use(Entry(path, catalogue.documents[path]), first) for path in copies for first in outline.sentences[:1]]
     return [*uses, *_evidence(draft, catalogue)]
 
 
@@ -56,15 +60,19 @@ def not_superseded(**options: Unpack[Options]) -> Check:
     async def run(draft: Subject) -> list[Problem]:
         catalogue = draft._setting.library.derived(Catalogue)
         uses = [use for use in await _uses(draft) if use.entry.document.superseded_by]
-        compared = {use.entry.path for use in uses if _is_a_comparison(use, catalogue)}
+        distinct = {(use.entry.path, use.sentence.start): use for use in uses}
+        comparisons = {place for place, use in distinct.items() if _is_a_comparison(use, catalogue)}
+        compared = {path for path, _ in comparisons}
+        flattened = cache(one_line)
         problems: dict[str, Problem] = {}
         for use in uses:
-            if use.entry.path in problems or _is_a_comparison(use, catalogue) or _still_holds(use, catalogue):
+            path = use.entry.path
+            if path in problems or (path, use.sentence.start) in comparisons:
                 continue
-            if use.entry.path in compared and _is_a_reference(use.sentence):
+            if (path in compared and _is_a_reference(use.sentence)) or _still_holds(use, catalogue, flattened):
                 continue
             message = f"This rests on {use.entry.name}, which {catalogue.successors(use.entry)[-1]} has superseded."
-            problems[use.entry.path] = draft.problem(message, use.sentence.text, at=use.sentence.start)
+            problems[path] = draft.problem(message, use.sentence.text, at=use.sentence.start)
         return list(problems.values())
 
     return made(EarlyAndLate, run, "not_superseded", TOOLS, options, "stop_ship")
@@ -83,12 +91,12 @@ def _is_a_reference(sentence: Sentence) -> bool:
     return re.match(r"\[\^?\w+\]", sentence.text) is not None
 
 
-def _still_holds(use: _Use, catalogue: Catalogue) -> bool:
+def _still_holds(use: _Use, catalogue: Catalogue, flattened: Callable[[str], str]) -> bool:
     """Whether the evidence stands word for word in the current document too, as an unchanged clause does."""
     current = catalogue.listed(catalogue.successors(use.entry)[-1])
     if use.claim is None or current is None or current.document.superseded_by:
         return False
-    text = one_line(current.document.text)
+    text = flattened(current.document.text)
     quotes = [one_line(each.quote) for each in use.claim.evidence if each.locator.startswith(f"{use.entry.path}:")]
     # A report keeps only part of a long quote, so the draft's own figures must be there as well.
     figures = re.findall(r"\d+(?:[.,]\d+)*", re.sub(r"\[[^\[\]]*\]", "", use.claim.quote))

@@ -57,11 +57,10 @@ def _values(draft: Subject, name: str) -> list[tuple[int | None, str]]:
         found = list(_at_path(draft.data, name.split(".")))
         if is_json or any(found):
             return [(None, value) for value in found]
-    code = [block for block in draft._outline.blocks if block.kind == "code"]
     values: list[tuple[int | None, str]] = [
         (line.end() - len(line[2].lstrip("*_` \t")), line[2].strip("*_`\"' \t\r"))
         for line in re.finditer(_LINE, text)
-        if label(line[1]) == wanted and not any(block.start <= line.start(2) < block.end for block in code)
+        if label(line[1]) == wanted and draft._outline.sentence_at(line.start(1)).block.kind != "code"
     ]
     for block in draft._outline.blocks:
         row = cells(text, block) if block.kind in ("row", "header_row") else []

@@ -59,7 +59,7 @@ def citations(**options: Unpack[Options]) -> Check:
             if found[each.name] is None
         ]
         for at, words, cited in quotations(draft):
-            entries = [entry for each in cited if (entry := found[each.name])]
+            entries = [entry for name in cited if (entry := found[name])]
             if entries and stems(words) and not any(find_quotation(words, each.document.text) for each in entries):
                 names = " or ".join(each.name for each in entries)
                 problems.append(draft.problem(f"These quoted words are not in {names}.", words, at=at))

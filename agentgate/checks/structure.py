@@ -134,6 +134,9 @@ def _open_fence(draft: Subject) -> tuple[int, str] | None:
     line = max(before.rfind("\n"), before.rfind("\r"), before.startswith("\ufeff") - 1) + 1
     closes_another = len(blocks) > 1 and blocks[-2].kind == "code" and blocks[-2].end == line
     is_indented_code = closes_another and text.startswith(("    ", "\t"), blocks[-1].start)
+    title = before[max(0, line - 200) : line].splitlines()[-1:]
+    if title and not before[line:].strip("~ ") and 0 < len(title[0].strip("\ufeff ")) <= len(before[line:]):
+        return None  # a heading of reStructuredText
     fence = re.match(_FENCE, before[line:])
     return (line + fence.end() - 3, fence[0].strip()) if fence and not is_indented_code else None
 
