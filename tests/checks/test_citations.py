@@ -1,0 +1,276 @@
+"""Layer 4, and the tools that `Documents` offer."""
+
+import asyncio
+import datetime
+
+import pytest
+
+from agentgate import (
+    Decision,
+    Document,
+    Documents,
+    Drafter,
+    Folder,
+    Gate,
+    Limits,
+    UsageError,
+    Verdict,
+    Verifier,
+    checks,
+)
+from agentgate.sources.file_tools import tools_for
+from agentgate.sources.library import Library
+from agentgate.testing import FunctionModel, claims_in, honest_verifier
+from agentgate.tools.meter import Meter
+from agentgate.tools.toolbox import Toolbox
+
+OLD = "Staff get 20 days of paid leave.\nSick notes go to the line manager.\nTrainees share a desk.\n"
+NEW = "Annual holiday is 25 days for everyone.\nSick notes go to the line manager.\n"
+POLICIES = Documents(
+    {
+        "old.md": Document(OLD, id="POL-2023", date="2023-01-01", superseded_by="POL-2025"),
+        "new.md": Document(NEW, id="POL-2025", date="2025-01-01"),
+        "travel.md": Document("Trains are booked in standard class.", id="POL-7"),
+    }
+)
+HOLIDAY = "Annual holiday is 25 days for everyone"
+
+
+def gate_for(*given, model=None, sources=(POLICIES,), **options):
+    return Gate(drafter=Drafter.corrector(), verifier=Verifier(model, sources=sources), checks=given, **options)
+
+
+def failed(report):
+    assert report.error is None
+    return {
+        each.name: [problem.message for problem in each.details] for each in report.checks if each.status == "failed"
+    }
+
+
+FORMS = [
+    "{} [POL-{n}].",
+    "{}. [POL-{n}]",
+    "{}. [POL-{n}] Thanks!",
+    "{} (POL-{n}).",
+    "{} [@POL-{n}, p. 3].",
+    "{} (Source: POL-{n}, section 2).",
+    "{} [POL-7; POL-{n}].",
+    "{}.[^a]\n\n[^a]: POL-{n}, on leave",
+    "{} [1].\n\n## Sources\n\n[1] The leave policy, POL-{n}.",
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_citation_is_resolved(form):
+    gate = gate_for(checks.key_claims_cited(), model=honest_verifier())
+    good = gate.check_sync(form.format(HOLIDAY, n=2025))
+    assert (failed(good), good.claims[0].verdict) == ({}, "PASS")
+    assert all(good.draft.text.startswith(claim.quote, claim.start) for claim in good.claims)
+    assert failed(gate.check_sync(form.format(HOLIDAY, n=1999)))["citations"] == [
+        "No document has the id or name POL-1999."
+    ]
+
+
+@pytest.mark.parametrize("sources", [[], [Documents({"policy.md": NEW})], [POLICIES]], ids=["none", "plain", "ids"])
+def test_brackets_that_are_no_citations_are_left_alone(sources):
+    text = (
+        "- [x] Done [sic], see [RFC-9110], [1], a[0] and [the guide](guide.md) (Source: our data) (see README.md).\n"
+        "- Thanks to [@octocat](https://example.org) and [@other][them] for `[POL-1]` and [notes.md].\n\n"
+        "[notes.md]: https://example.org/notes\n[them]: https://example.org\n"
+    )
+    assert not failed(gate_for(checks.not_stale(1), sources=sources).check_sync(text))
+
+
+def test_files_of_a_folder_and_of_plain_documents_can_be_cited(tmp_path):
+    (tmp_path / "leave.md").write_text(NEW)
+    gate = gate_for(checks.key_claims_cited(), sources=[Folder(tmp_path), Documents({"travel.md": "Trains."})])
+    assert not failed(gate.check_sync(f"{HOLIDAY} [source: leave.md]. You must take [a train](travel.md)."))
+    assert list(failed(gate.check_sync(f"{HOLIDAY} [source: gone.md]."))) == ["citations"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_there"),
+    [
+        ("It says “annual holiday is\n25 days.” [POL-2025]", True),
+        ('It says "Annual holiday … for everyone" [POL-2025].', True),
+        ('The "flex" scheme is generous [POL-2025].', True),
+        ('It is long [POL-2025: "25 days for everyone"].', True),
+        ('It is long [POL-2025: "25 days for managers"].', False),
+        ('It says "holiday is 2" [POL-2025].', False),
+        ('It says "5 days" [POL-2025].', False),
+        ('"Annual holiday is not 25 days", it says [POL-2025].', False),
+        ('It says "Annual holiday is 25 days" [POL-7].', False),
+    ],
+)
+def test_a_quotation_must_stand_in_the_cited_document(text, is_there):
+    assert ("citations" not in failed(gate_for().check_sync(text))) == is_there
+
+
+@pytest.mark.parametrize(
+    ("text", "is_key"),
+    [
+        ("Leave is 25 days.", True),
+        ("It begins in March 2025.", True),
+        ("Staff must ask first.", True),
+        ("Leave is 25 days. It is generous [POL-2025].", True),
+        ("# Plan for 2025\n\nDate: 3 March 2025\n\n1. Leave is generous.\n\n```\nx = 1\n```", False),
+    ],
+)
+def test_key_claims_need_a_citation(text, is_key):
+    assert ("key_claims_cited" in failed(gate_for(checks.key_claims_cited()).check_sync(text))) == is_key
+
+
+def counting(asked):
+    async def respond(request):
+        if len(request.messages) == 2:
+            asked.append([claim.id for claim in claims_in(request)])
+        return await honest_verifier().respond(request)
+
+    return FunctionModel(respond)
+
+
+def test_a_verdict_from_the_cited_document_needs_no_second_hearing():
+    asked = []
+    assert gate_for(model=counting(asked)).check_sync(f"{HOLIDAY} [POL-2025].").status == "passed"
+    assert len(asked) == 1
+
+
+def test_a_true_claim_with_the_wrong_citation_fails_and_stays_failed():
+    asked = []
+    drafter = Drafter.from_function(lambda brief: f"{HOLIDAY} [POL-7]." + " Thanks!" * brief.round)
+    report = Gate(drafter=drafter, verifier=Verifier(counting(asked), sources=[POLICIES])).run_sync().report
+    assert (report.status, report.counts["FAIL"], list(failed(report))) == ("needs_human", 0, ["citation_support"])
+    assert asked.count(["s1"]) == 1
+
+
+def test_support_is_judged_again_when_the_document_changes():
+    travel = {"text": "Trains."}
+
+    def fetch(name):
+        text, travel["text"] = travel["text"], NEW
+        return text
+
+    sources = [Documents({"new.md": NEW}, fetch=fetch)]
+    result = gate_for(model=honest_verifier(), sources=sources).run_sync(draft=f"{HOLIDAY} [DOC-1].")
+    assert (result.status, result.report.history[0].failed_checks[0].name) == ("emitted", "citation_support")
+
+
+def test_support_needs_receipts_from_the_cited_document():
+    class Credulous(Verifier):
+        async def judge(self, draft, claims, tools):
+            await tools.call("read_file", path="new.md")
+            return [Verdict(claim_id=claim.id, verdict="PASS", quotes=[HOLIDAY]) for claim in claims]
+
+    report = Gate(verifier=Credulous(sources=[POLICIES])).check_sync(f"{HOLIDAY} [POL-7].")
+    assert list(failed(report)) == ["citation_support"]
+
+
+def test_without_a_model_support_is_listed_as_skipped():
+    report = gate_for().check_sync(f"{HOLIDAY} [POL-7].")
+    assert [each.name for each in report.checks if each.status == "skipped"] == ["citation_support"]
+
+
+@pytest.mark.parametrize("several", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Trainees share a desk.",
+        "Staff get 20 days of paid leave.",
+        "Leave is short [old.md].",
+        "POL-2023 applies.",
+        OLD,
+    ],
+)
+def test_a_summary_faithful_to_a_superseded_policy_is_stopped(text, several):
+    sources = [POLICIES, Documents({"order.txt": "An order."})][: 1 + several]
+    report = gate_for(model=honest_verifier(), sources=sources).run_sync(draft=text).report
+    assert (report.status, report.rounds) == ("needs_human", 1)
+    assert failed(report) == {"not_superseded": ["This rests on POL-2023, which POL-2025 has superseded."]}
+
+
+@pytest.mark.parametrize("text", ["Sick notes go to the line manager.", "POL-2025 replaces POL-2023.", f"{HOLIDAY}."])
+def test_an_unchanged_clause_and_plain_history_are_not_stopped(text):
+    assert not failed(gate_for(model=honest_verifier()).check_sync(text))
+
+
+def test_a_person_may_keep_a_superseded_source():
+    gate = gate_for(model=honest_verifier())
+    keep = Decision.keep("not_superseded", by="policy-lead", reason="This is a history.")
+    result = gate.resume_sync(gate.run_sync(draft="Trainees share a desk [POL-2023]."), [keep])
+    assert (result.status, result.report.counts["PASS"]) == ("emitted", 1)
+
+
+@pytest.mark.parametrize(("today", "warns"), [(datetime.date(2026, 1, 1), False), (datetime.date(2026, 1, 2), True)])
+def test_a_stale_source_warns(today, warns):
+    result = gate_for(checks.not_stale(365, today=today), model=honest_verifier()).run_sync(draft=f"{HOLIDAY}.")
+    assert ("POL-2025 is dated 2025-01-01" in result.footer) == warns
+
+
+async def hangs(name):
+    await asyncio.Event().wait()
+
+
+FETCHES = [
+    (lambda name: None, "citation_not_found"),
+    (lambda name: 1 / 0, "citation_fetch_failed"),
+    (hangs, "citation_timeout"),
+]
+
+
+@pytest.mark.parametrize(("fetch", "code"), FETCHES)
+def test_only_a_document_that_does_not_exist_is_the_drafts_fault(fetch, code):
+    gate = gate_for(sources=[Documents({}, fetch=fetch)], limits=Limits(tool_seconds=0.3 if fetch is hangs else 60))
+    report = gate.check_sync("Leave is long [POL-9].")
+    assert list(failed(report)) == ["citations"] if code == "citation_not_found" else report.error.code == code
+
+
+def toolbox(*sources, seconds=60):
+    return Toolbox("verifier", tools_for(Library(sources)), Meter(limits=Limits(tool_seconds=seconds)))
+
+
+@pytest.mark.parametrize(("fetch", "code"), FETCHES)
+async def test_the_tool_tells_the_three_errors_apart(fetch, code):
+    tools = toolbox(Documents({}, fetch=fetch), seconds=0.5 if fetch is hangs else 60)
+    receipt = await tools.call("check_citation", document="POL-9")
+    assert not receipt.ok and code in receipt.text
+
+
+async def test_the_tool_gives_the_quote_as_evidence_and_the_standing_as_a_remark():
+    tools = toolbox(Documents({"a.md": "x"}, name="orders"), POLICIES)
+    receipt = await tools.call("check_citation", document="[POL-2023]", quote="share a desk")
+    [passage] = receipt.passages
+    assert (passage.origin, receipt.text[passage.start : passage.end]) == ("documents/old.md", OLD)
+    assert "SUPERSEDED by POL-2025" in receipt.text[passage.end :]
+    assert not (await tools.call("check_citation", document="POL-2023", quote="share a car")).ok
+
+
+@pytest.mark.parametrize("gap", ["\n\n", "\r\n", " "])
+async def test_search_ranks_passages_across_sources(gap):
+    filler = [f"Clause {number} says that staff keep the office tidy." for number in range(300)]
+    long = gap.join([*filler[:200], "Stolen laptops are reported to the helpdesk.", *filler[200:]])
+    tools = toolbox(POLICIES, Documents({"manual.md": long}, name="it"))
+    receipt = await tools.call("search", query="staff report a stolen laptop", limit=2)
+    best = receipt.passages[0]
+    text = receipt.text[best.start : best.end]
+    assert (best.origin, "Stolen laptops" in text, len(text) <= 700) == ("it/manual.md", True, True)
+    assert best.line == long.count("\n", 0, long.index(text)) + 1
+    assert (await tools.call("search", query="zebra")).passages == ()
+
+
+async def test_search_never_returns_the_draft():
+    library = Library([Documents({"copy.md": "Zebras fly."})], drafts=["Zebras fly."])
+    assert (await Toolbox("verifier", tools_for(library), Meter()).call("search", query="zebras")).passages == ()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Document("x", superceded_by="B"),
+        lambda: Document("x", date="last year"),
+        lambda: Documents(["x"]),
+        lambda: Documents({"a": Document("x", id="A"), "b": Document("y", id="a")}),
+    ],
+)
+def test_wrong_metadata_is_refused(make):
+    with pytest.raises(UsageError):
+        make()
