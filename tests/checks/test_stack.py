@@ -238,3 +238,17 @@ def test_many_problems_are_counted_not_listed():
 def test_a_wrong_policy_is_refused_at_construction(options):
     with pytest.raises(UsageError):
         gate_for(**options)
+
+
+def test_keeps_and_a_paid_critique_survive_the_store(tmp_path):
+    critic = ScriptedModel(finding(True))
+    live = checks.check(lambda draft: draft.problem("Not this town.", "Leeds"), name="live", layer=4)
+
+    def new_gate():
+        given = [live, checks.critique(critic, "It is polite."), checks.sign_off()]
+        return gate_for(TRUE, stakes="high", max_rounds=1, checks=given, store=tmp_path / "runs.db")
+
+    run_id = new_gate().run_sync().run_id
+    assert new_gate().resume_sync(run_id, [Decision.keep("live", **SIGNED)]).status == "needs_human"
+    assert "live failed. Kept by" in new_gate().resume_sync(run_id, [Decision.sign_off(by="editor")]).footer
+    critic.assert_finished()
