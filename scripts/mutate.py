@@ -34,9 +34,9 @@ MEMORY_BYTES = 3 << 30
 STALLED_SECONDS = 8
 
 OPERATORS: dict[type, type] = {
-    **{ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq},
-    **{ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.In: ast.NotIn, ast.NotIn: ast.In},
-    **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.BitOr: ast.BitAnd, ast.BitAnd: ast.BitOr},
+    ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
+    ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.In: ast.NotIn, ast.NotIn: ast.In,
+    ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.BitOr: ast.BitAnd, ast.BitAnd: ast.BitOr,
 }
 OPPOSITES = {"any": "all", "all": "any", "min": "max", "max": "min"}
 GUARDS = (ast.Raise, ast.Expr, ast.AugAssign, ast.Continue, ast.Break)
@@ -135,18 +135,17 @@ class Mutant:
             setattr(parent, field, self.variant)
         else:
             getattr(parent, field)[index] = self.variant
-        # Inside a class, `super()` gets the cell that the original has.
-        holder = ast.parse("class Holder: pass")
-        holder.body[0].body = [self.owner]  # type: ignore[attr-defined]
-        compiled = compile(ast.fix_missing_locations(holder), self.path, "exec")
-        code = next(each for each in codes(compiled) if each.co_name == self.owner.name)
-        for function in live[str(self.path), code.co_firstlineno, code.co_name]:
-            kind = function.__code__.co_flags & inspect.CO_GENERATOR  # it stays one, though its only `yield` is gone
-            if kind and not code.co_flags & kind:
+        first_line = min(each.lineno for each in (self.owner, *self.owner.decorator_list))
+        for function in live[str(self.path), first_line, self.owner.name]:
+            # The new code must keep its kind and its closure, though its only `yield` or `super()` is gone.
+            if function.__code__.co_flags & inspect.CO_GENERATOR:
                 self.owner.body += ast.parse("yield from ()").body
-                return self.install(live)
-            function.__code__ = code
-        return None
+            if function.__closure__:
+                self.owner.body += ast.parse("__class__").body
+            holder = ast.parse("class Holder: pass")
+            holder.body[0].body = [self.owner]  # type: ignore[attr-defined]
+            compiled = compile(ast.fix_missing_locations(holder), self.path, "exec")
+            function.__code__ = next(each for each in codes(compiled) if each.co_name == self.owner.name)
 
 
 def mutants_of(path: Path) -> Iterator[Mutant]:

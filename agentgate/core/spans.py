@@ -1,5 +1,6 @@
 """Stretches of a text: finding many at once, and asking how they lie, in time that does not grow with their number."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -15,6 +16,7 @@ Span = tuple[int, int]
 
 _FEW_PIECES = 64
 _CHUNK_CHARS = 4096
+_MID_WORD = re.compile(r"\B\w", re.ASCII)
 
 
 class Spans:
@@ -79,4 +81,4 @@ def widened(text: str, start: int, end: int, most: int) -> Span:
 
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether the span cuts no token."""
-    return widened(text, start, end, 2) == (start, end)
+    return not _MID_WORD.match(text, start) and widened(text, start, end, 2) == (start, end)

@@ -142,21 +142,11 @@ def test_words_and_stems():
     assert [one_line(" a \n bc ", limit) for limit in (None, 4, 3)] == ["a bc", "a bc", "a …"]
 
 
-@pytest.mark.parametrize(
-    "marked",
-    ["<1[3]0>", "a <1.[5]>.", "<1,[000]>,", "a,<[1]>,b", "<[1],0>", "<[a]-b_c/d> e", "-<[a]>-", "<a-[b]>", "a<[ b ]>c"]
-    + [
-        "退<[款]>日",
-        "<é[a]é>",
-        "a. <[b]> .c",
-        "a -<[b]>- c",
-        "<[a].b>",
-        "<[a]1>退",
-        "<[.]>a",
-        "\u3040<[a]>\u9fff",
-        "<[a]가>",
-    ],
-)
+MARKED = """<1[3]0>|a <1.[5]>.|<1,[000]>,|a,<[1]>,b|<[1],0>|<[a]-b_c/d> e|-<[a]>-|<a-[b]>|a<[ b ]>c|退<[款]>日|<é[a]é>
+a. <[b]> .c|a -<[b]>- c|<[a].b>|<[a]1>退|<[.]>a|\u3040<[a]>\u9fff|<[a]가>"""
+
+
+@pytest.mark.parametrize("marked", MARKED.replace("\n", "|").split("|"))
 def test_a_span_is_widened_to_whole_tokens(marked):
     """`[]` is the span, and `<>` what it grows to."""
     inner, outer = (marked.translate(dict.fromkeys(map(ord, gone))) for gone in ("<>", "[]"))
