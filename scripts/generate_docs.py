@@ -37,7 +37,9 @@ def states():
 def _call(name, function):
     """A signature without annotations, which differ between Python versions, and without `self`."""
     parameters = [
-        each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values() if each.name != "self"
+        each.replace(annotation=each.empty)
+        for each in inspect.signature(function).parameters.values()
+        if each.name != "self"
     ]
     shown = re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(parameters)))
     return f"{'async ' * inspect.iscoroutinefunction(function)}{name}{shown}"
@@ -50,7 +52,11 @@ def _is_ours(value):
 def _fields(kind):
     if issubclass(kind, BaseModel):
         return list(kind.model_fields)
-    return [each.name for each in dataclasses.fields(kind) if each.name[0] != "_"] if dataclasses.is_dataclass(kind) else []
+    return (
+        [each.name for each in dataclasses.fields(kind) if each.name[0] != "_"]
+        if dataclasses.is_dataclass(kind)
+        else []
+    )
 
 
 def _class(name, kind):
@@ -62,7 +68,11 @@ def _class(name, kind):
     yield f"class {_call(name, kind.__init__) if has_own_init else name}"
     members = {key: value for base in reversed(kind.__mro__) if _is_ours(base) for key, value in vars(base).items()}
     public = {key: value for key, value in members.items() if not key.startswith(("_", "model_")) and key not in fields}
-    methods = [key for key in public if inspect.isroutine(getattr(kind, key)) and inspect.isfunction(getattr(public[key], "__func__", public[key]))]
+    methods = [
+        key
+        for key in public
+        if inspect.isroutine(getattr(kind, key)) and inspect.isfunction(getattr(public[key], "__func__", public[key]))
+    ]
     if attributes := [*fields, *(key for key in public if key not in methods)]:
         yield "    " + ", ".join(f".{key}" for key in attributes)
     yield from (f"    {_call(f'.{key}', getattr(kind, key))}" for key in methods)

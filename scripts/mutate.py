@@ -34,9 +34,21 @@ MEMORY_BYTES = 3 << 30
 STALLED_SECONDS = 8
 
 OPERATORS: dict[type, type] = {
-    ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
-    ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.In: ast.NotIn, ast.NotIn: ast.In,
-    ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.BitOr: ast.BitAnd, ast.BitAnd: ast.BitOr,
+    ast.Lt: ast.LtE,
+    ast.LtE: ast.Lt,
+    ast.Gt: ast.GtE,
+    ast.GtE: ast.Gt,
+    ast.Eq: ast.NotEq,
+    ast.NotEq: ast.Eq,
+    ast.Is: ast.IsNot,
+    ast.IsNot: ast.Is,
+    ast.In: ast.NotIn,
+    ast.NotIn: ast.In,
+    ast.Add: ast.Sub,
+    ast.Sub: ast.Add,
+    ast.Mult: ast.Div,
+    ast.BitOr: ast.BitAnd,
+    ast.BitAnd: ast.BitOr,
 }
 OPPOSITES = {"any": "all", "all": "any", "min": "max", "max": "min"}
 GUARDS = (ast.Raise, ast.Expr, ast.AugAssign, ast.Continue, ast.Break)
@@ -189,6 +201,8 @@ class Campaign:
             if type(each) is FunctionType and (code := each.__code__).co_filename in self.files:
                 self.live[code.co_filename, code.co_firstlineno, code.co_name].append(each)
         gc.freeze()
+        if (test := self.killer(None, list(range(len(self.items))))) is not None:
+            pytest.exit(f"{self.items[test].nodeid} fails when it is run again, so it would seem to kill.", 2)
         self.try_all()
         return True
 
@@ -209,13 +223,16 @@ class Campaign:
                 record[killer] += 1
         print(f"{len(self.mutants)} mutants: {dict(tally)}, in {sum(os.times()[:4]):.0f} s of CPU", file=self.out)
 
-    def killer(self, mutant: Mutant, order: list[int]) -> int | None:
+    def killer(self, mutant: Mutant | None, order: list[int]) -> int | None:
         """The first test that fails, hangs or runs out of memory with the mutant in place."""
         reading, writing = os.pipe()
         if (child := os.fork()) == 0:
             try:
                 resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-                mutant.install(self.live)
+                for stream in (1, 2):
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+                if mutant:
+                    mutant.install(self.live)
                 for test in order:
                     os.write(writing, b"%d " % test)
                     signal.setitimer(signal.ITIMER_PROF, 1 + 2 * self.seconds[test])
@@ -230,7 +247,7 @@ class Campaign:
             tried = pipe.read().split()
         status = os.waitpid(child, 0)[1]
         if not tried:
-            pytest.exit(f"This mutant could not be put in place: {mutant.label}", 2)
+            pytest.exit(f"This mutant could not be put in place: {mutant and mutant.label}", 2)
         return int(tried[-1]) if status else None
 
     @pytest.hookimpl(tryfirst=True)

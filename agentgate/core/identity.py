@@ -104,11 +104,9 @@ class _Earlier(_Flat):
         return has_content(" ".join(self.fixed))
 
     def fillings(self, text: str) -> list[Span] | None:
-        """What stands in each hole, if `text` is the same everywhere else."""
+        """What stands in each hole, if `text`, which begins and ends like this, is the same between them too."""
         first, *middle, last = self.fixed
         at, limit = len(first), len(text) - len(last)
-        if limit < at or not text.startswith(first) or not text.endswith(last):
-            return None
         spans = []
         for piece in middle:
             found = text.find(piece, at, limit)
@@ -207,8 +205,9 @@ class _Twins(list[_Earlier]):
         return {twin.after: twin for twin in sorted(self, key=_leniency, reverse=True)}
 
 
-def _leniency(old: _Earlier) -> tuple[bool, bool]:
-    return all(claim.kept for claim in old.failures), not old.failures
+def _leniency(old: _Earlier) -> tuple[bool, bool, bool]:
+    has_passed = all(claim.verdict == "PASS" for claim in old.claims)
+    return all(claim.kept for claim in old.failures), not old.failures, has_passed
 
 
 _Match = tuple[_Twins, _Earlier | None]
@@ -225,7 +224,7 @@ def _likeliest(new: _Flat, matches: Sequence[_Match]) -> _Earlier:
             return old
     if in_place and newest.worst.failures:
         return in_place
-    return next((twins.worst for twins, _ in matches if twins.worst.failures), in_place or newest[0])
+    return next((twins.worst for twins, _ in matches if twins.worst.failures), in_place or newest.worst)
 
 
 class _Frames:

@@ -145,3 +145,8 @@ def test_the_runs_own_words_are_no_evidence():
 
 def test_the_scalars_of_a_call():
     assert list(scalars({"a": [" x ", 1, (2.5,)], "b": {"c": True, "d": None, "e": " "}})) == ["x", "1", "2.5"]
+
+
+def test_a_files_own_text_is_evidence_however_it_reads():
+    assert find("Not found", file("Not found"))[0].flaw is None
+    assert find("160", plain("160 days"))[0].text == "160 days"

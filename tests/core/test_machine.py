@@ -78,17 +78,21 @@ EVENTS = {
     "failed": FAILED,
     "resumed": events.Resumed(),
 }
-STATES = {
-    "draft": (after(*BLOCKED), "drafting wrote drafted failed"),
-    "verify": (after(*CLEAR[:2]), "planned judged checked verified failed"),
-    "finalize": (after(*CLEAR), "delivery emitted failed"),
-    "emitted": (after(*CLEAR, EMITTED), ""),
-    "needs_human": (waiting(claim("FAIL")), "redrafted kept rejected"),
-    "rejected": (machine.apply(waiting(claim("FAIL")), decided(REJECT)), ""),
-    "error": (after(*BLOCKED[:2], FAILED), "rejected resumed"),
-    "passed": (after(*CLEAR, check_only=True), "released"),
-    "blocked": (after(*BLOCKED, check_only=True), ""),
+LOGS = {
+    "draft": (BLOCKED, "drafting wrote drafted failed"),
+    "verify": (CLEAR[:2], "planned judged checked verified failed"),
+    "finalize": (CLEAR, "delivery emitted failed"),
+    "emitted": ((*CLEAR, EMITTED), ""),
+    "needs_human": (BLOCKED * 3, "redrafted kept rejected"),
+    "rejected": ((*BLOCKED * 3, decided(REJECT)), ""),
+    "error": ((*BLOCKED[:2], FAILED), "rejected resumed"),
+    "passed": (CLEAR, "released"),
+    "blocked": (BLOCKED, ""),
 }
+
+
+def state_in(phase):
+    return after(*LOGS[phase][0], check_only=phase in ("passed", "blocked"))
 
 
 def takes(state, event):
@@ -101,7 +105,7 @@ def takes(state, event):
 
 @pytest.mark.parametrize("phase", Phase)
 def test_each_phase_takes_only_its_own_events(phase):
-    state, legal = STATES[phase]
+    state, legal = state_in(phase), LOGS[phase][1]
     assert state.phase is phase
     assert [name for name, event in EVENTS.items() if takes(state, event)] == legal.split()
     assert machine.next_step(state) == (phase if phase in ("draft", "verify", "finalize") else None)
@@ -109,7 +113,7 @@ def test_each_phase_takes_only_its_own_events(phase):
 
 @pytest.mark.parametrize("phase", Phase)
 def test_the_draft_is_cleared_only_in_finalize_and_given_out_only_once_emitted(phase):
-    state = STATES[phase][0]
+    state = state_in(phase)
     if phase is Phase.FINALIZE:
         assert machine.cleared(state).draft.text == TEXT
     else:
@@ -135,9 +139,9 @@ def test_a_log_begins_with_started():
 
 def test_no_event_about_another_draft_is_taken():
     for name in ("planned", "judged", "checked", "verified"):
-        assert not takes(STATES["verify"][0], EVENTS[name].but(draft_hash="other"))
-    assert not takes(STATES["finalize"][0], EMITTED.but(draft_hash="other"))
-    assert not takes(STATES["needs_human"][0], decided(KEEP, draft_hash="other"))
+        assert not takes(state_in("verify"), EVENTS[name].but(draft_hash="other"))
+    assert not takes(state_in("finalize"), EMITTED.but(draft_hash="other"))
+    assert not takes(state_in("needs_human"), decided(KEEP, draft_hash="other"))
 
 
 def test_what_blocks_and_where_the_run_goes():
@@ -149,6 +153,7 @@ def test_what_blocks_and_where_the_run_goes():
         ([claim("UNVERIFIABLE", must_pass=True)], [], "draft"),
         ([], [check(severity="warning"), check("b", "passed", "stop_ship"), check("c", kept=KEPT)], "finalize"),
         ([], [check()], "draft"),
+        ([claim("FAIL")], [check(status="passed", severity="stop_ship")], "draft"),
         ([claim()], [check("a", "passed"), check(severity="stop_ship")], "needs_human"),
     ]:
         assert after(*round_of(*claims, checks=checks)).phase == phase, (claims, checks)

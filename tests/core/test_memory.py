@@ -119,15 +119,14 @@ def test_each_claim_follows_its_own_words_through_a_revision(revision, expected)
         (["a1 b1", "b1 c1"], "FAIL FAIL", "a2 b2 c2", ["a2 b2 c2: ?!"]),
         (["a1 b1 c1", "b1"], "FAIL PASS", "a2 b1 c2", ["a2 b1 c2: ?!"]),
         (["a1 b1", "b1 c1"], "FAIL PASS", "a2 c1", ["a2 c1: ?!", "a2: ?!"]),
-        (["a1 b1", "b1 c1"], "PASS FAIL", "a1 c2", ["a1 c2: ?!"]),
+        (["a1 b1", "b1 c1"], "PASS FAIL", "a1 c2", ["a1 c2: ?!", "c2: ?!"]),
     ],
 )
 def test_quotes_that_nest_or_overlap(quotes, verdicts, revision, expected):
     rounds = Rounds().draft("Use a1 b1 c1 now.", "Use", *quotes, "now").judge("PASS", *verdicts.split(), "PASS")
     shown = rounds.draft(f"Use {revision} now.").shown
     assert (shown[0], shown[-1]) == ("Use: PASS", "now: PASS")
-    assert set(expected) <= set(shown[1:-1])
-    assert all(each.endswith("?!") for each in shown[1:-1])
+    assert shown[1:-1] == expected
 
 
 @pytest.mark.parametrize(
@@ -357,3 +356,115 @@ def test_in_any_draft_a_fail_stands_until_its_sentence_changes_and_then_somethin
             assert any(each.must_pass and each.is_open and each.start <= at < each.end for each in rounds.claims), text
             restored = rounds.draft(text).claims
             assert {(each.start, each.quote) for each in failed} <= {(c.start, c.quote) for c in restored if c.failed}
+
+
+@pytest.mark.parametrize(("first", "revision"), [("Use x=60", "Use x="), ("Use (60) now", "Use () now")])
+def test_a_failed_quote_that_is_cut_out_leaves_the_rest_to_pass_again(first, revision):
+    assert Rounds().draft(first, "60").judge("PASS", "FAIL").draft(revision).shown == [f"{revision}: ?!~"]
+
+
+def test_a_sentence_beside_a_standing_fail_is_not_its_correction():
+    shown = Rounds().draft(S, "60 days").judge("UNVERIFIABLE", "FAIL").draft(f"Refunds take 30 days. {S}").shown
+    assert shown == ["Refunds take 30 days.: ?!", f"{S}: UNVERIFIABLE", "60 days: FAIL"]
+
+
+def test_what_stands_in_a_failed_quote_that_was_left_alone_keeps_its_verdict():
+    rounds = Rounds().draft(THREE, "1", "blue is 333", "blue").judge("PASS", "FAIL", "FAIL", "PASS")
+    assert rounds.draft(THREE.replace("1", "2")).shown[2:] == ["blue is 333: FAIL", "blue: PASS"]
+
+
+def test_a_fail_comes_back_with_its_sentence_under_a_heading_corrected_since():
+    rounds = Rounds().draft(f"# Plan 60\n\n{T}", "60").judge("PASS", "FAIL", "FAIL").draft("# Plan 30")
+    assert rounds.draft(f"# Plan 30\n\n{T}").shown[-1] == f"{T}: FAIL"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("verdict", "kept"), [("FAIL", KEPT), ("UNVERIFIABLE", None)])
+def test_what_the_footer_must_list_is_not_lost_to_a_twin(order, verdict, kept):
+    rounds = Rounds().draft(f"{T} {T}").judge(*["PASS", verdict][::order], kept=kept)
+    assert rounds.draft(f"Ash. {T}").shown[-1] == f"{T}: {verdict}"
+    rounds.history.pop()
+    assert [claim.verdict for claim in rounds.draft(f"Ash. {T} {T}").claims[1:]] == ["PASS", verdict][::order]
+
+
+def test_a_twin_that_is_kept_only_in_part_still_blocks():
+    rounds = Rounds().draft(f"{T} {T}", "retries", "twice").judge(*["FAIL"] * 4, kept=KEPT).change("c2", kept=None)
+    assert [claim.blocks for claim in rounds.draft(T).claims] == [False, True]
+
+
+@pytest.mark.parametrize(("basis", "is_open"), [({}, False), ({"*": "old", "a.md": "older"}, True)])
+def test_a_fail_is_asked_again_if_any_file_of_its_evidence_changed(basis, is_open):
+    assert Rounds().draft(S).judge("FAIL", basis=basis).draft(S).claims[0].is_open == is_open
+
+
+def test_a_new_sentence_must_still_pass_after_a_quote_in_it_is_corrected():
+    rounds = Rounds().draft(T).judge("FAIL").draft(S, "60 days").judge("NO_FACT", "FAIL")
+    assert rounds.draft("Refunds take 30 days.").shown == ["Refunds take 30 days.: ?!~", "30 days: ?!"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_claims_on_the_same_words_the_stricter_is_remembered(order):
+    def later(verdicts, must_pass):
+        rounds = Rounds().draft("It is `b1`.", rules={"`b1`": "UNCHECKED", "b1": "UNCHECKED"}).judge(*verdicts[::order])
+        (claim,) = rounds.change(["c1", "c2"][::order][1], must_pass=must_pass).draft("It is `b1`.").claims
+        return claim.verdict, claim.must_pass
+
+    assert (later(["PASS", "FAIL"], False), later(["PASS", "PASS"], True)) == (("FAIL", False), ("PASS", True))
+
+
+def test_no_ruling_on_layout_or_on_a_part_settles_a_replacement():
+    text = "Call `fetch all` now."
+    for ruling in (claim_on(text, text, "PASS", category="R2"), claim_on(text, "all` now", "PASS")):
+        rounds = Rounds(model=False).draft(CALL, rules={"get_user": "FAIL"})
+        assert "fetch all: ?!" in rounds.draft(text, ruled=[ruling.but(judged_by="rule")]).shown
+
+
+def test_a_ruling_that_runs_on_past_a_replacement_does_not_settle_it():
+    rounds = Rounds(model=False).draft("Call a_b now.", rules={"a_b": "FAIL"})
+    assert rounds.draft("Call go go now.", rules={"go now": "PASS"}).shown == ["go go: ?!", "go now: PASS!"]
+
+
+def test_a_wider_pass_of_a_rule_clears_no_fail_in_an_unchanged_sentence():
+    rounds = after_60_days_failed().draft("Refunds take 90 days.").judge("PASS", "FAIL")
+    assert "90 days: FAIL!" in rounds.draft("Refunds take 90 days.", rules={"take 90 days": "PASS"}).shown
+    rounds = after_60_days_failed().change("c2", verdict="UNSUPPORTED")
+    assert "60 days: ?" in rounds.draft(S, rules={"take 60 days": "PASS"}).shown
+
+
+def test_a_failed_name_may_come_back_as_part_of_one_that_a_rule_passes():
+    rounds = Rounds(model=False).draft(CALL, rules={"get_user": "FAIL"})
+    assert rounds.draft("Try `Client get_user`.", rules={"Client get_user": "PASS"}).shown == ["Client get_user: PASS!"]
+    rounds = Rounds(model=False).draft("Call `/api/users` now.", rules={"/api/users": "FAIL"})
+    assert rounds.draft("Call `/api/users/{id}` now.").shown == ["/api/users/{id}: ?!"]
+
+
+def test_a_correction_elsewhere_in_its_sentence_lets_a_rule_think_again():
+    rounds = Rounds(model=False).draft("Use a_b of c_d.", rules={"a_b": "FAIL", "c_d": "FAIL"})
+    assert rounds.draft("Use a_b of e_f.", rules={"a_b": "PASS", "e_f": "PASS"}).shown == ["a_b: PASS", "e_f: PASS!"]
+
+
+def test_a_name_that_failed_elsewhere_is_not_failed_where_it_already_stood():
+    rounds = Rounds(model=False)
+    text = "Use a_b. Old a_b had c_d."
+    rounds.draft(text, ruled=[claim_on(text, name, "FAIL", judged_by="rule") for name in ("a_b", "c_d")])
+    assert rounds.draft("Old a_b had e_f.").shown == ["e_f: ?!"]
+
+
+def test_a_rule_that_fails_a_claim_again_gives_its_current_reasons():
+    rounds = Rounds(model=False).draft(CALL, rules={"get_user": "FAIL"})
+    again = claim_on(CALL, "get_user", "FAIL", judged_by="rule", actual="fetch")
+    assert rounds.draft(CALL, ruled=[again]).claims[0].actual == "fetch"
+
+
+def test_an_unchanged_sentence_is_not_held_to_the_bar_for_new_ones():
+    text = f"{CALL} We get user data."
+    rounds = Rounds(model=False).draft(text, rules={"get_user": "FAIL"})
+    assert rounds.draft(text, "data", rules={"We get": "UNVERIFIABLE"}).shown == [
+        *("get_user: FAIL", "We get: UNVERIFIABLE", "data: ?")
+    ]
+
+
+def test_a_new_log_opens_nothing_that_failed_but_may_add_to_the_rest():
+    text = "Call get_user or fetch now."
+    rounds = Rounds(model=False).draft(text, rules={"get_user": "FAIL", "fetch": "PASS"})
+    assert rounds.draft(text, "Call get_user", "fetch now").shown == ["get_user: FAIL", "fetch now: ?"]

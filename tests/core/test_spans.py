@@ -23,7 +23,15 @@ def test_spans():
 def test_pieces_are_found_across_chunks_and_in_any_script(count):
     chance = random.Random(8)
     text = "".join(chance.choices("abcdé退😀 ", k=9000)).replace("ab", "aaaaa")
-    pieces = ["", "aa", "zz", text[4090:4100], text[4096:4101], *(text[at * 99 : at * 99 + 4] for at in range(count))]
+    pieces = [
+        "",
+        "aa",
+        "zz",
+        text[4090:4100],
+        text[4096:4101],
+        text[4000:4300],
+        *(text[at * 99 : at * 99 + 4] for at in range(count)),
+    ]
     assert sorted(Pieces(pieces).places(text)) == sorted(
         {(each, at) for each in pieces for at in occurrences(text, each)}
     )
@@ -36,3 +44,4 @@ def test_whole_tokens():
     for span in itertools.combinations(range(len(text) + 1), 2):
         assert is_whole(text, *span) == (widen(text, *span) == span)
     assert widened("a" * 20, 9, 10, 3) == (6, 13)
+    assert widened("abc", 1, 2, 3) == (0, 3)

@@ -25,6 +25,7 @@ def vet(*verdicts, text=TEXT, quote="60 days", word_test=None, **fields):
         submitted, {"c1": claim}, RECEIPTS
     )
     assert len(vetted.accepted) + len(vetted.refused) <= 1
+    assert not any(isinstance(each, Refusal) for each in vetted.accepted.values())
     return vetted.accepted.get("c1") or vetted.refused.get("c1")
 
 
@@ -49,7 +50,7 @@ def test_a_pass_records_its_evidence_and_the_files_it_rests_on():
         (passing("Fees are 130"), {}, "unsupported"),
         (passing("70 days: refunds vary"), {"text": "Refunds: 70 days.", "quote": "70 days"}, "unsupported"),
         (passing("refunds vary"), {"text": "See `lookup`.", "quote": "lookup"}, "unsupported"),
-        (passing("critical"), {"text": "`a`. `Critical` it is.", "quote": "Critical"}, "unsupported"),
+        (passing("critical"), {"text": "`a`. `b` or `Critical`.", "quote": "Critical"}, "unsupported"),
         (passing("critical"), {"text": "Critical it is.", "quote": "Critical", "category": "R1"}, "unsupported"),
         (passing("teams"), {"text": "For Zenith teams.", "quote": "Zenith teams"}, "Zenith"),
         (passing("60 days"), {"word_test": lambda wording: False}, "word test"),
@@ -59,7 +60,8 @@ def test_a_pass_without_evidence_is_refused_and_blocks(verdict, about, why):
     refusal = vet(verdict, **about)
     assert refusal.blocks
     assert why in refusal.reason
-    assert left_unsupported(claim_on(TEXT, "60 days"), refusal).blocks
+    left = left_unsupported(claim_on(TEXT, "60 days"), refusal)
+    assert (left.blocks, left.judged_by, left.reason, left.why) == (True, "verifier", "unsupported", refusal.reason)
 
 
 def test_prose_is_not_held_to_the_spelling_of_code():

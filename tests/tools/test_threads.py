@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import threading
+from concurrent.futures import Future
 
 import pytest
 
@@ -50,3 +51,26 @@ def test_blocking_works_with_and_without_a_running_loop():
 
     assert run_blocking(where()) is threading.current_thread()
     assert run_blocking(nested()).name == "agentgate"
+
+
+async def test_ctrl_c_under_a_running_loop_cancels_the_work_and_waits_for_it(monkeypatch):
+    begun, ended = threading.Event(), []
+
+    async def work():
+        begun.set()
+        try:
+            await asyncio.sleep(3)
+        except asyncio.CancelledError:
+            await asyncio.sleep(0.02)
+            ended.append("cancelled")
+            raise
+
+    def interrupted(*arguments, **keywords):
+        monkeypatch.undo()
+        begun.wait()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Future, "result", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_blocking(work())
+    assert ended == ["cancelled"]

@@ -2,8 +2,10 @@
 
 import asyncio
 from dataclasses import replace
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 from agentgate import Limits, StoreError, Toolbox, ToolError, UsageError, tool
 from agentgate.core.errors import OutOfBounds
@@ -76,8 +78,9 @@ class Unplain:
 
 
 def test_the_schema_shows_all_but_hidden_parameters():
-    schema = ECHO.parameters.schema
-    assert (ECHO.parameters.description, schema["required"]) == ("Say it again.", ["text"])
+    parameters = tool(echo).parameters
+    schema = parameters.schema
+    assert (parameters.description, schema["required"]) == ("Say it again.", ["text"])
     assert [(each["type"], each.get("description")) for each in schema["properties"].values()] == [
         ("string", "What to say."),
         ("integer", None),
@@ -163,3 +166,11 @@ def test_which_calls_only_read():
     tools, _ = box(ECHO, tool(echo, name="save"), role="drafter")
     assert [tools.only_reads(name) for name in ("echo", "save", "unknown")] == [True, False, True]
     assert tools.offered()[0] is ECHO
+
+
+async def test_a_bound_on_an_argument_is_enforced():
+    async def pages(count: Annotated[int, Field(le=5)]):
+        return count
+
+    tools, _ = box(tool(pages, effect="read"))
+    assert [(await tools.call("pages", count=count)).ok for count in (5, 6)] == [True, False]
