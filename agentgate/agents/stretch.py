@@ -25,9 +25,12 @@ async def stretch(journal: Journal, meter: Meter) -> AsyncIterator[None]:
             raise
         except Exception as error:
             _fail(journal, meter, *_explained(error, meter.limits.max_seconds if clock.expired() else None))
-        except BaseException:
+        except BaseException as error:
             _fail(journal, meter, "cancelled", "The run was cancelled. Resume it to go on.")
-            raise
+            # A tool or a model may await something that was cancelled. The caller, who was not, is owed a result.
+            task = asyncio.current_task()
+            if not isinstance(error, asyncio.CancelledError) or task is None or task.cancelling():
+                raise
         meter.flush()
         state = journal.state
         span.status, span.error = status_of(state), state.failure.code if state.failure else None

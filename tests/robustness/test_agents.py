@@ -1,5 +1,6 @@
 """Ways in which agents go wrong that once lost a FAIL, a delivery or a part of the draft."""
 
+import asyncio
 import json
 
 import pytest
@@ -32,6 +33,11 @@ def test_a_fail_that_a_judge_gave_before_it_raised_stands():
 
     report = Stumbling(sources=[policy()]).check_sync("Ash is red. Oak is tall.")
     assert (report.status, list(verdicts(report).values())) == ("error", ["FAIL", "UNCHECKED"])
+
+
+def test_a_cancellation_that_nobody_asked_of_the_run_is_an_error_like_any_other():
+    stopped = gate([TRUE], ScriptedModel(asyncio.CancelledError())).run_sync()
+    assert (stopped.status, gate([TRUE]).resume_sync(stopped).body) == ("error", TRUE)
 
 
 def test_a_delivery_that_failed_before_a_resume_does_not_count_as_one():

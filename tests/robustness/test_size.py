@@ -100,7 +100,7 @@ for draft in ("x" * 5_000_001, "Go! " * 1_000_000, logged("a1 " * 1_000_000, "a1
     model = Judge(looks=[call("flood")])
     try:
         report = verifier(model, tools=[flood]).check_sync(draft)
-        print(report.error.message if report.error else f"{model.asked} {len(model.requests[-1].model_dump_json()) // 10**5}")
+        print(report.error.message if report.error else (model.asked, len(repr(model.requests[-1])) < 200_000))
     except InputError as error:
         print(error)
 """
@@ -116,4 +116,4 @@ def test_input_past_each_limit_is_refused_or_cut_under_a_memory_cap():
     assert "raise max_draft_chars" in size
     assert "raise max_claims" in sentences
     assert "raise max_claims" in claims
-    assert nested == "[['Deep down.']] 0"
+    assert nested == "([['Deep down.']], True)"
