@@ -30,7 +30,7 @@ class Mention:
     position: int = 0
     """Of a key: which argument of the call its object is."""
     is_labelled: bool = False
-    """A word that its sentence calls an option, a method or the like."""
+    """A word that its sentence calls an option or the like, or a subcommand that follows its command directly."""
     method: str = ""
     """A route's HTTP method, which stands at `method_start`."""
     method_start: int = 0

@@ -43,7 +43,9 @@ def read_command(text: str, start: int, end: int, marking: Marking, mentions: Me
         elif command is None and index >= skip and word not in _LAUNCHERS:
             command = mentions.add("command", word, piece.start(), marking)
         elif command and _WORD.fullmatch(word) and (before == command.text or _follows_option(pieces, index, command)):
+            is_direct = before == command.text
             command = mentions.add("command", word, piece.start(), marking, command)
+            command.is_labelled = is_direct
 
 
 def _follows_option(pieces: list[re.Match[str]], index: int, command: Mention) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from agentgate.extract.mention import Marking, Mention, Mentions
 
 _TOKEN = re.compile(
-    r"""(?P<comment> (?<![\w:])//[^\n]* | (?<!\S)\#[^\n]* | /\*(?s:.*?)(?:\*/|\Z) | \"\"\"(?s:.*?)(?:\"\"\"|\Z) )
+    r"""(?P<comment> \b[a-z]{2,8}://[^\s)]* | (?<![\w:])//[^\n]* | (?<!\S)\#[^\n]* | /\*(?s:.*?)(?:\*/|\Z) | \"\"\"(?s:.*?)(?:\"\"\"|\Z) )
       | (?P<string> [rbf]?(?:"[^"\n]{0,500}"|'[^'\n]{0,500}') | `[^`]{0,2000}` )
       | (?P<name> [A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)* )
       | \d[\w.]* | [=!<>+*/|&:-]?=[=>]* | \.\.\. | \S | \n""",
@@ -22,6 +22,7 @@ _IMPORT = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _IMPORTED = re.compile(r"[{}]|(?:type )?([\w$]+|\*)(?:(?: as |: ?)([\w$]+))?")
+_KEY = re.compile(r"[A-Za-z_][\w.-]*")
 _DEFINES = frozenset({"def", "class", "function", "func", "fn", "interface", "enum", "for"})
 _VARIABLE = frozenset({"const", "let", "var"})
 _KEYWORDS = frozenset(
@@ -116,9 +117,10 @@ class _Reader:
         elif before in (")", "=>"):  # a body, not an object
             self.frames.append(_Frame(""))
         else:
+            position = frame.position if frame.bracket == "[" else frame.commas
             outer = frame.parent if frame.bracket != "{" else None
             parent = frame.last if bracket == "[" and before[-1:].isalpha() else frame.key or outer
-            self.frames.append(_Frame(bracket, parent, frame.defines or before in _VARIABLE, frame.commas))
+            self.frames.append(_Frame(bracket, parent, frame.defines or before in _VARIABLE, position))
 
     def close(self, at: int) -> None:
         frame = self.frames.pop()
@@ -131,7 +133,7 @@ class _Reader:
         is_simple = "." not in text and before != "."
         if frame.bracket == "{" and is_simple and before in "{,\n" and after in (":", "(") and not frame.defines:
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
-        elif (text in _KEYWORDS and is_simple) or text == "require":
+        elif (text in _KEYWORDS and is_simple) or text == "require" or text.endswith((".js", ".py")):
             return
         elif is_simple and (before in _DEFINES or before == "as" or after == "=>"):
             self.mentions.bind(text, start, frame.last if before == "as" else None)
@@ -175,7 +177,7 @@ class _Reader:
             module = self.frames[-2].last = self.mentions.add("module", text, start, self.marking)
             if self.frames[-2].binding:
                 self.mentions.bind(self.frames[-2].binding, start, module)
-        elif frame.bracket == "{" and self.peek(1) == ":" and text:
+        elif frame.bracket == "{" and self.peek(1) == ":" and _KEY.fullmatch(text):
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
         elif text and " " not in text and "{" not in text[:1] and (text[0] != "/" or len(text) > 1):
             is_first = self.peek(-1) in "([" or frame.bracket == "["

@@ -18,7 +18,11 @@ _CANDIDATES = 80
 
 def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, takes_any: bool = False) -> Finding:
     """`is_guess`: the owner was inferred. `takes_any`: an open scope here accepts the caller's own names."""
-    if not scope.members or name.startswith("__") or (name in COMMON_MEMBERS and _may_be_built_in(scope)):
+    if (
+        not scope.members
+        or name.startswith("__")
+        or (name in COMMON_MEMBERS and not takes_any and _may_be_built_in(scope))
+    ):
         return UNKNOWN_OWNER
     grade, names = nearest(name, (each.name for each in scope.members))
     owner = next((each for each in scope.owners if each.members), scope.owners[0])
@@ -32,7 +36,7 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     if elsewhere is None:
         if is_sure or (grade is Likeness.MISTYPED and not is_guess):
             return finding
-        is_loose = is_guess or (takes_any and scope.is_dynamic)
+        is_loose = is_guess or takes_any
         needed = Likeness.SWAPPED if is_loose else Likeness.KIN if scope.has_foreign_part else Likeness.NONE
         return replace(finding, answer="suspect" if grade >= needed else "absent")
     finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
@@ -67,6 +71,7 @@ def missing_from_code(table: Table, mention: Mention, name: str) -> Finding:
             return FOREIGN
         if len(parts(name)) < 3 and (is_other_style or grade < Likeness.MISTYPED):
             return finding
+    is_one_word |= mention.marking == "bare" and bool(names) and len(parts(names[0])) == 1  # "macOS" for `macos`
     if is_one_word or (mention.marking == "block" and (is_other_style or grade < Likeness.MISTYPED)):
         return finding
     if (

@@ -24,6 +24,7 @@ _COMMAND_LIBRARIES = ("argparse", "click", "typer", "cyclopts", "commander", "ya
 _DERIVING_LIBRARIES = ("typer", "cyclopts", "fire")
 _COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|app\.py$")
 _HAS_SUBCOMMANDS = re.compile(r"add_subparsers\(|\.command\b|add_command\(|AddCommand\(|subcommands")
+_DECORATED = re.compile(r"@[\w.]*command[^@]*\ndef $")
 _ALWAYS_THERE = ("--help", "--version")
 
 
@@ -62,7 +63,7 @@ class Commands:
             return FOREIGN
         if mention.kind == "flag":
             return self._flag(mention.text, words)
-        return self._subcommand(words) if len(words) > 1 else FOREIGN
+        return self._subcommand(words, mention.is_labelled) if len(words) > 1 else FOREIGN
 
     def _is_ours(self, words: list[str]) -> bool:
         if words[0] in ("python", "python3", "node") or "/" in words[0]:
@@ -90,36 +91,49 @@ class Commands:
             paths = [path for path in paths if words[-2].replace("-", "_") in path]
         return [each for path in paths[:5] for each in self.table.in_file(path, name) if each.kind == "function"]
 
-    def _subcommand(self, words: list[str]) -> Finding:
-        word = words[-1]
-        script, snake = "-".join(words), word.replace("-", "_")
-        strings = (spot for spot in self.index.spots(word, paths=self._holding(word)) if spot.string == word)
-        named = (
-            spot for spot in self.index.spots(snake, paths=self._holding(snake)) if self.index.before(spot, 4) == "def "
-        )
-        place: Place | None = next(strings, None) or next(named, None)
-        place = (
-            place
-            or next(self.index.spots(script), None)
-            or next((s for s in self.index.spots(" ".join(words)) if s.string), None)
-        )
-        if place:
+    def _subcommand(self, words: list[str], is_direct: bool) -> Finding:
+        *_, above, word = words
+        if place := self._command_declaration(words):
             return Finding("found", "command_declared", (place,))
-        if len(words) > 2:
-            return FOREIGN  # as likely an argument
-        declared = {spot.text: spot for spot in self._short_strings}
+        is_top = len(words) == 2
+        if not is_top and (not self._is_group(words[:-1]) or not self._command_declaration(words[:-1])):
+            return FOREIGN  # an argument
+        near = [spot for spot in self._short_strings if is_top or spot.path in self._files_of(above)]
+        declared = {spot.text: spot for spot in near}
         grade, names = nearest(word, declared)
-        why = f"No command of {words[0]} is called {word}."
-        actual = sole(grade, names)
-        texts = self.table.library.texts(self._files)
-        is_likely = grade >= Likeness.SWAPPED or any(_HAS_SUBCOMMANDS.search(text) for _, text in texts)
-        return Finding(
-            "suspect" if is_likely else "open",
-            "no_such_command",
-            tuple(declared[name] for name in names[:3]),
-            actual,
-            why,
-        )
+        has_commands = any(_HAS_SUBCOMMANDS.search(text) for _, text in self.table.library.texts(self._files))
+        is_likely = grade >= Likeness.SWAPPED or (has_commands and is_direct and word.replace("-", "").isalpha())
+        why = f"{' '.join(words[:-1])} has no command {word}."
+        places = tuple(declared[name] for name in names[:3])
+        return Finding("suspect" if is_likely else "open", "no_such_command", places, sole(grade, names), why)
+
+    def _command_declaration(self, words: list[str]) -> Spot | None:
+        """A string or a function of that name, in a file that also has the command above it."""
+        word, snake = words[-1], words[-1].replace("-", "_")
+        paths = self._files_of(words[-2]) if len(words) > 2 else self._files
+        defining = self.index.spots(snake, paths=[path for path in self.index.files_with(snake) if path in paths])
+        named = (spot for spot in defining if self.index.before(spot, 4) == "def ")
+        written = (spot for joiner in "- " for spot in self.index.spots(joiner.join(words)) if spot.zone != "code")
+        return self.index.as_string(word, paths) or next(named, None) or next(written, None) or self._elsewhere(words)
+
+    def _elsewhere(self, words: list[str]) -> Spot | None:
+        """A command of a group may be registered far from the command line, by a decorated function of its name."""
+        snake = words[-1].replace("-", "_")
+        spots = self.index.spots(snake, paths=self.index.files_with(snake)[:50]) if len(words) > 2 else ()
+        return next((spot for spot in spots if _DECORATED.search(self.index.before(spot, 400))), None)
+
+    def _files_of(self, command: str) -> set[str]:
+        snake = command.replace("-", "_")
+        return {path for path in self._files if snake in path} | set(
+            self.index.files_with(command)
+        ) & self._files.keys()
+
+    def _is_group(self, words: list[str]) -> bool:
+        """Whether the code shows the command to have commands of its own."""
+        snake = words[-1].replace("-", "_")
+        marks = (f"@{snake}.command", f"@{snake}_app.command", f"{snake}_parser.add_subparsers")
+        texts = self.table.library.texts(self._files_of(words[-1]))
+        return any(mark in text for _, text in texts for mark in marks)
 
     def _holding(self, text: str) -> list[str]:
         holding = self.index.files_with(text)
@@ -141,8 +155,13 @@ class Commands:
         why = f"{' '.join(words) or 'The code'} has no flag {flag}."
         finding = Finding("absent", "no_such_flag", places, sole(grade, names), why)
         if place:
-            is_open = any(each.is_open and not any(m.kind == "flag" for m in each.members) for each in commands)
-            return replace(finding, answer="open" if is_open else "suspect", reason="wrong_owner", actual=None)
+            is_complete = len(commands) == 1 and sum(each.kind == "flag" for each in own.values()) > 2
+            return replace(
+                finding,
+                answer="suspect" if is_complete and not commands[0].is_open else "open",
+                reason="wrong_owner",
+                actual=None,
+            )
         if self.index.outside_code(flag) and grade is not Likeness.RESPELT:
             return replace(finding, reason="only_outside_code")
         if grade is Likeness.RESPELT or own:
@@ -161,7 +180,7 @@ class Commands:
         return [spot for spot in self.index.matches(_SHORT_STRING, self._files) if spot.string]
 
     def _is_only_anothers(self, flag: str) -> bool:
-        """Whether only single commands declare the flag. One that a group or a shared decorator declares may be anywhere."""
+        """Whether only single commands declare the flag, and no group or shared decorator."""
         paths = [path for path in self.index.files_with(flag) if flag in self.table.library.read(path)]
         owners = [each.owner for path in paths[:8] for each in self.table.in_file(path, flag)]
         name = flag[2:].replace("-", "_")

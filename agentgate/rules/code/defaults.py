@@ -57,7 +57,7 @@ class Defaults:
             return None
         if any(each.agrees_with(other.quantity) for other in beside[:30] for each in settings):
             return None  # the sentence gives the true value too, so this number is something else
-        if self.settings.is_written_near(
+        if (subject is None and len(beside) > 2 and not self.is_small) or self.settings.is_written_near(
             subject.text.rpartition(".")[2] if subject else settings[0].place.name, stated
         ):
             return None
@@ -163,11 +163,18 @@ class Defaults:
             _DEFAULT_IS.search(self.text, max(0, start - 40), start) or _BY_DEFAULT.match(self.text, mention.end)
         ):
             return None
-        if not earlier or mention.text in _NO_VALUES or mention.is_called:
+        earlier = [
+            each
+            for each in earlier
+            if (self.judge.finding(each).category != "R1" and not each.peers[1:]) or each is earlier[0]
+        ]
+        if not earlier or mention.text in _NO_VALUES or mention.is_called or "." in mention.text:
             return None
         kind = bool if mention.text.lower() in ("true", "false") else str
-        settings = self._settings(earlier[-1], lambda each: isinstance(each.value, kind) and each.value != "")
-        spelt = {_spelt(each.value, mention.text): each for each in settings}
+        settings = self._settings(
+            earlier[-1], lambda each: isinstance(each.value, kind) and each.place.kind != "member"
+        )
+        spelt = {_spelt(each.value, mention.text): each for each in settings if each.value != ""}
         if mention.text in spelt:
             return _agrees(spelt[mention.text].place) if len(spelt) == 1 or kind is str else None
         is_prose = mention.kind == "word" and kind is str and sentence.block.kind != "row"

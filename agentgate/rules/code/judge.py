@@ -68,7 +68,7 @@ class Judge:
             return self.resolver.resolve(mention) if is_class else FOREIGN
         if owned and mention.is_labelled:
             return owned
-        if listed and (mention is not mention.peers[0] or self.reading.sentence(mention).block.kind == "row"):
+        if listed and self.reading.is_whole_item(mention):
             return listed
         if mention.is_labelled or self._stands_among_names(mention):
             alone = self.names.in_context(mention, self.names.by_itself(mention))
@@ -90,11 +90,8 @@ class Judge:
         value = self.values.judge(mention) if finding.reason != "member_of_owner" else None
         if value and value.answer == "found":
             return value
-        if value and finding.answer == "found":  # it exists, but is it this enum's?
-            is_surely_value = mention.is_plain or value.actual or mention.peers
-            return value if is_surely_value else replace(value, answer="open")
-        if value and value.answer in _DOUBTS:
-            return value
+        if value and finding.reason != "beside_its_peers" and (value.answer in _DOUBTS or finding.answer == "found"):
+            return value  # it may well exist, but it is not this enum's
         if finding.answer in ("absent", "suspect") and len(parts(mention.text)) > 1 and mention.marking != "block":
             string = judge_string(self.table, mention.text)
             return string if string.answer == "wrong" and string.actual else finding
@@ -176,11 +173,7 @@ class Judge:
         paths = {each.path for each in self.resolver.scopes.members(emitter.definitions).owners}
         if not paths or emitter.is_guess:
             return finding
-        if (
-            finding.answer == "absent"
-            and finding.reason == "not_declared"
-            and not call.text.endswith(("emit", "publish"))
-        ):
+        if finding.answer == "absent" and finding.reason == "not_declared" and call.text.endswith(("on", "once")):
             return replace(finding, answer="suspect")
         paths |= {path.replace(".d.ts", ".js") for path in paths}
         if finding.answer == "found" and not self.index.in_code(text, paths) and not self.index.is_small:

@@ -72,20 +72,17 @@ class Names:
         places = tuple(company.places[each] for each in names[:3]) or (company.holder,)
         why = f"{company.holder.full_name or company.holder.path} has the others of this list, but no {name}."
         finding = Finding("suspect", "not_beside_its_peers", places, sole(grade, names), why)
+        undecided = replace(finding, answer="open", actual=None)
+        is_slip = grade >= Likeness.MISTYPED and (company.is_strong or not mention.is_plain)
         if not self.index.in_code(name):
-            is_likely = grade >= Likeness.MISTYPED or (not mention.is_plain and not self.index.outside_code(name))
-            return (
-                finding
-                if is_likely or (company.is_strong and mention.kind != "word")
-                else replace(finding, answer="open")
-            )
-        peers = [each.text for each in mention.peers if each.text in company.places]
-        if style(name) != style(peers[0]) and grade is not Likeness.RESPELT:
+            is_invented = (company.is_strong or not mention.is_plain) and not self.index.outside_code(name)
+            return finding if is_slip or is_invented else undecided
+        first_held = next(each.text for each in mention.peers if each.text in company.places)
+        if style(name) != style(first_held) and grade is not Likeness.RESPELT:
             return None
-        if grade >= Likeness.MISTYPED and company.is_strong and not self.index.in_code(name, [company.holder.path]):
+        if is_slip and company.is_strong and not self.index.in_code(name, [company.holder.path]):
             return finding
-        is_odd = mention.is_plain or (company.hits > 2 and company.holder.kind != "module")
-        return replace(finding, answer="open", actual=None) if is_odd else None
+        return undecided if mention.is_plain or (company.hits > 2 and company.holder.kind != "module") else None
 
     def by_itself(self, mention: Mention) -> Finding:
         name = mention.text
@@ -124,7 +121,10 @@ class Names:
 
     def _in_wrong_case(self, mention: Mention) -> Finding | None:
         """A marked word that the code has as a string in another case, beside what the draft has beside it."""
-        for other in (mention.text.lower(), mention.text.upper()) if mention.marking in ("ticked", "quoted") else ():
+        is_acronym = mention.text.isupper() and not (self.index.is_small or mention.peers)
+        if mention.marking not in ("ticked", "quoted") or is_acronym:
+            return None
+        for other in (mention.text.lower(), mention.text.upper()):
             near = [path for paths in self._neighbourhoods(replace(mention, text=other)) for path in paths]
             if spot := self.index.as_string(other, None if self.index.is_small else near):
                 return Finding("suspect", "wrong_spelling", (spot,), other, f"The code spells it {other}.", "R1")

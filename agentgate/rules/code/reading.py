@@ -1,5 +1,6 @@
 """A draft's mentions, with the stance that it takes to each and the mentions around each."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
@@ -9,6 +10,8 @@ from agentgate.extract.mention import Mention
 from agentgate.extract.mentions import find_mentions
 from agentgate.extract.stance import Stance, is_hedged, stance_at
 from agentgate.rules.rule import Case
+
+_PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")
 
 
 class Reading:
@@ -100,6 +103,14 @@ class Reading:
 
     def is_hedged(self, mention: Mention) -> bool:
         return mention.marking != "block" and is_hedged(self.sentence(mention), mention.start)
+
+    def is_whole_item(self, word: Mention) -> bool:
+        """Whether a bare word is a whole item of its list, and not the end of what leads up to it or half a phrase."""
+        if self.sentence(word).block.kind == "row" and self.text[max(0, word.start - 4) : word.start].strip(
+            " *"
+        ).endswith("|"):
+            return True
+        return bool(word.peers) and word is not word.peers[0] and not _PHRASE_GOES_ON.match(self.text, word.end)
 
     def inline_list(self, mention: Mention) -> list[Mention]:
         """The list that it stands in within its sentence, or just itself."""

@@ -33,7 +33,9 @@ def infer(scopes: Scopes, name: str, used: set[str]) -> Receiver:
         return Receiver([each for each in named if folded(each.name) == folded(name)] or named[:3], False)
     most = max(scores.values())
     classes = [each for each in scores if scores[each] == most or each in named]
-    prefixes = {folded(each.name).removesuffix(folded(name)) for each in classes if each in named}
+    prefixes = {
+        folded(each.name).removesuffix(folded(name)) for each in classes if each in named and each.owner is each.file
+    }
     is_namesake = any(not each or each in scopes.imports.packages or each in table.folders for each in prefixes)
     return Receiver(classes, (is_namesake and 4 * most >= len(used)) or (most > 1 and 2 * most >= len(used)))
 

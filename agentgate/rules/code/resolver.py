@@ -9,7 +9,7 @@ from functools import cached_property
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
-from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
+from agentgate.rules.code.foreign import BUILT_IN, COMMON_MEMBERS, STANDARD_MODULES
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.receivers import Receiver, infer
 from agentgate.rules.code.scopes import Scope, Scopes
@@ -39,24 +39,31 @@ class Resolver:
     def _resolve(self, mention: Mention) -> Finding:
         if mention.kind == "module":
             return self._module(mention.text)
-        steps = _STEP.findall(mention.text)
+        steps, is_argument = _STEP.findall(mention.text), mention.kind in ("argument", "key")
         if mention.parent:
             owner = self.resolve(mention.parent)
             if not owner.definitions:
                 return FOREIGN if owner.answer == "foreign" else UNKNOWN_OWNER
-            if mention.kind in ("argument", "key"):
+            if is_argument:
                 return self._argument(mention, mention.parent, owner)
             return self._walk(self._results(mention.parent), steps, 0, owner.is_guess)
-        if mention.kind in ("argument", "key") or not steps:
+        if is_argument or not steps:
             return UNKNOWN_OWNER
-        if value := self.reading.mentions.value_of(steps[0], mention.start):
-            bound = self.resolve(value)
-            if bound.answer in ("foreign", "wrong", "suspect"):
-                return FOREIGN  # a wrong import fails once, where it stands
-            found = self._walk(self._results(value), steps, 1, bound.is_guess) if bound.definitions else UNKNOWN_OWNER
-            if found is not UNKNOWN_OWNER:
-                return found
+        value = self.reading.mentions.value_of(steps[0], mention.start)
+        if value and (found := self._bound(mention, value, steps)) is not UNKNOWN_OWNER:
+            return found
         return self._unbound(steps) if len(steps) > 1 else self._alone(steps[0])
+
+    def _bound(self, mention: Mention, value: Mention, steps: list[str]) -> Finding:
+        """A name whose first part the draft has imported or assigned."""
+        bound = self.resolve(value)
+        if not bound.definitions:  # a wrong import fails once, where it stands
+            return FOREIGN if bound.answer in ("foreign", "wrong", "suspect") else UNKNOWN_OWNER
+        found = self._walk(self._results(value), steps, 1, bound.is_guess)
+        # In another section, the same variable may well stand for something else.
+        is_far = self.reading.sentence(value).block.headings != self.reading.sentence(mention).block.headings
+        anew = self._unbound(steps) if is_far and found.answer != "found" and value.is_called else found
+        return anew if anew.answer == "found" else found
 
     def _results(self, mention: Mention) -> list[Definition]:
         found = self.resolve(mention).definitions
@@ -105,7 +112,8 @@ class Resolver:
         if root not in self._receivers:
             self._receivers[root] = infer(self.scopes, root, self._uses[root])
         if self._receivers[root].classes:
-            yield self._receivers[root].classes, 1, not self._receivers[root].is_confirmed
+            classes, is_confirmed = self._receivers[root]
+            yield classes, 1, not is_confirmed or steps[1] in COMMON_MEMBERS
         shared = set(self.index.files_with(steps[1]))
         if inner := [path for path in self.table.modules(root) if path in shared or "__init__" in path][:6]:
             yield [self.table.file(path) for path in inner], 1, True
@@ -164,5 +172,5 @@ class Resolver:
         paths = {each.path for each in scope.owners}
         if not scope.is_closed and (read := self.index.as_string(mention.text, paths)):  # as in `kwargs.get("name")`
             return Finding("found", "used_in_code", (read,))
-        takes_any = mention.kind == "argument" or scope.has_foreign_part
+        takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
         return missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)

@@ -130,11 +130,8 @@ class Settings:
                 given = _GIVEN_TO.search(self.index.before(spot)) if spot.zone == "code" else None
                 own = _telling_words(given[1]) if given else []
                 after = self.table.library.read(spot.path)[spot.start + len(digits) :][:3]
-                if (
-                    own
-                    and _said(own, said) >= max(1, len(own) - 1, len(own) > 1 and 2)
-                    and not re.match(r"\.0?[1-9]| [*/]", after)
-                ):
+                needed = 1 if len(digits.rstrip("0")) > 2 else len(own)  # a number such as 8888 is seldom chance
+                if own and _said(own, said) >= needed and not re.match(r"\.0?[1-9]| [*/]", after):
                     return spot
         return None
 

@@ -31,43 +31,46 @@ class Values:
         """None where nothing ties the mention to an enum."""
         if mention.is_called or mention.text.lower() in _NOT_VALUES:
             return None
-        doubts = []
-        for scope, is_tied in self._scopes(mention):
-            if member := spellings(scope.members).get(mention.text):
-                if mention.kind == "word" and not is_tied and not mention.text.isupper():
-                    return None
+        scopes = [(scope, is_tied) for scope, is_tied in self._scopes(mention) if scope.members]
+        for tied_only in (True, False):
+            meant = [(scope, is_tied) for scope, is_tied in scopes if is_tied or not tied_only]
+            member = next(filter(None, (spellings(scope.members).get(mention.text) for scope, _ in meant)), None)
+            if member and (tied_only or mention.kind != "word" or mention.text.isupper()):
                 return Finding("found", "member_of_enum", (member,), category="R1")
-            if scope.members and (finding := self._missing(mention, scope, is_tied)):
-                if finding.answer != "open" and is_tied and scope.is_closed and not mention.peers:
-                    return finding
-                doubts.append(finding)
-        return min(doubts, key=lambda each: (each.answer == "open", not each.actual), default=None)
+            doubts = (
+                [] if member else [each for scope, is_tied in meant if (each := self._missing(mention, scope, is_tied))]
+            )
+            best = min(doubts, key=lambda each: (each.answer == "open", not each.actual), default=None)
+            if best and (best.answer != "open" or not tied_only):
+                return best
+        return None
 
     def _missing(self, mention: Mention, scope: Scope, is_tied: bool) -> Finding | None:
         finding, grade = _not_among(mention.text, scope)
         is_slip = grade >= Likeness.MISTYPED
-        if mention.kind == "word" and not (mention.text.isupper() and is_slip):
-            return finding if is_tied and self._is_meant_as_value(mention, scope, grade) else None
-        if is_tied and (is_slip or scope.is_closed):
-            return (
-                replace(finding, answer="wrong")
-                if is_slip or (mention.parent and mention.marking == "block")
-                else finding
-            )
+        exact = [each for each in mention.peers[:60] if each.text in spellings(scope.members)]
+        if mention.kind == "word" and not (mention.text.isupper() and is_slip and is_tied):
+            return finding if is_tied and self._is_meant_as_value(mention, scope, grade, exact) else None
+        if is_tied and is_slip:
+            return replace(finding, answer="wrong")
+        # A name that the code has elsewhere may be no value at all, unless it stands among values.
+        may_be_name = not (mention.is_plain or mention.kind == "literal" or len(exact) > 1) and self.index.in_code(
+            mention.text
+        )
+        if is_tied and scope.is_closed and not may_be_name:
+            return finding
         if grade >= Likeness.SWAPPED and not self.index.as_string(mention.text):
             return finding if is_slip or not self.index.in_code(mention.text) else None
         return replace(finding, answer="open", actual=None) if is_tied else None
 
-    def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Likeness) -> bool:
+    def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Likeness, exact: list[Mention]) -> bool:
         """A bare word takes the case of its sentence, so `failed` is no slip for `FAILED`, unless others are exact."""
-        exact = [each for each in mention.peers if each.text in spellings(scope.members)]
         if len(exact) < 2:
             return grade is Likeness.RESPELT and style(mention.text) == "Capital" and not mention.peers
-        # A list in prose may have been taken to start a word early.
-        is_item = mention is not mention.peers[0] or self.reading.sentence(mention).block.kind == "row"
-        return grade >= Likeness.MISTYPED or (
-            scope.is_closed and is_item and style(mention.text) == style(exact[0].text)
-        )
+        if not self.reading.is_whole_item(mention):
+            return False
+        is_like_others = style(mention.text) == style(exact[0].text) and len(exact) >= 0.6 * len(mention.peers)
+        return grade >= Likeness.MISTYPED or (scope.is_closed and is_like_others)
 
     def _scopes(self, mention: Mention) -> Iterator[tuple[Scope, bool]]:
         """The enums that may be meant, and whether the draft ties the mention to each or only has them near."""
@@ -103,7 +106,7 @@ class Values:
         noun, text = parts(scope.owners[0].name)[-1], self.reading.text
         before = text[max(0, first.start - 30) : first.start].rstrip("`\"“'* ").lower().rpartition(noun)
         after = text[mention.end : mention.end + 20].lstrip("`\"”'* ").lower()
-        between = re.sub(r"^e?s\b", "", before[2]).strip()
+        between = re.sub(r"^e?s\b(?=.)", "", before[2]).strip()
         return bool(before[1] and _TAKES_VALUE.fullmatch(between)) or (
             after.startswith(noun) and mention.kind != "word"
         )
@@ -119,7 +122,15 @@ class Values:
             elif not found and owner.marking != "block":
                 name = owner.text.rpartition(".")[2]
                 found = list(self.table.named(name, most_files=4)) if self.table.count_files(name) < 60 else []
-            self._by_owner[owner] = self.scopes.values(found)
+            scope = self._by_owner[owner] = self.scopes.values(found)
+            # An ordinary name, such as `type`, may be another's than the few that were read.
+            scope.is_dynamic |= (
+                owner.is_plain
+                and not owner.parent
+                and owner.text.islower()
+                and self.table.count_files(owner.text) > 4
+                and not owner.is_called
+            )
         return self._by_owner[owner]
 
     def _named_in_words(self, mention: Mention) -> list[Scope]:

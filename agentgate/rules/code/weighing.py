@@ -70,6 +70,11 @@ def _if_proved(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     library = judge.library
     if finding.reason not in ("wrong_spelling", "wrong_method", "wrong_parameter_style") and library.gaps:
         return Finding("open", "search_incomplete", why=f"{finding.why} {library.absence_note()}")
-    if finding.answer != "wrong" and not mention.is_plain and (bundle := judge.index.bundle_with(mention.text)):
+    if (
+        finding.answer != "wrong"
+        and not mention.is_plain
+        and mention.kind != "flag"
+        and (bundle := judge.index.bundle_with(mention.text))
+    ):
         return Finding("open", "search_incomplete", why=f"It stands only in {bundle}, which is minified.")
     return replace(finding, answer="wrong")

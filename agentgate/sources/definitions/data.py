@@ -51,6 +51,7 @@ def _events(text: str, file: Definition) -> None:
                 key = holder.add(event.value, "attribute", line)
             else:
                 holder.add(event.value, "member", line, _scalar(event))
+                holder.is_open = True  # a list need not be all that is allowed
 
 
 def _scalar(event: yaml.ScalarEvent) -> Value:
@@ -77,3 +78,4 @@ def _toml(data: dict[str, Any], owner: Definition, text: str, start: int) -> Non
                 _toml(item, made, text, at)
             elif isinstance(item, str) and item is not value:
                 made.add(item, "member", line, item)
+                made.is_open = True

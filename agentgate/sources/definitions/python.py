@@ -173,6 +173,7 @@ def _give(made: Definition, node: ast.expr | None) -> None:
         made.is_open = True
     elif isinstance(node, ast.List | ast.Tuple | ast.Set) and made.name.lstrip("_").isupper():
         _add_values(made, node.elts)
+        made.is_open = True  # a list of strings need not be all that are allowed
     elif isinstance(node, ast.BoolOp):
         _give(made, node.values[-1])
     elif isinstance(node, ast.Call):
@@ -193,16 +194,19 @@ def _give_call(made: Definition, node: ast.Call) -> None:
     is_field = callee.rpartition(".")[2][:1].isupper() or callee in ("int", "float", "field", "frozenset")
     if default := keywords.get("default") or keywords.get("default_value"):
         _give(made, default)
-    elif first and (is_lookup or (is_field and _may_be_default(first[0]))):
+    elif first and not callee.endswith(("Enum", "Choice")) and (is_lookup or (is_field and _may_be_default(first[0]))):
         _give(made, first[0])
-    if not made.types and callee:
+    if callee.endswith(("Enum", "Choice")) and first and isinstance(first[0], ast.List | ast.Tuple):
+        _add_values(made, first[0].elts)
+        made.is_open = False
+    elif not made.types and callee:
         made.types = (callee,)
     for key, value in keywords.items():
         if key in ("choices", "values") and isinstance(value, ast.List | ast.Tuple):
             _add_values(made, value.elts)
         elif key in ("alias", "serialization_alias") and made.owner and isinstance(alias := _literal(value), str):
             made.owner.add(alias, "attribute", value.lineno).same_as = made.name
-        elif made.kind != "local" and not key.startswith("default"):
+        elif made.kind != "local" and not key.startswith("default") and key not in ("help", "description"):
             _give(made.add(key, "local" if callee.endswith("Field") else "attribute", value.lineno), value)
             made.is_open = True
 
