@@ -43,6 +43,8 @@ _SORTS = "option|method|event|hook|status|state|level|field|parameter|argument|s
 _PLACED_WORD = re.compile(
     rf"""(?:\b(?:[Tt]he|its|an?)[ ]|的\s?)(?P<labelled>[A-Za-z]{{3,}})
          (?=[ ](?:{_SORTS})\b|\s?(?:方法|属性|参数|选项|事件|字段))
+       | \b(?:on|to|of|for|in)[ ](?:the|an?|each|every|your)[ ]([a-z]{{3,}})\b(?![ ](?:{_SORTS})\b)
+       | \b([a-z]{{3,}})(?=['’]s\b|[ ](?:takes|accepts|emits|exposes|options|constructor)\b)
        | (?:(?<=[a-z,A][ ])|(?<=[^\x00-\x7f])|(?<=[^\x00-\x7f][ ]))([A-Z][a-z]{{2,}})\b
        | (?:\b(?:{_SORTS}|severity|priority|mode|type)[ ](?:is[ ]|of[ ]|to[ ]|becomes[ ])?|[为是]\s?)([A-Za-z]{{3,}})\b
        | \b([A-Z]{{4,}}|true|false)\b | (?<=\|)[ *]*([A-Za-z][A-Za-z-]+)[ *]*(?=\|)""",

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from agentgate.extract.mention import Marking, Mention, Mentions
 
 _TOKEN = re.compile(
-    r"""(?P<comment> \b[a-z]{2,8}://[^\s)]* | (?<![\w:])//[^\n]* | (?<!\S)\#[^\n]* | /\*(?s:.*?)(?:\*/|\Z) | \"\"\"(?s:.*?)(?:\"\"\"|\Z) )
+    r"""(?P<comment> \b[a-z]{2,8}://[^\s)]* | (?<![\w:])//[^\n]* | (?<!\S)\#[^\n]*
+                   | /\*(?s:.*?)(?:\*/|\Z) | \"\"\"(?s:.*?)(?:\"\"\"|\Z) )
       | (?P<string> [rbf]?(?:"[^"\n]{0,500}"|'[^'\n]{0,500}') | `[^`]{0,2000}` )
       | (?P<name> [A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)* )
       | \d[\w.]* | [=!<>+*/|&:-]?=[=>]* | \.\.\. | \S | \n""",

@@ -40,7 +40,8 @@ _WAS_REMOVED = _any_of(
     "已.{0,12}(?:移除|删除|废弃|弃用|更名|改名) 被(?:移除|删除|废弃) 不再 不存在 削除され 廃止",
 )
 _WILL_BE_MADE = _any_of(
-    r"(?:will|to|would|should) be (?:added|created|introduced|written|built), (?<=\()new, (?<=\()proposed, is new, stands for",
+    r"(?:will|to|would|should) be (?:added|created|introduced|written|built), (?<=\()new, (?<=\()proposed, is new"
+    ", stands for",
     "是新增 待新增 待实现",
 )
 _LOOSENS = _any_of(

@@ -82,7 +82,7 @@ def missing_from_code(table: Table, mention: Mention, name: str) -> Finding:
         return finding  # a constant of the draft's beside a variable of the code's, or the like
     if grade is Likeness.RESPELT:
         return replace(finding, answer="suspect" if mention.marking == "block" else "wrong", reason="wrong_spelling")
-    if seen:
+    if seen and not (grade is Likeness.MISTYPED and seen.path not in index.code_paths):
         return finding
     if grade is Likeness.MISTYPED and mention.marking != "block":
         return replace(finding, answer="wrong", reason="resembles_real_name")

@@ -181,8 +181,12 @@ class Commands:
 
     def _is_only_anothers(self, flag: str) -> bool:
         """Whether only single commands declare the flag, and no group or shared decorator."""
-        paths = [path for path in self.index.files_with(flag) if flag in self.table.library.read(path)]
-        owners = [each.owner for path in paths[:8] for each in self.table.in_file(path, flag)]
+        paths = [path for path in self._holding(flag) if self.index.as_string(flag, [path])]
+        owners = [
+            each.owner
+            for path in sorted(paths, key=self.table.library.size)[:3]
+            for each in self.table.in_file(path, flag)
+        ]
         name = flag[2:].replace("-", "_")
         return all(each and each.member(name) and each.name not in ("cli", "main", *self.programs) for each in owners)
 

@@ -57,20 +57,31 @@ class Defaults:
             return None
         if any(each.agrees_with(other.quantity) for other in beside[:30] for each in settings):
             return None  # the sentence gives the true value too, so this number is something else
-        if (subject is None and len(beside) > 2 and not self.is_small) or self.settings.is_written_near(
+        if self.settings.is_written_near(
             subject.text.rpartition(".")[2] if subject else settings[0].place.name, stated
         ):
             return None
         return _differs(settings, number, self.text)
 
     def _described(self, number: Number) -> tuple[list[Setting], bool]:
-        """The settings that the sentence names in words, and whether they are on an owner that it names too."""
+        """The settings that the sentence names in words, and whether an owner or a long name makes that sure."""
         near, wider = _said(self.text[slice(*self._clause(number.start))]), _said(number.sentence.text[:600])
-        named = (each for each in self.reading.in_sentence(number.start)[:10] if each.kind == "name")
-        members = [each for owner in named for each in self.judge.names.owners.scope_of(owner).members]
+        named = [
+            each for each in self.reading.around(Mention("word", "", number.start, "bare"), 1) if each.kind == "name"
+        ]
+        members = [each for owner in named[:6] for each in self.judge.names.owners.scope_of(owner).members]
+        holders = {
+            each.owner
+            for one in named[:6]
+            for each in self.judge.finding(one).definitions[:2]
+            if each.kind != "function"
+        }
+        members += [each for holder in holders if holder and holder.kind != "module" for each in holder.members]
         owned = self.settings.described(near, wider, members) if members else []
-        found = owned or self.settings.described(near, wider)
-        return [each for each in found if each.suits(number.quantity)], bool(owned)
+        found = [each for each in owned if each.suits(number.quantity)]
+        is_owned = bool(found)
+        found = found or [each for each in self.settings.described(near, wider) if each.suits(number.quantity)]
+        return found, is_owned or any(len(parts(each.place.name)) > 2 for each in found)
 
     def _clause(self, at: int) -> tuple[int, int]:
         sentence = self.reading.outline.sentence_at(at)

@@ -133,7 +133,7 @@ class Judge:
             return finding
         listed = self.names.in_company(mention)
         if finding is not UNKNOWN_OWNER:
-            return listed if listed and listed.answer != "open" else finding
+            return listed if listed and listed.answer == "suspect" else finding
         if listed and (listed.answer == "found" or listed.actual):
             return listed
         is_name = mention.text.isidentifier()
@@ -141,7 +141,20 @@ class Judge:
         is_own_variable = mention.text in self.reading.own_names and len(parts(mention.text)) < 3
         if mention.is_plain or loose.answer == "open" or (is_own_variable and loose.answer != "found"):
             return FOREIGN
+        if (
+            loose.answer == "found"
+            and mention.parent
+            and mention.parent.kind == "key"
+            and not self._is_nested_so(mention)
+        ):
+            return Finding(
+                "open", "other_owner", why=f"The code has {mention.text}, but nothing puts it under this key."
+            )
         return loose if loose.answer != "absent" or self._belongs_to_source(mention) else FOREIGN
+
+    def _is_nested_so(self, key: Mention) -> bool:
+        outer = key.parent.text if key.parent else ""
+        return bool(set(self.index.files_with(outer)) & set(self.index.files_with(key.text)))
 
     def _belongs_to_source(self, mention: Mention) -> bool:
         """Whether it is given to something of the source's, or beside keys that are."""

@@ -39,28 +39,24 @@ class Names:
     def in_context(self, mention: Mention, finding: Finding) -> Finding:
         """A member of something is not confirmed where the draft is speaking of something else."""
         name = mention.text
-        if (
-            finding.answer != "found"
-            or mention.marking == "block"
-            or name[0].isupper()
-            or (mention.is_called and self.table.is_top_level(name))
-        ):
+        if finding.answer != "found" or mention.marking == "block" or name[0].isupper() or self.index.is_small:
+            return finding
+        if any(each.kind == "module" or (each.owner and each.owner.kind == "module") for each in finding.definitions):
             return finding
         scopes = self.owners.in_context(mention)
         for scope in scopes:
             if found := scope.named(name):
                 return Finding("found", "member_of_owner", tuple(found))
-        if not scopes or self.index.is_small or self.table.is_top_level(name):
+        owners = [each for scope in scopes for each in scope.owners[:12]]
+        if not scopes or any(self.table.holds(each, name) for each in owners) or self._shares_owner(mention):
             return finding
-        beside = [
-            each
-            for other in self.reading.around(mention, 0)
-            if not other.is_plain
-            for each in self.index.files_with(other.text)[:3]
-        ]
-        is_near = self.index.in_code(name, {*beside, *(each.path for scope in scopes for each in scope.owners)})
         why = f"The code has {name}, but not on {scopes[0].owners[0].full_name}, which the draft is speaking of."
-        return finding if is_near else Finding("open", "other_owner", why=why)
+        return Finding("open", "other_owner", why=why)
+
+    def _shares_owner(self, mention: Mention) -> bool:
+        beside = {each.text for each in self.reading.around(mention, 0) if not each.is_plain} - {mention.text}
+        owners = (each.owner for each in self.table.named(mention.text, most_files=3)) if beside else ()
+        return any(owner and any(map(owner.member, beside)) for owner in owners)
 
     def in_company(self, mention: Mention) -> Finding | None:
         company, name = self.companies.of(mention), mention.text
@@ -89,6 +85,8 @@ class Names:
         if mention.is_plain:
             return self._plain(mention)
         if place := self._place_of(name) or self._composed(name):
+            if not isinstance(place, Definition) and self._is_only_local(name):
+                return Finding("open", "only_local", why="The code has it only as a variable inside a function.")
             return Finding("found", "defined" if isinstance(place, Definition) else "used_in_code", (place,))
         if name in STANDARD_MODULES or name in BUILT_IN or (name in self.reading.own_names and mention.kind == "name"):
             return FOREIGN
@@ -101,6 +99,11 @@ class Names:
         if modules := [path for path in self.table.modules(name) if path in self.index.code_paths]:
             return Definition(name, "module", modules[0])
         return self.index.in_code(name)
+
+    def _is_only_local(self, name: str) -> bool:
+        if self.index.in_code(f".{name}") or self.index.as_string(name):
+            return False
+        return any(each.value is None for each in self.table.named(name, ("local",), most_files=2))
 
     def _plain(self, mention: Mention) -> Finding:
         """An ordinary word counts only where the code has it beside what the draft has beside it."""

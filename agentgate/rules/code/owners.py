@@ -20,6 +20,7 @@ _OWNER_LAST = re.compile(
     r"of|(?:imported |exported |comes? )?from|(?:defined|lives?|found|available) (?:in|on)|位于|来自"
 )
 _MAYBE_OWNER_FIRST, _MAYBE_OWNER_LAST = ("with",), ("on", "to", "in")
+_GIVES = re.compile(r"\b(?:pass|passing|set|setting|call|calling|give)\b", re.IGNORECASE)
 _OWNER_KINDS = ("class", "function", "module")
 
 _Tie = Literal["firm", "loose", ""]
@@ -34,7 +35,10 @@ class Owners:
     def judge(self, mention: Mention) -> Finding | None:
         """None where the sentence names no owner for it, or the owner says nothing either way."""
         answers = []
+        is_free = mention.text[0].isupper()  # only a module owns a class
         for other in self.reading.around(mention, 0):
+            if is_free and not ("." in other.text or self.table.modules(other.text) or mention.text.isupper()):
+                continue
             if other in mention.peers or other.text == mention.text or not (scope := self.scope_of(other)).members:
                 continue
             tie = self._tie(mention, other, scope)
@@ -69,11 +73,12 @@ class Owners:
         return [each for each in scopes if each.members and each.owners[0].kind != "module"]
 
     def scope_of(self, owner: Mention) -> Scope:
-        """All that a class, function or module has or takes."""
+        """All that a class, function or module has or takes. The word "worker" stands for a class `Worker`."""
         if owner not in self._scopes:
-            is_ordinary = owner.is_plain and owner.text.islower() and not owner.is_called
-            is_name = owner.kind in ("name", "word") and not is_ordinary
-            found = self.resolver.resolve(owner).definitions if is_name else []
+            if owner.is_plain and owner.text.islower() and not owner.is_called:
+                found = self.table.types(owner.text.title()) if owner.kind == "word" and not owner.peers else []
+            else:
+                found = self.resolver.resolve(owner).definitions if owner.kind in ("name", "word") else []
             self._scopes[owner] = self._everything_of([each for each in found if each.kind in _OWNER_KINDS])
         return self._scopes[owner]
 
@@ -101,8 +106,10 @@ class Owners:
             return "firm" if is_first and self._is_owner_column(mention, other) else ""
         listed = self.reading.inline_list(mention)
         gap = " ".join(_PADDING.sub(" ", self.reading.gap(other, listed[0] if is_first else listed[-1])).split())
-        if (_OWNER_FIRST if is_first else _OWNER_LAST).fullmatch(gap):
-            return "firm"
+        lead = self.reading.text[max(0, listed[0].start - 20) : listed[0].start]
+        is_given = not is_first and gap in ("to", "on") and _GIVES.search(lead)
+        if (_OWNER_FIRST if is_first else _OWNER_LAST).fullmatch(gap) or is_given:
+            return "loose" if other.kind == "word" and other.text.islower() and mention.is_plain else "firm"
         if is_first and gap.endswith(" its") and scope.owners[0].kind == "class":
             return "firm"
         return "loose" if gap in (_MAYBE_OWNER_FIRST if is_first else _MAYBE_OWNER_LAST) else ""

@@ -32,7 +32,8 @@ def infer(scopes: Scopes, name: str, used: set[str]) -> Receiver:
     if not scores:
         return Receiver([each for each in named if folded(each.name) == folded(name)] or named[:3], False)
     most = max(scores.values())
-    classes = [each for each in scores if scores[each] == most or each in named]
+    exact = [each for each in scores if folded(each.name) == folded(name) and scores[each] == most]
+    classes = [each for each in scores if scores[each] == most or each in named] if not exact else exact
     prefixes = {
         folded(each.name).removesuffix(folded(name)) for each in classes if each in named and each.owner is each.file
     }

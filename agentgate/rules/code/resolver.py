@@ -92,7 +92,8 @@ class Resolver:
         for starts, first, is_guess in self._starts(steps):
             finding = self._walk(starts, steps, first, is_guess)
             if finding.answer == "found":
-                return finding
+                is_disputed = is_guess and best.answer in ("wrong", "suspect") and not best.is_guess
+                return replace(best, answer="open", actual=None) if is_disputed else finding
             best = finding if best is UNKNOWN_OWNER else best
         is_foreign = steps[0] in BUILT_IN or steps[0] in STANDARD_MODULES
         return FOREIGN if is_foreign and (best is UNKNOWN_OWNER or best.is_guess) else best

@@ -1,7 +1,7 @@
 """The values that the code gives to constants, defaults and settings, found by name or by the words of a sentence."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -94,18 +94,26 @@ class Settings:
 
     def described(self, near: set[str], wider: set[str], among: list[Definition] | None = None) -> list[Setting]:
         """The numbers whose name the words spell out, as "retries 3 times" does `MAX_RETRIES`."""
-        names = (
-            {each.name for each in among} if among else {n for word in near for n in self._constants.get(word[:4], ())}
-        )
+        names = {each.name for each in among} if among else self._candidates(near)
         scores: dict[str, float] = {}
         for name in names:
             own = _telling_words(name)
             if own and _said(own, wider) == len(own) and _said(own, near):
                 is_limit = bool({"max", "limit"} & set(parts(name))) and bool(near & _LIMIT_WORDS)
                 scores[name] = _said(own, near) + is_limit / 2 + len(own) / 4
-        best = sorted(name for name in scores if scores[name] == max(scores.values()))[:6]
-        among = among or [each for name in best for each in self.table.named(name, ("attribute", "parameter"), 3)]
-        return [setting for each in among if each.name in best for setting in self.of(each) if setting.is_number]
+        for score in sorted(set(scores.values()), reverse=True)[:2]:
+            best = sorted(name for name in scores if scores[name] == score)[:6]
+            held = among or [each for name in best for each in self.table.named(name, _HOLDS_VALUE, most_files=3)]
+            if found := [one for each in held if each.name in best for one in self.of(each) if one.is_number]:
+                return found
+        return []
+
+    def _candidates(self, said: set[str]) -> set[str]:
+        """In a large source, a name that is no constant must have two of the words."""
+        stems = sorted(word[:4] for word in said if len(word) > 2 and word not in _SILENT_WORDS)[:20]
+        counts = Counter(name for stem in dict.fromkeys(stems) for name in self.index.words_containing(stem))
+        spelt = {name for name, count in counts.items() if count > 1 and len(_telling_words(name)) > 1}
+        return spelt.union(*(self._constants.get(word[:4], ()) for word in said))
 
     @cached_property
     def _constants(self) -> dict[str, set[str]]:

@@ -15,7 +15,8 @@ from agentgate.rules.code.scopes import Scope
 _TAKES_VALUE = re.compile(
     r"(?:(?:field|option|value|enum|parameter|argument|property)s? ?)?"
     r"(?:[:=|(]|==|of|to|becomes|equals|(?:is |be )?set to|(?:can|may|must|will|should) be"
-    r"|is|are|takes|accepts|values are|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
+    r"|is|are|takes|accepts|values are"
+    r"|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
 )
 _NOT_VALUES = ("true", "false", "none", "null", "undefined")
 

@@ -1,4 +1,4 @@
-"""What calls declare, whatever the language: routes, router prefixes, command-line flags and environment defaults."""
+"""What calls declare, whatever the language: routes, router prefixes, command-line flags and defaults."""
 
 import re
 from dataclasses import dataclass, field
@@ -44,8 +44,18 @@ def record(call: Call, owner: Definition) -> None:
     elif strings and (name == "getenv" or call.receiver.endswith("environ")):
         default = call.arguments[1] if len(call.arguments) > 1 else None
         owner.add(strings[0], "attribute", call.line, default)
+    elif _is_named_default(call):
+        owner.add(strings[0], "local", call.line, call.arguments[1])
     else:
         _routes(call, owner, name, strings)
+
+
+def _is_named_default(call: Call) -> bool:
+    """As in `options.get("retries", 3)` and `Setting("retries", 3)`."""
+    match call.arguments:
+        case [str(name), int() | float(), *_]:
+            return name.isidentifier() and (call.name in ("get", "pop", "setdefault") or call.name[:1].isupper())
+    return False
 
 
 def _mount(call: Call, owner: Definition, prefix: str, router: str) -> None:

@@ -25,7 +25,7 @@ _WRAPPERS = frozenset(
     """Optional Union Required NotRequired ReadOnly Final ClassVar Type type Unpack Awaitable Coroutine Mapped
     List list Sequence Iterable Iterator AsyncIterator Generator AsyncGenerator Set set Tuple tuple""".split()  # noqa: SIM905
 )
-_MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|path\(|\(["']{2}[,)]""")
+_MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|path\(|\(["']{2}[,)]|["'],\s*\d""")
 
 
 def read(text: str, file: Definition) -> None:

@@ -101,6 +101,14 @@ class Table:
     def is_top_level(self, name: str) -> bool:
         return any(each.owner and each.owner.kind == "module" for each in self.declared(name))
 
+    def holds(self, owner: Definition, text: str) -> bool:
+        """Whether the code of a class or function has `text` anywhere in its body."""
+        later = (each.line for each in (owner.owner.members if owner.owner else ()) if each.line > owner.line)
+        end = min(later, default=None)
+        spots = (spot for spot in self.index.spots(text, paths=[owner.path]) if spot.zone in ("code", "string"))
+        lines = map(self.index.line_of, islice(spots, 50)) if owner.path in self.library.paths else ()
+        return any(owner.line <= line and (end is None or line < end) for line in lines)
+
     def count_files(self, name: str) -> int:
         return len(self._candidates(name))
 
