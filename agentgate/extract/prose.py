@@ -13,6 +13,8 @@ _ROUTE = r"/(?:[\w:*$%.~=&?/-]|\{[\w:.*]{1,40}\}|<[\w:-]{1,40}>)*"
 _PIECES = re.compile(
     rf"""``(?P<double>[^`]{{1,500}})`` | `(?P<ticked>[^`]{{1,500}})` | <code>(?P<tagged>[^<]{{1,500}})</code>
        | (?P<url>\b[a-z]{{2,8}}://[^\s`"')|]+) | \]\([^()\s]{{0,500}}\) | </?[a-z]{{1,10}}(?:\s[^<>]{{0,300}})?>
+       | (?P<imports>\bfrom[ ][\w.]{{1,200}}[ ]import[ ]\w+(?:,[ ]\w+(?=[,.;\n]|$))*
+                    |\bimport[ ]\{{[^{{}}]{{1,300}}\}}[ ]from[ ]['"][^'"\s]{{1,100}}['"])
        | (?<!\w)["“'‘「](?P<quoted>[^\s"“”'‘’「」`]{{1,100}}?)[,.]?["”'’」](?!\w)
        | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){_ROUTE})
        | (?P<token>(?:(?<![\w-])--|\./|@)?[\w$](?:[\w$]|\\_|[./:@-](?=\w)|/\.(?=\w))*+)""",
@@ -61,6 +63,8 @@ def read_prose(text: str, sentence: Sentence, mentions: Mentions, with_words: bo
                 at = _bare(text, match, sentence.end, mentions)
         elif group == "route":
             add_route(text, match.start(), match[0].rstrip(".:?*"), "bare", mentions)
+        elif group == "imports":
+            read_snippet(text, match.start(), at, "bare", mentions)
         elif group == "url":
             add_local_url(text, match.start(), at, "bare", mentions)
         elif group:

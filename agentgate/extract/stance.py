@@ -19,7 +19,7 @@ def _any_of(words: str, unspaced: str) -> re.Pattern[str]:
 
 
 _PROPOSES = _any_of(
-    r"""new(?! [A-Z]\w+\(), propos(?:e|es|ed|ing), planned, future, hypothetical, custom, home-(?:made|grown), in-house
+    r"""new, propos(?:e|es|ed|ing), planned, future, hypothetical, custom, home-(?:made|grown), in-house
     (?:our|your|my|its|their) own, your, introduc(?:e|ing), invent, creat(?:e|ing), defin(?:e|ing), writ(?:e|ing)
     (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add|build|implement|expose|export)
     (?:call|name) (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?, and add
@@ -58,6 +58,7 @@ _PIECE = r"""(?:`[^`\n]{1,80}`|[\w./-]{0,60}(?:[_./]\w|[a-z][A-Z])[\w./()-]{0,60
 _JOINER = r"(?:,? (?:and|or|nor) |, |\s?[、和或]\s?)"
 _EARLIER_IN_LIST = re.compile(rf"(?<![\w./-])(?:{_PIECE}{_JOINER}){{1,8}}[`\"“]?$")
 _LATER_IN_LIST = re.compile(rf"(?:\([^()]{{0,40}}\))?[`\"”]?(?:{_JOINER}{_PIECE}){{0,8}}")
+_CONSTRUCTS = re.compile(r"\bnew (?=[\w.]{1,80}[(<])")
 _ANOTHER_PIECE = re.compile(r"`[^`]+`|\w_\w|[a-z][A-Z]\w+ ")
 _PLACEHOLDER = re.compile(
     r"^<.*>$|\.\.\.|…|(?<![A-Za-z])(?:[Mm]y|[Yy]our|[Ss]ome|[Ff]oo|[Bb]a[rz]|[Xx]{3,}|[Ee]xample|[Aa]cme)(?![a-z])"
@@ -72,7 +73,7 @@ def stance_at(outline: Outline, start: int, end: int) -> Stance:
         return "placeholder"
     if sentence.block.kind == "code":
         return "asserted"
-    before = _EARLIER_IN_LIST.sub("", text[max(sentence.start, start - 3 * _REACH) : start])[-_REACH:]
+    before = _EARLIER_IN_LIST.sub("", _before(sentence, start, 3 * _REACH))[-_REACH:]
     rest = _LATER_IN_LIST.match(text, end, sentence.end)
     after = text[rest.end() if rest else end : sentence.end][:_REACH]
     if _governs_forward(_REMOVES, before) or _governs_back(_WAS_REMOVED, after):
@@ -88,11 +89,17 @@ def is_hedged(sentence: Sentence, at: int | None = None) -> bool:
     The piece may then well be the writer's own, and only a clear contradiction should fail it.
     """
     heading = sentence.block.headings[-1] if sentence.block.headings else ""
-    end = len(sentence.text) if at is None else at - sentence.start
-    before = sentence.text[max(0, end - 4 * _REACH) : end]
+    before = _before(sentence, sentence.end if at is None else at, 4 * _REACH)
     return any(cues.search(before) for cues in (_LOOSENS, _PROPOSES, _REMOVES)) or any(
         cues.search(heading) for cues in (_PROPOSES, _REMOVES)
     )
+
+
+def _before(sentence: Sentence, at: int, reach: int) -> str:
+    """The sentence up to an offset, without the `new` of a constructor call, which is no cue."""
+    end = max(0, at - sentence.start)
+    first = max(0, end - reach)
+    return _CONSTRUCTS.sub("    ", sentence.text[first : end + _REACH])[: end - first]
 
 
 def _governs_forward(cues: re.Pattern[str], before: str) -> bool:

@@ -25,7 +25,8 @@ def _against_code(case: Case) -> Iterator[Ruling]:
     judge = Judge(case)
     defaults = Defaults(judge)
     for mention in judge.reading.mentions.found:
-        finding = defaults.of_text(mention) or weigh(judge, mention)
+        is_default = defaults.is_stated_default(mention)
+        finding = (defaults.of_text(mention) if is_default else None) or weigh(judge, mention, is_default)
         if finding.answer != "foreign":
             yield from rulings(case, mention, finding)
     for beside in numbers(judge.reading):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import FOREIGN, Finding, Place
@@ -83,13 +84,18 @@ class Commands:
         return said[named[-1] :][:1] if named else []
 
     def _functions(self, words: list[str]) -> list[Definition]:
-        """The functions that may be the command: named as its last word, in a file that is named as the one before."""
-        name = words[-1].replace("-", "_")
-        defining = (path for path in self.index.files_with(name) if f"def {name}(" in self.table.library.read(path))
-        paths = [path for path in defining if path in self._files]
-        if len(words) > 2:
-            paths = [path for path in paths if words[-2].replace("-", "_") in path]
-        return [each for path in paths[:5] for each in self.table.in_file(path, name) if each.kind == "function"]
+        """The functions that may be the command: named as its last word, or decorated with it."""
+        word, snake = words[-1], words[-1].replace("-", "_")
+        files = [path for path in self._files if len(words) == 2 or words[-2].replace("-", "_") in path]
+        opening = re.compile(rf"""\n(?:async )?def {snake}\(|command\((?:name=)?["']{re.escape(word)}["']""")
+        holding = {*self.index.files_with(word), *self.index.files_with(snake)}
+        found = []
+        for spot in islice(self.index.matches(opening, (path for path in files if path in holding)), 3):
+            line = self.index.line_of(spot)
+            found += [
+                each for each in self.table.file(spot.path).members if each.kind == "function" and each.line >= line
+            ][:1]
+        return list(dict.fromkeys(found))
 
     def _subcommand(self, words: list[str], is_direct: bool) -> Finding:
         *_, above, word = words
@@ -181,14 +187,17 @@ class Commands:
 
     def _is_only_anothers(self, flag: str) -> bool:
         """Whether only single commands declare the flag, and no group or shared decorator."""
-        paths = [path for path in self._holding(flag) if self.index.as_string(flag, [path])]
+        paths = [path for path in self._holding(flag) if self.index.in_code(flag, [path])]
         owners = [
             each.owner
             for path in sorted(paths, key=self.table.library.size)[:3]
             for each in self.table.in_file(path, flag)
         ]
-        name = flag[2:].replace("-", "_")
-        return all(each and each.member(name) and each.name not in ("cli", "main", *self.programs) for each in owners)
+        shared = ("cli", "main", *self.programs)
+        return all(
+            each and each.kind == "function" and each.name not in shared and "option" not in each.name
+            for each in owners
+        )
 
     def _declaration(self, flag: str) -> Place | None:
         for spot in self.index.spots(flag, paths=self._holding(flag)):

@@ -58,7 +58,11 @@ class Companies:
         close = [each for each in holders if len(texts & spellings(_held(each)).keys()) >= 2]
         companies = [self._company(each, texts) for each in close[:30]] + [self._strings(path, texts) for path in paths]
         best = max(companies, key=lambda each: (each.hits, each.is_enum, each.holder.kind != "module"), default=None)
-        return best if best and best.hits >= needed else None
+        if best is None or best.hits < needed:
+            return None
+        rivals = [each for each in companies if each.hits == best.hits and each.is_enum == best.is_enum]
+        is_ambiguous = any(texts & each.places.keys() != texts & best.places.keys() for each in rivals)
+        return None if is_ambiguous and best.is_enum else best
 
     def _company(self, holder: Definition, texts: set[str]) -> Company:
         scope = self.scopes.values([holder]) if has_values(holder) else self.scopes.members([holder])

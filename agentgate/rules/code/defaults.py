@@ -19,7 +19,7 @@ _SAYS_CHOICE = re.compile(
     re.IGNORECASE,
 )
 _DEFAULT_IS = re.compile(
-    r"(?:defaults? to|default(?: value| \w+)? is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
+    r"(?:defaults? to|default(?: [\w`]+){0,4} is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
 )
 _EQUATES = re.compile(r"(?:\w+ )?\(|is|are|of|is set to|[为是（]|\(?(?:HTTP|status) ?(?:code)?")
 _BY_DEFAULT = re.compile(r"[`\"'”]* by default")
@@ -158,38 +158,39 @@ class Defaults:
         is_too_common = mention.is_plain and not shared and not self.is_small and finding.reason != "member_of_owner"
         return [] if is_too_common else named_so or shared or found
 
+    def is_stated_default(self, mention: Mention) -> bool:
+        """Whether the draft gives the mention as the default of something."""
+        if mention.marking == "block" or mention.parent or mention.kind not in ("name", "literal", "word"):
+            return False
+        if self.reading.sentence(mention).block.kind == "row" and _SAYS_DEFAULT.search(
+            self._column_title(mention.start)
+        ):
+            return True
+        before = _DEFAULT_IS.search(self.text, max(0, mention.start - 60), mention.start)
+        return bool(before or _BY_DEFAULT.match(self.text, mention.end))
+
     def of_text(self, mention: Mention) -> Finding | None:
         """A default that is a word, as in "`mode` defaults to `fast`"."""
-        if mention.marking == "block" or mention.parent or mention.kind not in ("name", "literal", "word"):
-            return None
-        sentence, start = self.reading.sentence(mention), mention.start
-        earlier = [
-            each
-            for each in self.reading.in_sentence(start)[:30]
-            if each.start < start and each.kind in ("name", "flag")
-        ]
-        if sentence.block.kind == "row":
-            earlier = earlier[:1] if _SAYS_DEFAULT.search(self._column_title(start)) else []
-        elif not (
-            _DEFAULT_IS.search(self.text, max(0, start - 40), start) or _BY_DEFAULT.match(self.text, mention.end)
-        ):
-            return None
-        earlier = [
-            each
-            for each in earlier
-            if (self.judge.finding(each).category != "R1" and not each.peers[1:]) or each is earlier[0]
-        ]
-        if not earlier or mention.text in _NO_VALUES or mention.is_called or "." in mention.text:
+        if mention.text in _NO_VALUES or mention.is_called or "." in mention.text:
             return None
         kind = bool if mention.text.lower() in ("true", "false") else str
-        settings = self._settings(
-            earlier[-1], lambda each: isinstance(each.value, kind) and each.place.kind != "member"
-        )
-        spelt = {_spelt(each.value, mention.text): each for each in settings if each.value != ""}
+
+        def is_wanted(setting: Setting) -> bool:
+            return isinstance(setting.value, kind) and setting.value != "" and setting.place.kind != "member"
+
+        is_row = self.reading.sentence(mention).block.kind == "row"
+        earlier = [each for each in self.reading.in_sentence(mention.start)[:30] if each.start < mention.start]
+        named = [each for each in earlier if each.kind in ("name", "flag") or (is_row and each is earlier[0])]
+        named = [each for each in named if self.judge.finding(each).category != "R1"]
+        settings = self._settings(named[0 if is_row else -1], is_wanted) if named else []
+        if not named:
+            said = _said(self.text[self._clause(mention.start)[0] : mention.start])
+            settings = list(filter(is_wanted, self.settings.described(said, said)))
+        spelt = {_spelt(each.value, mention.text): each for each in settings}
         if mention.text in spelt:
             return _agrees(spelt[mention.text].place) if len(spelt) == 1 or kind is str else None
-        is_prose = mention.kind == "word" and kind is str and sentence.block.kind != "row"
-        if len(spelt) != 1 or is_prose or (not mention.is_plain and self.judge.table.is_top_level(mention.text)):
+        is_prose = mention.kind == "word" and kind is str and not is_row
+        if len(spelt) != 1 or is_prose or not (named or self.is_small) or self.judge.table.types(mention.text):
             return None
         ((actual, setting),) = spelt.items()
         why = f"{setting.place.full_name} is {actual}."

@@ -38,8 +38,15 @@ class Imports:
             stems = [posixpath.normpath(posixpath.join(folder, entry)) for entry in [*entries, "index", "src/index"]]
             return list(dict.fromkeys(path for stem in stems for path in self.table.module_at(stem)))
         ending = name.replace(".", "/")
+        first, _, rest = ending.partition("/")
+        if "__init__.py" in self.library.paths and [first] == [source.name for source in self.library.sources]:
+            return self.table.module_at(rest) if rest else ["__init__.py"]  # the source is the package's own folder
         found = [path for path in self.table.modules(ending) if path.endswith(_PYTHON)]
-        return [path for path in found if f"{path[: path.rindex(ending)]}__init__.py" not in self.library.paths]
+        return [path for path in found if not self._is_in_package(path[: path.rindex(ending)])]
+
+    def _is_in_package(self, folder: str) -> bool:
+        above = (folder[: at + 1] for at, mark in enumerate(folder) if mark == "/")
+        return any(f"{each}__init__.py" in self.library.paths for each in above)
 
     def submodules(self, module: Definition, name: str) -> list[Definition]:
         if module.owner or not module.path.endswith("__init__.py"):

@@ -30,8 +30,8 @@ class Judge:
         self.library, self.reading = case.library, case.derived(Reading)
         self.resolver = Resolver(self.reading, case.library.derived(Scopes))
         self.table, self.index = self.resolver.table, self.resolver.index
-        companies = Companies(self.resolver.scopes)
-        self.names, self.values = Names(self.resolver, companies), Values(self.resolver, companies)
+        self.names = Names(self.resolver, Companies(self.resolver.scopes))
+        self.values = Values(self.resolver, self.names)
         self._findings: dict[Mention, Finding] = {}
 
     def finding(self, mention: Mention) -> Finding:

@@ -12,7 +12,9 @@ from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 from agentgate.rules.code.owners import Owners
 from agentgate.rules.code.resolver import Resolver
 from agentgate.sources.definitions import Definition
+from agentgate.sources.definitions.definition import Kind
 
+_LOCAL: tuple[Kind, ...] = ("local",)
 _FEW_FILES = 40
 _NO_OWNER = Finding("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
 
@@ -103,7 +105,7 @@ class Names:
     def _is_only_local(self, name: str) -> bool:
         if self.index.in_code(f".{name}") or self.index.as_string(name):
             return False
-        return any(each.value is None for each in self.table.named(name, ("local",), most_files=2))
+        return any(each.value is None for each in self.table.named(name, _LOCAL, most_files=2))
 
     def _plain(self, mention: Mention) -> Finding:
         """An ordinary word counts only where the code has it beside what the draft has beside it."""

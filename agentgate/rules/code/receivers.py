@@ -33,7 +33,7 @@ def infer(scopes: Scopes, name: str, used: set[str]) -> Receiver:
         return Receiver([each for each in named if folded(each.name) == folded(name)] or named[:3], False)
     most = max(scores.values())
     exact = [each for each in scores if folded(each.name) == folded(name) and scores[each] == most]
-    classes = [each for each in scores if scores[each] == most or each in named] if not exact else exact
+    classes = exact or [each for each in scores if scores[each] == most or each in named]
     prefixes = {
         folded(each.name).removesuffix(folded(name)) for each in classes if each in named and each.owner is each.file
     }

@@ -94,7 +94,8 @@ class Resolver:
             if finding.answer == "found":
                 is_disputed = is_guess and best.answer in ("wrong", "suspect") and not best.is_guess
                 return replace(best, answer="open", actual=None) if is_disputed else finding
-            best = finding if best is UNKNOWN_OWNER else best
+            is_better = best is UNKNOWN_OWNER or (best.is_guess and finding.actual and not best.actual)
+            best = finding if is_better else best
         is_foreign = steps[0] in BUILT_IN or steps[0] in STANDARD_MODULES
         return FOREIGN if is_foreign and (best is UNKNOWN_OWNER or best.is_guess) else best
 
@@ -102,8 +103,12 @@ class Resolver:
         """Each thing that the first name may be, surest first: its definitions, the next step, and if it is a guess."""
         root = steps[0]
         if root not in self.reading.own_names:
-            if modules := self.imports.module(root):
-                yield modules, 1, False
+            if modules := self.imports.module(root):  # `app` is as likely a variable as the file app.py
+                yield (
+                    modules,
+                    1,
+                    any(each.member(root) or each.member(root.title()) for each in modules if _is_script(each)),
+                )
             if root[0].isupper() and (declared := self.table.declared(root)):
                 yield declared, 1, False
         if root in BUILT_IN or root[0].isupper():
@@ -175,3 +180,7 @@ class Resolver:
             return Finding("found", "used_in_code", (read,))
         takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
         return missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
+
+
+def _is_script(module: Definition) -> bool:
+    return module.path.endswith(".py") and not module.path.endswith("__init__.py")

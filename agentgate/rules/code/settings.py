@@ -54,6 +54,8 @@ class Setting:
 
     def suits(self, stated: Quantity) -> bool:
         """Whether its name says that it measures what the stated quantity does."""
+        if not self.is_number:
+            return False
         dimension, name = stated.unit.dimension if stated.unit else "", "_".join(parts(self.place.name))
         if self.unit:
             return bool(dimension and self.meanings(stated))
@@ -93,7 +95,7 @@ class Settings:
         return [setting for each in named for setting in self.of(each)]
 
     def described(self, near: set[str], wider: set[str], among: list[Definition] | None = None) -> list[Setting]:
-        """The numbers whose name the words spell out, as "retries 3 times" does `MAX_RETRIES`."""
+        """The settings whose name the words spell out, as "retries 3 times" does `MAX_RETRIES`."""
         names = {each.name for each in among} if among else self._candidates(near)
         scores: dict[str, float] = {}
         for name in names:
@@ -104,7 +106,7 @@ class Settings:
         for score in sorted(set(scores.values()), reverse=True)[:2]:
             best = sorted(name for name in scores if scores[name] == score)[:6]
             held = among or [each for name in best for each in self.table.named(name, _HOLDS_VALUE, most_files=3)]
-            if found := [one for each in held if each.name in best for one in self.of(each) if one.is_number]:
+            if found := [one for each in held if each.name in best for one in self.of(each)]:
                 return found
         return []
 

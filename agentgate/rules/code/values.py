@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
-from agentgate.rules.code.company import Companies
 from agentgate.rules.code.enums import Enums, spellings
 from agentgate.rules.code.finding import Finding
 from agentgate.rules.code.likeness import Likeness, nearest, parts, style
+from agentgate.rules.code.names import Names
 from agentgate.rules.code.resolver import Resolver
 from agentgate.rules.code.scopes import Scope
 
@@ -22,9 +22,9 @@ _NOT_VALUES = ("true", "false", "none", "null", "undefined")
 
 
 class Values:
-    def __init__(self, resolver: Resolver, companies: Companies) -> None:
+    def __init__(self, resolver: Resolver, names: Names) -> None:
         self.resolver, self.reading, self.scopes = resolver, resolver.reading, resolver.scopes
-        self.table, self.index, self.companies = resolver.table, resolver.index, companies
+        self.table, self.index, self.names, self.companies = resolver.table, resolver.index, names, names.companies
         self._by_owner: dict[Mention, Scope] = {}
         self._by_sentence: dict[int, list[Scope]] = {}
 
@@ -91,6 +91,16 @@ class Values:
         for scope in self._named_in_words(mention):
             yield scope, self._is_beside_noun(mention, first, scope) or self._has_company(mention, scope)
 
+    def is_given_as_value(self, mention: Mention) -> bool:
+        """Whether the draft says that some name has this value."""
+        first = self.reading.inline_list(mention)[0]
+        earlier = (each for each in self.reading.around(mention, 0) if each.kind == "name" and each.start < first.start)
+        gaps = (self.reading.gap(each, first) for each in earlier if each not in mention.peers)
+        return any(
+            gap not in ("", "(", "|", ":", "of", "to", "takes", "accepts") and _TAKES_VALUE.fullmatch(gap)
+            for gap in gaps
+        )
+
     def _has_company(self, mention: Mention, scope: Scope) -> bool:
         """Whether the rest of the sentence's marked words, two at least, are values of the enum."""
         alike = [
@@ -115,6 +125,9 @@ class Values:
     def _of(self, owner: Mention) -> Scope:
         if owner not in self._by_owner:
             found = self.resolver.resolve(owner).definitions
+            is_owned = bool(found)
+            if not found and owner.kind == "name" and (owned := self.names.judge(owner)).reason == "member_of_owner":
+                found, is_owned = owned.definitions, True
             if owner.is_called:  # its first argument, in each overload
                 parameters = (
                     [m for m in each.members if m.kind == "parameter"] for each in self.scopes.callables(found, Scope())
@@ -125,13 +138,7 @@ class Values:
                 found = list(self.table.named(name, most_files=4)) if self.table.count_files(name) < 60 else []
             scope = self._by_owner[owner] = self.scopes.values(found)
             # An ordinary name, such as `type`, may be another's than the few that were read.
-            scope.is_dynamic |= (
-                owner.is_plain
-                and not owner.parent
-                and owner.text.islower()
-                and self.table.count_files(owner.text) > 4
-                and not owner.is_called
-            )
+            scope.is_dynamic |= owner.is_plain and not is_owned and self.table.count_files(owner.text) > 4
         return self._by_owner[owner]
 
     def _named_in_words(self, mention: Mention) -> list[Scope]:

@@ -7,15 +7,29 @@ from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 
+_UNCONFIRMED_VALUE = Finding(
+    "open",
+    "value_not_defined",
+    why="The code has this word, but is not seen to give it as this value.",
+    category="other",
+)
 
-def weigh(judge: Judge, mention: Mention) -> Finding:
+
+def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
     """The answer is `found`, `wrong`, `open`, or `foreign` for what is no claim."""
     finding, reading = judge.finding(mention), judge.reading
     if finding.answer == "foreign":
         return finding
     stance = reading.stance(mention)
     if finding.answer == "found":
-        return FOREIGN if stance == "removed" else finding
+        if stance == "removed":
+            return FOREIGN
+        is_value = (
+            finding.reason != "member_of_enum"
+            and mention.marking != "block"
+            and judge.values.is_given_as_value(mention)
+        )
+        return _UNCONFIRMED_VALUE if (is_default or is_value) and not _is_class(finding) else finding
     if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
     if finding.answer == "absent" and not reading.is_hedged(mention):
@@ -23,6 +37,10 @@ def weigh(judge: Judge, mention: Mention) -> Finding:
     if finding.answer == "wrong" or (finding.answer == "suspect" and not reading.is_hedged(mention)):
         return _if_proved(judge, mention, finding)
     return replace(finding, answer="open", actual=None)
+
+
+def _is_class(finding: Finding) -> bool:
+    return any(each.kind in ("class", "enum", "alias") for each in finding.definitions)
 
 
 def _from_context(judge: Judge, mention: Mention, finding: Finding) -> Finding:
