@@ -162,6 +162,7 @@ class Commands:
         finding = Finding("absent", "no_such_flag", places, sole(grade, names), why)
         if place:
             is_complete = len(commands) == 1 and sum(each.kind == "flag" for each in own.values()) > 2
+            is_complete &= isinstance(place, Spot) and "@" in self.index.before(place, 40)  # not added at run time
             return replace(
                 finding,
                 answer="suspect" if is_complete and not commands[0].is_open else "open",

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from agentgate.core.words import FILLER
 from agentgate.extract.mention import Mention
 from agentgate.extract.stance import is_hedged
 from agentgate.rules.code.finding import Finding, Place
+from agentgate.rules.code.foreign import BUILT_IN
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.numbers import Number, in_unit
@@ -22,6 +24,7 @@ _DEFAULT_IS = re.compile(
     r"(?:defaults? to|default(?: [\w`]+){0,4} is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
 )
 _EQUATES = re.compile(r"(?:\w+ )?\(|is|are|of|is set to|[为是（]|\(?(?:HTTP|status) ?(?:code)?")
+_DEFAULT_OF_TOPIC = re.compile(r"(?:[Dd]efaults?(?: value)?(?: is| to| of)?|默认值?[为是]?)[:：]?[\s`*]*$")
 _BY_DEFAULT = re.compile(r"[`\"'”]* by default")
 _CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
 _NO_VALUES = ("None", "null", "undefined")
@@ -131,32 +134,48 @@ class Defaults:
         named = [each for each in self.reading.in_sentence(number.start)[:30] if each.kind not in ("route", "path")]
         if number.sentence.block.kind != "row":
             named = [each for each in named if each.kind != "word" or each.is_labelled]
-            is_alone = not named and self._says_default(number.start)  # "Default: 30", under the name's own line
-            earlier = self.reading.around(Mention("word", "", number.start, "bare"), 1) if is_alone else []
-            earlier = [each for each in earlier if each.kind != "word"]
-            named = [each for each in named if min(beside[:30], key=lambda other: distance(each, other)) is number]
-            named = sorted(named, key=lambda each: distance(each, number)) or (earlier if len(earlier) == 1 else [])
+            mine = [each for each in named if min(beside[:30], key=partial(distance, each)) is number]
+            named = sorted(mine, key=lambda each: distance(each, number))[:4] or self._topic(number.start, named)
         for mention in named[:4]:
             if found := self._settings(mention, lambda each: each.is_number):
                 return mention, found
         return None, []
 
+    def _topic(self, at: int, named: list[Mention]) -> list[Mention]:
+        """What "Default: 30" or "It defaults to 30" is said of: the name that opens the item, sentence or section."""
+        sentence, here = self.reading.outline.sentence_at(at), Mention("word", "", at, "bare")
+        if named or not _DEFAULT_OF_TOPIC.search(self.text, max(sentence.start, at - 60), at):
+            return []
+        opening = self.reading.in_sentence(sentence.block.start)[:1] if sentence.block.kind == "item" else []
+        earlier = [each for each in self.reading.around(here, 1) if each.start >= sentence.block.start]
+        for found in (opening, earlier, self.reading.in_heading(here)):
+            names = [each for each in found if each.kind in ("name", "flag") and each.text not in BUILT_IN]
+            if len(names) == 1:
+                return names
+        return []
+
     def _settings(self, mention: Mention, is_wanted: Callable[[Setting], bool]) -> list[Setting]:
         """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
         finding = self.judge.finding(mention)
-        if finding.answer != "found":
+        if finding.answer != "found" and finding.reason != "no_owner_named":
             return []
         owned = [each for found in finding.definitions for each in self.settings.of(found) if is_wanted(each)]
         if owned and finding.reason not in ("defined", "used_in_code"):
             return owned
         found = owned + [each for each in self.settings.called(mention.text.rpartition(".")[2]) if is_wanted(each)]
         company = {each.text for each in mention.peers[:30]} - {mention.text}
-        shared = [
-            each for each in found if each.place.owner and sum(map(bool, map(each.place.owner.member, company))) > 1
+        owners = [
+            *finding.definitions,
+            *(each for scope in self.judge.names.owners.in_context(mention) for each in scope.owners[:1]),
         ]
-        named_so = [each for each in found if "default" in each.place.full_name.lower()]
-        is_too_common = mention.is_plain and not shared and not self.is_small and finding.reason != "member_of_owner"
-        return [] if is_too_common else named_so or shared or found
+        files = {_stem(each.path) for each in owners}
+        narrowings = (
+            [each for each in found if _stem(each.place.path) in files and finding.reason != "defined"],
+            [each for each in found if "default" in each.place.full_name.lower()],
+            [each for each in found if each.place.owner and sum(map(bool, map(each.place.owner.member, company))) > 1],
+        )
+        is_too_common = mention.is_plain and len({each.value for each in found}) > 1
+        return next(filter(None, narrowings), [] if is_too_common else found)
 
     def is_stated_default(self, mention: Mention) -> bool:
         """Whether the draft gives the mention as the default of something."""
@@ -182,6 +201,7 @@ class Defaults:
         earlier = [each for each in self.reading.in_sentence(mention.start)[:30] if each.start < mention.start]
         named = [each for each in earlier if each.kind in ("name", "flag") or (is_row and each is earlier[0])]
         named = [each for each in named if self.judge.finding(each).category != "R1"]
+        named = named or self._topic(mention.start, [])
         settings = self._settings(named[0 if is_row else -1], is_wanted) if named else []
         if not named:
             said = _said(self.text[self._clause(mention.start)[0] : mention.start])
@@ -199,6 +219,11 @@ class Defaults:
 
 def _said(text: str) -> set[str]:
     return {word for word in parts(text) if word not in FILLER and word.isalpha()}
+
+
+def _stem(path: str) -> str:
+    """What a file of declarations shares with the file that implements them."""
+    return path.rpartition("/")[2].partition(".")[0]
 
 
 def _spelt(value: object, like: str) -> str:

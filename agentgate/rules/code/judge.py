@@ -147,14 +147,13 @@ class Judge:
             and mention.parent.kind == "key"
             and not self._is_nested_so(mention)
         ):
-            return Finding(
-                "open", "other_owner", why=f"The code has {mention.text}, but nothing puts it under this key."
-            )
+            return Finding("open", "other_owner", why=f"The code has {mention.text}, but nothing puts it here.")
         return loose if loose.answer != "absent" or self._belongs_to_source(mention) else FOREIGN
 
-    def _is_nested_so(self, key: Mention) -> bool:
-        outer = key.parent.text if key.parent else ""
-        return bool(set(self.index.files_with(outer)) & set(self.index.files_with(key.text)))
+    def _is_beside_parent(self, key: Mention) -> bool:
+        """Whether one file has both the key and the call or key that it is given to."""
+        outer = key.parent.text.rpartition(".")[2] if key.parent else ""
+        return not set(self.index.files_with(outer)).isdisjoint(self.index.files_with(key.text))
 
     def _belongs_to_source(self, mention: Mention) -> bool:
         """Whether it is given to something of the source's, or beside keys that are."""

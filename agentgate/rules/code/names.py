@@ -142,7 +142,7 @@ class Names:
             theirs = self.index.files_with(other.text.rpartition(".")[2]) if other.text != mention.text else []
             if 0 < len(theirs) <= _FEW_FILES and other.kind != "word":
                 yield sorted((path for path in theirs if path in mine), key=self.table.library.size)
-        if len(holding) <= 3 or mention.is_called:
+        if (len(holding) <= 3 and not mention.peers) or mention.is_called:
             yield holding
 
     def _composed(self, name: str) -> Place | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 
 from agentgate.core.quantities import Quantity, unit_named
 from agentgate.rules.code.likeness import parts, same_word
@@ -21,6 +22,10 @@ _SILENT_WORDS = frozenset(
 )
 _LIMIT_WORDS = frozenset({"max", "maximum", "most", "up", "limit", "limits", "limited", "cap", "capped", "caps"})
 _TIME_WORDS = re.compile(r"timeout|delay|interval|ttl|wait|backoff|period|age$|expir|window|retention|duration")
+_GIVES_VALUE = (
+    r"""\b["']?(?:, *\d|[^\n=]{0,60}(?:[=:?]|\|\|)\s*(?:[\w.]+\(\s*(?:default=)?)?"""
+    r"""(?:[-\d"']|[Tt]rue|[Ff]alse|[A-Z_]{4}|[\w.]*(?i:default))| *[=!]==? *(?:null|undefined))"""
+)
 _GIVEN_TO = re.compile(r"""(\w+)["']?(?:: [\w\[\] |.]{1,40})?\s*[=:]\s*(?:\w+\(\s*(?:default=)?)?$""")
 
 
@@ -45,6 +50,8 @@ class Setting:
                 return [Quantity(value, unit_named(each)) for each in order]
             case "bytes":
                 return [Quantity(value, unit_named("byte"))]
+            case "months":
+                return [Quantity(value, stated.unit)] if "month" in self.place.name.lower() else []
             case "percent":
                 return [Quantity(value * 100 if value <= 1 else value, stated.unit)] if 0 <= value <= 100 else []
         return [Quantity(value, stated.unit)]
@@ -90,9 +97,17 @@ class Settings:
         return [found] if found else self.scopes.type_named(name, definition)
 
     def called(self, name: str) -> list[Setting]:
-        spellings = dict.fromkeys([name, name.lstrip("-").replace("-", "_")])
-        named = (each for spelt in spellings for each in self.table.named(spelt, _HOLDS_VALUE, most_files=6))
-        return [setting for each in named for setting in self.of(each)]
+        """Every value that the code gives to `name`, in the files that seem to give it one."""
+        found = []
+        for spelt in dict.fromkeys([name, name.lstrip("-").replace("-", "_")]):
+            gives = re.compile(re.escape(spelt) + ("" if spelt[0] == "-" else _GIVES_VALUE))
+            texts = self.table.library.texts(
+                path for path in self.index.files_with(spelt) if not path.endswith(".d.ts")
+            )
+            paths = islice((path for path, text in texts if gives.search(text)), 8)
+            named = (each for path in paths for each in self.table.in_file(path, spelt) if each.kind in _HOLDS_VALUE)
+            found += [setting for each in named for setting in self.of(each)]
+        return found
 
     def described(self, near: set[str], wider: set[str], among: list[Definition] | None = None) -> list[Setting]:
         """The settings whose name the words spell out, as "retries 3 times" does `MAX_RETRIES`."""
@@ -105,8 +120,8 @@ class Settings:
                 scores[name] = _said(own, near) + is_limit / 2 + len(own) / 4
         for score in sorted(set(scores.values()), reverse=True)[:2]:
             best = sorted(name for name in scores if scores[name] == score)[:6]
-            held = among or [each for name in best for each in self.table.named(name, _HOLDS_VALUE, most_files=3)]
-            if found := [one for each in held if each.name in best for one in self.of(each)]:
+            found = [one for each in among or () if each.name in best for one in self.of(each)]
+            if found := found or [one for name in best for one in self.called(name)]:
                 return found
         return []
 
