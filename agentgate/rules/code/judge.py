@@ -141,12 +141,7 @@ class Judge:
         is_own_variable = mention.text in self.reading.own_names and len(parts(mention.text)) < 3
         if mention.is_plain or loose.answer == "open" or (is_own_variable and loose.answer != "found"):
             return FOREIGN
-        if (
-            loose.answer == "found"
-            and mention.parent
-            and mention.parent.kind == "key"
-            and not self._is_nested_so(mention)
-        ):
+        if loose.answer == "found" and mention.parent and not self._is_beside_parent(mention):
             return Finding("open", "other_owner", why=f"The code has {mention.text}, but nothing puts it here.")
         return loose if loose.answer != "absent" or self._belongs_to_source(mention) else FOREIGN
 
