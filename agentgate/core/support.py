@@ -16,7 +16,8 @@ _LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]
 _TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
 _LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
-_PROSE_ABBREVIATION = re.compile(r"Q[1-4]|[A-Z][a-z]?[A-Z]s")  # Q2 and PhDs are names, not identifiers
+_PROSE_ABBREVIATION = re.compile(r"Q[1-4]|[A-Z][a-z]?[A-Z]s?")  # Q2, YoY and PhDs are names, not identifiers
+_CONNECTIVES = stems("because however if about very other can could may might would will own try like up out")
 _QUARTERS = ("first", "second", "third", "fourth")
 _IMPLIED = {"single": 1, "both": 2, "double": 2, "doubled": 2, "triple": 3, "tripled": 3}
 _IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)})\b")
@@ -161,6 +162,7 @@ def _missing_words(claim: str, evidence: str, opens_sentence: bool) -> str | Non
         if not _has_name(name, evidence, given):
             return f"no quote holds the name {name.rstrip('.')!r}"
     wanted = stems(_blanked(claim, names))
+    wanted = wanted - _CONNECTIVES or wanted
     if len(wanted & given) < _SHARE_OF_WORDS * len(wanted):
         return "the quotes share too few words with the draft"
     return None
@@ -175,6 +177,8 @@ def _has_name(name: str, evidence: str, given: set[str]) -> bool:
         if re.search(r"\b" + r"(?:\.|[a-z]+ )?".join(initials) + r"[a-z]*\b", evidence):
             return True
         return not given.isdisjoint(stems(initials))
+    if _PROSE_ABBREVIATION.fullmatch(name) and re.search(r"(?i)\b" + r"\w+[ -]".join(name), evidence):
+        return True
     return not given.isdisjoint(stems(name) | stems(name.removesuffix("s")))
 
 

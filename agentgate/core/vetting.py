@@ -17,7 +17,7 @@ from agentgate.core.words import occurrences, one_line
 _MAX_QUOTES = 20
 _MAX_NOTE_CHARS = 1000
 _CATEGORIES = ("R1", "R2", "R3", "R4", "R5", "R6", "R7")
-_CODE_CATEGORIES = ("R1", "R4", "R6")
+_CODE_CATEGORIES = ("R1", "R6")  # values and keys, which are exact even when they look like words
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ _HAS_WORD = re.compile(r"[^\W_]")
 _FENCE = re.compile(r"(?:`{3,}|~{3,})[ \t]*[\w+#.-]*")
 _CODE_SPAN_OR_STOP = re.compile(r"``[^`]{1,500}``|`[^`]{1,500}`|(?P<stop>[.!?][\"'”’)\]*_]*(?=\s)|[。！？][”」）]?)")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
+    r"(?:\b(?:e\.g|i\.e|vs|cf|et al|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|(?:^|[\s.])[A-Z])$"
 )
 _NEXT_CHARACTER = re.compile(r"\s*(\S?)")
