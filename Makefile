@@ -19,6 +19,7 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m scripts.generate_docs
+	$(BIN)/python tests/checks/test_report_schema.py
 
 benchmark: $(VENV)/.core
 	$(BIN)/python -m benchmarks

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from agentgate.agents.brief import Brief, brief_for
 from agentgate.agents.drafter import Drafter
+from agentgate.agents.examiner import Examiner
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.intake import GivenDraft, take_in
 from agentgate.agents.stretch import stretch
-from agentgate.agents.verification import Examiner, Verification
+from agentgate.agents.verification import Verification
 from agentgate.checks.policy import Policy
 from agentgate.core import footer, machine
 from agentgate.core.decisions import Decision

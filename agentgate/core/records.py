@@ -72,6 +72,7 @@ class Evidence(Record):
 
     locator: str
     quote: str
+    location: str | None = Field(default=None, description="For docx, PDF and HTML: the page, heading or paragraph.")
     accessed: str | None = Field(default=None, description="For a web page, the ISO date on which it was read.")
 
 

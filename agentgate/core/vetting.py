@@ -11,6 +11,7 @@ from agentgate.core.grounding import Found, OwnWork, find_quote
 from agentgate.core.outline import Outline
 from agentgate.core.receipts import Receipt
 from agentgate.core.records import Claim, Verdict
+from agentgate.core.refutations import Refutations
 from agentgate.core.support import WordTest, unsupported
 from agentgate.core.words import occurrences, one_line
 
@@ -39,6 +40,7 @@ class Vetter:
     own: OwnWork
     digest_of: Callable[[str], str]
     word_test: WordTest | None = None
+    refutations: Refutations = field(default_factory=Refutations)
 
     def vet(self, submitted: Iterable[object], claims: Mapping[str, Claim], receipts: Sequence[Receipt]) -> Vetted:
         """Sort the verdicts on `claims`. A claim with no verdict is in neither part."""
@@ -117,14 +119,18 @@ class Vetter:
             return Refusal("PASS needs a quote, copied exactly from one of your tool results", blocks=True)
         text, sentence = self.outline.text, self.outline.sentence_at(claim.start)
         is_literal = claim.origin == "extracted" and claim.category in _CODE_CATEGORIES
+        evidence = "\n".join(each.own_words or each.text for each in found)
         lack = unsupported(
             claim.quote,
-            "\n".join(each.own_words or each.text for each in found),
+            evidence,
             paths=[each.origin for each in found if each.is_file],
             is_code=is_literal or text.count("`", sentence.start, claim.start) % 2 == 1,
             opens_sentence=not re.search(r"[^\W_]", text[sentence.start : claim.start]),
             word_test=self.word_test,
         )
+        # With a word test of the user's, draft and source share no words, so words say nothing of a rewording.
+        if claim.must_pass and not (lack or self.word_test) and self.refutations.merely_rewords(claim.quote, evidence):
+            lack = "the quotes lack the very words that carry this claim"
         if lack:
             return Refusal(f"the PASS is unsupported: {lack}", blocks=True)
         return _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))

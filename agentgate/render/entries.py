@@ -82,7 +82,10 @@ def claim_entry(claim: Claim) -> Entry:
         location=claim.location,
         actual=claim.actual,
         remarks=tuple((label, text) for label, text in remarks.items() if text),
-        evidence=claim.evidence,
+        evidence=tuple(
+            each.but(locator=f"{each.locator.rpartition(':')[0]}, {each.location}") if each.location else each
+            for each in claim.evidence
+        ),
     )
 
 

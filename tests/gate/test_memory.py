@@ -116,6 +116,15 @@ def test_no_fact_cannot_launder_a_fail():
     assert gate([FALSE, "Thank you for reading."], at_first(honestly, no_fact)).run_sync().status == "emitted"
 
 
+@pytest.mark.parametrize(
+    ("revision", "status"),
+    [("The desk truly opens daily.", "needs_human"), (DESK, "emitted")],
+)
+def test_a_mere_rewording_cannot_pass_on_the_source_that_refuted_it(revision, status):
+    model = at_first(lambda claim: fails(claim, DESK), lambda claim: passes(claim, DESK))
+    assert gate(["The desk opens daily.", revision], model).run_sync().status == status
+
+
 def submit(*given):
     return call("submit_verdicts", verdicts=list(given))
 

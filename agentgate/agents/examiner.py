@@ -1,0 +1,36 @@
+"""What a Verifier brings to the VERIFY step."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agentgate.core.events import Profile
+from agentgate.sources.source import Source
+from agentgate.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from agentgate.agents.hearing import Hearing
+    from agentgate.checks.policy import Policy
+    from agentgate.core.support import WordTest
+    from agentgate.rules.rule import Rule
+
+
+@dataclass(frozen=True)
+class Examiner:
+    sources: tuple[Source, ...]
+    tools: tuple[Tool, ...]
+    rules: "tuple[Rule, ...]"
+    deliverable: str | None
+    word_test: "WordTest | None"
+    hear: Callable[[str, "Hearing"], Awaitable[None]] | None
+    """None where there are only rules."""
+
+    def profile(self, policy: "Policy", sources: Sequence[Source], emit_tools: Sequence[str] = ()) -> Profile:
+        return Profile(
+            stakes=policy.stakes,
+            max_unverifiable=policy.max_unverifiable,
+            checks=policy.check_names,
+            sources=tuple(source.name for source in (*self.sources, *sources)),
+            judges_prose=self.hear is not None,
+            emit_tools=tuple(emit_tools),
+        )

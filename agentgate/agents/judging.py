@@ -1,0 +1,125 @@
+"""Sends what the rules left open to the Verifier, in concurrent batches."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agentgate.agents.examiner import Examiner
+from agentgate.agents.hearing import Hearing
+from agentgate.checks.citing import as_asked, citations_in, without_markers
+from agentgate.checks.subject import Question, Setting, Subject
+from agentgate.core.events import Judged
+from agentgate.core.grounding import OwnWork
+from agentgate.core.records import Claim
+from agentgate.core.refutations import Refutations
+from agentgate.core.vetting import Vetter
+from agentgate.core.words import one_line, stems
+from agentgate.rules.builtin import lookup_tools
+from agentgate.sources.documents import Documents
+from agentgate.sources.file_tools import tools_for
+from agentgate.sources.library import Library
+from agentgate.store.journal import Journal
+from agentgate.tools.threads import all_of
+from agentgate.tools.tool import Tool
+
+# Past this, each batch sees its own stretch of the draft, or tokens would grow with the square of its length.
+_WHOLE_DRAFT_CHARS = 40_000
+_EXCERPT_MARGIN_CHARS = 1000
+
+
+class _Docket(NamedTuple):
+    """Claims, and what they are judged against."""
+
+    claims: list[Claim]
+    tools: list[Tool]
+    library: Library
+
+
+@dataclass(frozen=True)
+class Judging:
+    journal: Journal
+    examiner: Examiner
+    setting: Setting
+    admit: Callable[[Sequence[Claim]], tuple[Claim, ...]]
+
+    async def judge_open_claims(self) -> None:
+        current, library = self.journal.state.current, self.setting.library
+        waiting = [claim for claim in current.claims if claim.is_open]
+        if self.examiner.hear is None or not waiting:
+            return
+        # A user's tool takes the place of a built-in one of the same name.
+        tools = {each.name: each for each in (*tools_for(library), *lookup_tools(library), *self.examiner.tools)}
+
+        def record(claims: Sequence[Claim]) -> None:
+            self.journal.append(Judged(draft_hash=current.draft_hash, claims=self.admit(claims)))
+
+        # A citation after a full stop is a sentence of its own, with nothing in it for a model to judge.
+        citations = citations_in(Subject(self.setting))
+        bare = {
+            claim.id: claim.but(verdict="NO_FACT", judged_by="rule", reason="citation")
+            for claim in (waiting if citations else ())
+            if claim.may_be_no_fact
+            and not claim.reopened
+            and not stems(without_markers(citations, claim.quote, claim.start))
+        }
+        if bare:
+            record(list(bare.values()))
+        waiting = [claim for claim in waiting if claim.id not in bare]
+        await self._hear([_Docket(waiting, list(tools.values()), library)], record)
+
+    async def ask_of_documents(self, questions: Sequence[Question], record: Callable[[Sequence[Claim]], None]) -> None:
+        """Whether cited documents support a claim: the same hearing, with those documents as the only source."""
+        dockets: dict[frozenset[str], _Docket] = {}
+        for claim, documents in questions:
+            if (cited := frozenset(documents)) not in dockets:
+                library = Library([Documents(documents)])
+                dockets[cited] = _Docket([], tools_for(library), library)
+            dockets[cited].claims.append(claim)
+        await self._hear(dockets.values(), record)
+
+    async def _hear(self, dockets: Iterable[_Docket], record: Callable[[Sequence[Claim]], None]) -> None:
+        state, hear, meter = self.journal.state, self.examiner.hear, self.setting.meter
+        own = OwnWork([one_line(each.draft.text) for each in state.inspections], state.written_texts)
+        fails = Refutations(
+            [claim for each in state.inspections[:-1] for claim in each.claims if claim.verdict == "FAIL"]
+        )
+        citations = citations_in(Subject(self.setting))
+        turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
+        has_failed = False
+
+        async def hear_batch(batch: Sequence[Claim], docket: _Docket) -> None:
+            nonlocal has_failed
+            vetter = Vetter(self.setting.outline, own, docket.library.digest, self.examiner.word_test, fails)
+            written = {claim.id: claim for claim in batch}
+            asked = [as_asked(claim, citations) for claim in batch]
+
+            def record_as_written(claims: Sequence[Claim]) -> None:
+                record([each.but(quote=written[each.id].quote, source=written[each.id].source) for each in claims])
+
+            hearing = Hearing(asked, docket.tools, vetter, meter, record_as_written if citations else record)
+            async with turnstile:
+                if has_failed or hear is None:  # batches under way finish, but the rest do not each meet an outage
+                    return
+                try:
+                    await hear(_shown(self.setting.outline.text, batch), hearing)
+                except BaseException:
+                    has_failed = True
+                    raise
+
+        size = meter.limits.batch_size
+        await all_of(
+            hear_batch(each.claims[at : at + size], each) for each in dockets for at in range(0, len(each.claims), size)
+        )
+
+
+def _shown(text: str, batch: Sequence[Claim]) -> str:
+    if len(text) <= _WHOLE_DRAFT_CHARS:
+        return text
+    spans: list[tuple[int, int]] = []
+    for claim in batch:
+        start, end = max(0, claim.start - _EXCERPT_MARGIN_CHARS), claim.end + _EXCERPT_MARGIN_CHARS
+        if spans and start <= spans[-1][1]:
+            start, end = spans[-1][0], max(end, spans.pop()[1])
+        spans.append((start, end))
+    return "\n[…]\n".join(["", *(text[start:end] for start, end in spans), ""])
