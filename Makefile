@@ -3,13 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXTRAS := anthropic,openai,cost,docx,pdf,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
 
-.PHONY: demo test lint docs benchmark test-local test-live
+.PHONY: demo test test-lowest lint docs benchmark test-local test-live
 
 demo: $(VENV)/.core
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo/demo.sh
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n auto
+
+# The same tests at the lowest versions that pyproject.toml allows.
+test-lowest: $(VENV)/.core
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv venv -q --clear --seed --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install -q --compile-bytecode --python .venv-lowest --resolution lowest-direct -e ".[$(EXTRAS)]" --group dev
+	.venv-lowest/bin/python -m pytest -q -n auto
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

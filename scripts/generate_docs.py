@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 import inspect
 import re
+import textwrap
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -27,6 +28,23 @@ PUBLIC_MODULES = [
     "agentgate.integrations.pydantic_ai",
     "agentgate.integrations.temporal",
 ]
+
+
+# Members that other parts of the package call, and users do not.
+PLUMBING = {
+    "Record": "but",
+    "Source": "listing read canonical on_disk tools",
+    "Folder": "place",
+    "Web": "lists",
+    "Claim": "is_open is_downgrade failed may_be_no_fact reopened basis",
+    "CheckResult": "stops",
+    "Tool": "function parameters given copied hiding using",
+    "Toolbox": "__init__ offered only_reads",
+    "Store": "append hold events",
+    "Result": "__init__",
+    "Run": "__init__",
+    "Subject": "__init__",
+}
 
 
 def states():
@@ -63,18 +81,15 @@ def _class(name, kind):
     if issubclass(kind, BaseException):
         yield f"class {name}({kind.__base__.__name__})"
         return
-    fields = _fields(kind)
-    has_own_init = not fields and _is_ours(kind.__init__)
+    hidden = {member for base in kind.__mro__ for member in PLUMBING.get(base.__name__, "").split()}
+    fields = [each for each in _fields(kind) if each not in hidden]
+    has_own_init = "__init__" not in hidden and not fields and _is_ours(kind.__init__)
     yield f"class {_call(name, kind.__init__) if has_own_init else name}"
     members = {key: value for base in reversed(kind.__mro__) if _is_ours(base) for key, value in vars(base).items()}
-    public = {key: value for key, value in members.items() if not key.startswith(("_", "model_")) and key not in fields}
-    methods = [
-        key
-        for key in public
-        if inspect.isroutine(getattr(kind, key)) and inspect.isfunction(getattr(public[key], "__func__", public[key]))
-    ]
+    public = {key: value for key, value in members.items() if not key.startswith(("_", "model_")) and key not in {*fields, *hidden}}
+    methods = [key for key in public if inspect.isroutine(getattr(kind, key)) and inspect.isfunction(getattr(public[key], "__func__", public[key]))]
     if attributes := [*fields, *(key for key in public if key not in methods)]:
-        yield "    " + ", ".join(f".{key}" for key in attributes)
+        yield from textwrap.wrap(", ".join(f".{key}" for key in attributes), 110, initial_indent="    ", subsequent_indent="    ")
     yield from (f"    {_call(f'.{key}', getattr(kind, key))}" for key in methods)
 
 
