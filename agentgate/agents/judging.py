@@ -41,7 +41,7 @@ class Judging:
     journal: Journal
     examiner: Examiner
     setting: Setting
-    admit: Callable[[Sequence[Claim]], tuple[Claim, ...]]
+    admit: Callable[[Claim], Claim]
 
     async def judge_open_claims(self) -> None:
         current, library = self.journal.state.current, self.setting.library
@@ -52,7 +52,7 @@ class Judging:
         tools = {each.name: each for each in (*tools_for(library), *lookup_tools(library), *self.examiner.tools)}
 
         def record(claims: Sequence[Claim]) -> None:
-            self.journal.append(Judged(draft_hash=current.draft_hash, claims=self.admit(claims)))
+            self.journal.append(Judged(draft_hash=current.draft_hash, claims=tuple(map(self.admit, claims))))
 
         # A citation after a full stop is a sentence of its own, with nothing in it for a model to judge.
         citations = citations_in(Subject(self.setting))

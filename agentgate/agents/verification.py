@@ -19,10 +19,11 @@ from agentgate.core.limits import Limits
 from agentgate.core.memory import Memory
 from agentgate.core.outline import Outline
 from agentgate.core.planning import plan
-from agentgate.core.records import CheckResult, Claim
+from agentgate.core.records import CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
 from agentgate.core.vetting import left_to_nobody
 from agentgate.extract.outline import outline
+from agentgate.rules.builtin import RULES
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.folder import place_of
@@ -72,7 +73,10 @@ class Verification:
         current = state.current
         shape = self.outline_of(current.draft.text)
         _check_count(len(shape.sentences), "sentences", limits)
-        ruled = await apply_rules(examiner.rules, Case(shape, library, examiner.deliverable))
+        # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
+        only_finds = examiner.rules == RULES and examiner.hear and not (library.sources or examiner.deliverable)
+        to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
+        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable))
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.inspections if old.planned]
         claims, coverage = plan(
             shape,
@@ -87,11 +91,15 @@ class Verification:
         if examiner.hear is None:
             claims = [left_to_nobody(claim) if claim.is_open else claim for claim in claims]
         notes = (library.gap_note(),) if library.gaps else ()
-        admitted = self._admit(library, claims)
+        # A verifier's PASS in a plan comes from memory, and was admitted when it was given.
+        admitted = tuple(
+            claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
+            for claim in claims
+        )
         self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
 
-    def _admit(self, library: Library, claims: Sequence[Claim]) -> tuple[Claim, ...]:
-        return tuple(self.policy.admit(_with_places(claim, library)) for claim in claims)
+    def _admit(self, library: Library, claim: Claim) -> Claim:
+        return self.policy.admit(_with_places(claim, library))
 
     async def _check(self, setting: Setting, *, before_model: bool) -> None:
         state = self.journal.state
@@ -101,6 +109,14 @@ class Verification:
 
         draft = Subject(replace(setting, inspections=state.inspections))
         await self.policy.run_checks(draft, record, before_model=before_model)
+
+
+def _without_logged(shape: Outline, logged: Sequence[LoggedClaim]) -> Outline:
+    """The outline less the blocks of which each sentence is a logged quote."""
+    quotes = {claim.quote.strip().removesuffix(".") for claim in logged}
+    left = {sentence.block.start for sentence in shape.sentences if sentence.text.removesuffix(".") not in quotes}
+    blocks = tuple(block for block in shape.blocks if block.start in left)
+    return Outline(shape.text, blocks, tuple(each for each in shape.sentences if each.block.start in left))
 
 
 def _with_places(claim: Claim, library: Library) -> Claim:

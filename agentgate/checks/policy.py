@@ -75,7 +75,7 @@ class Policy:
         return masked(text, (find for _, finds in found for find in finds)), results
 
     def mask(self, text: str) -> str:
-        finds = [find for each in self._redactions for find in each.finds(text)]
+        finds = [find for each in self._redactions for find in each.finds(text)] if text else ()
         return masked(text, finds) if finds else text
 
     def admit(self, claim: Claim) -> Claim:

@@ -39,7 +39,7 @@ _MARKS = tuple(mark for _, marks, _ in _TOKENS for mark in marks)
 _MADE_UP = r"(?i)example|xxxxx|your[_-]|placeholder|redacted|changeme|abcdef|123456|000000|(.)\1{7}"
 _URL_PASSWORD = r"://[^\s:/@]{0,64}:([^\s/@<>{}$*]{12,128})@([\w.-]{1,253})"
 _EXAMPLE_HOST = r"(?i)example|^127\.|^0\.|localhost|\.(?:test|invalid)$|^[^.]*$|\b(?:my|your|host)"
-_SHORTEST_RUN = 16
+_LONG_RUN = re.compile(r"[\w+/=\\-]{16}|PRIVATE KEY|@")
 _SHORT_TEXT_CHARS = 500
 
 _PERSONAL = {
@@ -94,7 +94,7 @@ def secrets(*, allow: str | Iterable[str] = (), owner: str | None = None) -> Red
 
 
 def _secrets(text: str) -> Iterator[Find]:
-    if len(text) < _SHORT_TEXT_CHARS and max(map(len, text.split()), default=0) < _SHORTEST_RUN:
+    if len(text) < _SHORT_TEXT_CHARS and not _LONG_RUN.search(text):
         return  # most evidence and notes end here
     yield from ((start, end, "a private key") for start, end in private_keys(text))
     for kind, marks, form in _TOKENS if any(map(text.__contains__, _MARKS)) else ():

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentgate.core.quantities import quantities
 from agentgate.core.receipts import CUT_OFF, Passage, Receipt
@@ -25,8 +26,7 @@ _ASKED = re.compile(r"results?|matches|hits|search\w*|look\w*|asked|quer\w+|patt
 _PIECE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(NamedTuple):
     """A quote as it stands in a source, widened to whole tokens."""
 
     text: str
@@ -71,9 +71,7 @@ def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: O
     quote = quote.strip()
     best: list[Found] = []
     for loosely in (False, True) if quote else ():
-        for receipt in receipts:
-            if not receipt.ok or not (loosely or quote in receipt.text):
-                continue
+        for receipt in [each for each in receipts if each.ok and (loosely or quote in each.text)]:
             for start, end in _spans(receipt.text, quote, loosely):
                 found = list(_in_passages(receipt, start, end, sentence, own))
                 if found and not found[0].flaw and widen(receipt.text, start, end) == (start, end):
@@ -123,7 +121,8 @@ def _with_unit(text: str, start: int, end: int) -> tuple[int, int]:
 
 
 def call_label(receipt: Receipt) -> str:
-    return one_line(f"{receipt.tool}({', '.join(f'{key}={value!r}' for key, value in receipt.arguments.items())})", 120)
+    arguments = ", ".join([f"{key}={value!r}" for key, value in receipt.arguments.items()])
+    return one_line(f"{receipt.tool}({arguments})", 120)
 
 
 def scalars(value: object) -> Iterator[str]:
@@ -142,9 +141,9 @@ def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence:
         result = result[result.rfind("\n", 0, start) + 1 : end] + result[end:].partition("\n")[0]
     miss = _NO_MATCH.search(result.lower())
     if miss and miss[0] not in sentence.casefold():
-        return replace(found, flaw='it comes from a "no match" or error answer')
+        return found._replace(flaw='it comes from a "no match" or error answer')
     if _is_own_work(one_line(found.text), receipt.text, own):
-        return replace(found, flaw="it is the draft itself, or something that the Drafter wrote")
+        return found._replace(flaw="it is the draft itself, or something that the Drafter wrote")
     quoted = found.text.casefold()
     echoes = [each for each in scalars(receipt.arguments) if each.casefold() in quoted or quoted in each.casefold()]
     if not echoes:
@@ -155,8 +154,8 @@ def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence:
         if _is_introduced(result, echo, receipt):
             own_words = _without(own_words, echo) if len(echo) <= len(own_words) else ""
     if not own_words.strip() or stems(remainder).isdisjoint(stems(sentence)):
-        return replace(found, flaw="it only echoes your own call")
-    return found if own_words == found.text else replace(found, own_words=own_words)
+        return found._replace(flaw="it only echoes your own call")
+    return found if own_words == found.text else found._replace(own_words=own_words)
 
 
 def _without(text: str, echo: str) -> str:

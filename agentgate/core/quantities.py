@@ -125,8 +125,10 @@ def quantities(text: str) -> Iterator[Quantity]:
 
 
 def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, int]:
-    digits = re.sub(r",(?=\d\d?$)", ".", match["digits"])  # a decimal comma
-    value, (start, end) = Decimal(re.sub("[,_\u202f]", "", digits)), match.span()
+    digits = match["digits"]
+    if not digits.isdigit():
+        digits = re.sub("[,_\u202f]", "", re.sub(r",(?=\d\d?$)", ".", digits))  # the last comma may be a decimal one
+    value, (start, end) = Decimal(digits), match.span()
     if text[start - 1 : start] in ("-", "−") and (start == 1 or text[start - 2] in " (=`[:"):
         value = -value
     if short := _SHORT_SCALE.match(text, end):
