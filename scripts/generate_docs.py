@@ -86,10 +86,20 @@ def _class(name, kind):
     has_own_init = "__init__" not in hidden and not fields and _is_ours(kind.__init__)
     yield f"class {_call(name, kind.__init__) if has_own_init else name}"
     members = {key: value for base in reversed(kind.__mro__) if _is_ours(base) for key, value in vars(base).items()}
-    public = {key: value for key, value in members.items() if not key.startswith(("_", "model_")) and key not in {*fields, *hidden}}
-    methods = [key for key in public if inspect.isroutine(getattr(kind, key)) and inspect.isfunction(getattr(public[key], "__func__", public[key]))]
+    public = {
+        key: value
+        for key, value in members.items()
+        if not key.startswith(("_", "model_")) and key not in {*fields, *hidden}
+    }
+    methods = [
+        key
+        for key in public
+        if inspect.isroutine(getattr(kind, key)) and inspect.isfunction(getattr(public[key], "__func__", public[key]))
+    ]
     if attributes := [*fields, *(key for key in public if key not in methods)]:
-        yield from textwrap.wrap(", ".join(f".{key}" for key in attributes), 110, initial_indent="    ", subsequent_indent="    ")
+        yield from textwrap.wrap(
+            ", ".join(f".{key}" for key in attributes), 110, initial_indent="    ", subsequent_indent="    "
+        )
     yield from (f"    {_call(f'.{key}', getattr(kind, key))}" for key in methods)
 
 
