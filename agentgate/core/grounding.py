@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from agentgate.core.quantities import quantities
@@ -11,6 +12,7 @@ from agentgate.core.records import Evidence
 from agentgate.core.words import occurrences, one_line, stems, widen, words
 
 _SHOWN_CHARS = 300
+_MAX_PLACES = 50  # in one result; a quote that stands more often than this says too little
 _SHORT_RESULT_CHARS = 400
 
 _NO_MATCH = re.compile(
@@ -72,7 +74,7 @@ def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: O
     best: list[Found] = []
     for loosely in (False, True) if quote else ():
         for receipt in [each for each in receipts if each.ok and (loosely or quote in each.text)]:
-            for start, end in _spans(receipt.text, quote, loosely):
+            for start, end in islice(_spans(receipt.text, quote, loosely), _MAX_PLACES):
                 found = list(_in_passages(receipt, start, end, sentence, own))
                 if found and not found[0].flaw and widen(receipt.text, start, end) == (start, end):
                     return found

@@ -89,6 +89,9 @@ _TOKEN = re.compile(
       | (?P<word>[A-Za-z]{{3,9}})(?![^\W{CJK}]) )""",
     re.VERBOSE,
 )
+_HAN_DIGITS = "零一二三四五六七八九"
+# Only before a measure, and never 一 alone: these characters are also parts of ordinary words.
+_HAN_NUMBER = rf"(?<![\d第])(?!一[^十百千万])[{_HAN_DIGITS}两十百千万]{{1,20}}(?=[天周秒次元]|个月|小时|分钟)"
 _NEXT_WORD = re.compile(r"(?:[ -]and)?[ \u00a0-]([A-Za-z]+)\b")
 _SHORT_SCALE = re.compile(rf"(?:k|K|M|B|bn)(?![^\W{CJK}])|[万亿]")
 _UNIT_AFTER = re.compile(
@@ -122,6 +125,21 @@ def quantities(text: str) -> Iterator[Quantity]:
             continue
         unit, done = _read_unit(text, start, end)
         yield Quantity(value, unit, start, done)
+    for match in () if text.isascii() else re.finditer(_HAN_NUMBER, text):
+        unit, end = _read_unit(text, *match.span())
+        yield Quantity(_read_han(match[0]), unit, match.start(), end)
+
+
+def _read_han(numerals: str) -> Decimal:
+    total = group = digit = 0
+    for each in numerals.replace("两", "二"):
+        if each in _HAN_DIGITS:
+            digit = _HAN_DIGITS.index(each)
+        elif each == "万":
+            total, group, digit = ((group + digit) or 1) * 10_000, 0, 0
+        else:
+            group, digit = group + (digit or 1) * 10 ** ("十百千".index(each) + 1), 0
+    return Decimal(total + group + digit)
 
 
 def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, int]:
@@ -129,6 +147,8 @@ def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, int]:
     if not digits.isdigit():
         digits = re.sub("[,_\u202f]", "", re.sub(r",(?=\d\d?$)", ".", digits))  # the last comma may be a decimal one
     value, (start, end) = Decimal(digits), match.span()
+    if text[start - 1 : start] == "." and "." not in digits and text[max(0, start - 2) : start - 1] in " (=$":
+        value = Decimal(f"0.{value:0>{len(match[0])}}")
     if text[start - 1 : start] in ("-", "−") and (start == 1 or text[start - 2] in " (=`[:"):
         value = -value
     if short := _SHORT_SCALE.match(text, end):

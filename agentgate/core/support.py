@@ -70,8 +70,9 @@ def unsupported(
         rest = _blanked(rest, [(date.start, date.end) for date in claimed_dates])
 
     if claimed := list(quantities(rest)):
+        given = list(_numbers_in(evidence))
         for number in claimed:
-            if not any(_same_number(number, each) for each in _numbers_in(evidence)):
+            if not any(_same_number(number, each) for each in given):
                 return f"no quote holds the number {rest[number.start : number.end]!r}"
         rest = _blanked(rest, [(number.start, number.end) for number in claimed])
 

@@ -13,7 +13,7 @@ from agentgate.core.receipts import Receipt
 from agentgate.core.records import Claim, Verdict
 from agentgate.core.refutations import Refutations
 from agentgate.core.support import WordTest, unsupported
-from agentgate.core.words import occurrences, one_line
+from agentgate.core.words import occurrences, one_line, widen
 
 _MAX_QUOTES = 20
 _MAX_NOTE_CHARS = 1000
@@ -138,7 +138,7 @@ class Vetter:
 
 def _stands_in(text: str, value: str) -> bool:
     return any(
-        not (text[at - 1 : at].isalnum() and value[0].isalnum())
+        widen(text, at, at + 1)[0] == at
         and not re.match(r"[0-9A-Za-z_]{2}|\d\.\d", text[at + len(value) - 1 : at + len(value) + 2])
         for at in occurrences(text, value)
     )

@@ -73,7 +73,7 @@ class Calls:
         places = find_quote(quote, [replace(receipt, arguments={})], sentence=observation, own=OwnWork())
         if not places:
             return None
-        found = replace(places[0], text="\n".join(each.text for each in places))
+        found = places[0]._replace(text="\n".join(each.text for each in places))
         if found.flaw:
             raise NotCited(f"That quote is no evidence: {found.flaw}.")
         if any(one_line(found.text) in text for text in self.written):

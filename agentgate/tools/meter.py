@@ -119,7 +119,8 @@ class Meter:
         self.record(ToolCrashed(incident=self._incident(role, tool, reason)))
 
     def _incident(self, role: Role, tool: str, reason: str) -> ToolIncident:
-        return ToolIncident(role=role, tool=one_line(self.mask(tool), 64), reason=one_line(self.mask(reason), 300))
+        tool, reason = (self.mask(text.encode("utf-8", "replace").decode()) for text in (tool, reason))
+        return ToolIncident(role=role, tool=one_line(tool, 64), reason=one_line(reason, 300))
 
 
 def _host_logger() -> Any:

@@ -6,10 +6,12 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
 
 
 def _start(function: Callable[[], T]) -> "Future[T]":
@@ -73,8 +75,14 @@ def _run_beside_this_loop(coroutine: Coroutine[Any, Any, T]) -> T:
 
     outcome = _start(drive)
     try:
+        # Under `asyncio.run` the first Ctrl-C raises nothing: it cancels the task that is blocked here.
+        caller = asyncio.current_task()
+        requests = caller.cancelling() if caller else 0
+        while not wait([outcome], _POLL_SECONDS).done:
+            if caller and caller.cancelling() > requests:
+                raise asyncio.CancelledError
         return outcome.result()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, asyncio.CancelledError):
         with contextlib.suppress(RuntimeError, asyncio.CancelledError):
             loop.call_soon_threadsafe(task.cancel)
             outcome.result()

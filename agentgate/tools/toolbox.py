@@ -105,10 +105,12 @@ class Toolbox:
         limit = self._meter.limits.tool_output_chars
         text, passages = (result, None) if isinstance(result, str) else (result.text, result.passages)
         if len(text) > limit:
-            cut = widen(text, limit, limit + 1)[0]  # half a token could pass for another one
+            cut = widen(text[: limit + 2], limit, limit + 1)[0]  # half a token could pass for another one
             if passages is not None:
                 passages = tuple(replace(each, end=min(each.end, cut)) for each in passages if each.start < cut)
             text = text[:cut] + CUT_OFF
+        if not text.isascii():  # half a character, as in an undecodable file name, can be neither sent nor stored
+            text = text.encode("utf-8", "replace").decode()
         if name in self._tools and (copied := self._tools[name].copied):
             arguments = {key: value for key, value in arguments.items() if key not in copied}
         receipt = Receipt(f"r{len(self._receipts) + 1}", name, arguments, text, ok, passages)

@@ -25,6 +25,9 @@ CASES = [
     ("use v1.2.3", "use ==1.2.3", "use 1.2.30", "use 11.2.3", "use 1.2.3.4", "use 0.1.2.3"),
     ("use 1.2.3", "use v1.2.3", "use dev1.2.3", "use 1.2.3-rc1"),
     ("use v2", "use v2", "use v2.1", "use v3"),
+    ("wait .05 s", "wait 50 ms", "wait 5 s"),
+    ("退款需要六十天", "退款需要60天", "退款需要三十天", "退款需要六十秒"),
+    ("费用是12305元", "费用是一万两千三百零五元", "费用是十五元"),
     ("use 1.10", "use 1.10", "use 1.1"),
     ("use 3", "use 3.0", "use 3.1"),
     ("use 1.2.3-RC1", "use 1.2.3-RC1", "use 1.2.3-rc1"),
@@ -77,7 +80,7 @@ CASES = [
     ("red green blue", "reds", "pink"),
     ("red green blue pink", "red green", "red"),
     ("red 5 Zenith green blue pink", "5 Zenith red green", "5 Zenith red"),
-    ("退款需要三十天", "退款需要", "退需三天款要"),
+    ("退款需要很久", "退款需要", "退需很款要久"),
 ]
 
 

@@ -57,7 +57,7 @@ def test_a_delivery_that_failed_before_a_resume_does_not_count_as_one():
         ("Pay in 60 days.", "60", "Pay in 30 days, please.", "in 30 days", "Pay in 30 days."),
         ("Pay in 60 dayshifts.", "60", "Pay in 30 days, please.", "30 days", "Pay in 30 days dayshifts."),
         ("Pay in `60`.", "`60`", "Pay in 30 days, please.", "30", "Pay in `30`."),
-        ("退款需要60天。", "60", "退款需要：30天。", "30天", "退款需要30天。"),
+        ("退款需要60天。", "60", "注意：退款需要30天。", "30天", "退款需要30天。"),
         ("退款需要60天。", "退款需要60天。", "退款需要：30天。", "30天", "退款需要60天。"),
     ],
 )

@@ -120,8 +120,9 @@ async def under_a_loop():
         (["-m", "agentgate", "run", "Answer.", "--gate", "app:gate"], 130),
         (["-c", "from app import *; gate.run_sync('Answer.')"], -signal.SIGINT),
         (["-c", "from app import *; asyncio.new_event_loop().run_until_complete(under_a_loop())"], -signal.SIGINT),
+        (["-c", "from app import *; asyncio.run(under_a_loop())"], -signal.SIGINT),
     ],
-    ids=["command line", "run_sync", "run_sync under a loop"],
+    ids=["command line", "run_sync", "run_sync under a loop", "run_sync under asyncio.run"],
 )
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGINT")
 def test_ctrl_c_ends_the_process_at_once_and_the_stored_run_resumes(tmp_path, arguments, exit_code):

@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import threading
-from concurrent.futures import Future
 
 import pytest
 
@@ -70,7 +69,7 @@ async def test_ctrl_c_under_a_running_loop_cancels_the_work_and_waits_for_it(mon
         begun.wait()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Future, "result", interrupted)
+    monkeypatch.setattr("agentgate.tools.threads.wait", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run_blocking(work())
     assert ended == ["cancelled"]

@@ -174,3 +174,11 @@ async def test_a_bound_on_an_argument_is_enforced():
 
     tools, _ = box(tool(pages, effect="read"))
     assert [(await tools.call("pages", count=count)).ok for count in (5, 6)] == [True, False]
+
+
+@pytest.mark.parametrize("result", ["name \udc80", OSError("name \udc80")], ids=["result", "error"])
+async def test_half_a_character_can_be_stored(result):
+    tools, log = box(giving(result))
+    assert (await tools.call("give")).text.endswith("name ?")
+    await tools.call("\udc80")
+    assert all(each.model_dump_json() for each in log)
