@@ -240,6 +240,7 @@ CALL = "Call `get_user` now."
         (CALL, "UNVERIFIABLE", "new", "FAIL"),
         (CALL, "PASS", "new", "PASS"),
         ("Try get_user.", None, "old", "FAIL!"),
+        ("Nevertheless get_user.", None, "old", "FAIL!"),
         ("Try get_user.", "UNCHECKED", "old", "FAIL!"),
         ("Try `get_user` of the client.", "PASS", "old", "PASS!"),
         ("Call `get_user()` now.", None, "old", "FAIL!"),
@@ -385,6 +386,28 @@ def test_what_the_footer_must_list_is_not_lost_to_a_twin(order, verdict, kept):
     assert rounds.draft(f"Ash. {T}").shown[-1] == f"{T}: {verdict}"
     rounds.history.pop()
     assert [claim.verdict for claim in rounds.draft(f"Ash. {T} {T}").claims[1:]] == ["PASS", verdict][::order]
+
+
+def test_a_twin_that_passed_only_in_part_is_not_taken_for_one_that_passed():
+    rounds = Rounds().draft(f"{T} {T}", "retries", "twice").judge("PASS", "PASS", "PASS", "UNVERIFIABLE")
+    assert rounds.draft(f"Ash. {T}").shown[-1] == "twice: UNVERIFIABLE"
+
+
+def test_the_two_ends_of_a_frame_cannot_share_words():
+    rounds = Rounds().draft("Use red 60 red now.", "60").judge("UNVERIFIABLE", "FAIL")
+    assert rounds.draft("Use red now.").shown == ["Use red now.: ?!~"]
+
+
+def test_a_number_that_failed_alone_is_remembered_beside_a_longer_quote():
+    rounds = Rounds(model=False).draft("Wait 60. Take 60.", rules={"60": "FAIL", "Take 60": "FAIL"})
+    assert rounds.draft("Expect sixty.").shown == ["Expect sixty.: ?!"]
+
+
+def test_only_what_stands_for_a_failed_quote_is_a_replacement():
+    assert [each.origin for each in after_60_days_failed().draft("Refunds take 30 days.").claims] == [
+        "sentence",
+        "replacement",
+    ]
 
 
 def test_a_twin_that_is_kept_only_in_part_still_blocks():

@@ -19,6 +19,7 @@ S = "Refunds take 60 days."
         ("It is 60 days.", ["60 days"], {}, ["60 days: ?"]),
         ("It is so.", [], {}, []),
         ("***", ["*"], {}, []),
+        ("It is 160 260.", ["60"], {}, ["160: ?", "260: ?"]),
         ("It is 160.", ["60"], {}, ["160: ?"]),
         ("It is 160 or 60.", ["60"], {}, ["It is 160 or 60.: ?~", "60: ?"]),
         ("It is 1,600.5 or 606.", ["6"], {}, ["1,600.5: ?", "606: ?"]),
@@ -91,7 +92,7 @@ def test_each_claim_has_an_id_and_a_place():
 
 
 def test_a_claim_in_a_giant_sentence_carries_only_its_surroundings():
-    text = f"{'far ' * 500}near red near {'far ' * 500}red"
+    text = f"{'It is. ' * 100}{'far ' * 500}near red near {'far ' * 500}red"
     _, first, second = (claim.text for claim in Rounds().draft(text, "red").claims)
     assert (len(first), first[0], first[-1], "near red near" in first) == (1002, "…", "…", True)
     assert second.endswith("far red")

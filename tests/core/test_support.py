@@ -11,6 +11,7 @@ from agentgate.core.words import has_content, looks_like_code, one_line, stems, 
 CASES = [
     ("call fetch_user", "call self.fetch_user()", "call fetch_users", "call _fetch_user", "call Fetch_User"),
     ("call _fetch_user_", "call fetch_user", "call fetch user"),
+    ("call _fetch_user", "call _fetch_user", "call fetch_user"),
     ("call getUser", "call getUser", "call getuser", "call get user"),
     ("on GitHub", "on github", "on git hub"),
     ("the `GitHub`", "GitHub", "github"),
