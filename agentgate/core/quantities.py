@@ -101,6 +101,11 @@ _UNIT_AFTER = re.compile(
 _UNIT_IN_NAME = re.compile(r"(?:_([A-Za-z]+)|[a-z]([A-Z][a-z]+))[\"']?\s*(?::\s*\w+\s*)?[=:]\s*[\"']?$")
 _PRONOUN_BEFORE = re.compile(r"\b(?:no|the|this|that|which|any|each|every|another)\s+$", re.IGNORECASE)
 _PRONOUN_AFTER = re.compile(r"\s+(?:of|another|can|may|must|should|who)\b|'s")
+_MANNER = re.compile(
+    r"(?::\d\d)? ?(?P<half>[ap])\.?m\b| (?:times|retries|attempts)\b(?! (?:per|an?|each|every) )"
+    r"|(?: [a-z]+)?(?: (?:per|an?|each|every) |/)(?P<period>[a-z]+)\b",
+    re.IGNORECASE,
+)
 _COUNTS_TIMES = re.compile(r"\s*(?:[.,;)]|$|(?:a|an|per|every|each)\b)")
 
 
@@ -202,3 +207,22 @@ def _read_unit(text: str, start: int, end: int) -> tuple[Unit | None, int]:
         if suffix.lower() != "min":  # `size_min = 3` is a minimum
             return unit_named(suffix), end
     return None, end
+
+
+def _manner_of(text: str, quantity: Quantity) -> str | None:
+    """What the words after a number say of it besides its unit: "per minute", "pm", "times"."""
+    found = _MANNER.match(text, quantity.end)
+    if found is None:
+        return None
+    if period := found["period"]:
+        unit = unit_named(period)
+        return f"per {unit.dimension} {unit.sizes[0]}" if unit else "per night" if period.lower() == "night" else None
+    return f"{found['half'].lower()}m" if found["half"] else "times"
+
+
+def is_same_measure(text: str, quantity: Quantity, other_text: str, other: Quantity) -> bool:
+    """False for "100 per second" and "100 per minute", and for "30 times" and "30 s"."""
+    mine, theirs = _manner_of(text, quantity), _manner_of(other_text, other)
+    if mine and theirs:
+        return mine == theirs
+    return not (mine == "times" and other.unit) and not (theirs == "times" and quantity.unit)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from agentgate.core.dates import dates
-from agentgate.core.quantities import Quantity, quantities
+from agentgate.core.quantities import Quantity, is_same_measure, quantities
 from agentgate.core.words import CJK, FILLER, looks_like_code, occurrences, stems
 
 _SHARE_OF_WORDS = 1 / 3
@@ -72,7 +72,7 @@ def unsupported(
     if claimed := list(quantities(rest)):
         given = list(_numbers_in(evidence))
         for number in claimed:
-            if not any(_same_number(number, each) for each in given):
+            if not any(_same_number(number, each) and is_same_measure(rest, number, evidence, each) for each in given):
                 return f"no quote holds the number {rest[number.start : number.end]!r}"
         rest = _blanked(rest, [(number.start, number.end) for number in claimed])
 
@@ -146,7 +146,7 @@ def _stands_whole(literal: str, text: str) -> bool:
 
 def _numbers_in(evidence: str) -> Iterator[Quantity]:
     yield from quantities(evidence)
-    yield from (Quantity(Decimal(_IMPLIED[word])) for word in _IMPLYING.findall(evidence))
+    yield from (Quantity(Decimal(_IMPLIED[word[0]]), None, *word.span()) for word in _IMPLYING.finditer(evidence))
 
 
 def _same_number(claimed: Quantity, given: Quantity) -> bool:

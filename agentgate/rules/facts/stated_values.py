@@ -7,7 +7,7 @@ from functools import partial
 
 from agentgate.core.dates import WrittenDate, dates
 from agentgate.core.outline import Sentence
-from agentgate.core.quantities import Quantity, quantities
+from agentgate.core.quantities import Quantity, is_same_measure, quantities
 from agentgate.core.records import Evidence
 from agentgate.core.words import looks_like_code, one_line
 from agentgate.rules.facts.links import Pages, cited_pages, url_spans, with_pages
@@ -192,7 +192,10 @@ def _agrees(claim: _Value, stated: _Value) -> bool | None:
     mine, theirs = claim.read, stated.read
     if isinstance(mine, Quantity) and isinstance(theirs, Quantity):
         same_kind = mine.unit and theirs.unit and mine.unit.dimension == theirs.unit.dimension
-        return mine.agrees_with(theirs) if same_kind and claim.manner == stated.manner else None
+        is_alike = claim.manner == stated.manner and is_same_measure(
+            claim.sentence.text, mine, stated.sentence.text, theirs
+        )
+        return mine.agrees_with(theirs) if same_kind and is_alike else None
     if not isinstance(mine, WrittenDate) or not isinstance(theirs, WrittenDate):
         return None
     if claim.text == stated.text:

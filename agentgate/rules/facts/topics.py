@@ -73,6 +73,7 @@ class Topic:
         return (
             self._reads_like(source)
             and self.names <= shared
+            and not (self.subject and source.subject and self.subject.isdisjoint(source.own | source.around))
             and len(shared) >= max(1, len(self.own) / 2)
             and (len(shared) >= 2 or not swaps_a_word or bool(self.beside & source.beside))
         )
@@ -86,8 +87,7 @@ class Topic:
         if shared == self.own:
             is_its_subject = bool(shared) and (len(source.own - shared) <= 1 or shared <= source.beside)
             return len(shared) + same_relation >= 2 or is_its_subject
-        is_reworded = source.own <= self.own | self.around and self.names <= shared
-        return is_reworded and len(shared) + same_relation >= 2 and len(self.own - shared) <= 1
+        return False  # one word more, such as "staging" or "paid", can make it another thing
 
     def closeness(self, source: "Topic") -> tuple[int, int]:
         theirs = source.own | source.around
