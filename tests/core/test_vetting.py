@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from agentgate import Verdict, Waiver
 from agentgate.core.grounding import OwnWork
 from agentgate.core.receipts import Passage, Receipt
+from agentgate.core.refutations import Refutations
 from agentgate.core.vetting import Refusal, Vetter, left_to_nobody, left_unsupported
 from tests.core.kit import TEXT, claim_on, evidence, outline
 
@@ -18,10 +19,10 @@ RECEIPTS = [
 NOTES = {"tried": "Grep.", "why": "Silent.", "next_step": "Ask."}
 
 
-def vet(*verdicts, text=TEXT, quote="60 days", word_test=None, **fields):
+def vet(*verdicts, text=TEXT, quote="60 days", word_test=None, fails=(), **fields):
     claim = claim_on(text, quote, id="c1").but(**fields)
     submitted = [{"claim_id": "c1", **each} if isinstance(each, dict) else each for each in verdicts]
-    vetted = Vetter(outline(text), OwnWork(), lambda path: f"now:{path}", word_test).vet(
+    vetted = Vetter(outline(text), OwnWork(), lambda path: f"now:{path}", word_test, Refutations(fails)).vet(
         submitted, {"c1": claim}, RECEIPTS
     )
     assert len(vetted.accepted) + len(vetted.refused) <= 1
@@ -165,3 +166,37 @@ def test_a_waiver_takes_a_name_a_reason_and_one_target(changes):
     assert Waiver(**whole).by == "owner"
     with pytest.raises(ValidationError):
         Waiver(**whole | changes)
+
+
+DAILY, WEEKLY = "Backups run daily offsite", "Backups run weekly"
+
+
+@pytest.mark.parametrize(
+    ("quote", "source", "is_a_rewording"),
+    [
+        ("Offsite backups do run daily", WEEKLY, True),
+        ("Offsite backups run daily", "Backups run daily", False),
+        ("Backups run daily", WEEKLY, False),
+        ("Offsite backups run weekly, not daily", WEEKLY, False),
+        ("Offsite staff eat daily", "Staff eat", False),
+    ],
+)
+def test_a_rewording_keeps_the_refuted_words_and_has_no_better_evidence(quote, source, is_a_rewording):
+    fails = [
+        claim_on("Backups idle daily", "Backups idle daily", "FAIL", evidence=evidence("Backups")),
+        claim_on(DAILY, DAILY, "FAIL", evidence=evidence(WEEKLY)),
+        claim_on(DAILY, "run daily", "FAIL"),
+        claim_on(DAILY, "Backups run", "FAIL", evidence=evidence(WEEKLY)),
+    ]
+    assert Refutations(fails).merely_rewords(quote, source) == is_a_rewording
+    assert not Refutations().merely_rewords(quote, source)
+
+
+def test_a_reworded_fail_cannot_pass_on_the_line_that_refuted_it():
+    fails = [claim_on("Refunds take ages", "Refunds take ages", "FAIL", evidence=evidence(TEXT))]
+    text = "Refunds do take ages"
+    about = {"text": text, "quote": text, "fails": fails, "must_pass": True}
+    assert "very words" in vet(passing(TEXT), **about).reason
+    assert "too few words" in vet(passing("for teams"), **about).reason
+    for changes in ({"must_pass": False}, {"fails": ()}, {"word_test": lambda wording: True}):
+        assert vet(passing(TEXT), **about | changes).verdict == "PASS"
