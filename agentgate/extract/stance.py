@@ -45,10 +45,11 @@ _WILL_BE_MADE = _any_of(
     "是新增 待新增 待实现",
 )
 _LOOSENS = _any_of(
-    r"""our, my, your, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
+    r"""your, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
     ['’]d, third-party, external, todo, wrap\w*, helper""",
-    "我们的 例如 比如 假设 计划 打算 第三方",
+    "例如 比如 假设 计划 打算 第三方",
 )
+_OURS = _any_of("our, my", "我们的")
 # Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
 _ENDS_REACH = _any_of(
     "through, via, using, use, with, from, into, in, by, on, of, for, beside, that, which, and, but, then, so",
@@ -93,6 +94,11 @@ def is_hedged(sentence: Sentence, at: int | None = None) -> bool:
     return any(cues.search(before) for cues in (_LOOSENS, _PROPOSES, _REMOVES)) or any(
         cues.search(heading) for cues in (_PROPOSES, _REMOVES)
     )
+
+
+def is_called_own(sentence: Sentence, at: int) -> bool:
+    """Whether the writer has said "our" before the offset. Against a library, the piece is then the writer's own."""
+    return _OURS.search(_before(sentence, at, 4 * _REACH)) is not None
 
 
 def _before(sentence: Sentence, at: int, reach: int) -> str:

@@ -9,10 +9,8 @@ from agentgate.rules.code.foreign import COMMON_MEMBERS
 from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole, style
 from agentgate.rules.code.scopes import Scope
 from agentgate.sources.definitions import Table
-from agentgate.sources.definitions.index import Zone
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
-_ONLY_CODE: tuple[Zone, ...] = ("code",)
 _CANDIDATES = 80
 
 
@@ -42,7 +40,7 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
     if is_sure:
         return finding
-    is_near = table.index.in_code(name, {each.path for each in scope.owners}, zones=_ONLY_CODE)
+    is_near = table.index.as_expression(name, {each.path for each in scope.owners})
     is_distinctive = len(parts(name)) > 1 or owner.kind == "module"
     if is_distinctive and not (is_guess or is_near or takes_any) and table.count_files(name):
         return replace(finding, answer="suspect")
@@ -56,39 +54,41 @@ def _may_be_built_in(scope: Scope) -> bool:
     return bool(outside - {"Generic", "Protocol", "ABC"}) or not scope.is_closed
 
 
-def missing_from_code(table: Table, mention: Mention, name: str) -> Finding:
+def missing_from_code(table: Table, mention: Mention) -> Finding:
     """A name that the code lacks is a slip if the code has one like it."""
-    index = table.index
+    index, name = table.index, mention.text
     grade, places, names = resembling(table, name)
     finding = Finding("absent", "not_in_code", places, sole(grade, names), f"The code has no {name}.")
     if seen := index.outside_code(name):
         why = f"{name} stands only in a comment, a message, a test or a document."
         finding = replace(finding, reason="only_outside_code", places=(*places, seen), why=why)
-    is_one_word = len(parts(name)) == 1
-    is_other_style = bool(names) and style(names[0]) != style(name)
-    if mention.marking == "bare" and style(name) == "Capital" and not mention.is_called:  # perhaps a product
-        if seen:
-            return FOREIGN
-        if len(parts(name)) < 3 and (is_other_style or grade < Likeness.MISTYPED):
-            return finding
-    is_one_word |= mention.marking == "bare" and bool(names) and len(parts(names[0])) == 1  # "macOS" for `macos`
-    if is_one_word or (mention.marking == "block" and (is_other_style or grade < Likeness.MISTYPED)):
+    if seen and mention.marking == "bare" and style(name) == "Capital" and not mention.is_called:
+        return FOREIGN  # a product that the source speaks of too
+    if _is_chance(table, mention, grade, names[0] if names else ""):
         return finding
-    if (
-        is_other_style
-        and not index.is_small
-        and (seen or not (style(name) == "Capital" or index.as_string(names[0]) or names[0].isupper()))
-    ):
-        return finding  # a constant of the draft's beside a variable of the code's, or the like
-    if grade is Likeness.RESPELT:
+    is_same_style = bool(names) and style(names[0]) == style(name)
+    if grade is Likeness.RESPELT and (is_same_style or not seen or index.is_small):
         return replace(finding, answer="suspect" if mention.marking == "block" else "wrong", reason="wrong_spelling")
-    if seen and not (grade is Likeness.MISTYPED and seen.path not in index.code_paths):
+    if seen and not (grade is Likeness.MISTYPED and seen.path not in index.code_paths and not mention.is_plain):
         return finding
-    if grade is Likeness.MISTYPED and mention.marking != "block":
+    if grade is Likeness.MISTYPED and mention.marking != "block" and not mention.is_plain:
         return replace(finding, answer="wrong", reason="resembles_real_name")
     if grade >= Likeness.SWAPPED or _has_family_prefix(table, name):
         return replace(finding, answer="suspect", reason="resembles_real_name")
     return finding
+
+
+def _is_chance(table: Table, mention: Mention, grade: Likeness, real: str) -> bool:
+    """Whether the likeness to a real name is of a kind that unrelated names often have."""
+    name, is_bare = mention.text, mention.marking == "bare" and not mention.is_called
+    if len(parts(name)) == 1:
+        return not (mention.marking == "ticked" and grade is Likeness.MISTYPED and len(name) > 6)
+    if is_bare and real and len(parts(real)) == 1:  # "macOS" for `macos`
+        return True
+    is_brief = mention.marking == "block" or (is_bare and style(name) == "Capital" and len(parts(name)) < 3)
+    if real and style(real) != style(name):  # a constant of the draft's beside a variable of the code's, or the like
+        return is_brief or not (table.index.is_small or real.isupper() or table.index.as_string(real))
+    return is_brief and grade < Likeness.MISTYPED
 
 
 def _has_family_prefix(table: Table, name: str) -> bool:

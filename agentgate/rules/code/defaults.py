@@ -16,10 +16,11 @@ from agentgate.rules.code.settings import Setting, Settings
 
 _SAYS_DEFAULT = re.compile(r"default|out of the box|unless|built-in|默认|缺省|デフォルト|défaut|defecto", re.IGNORECASE)
 _SAYS_CHOICE = re.compile(
-    r"\b(?:we|our|ours|you|set|sets|setting|raise|increase|lower|reduce|bump|change|pass|try|if|when|recommend\w*|e\.g"
-    r"|example|should|from|than|least|between|proposed|new|target)\b|设置|设为|改为|调|建议|我们",
+    r"\b(?:you|set|sets|setting|raise|increase|lower|reduce|bump|change|pass|try|if|when|recommend\w*|e\.g"
+    r"|example|should|from|than|least|between|proposed|new|target)\b|设置|设为|改为|调|建议",
     re.IGNORECASE,
 )
+_SAYS_WE = re.compile(r"\b(?:we|our|ours)\b|我们", re.IGNORECASE)
 _DEFAULT_IS = re.compile(
     r"(?:defaults? to|default(?: [\w`]+){0,4} is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
 )
@@ -110,11 +111,14 @@ class Defaults:
         before = self.text[self._clause(number.start)[0] : number.start]
         if self._says_default(number.start):
             since_default = _SAYS_DEFAULT.split(before)[-1]
-            return not _SAYS_CHOICE.search(since_default) or number.sentence.block.kind == "row"
+            is_choice = _SAYS_CHOICE.search(since_default) or _SAYS_WE.search(since_default)
+            return not is_choice or number.sentence.block.kind == "row"
         if number.sentence.block.kind == "row":
             rest_of_cell = before.rpartition("|")[2] + self.text[number.end : number.sentence.end].partition("|")[0]
             is_alone = not rest_of_cell.strip(" `*") and not _SAYS_CHOICE.search(self._column_title(number.start))
             return is_alone and (subject is not None or self.is_small)
+        if not self.is_small and _SAYS_WE.search(before):  # the writer's own setting, where the source is a library
+            return False
         if _SAYS_CHOICE.search(before) or is_hedged(number.sentence, number.start):
             return False
         if subject is None:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from agentgate.rules.code.likeness import parts
 from agentgate.sources.definitions import Definition, Table
@@ -25,13 +26,18 @@ class Enums:
         """A large source is not parsed for them: its text shows where they begin."""
         index = self.table.index
         if index.is_small:
-            yield from ((each.name, each.path) for each in self.table.everything() if has_values(each))
+            yield from ((each.name, each.path) for each in self.of_small_source)
             return
         paths = dict.fromkeys(
             path for word in ("enum", "Enum", "AutoEnum", "Literal") for path in index.files_with(word)
         )
         for path, text in self.table.library.texts(paths):
             yield from ((match[match.lastindex or 0], path) for match in _OPENING.finditer(text))
+
+    @cached_property
+    def of_small_source(self) -> list[Definition]:
+        """All of them, where they are so few that any may be meant."""
+        return [each for each in self.table.everything() if has_values(each)] if self.table.index.is_small else []
 
     def called(self, said: set[str]) -> list[Definition]:
         """The enums whose whole name is among the words said; in a small source, those whose last word is."""

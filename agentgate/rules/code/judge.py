@@ -118,7 +118,7 @@ class Judge:
                 finding = string if string.answer != "absent" or string.reason == "only_outside_code" else finding
         if finding is not UNKNOWN_OWNER:
             return finding
-        if root and (written := self.index.in_code(mention.text)):
+        if root and (written := self.index.as_expression(mention.text)):
             return Finding("found", "used_in_code", (written,))
         alone = self._last_part(mention, last)
         return alone if alone.answer in (*_DOUBTS, "absent") else finding

@@ -92,7 +92,7 @@ class Names:
             return Finding("found", "defined" if isinstance(place, Definition) else "used_in_code", (place,))
         if name in STANDARD_MODULES or name in BUILT_IN or (name in self.reading.own_names and mention.kind == "name"):
             return FOREIGN
-        return missing_from_code(self.table, mention, name)
+        return missing_from_code(self.table, mention)
 
     def _place_of(self, name: str) -> Place | None:
         """Where the code defines the name or, failing that, uses it."""
@@ -105,7 +105,7 @@ class Names:
     def _is_only_local(self, name: str) -> bool:
         if self.index.in_code(f".{name}") or self.index.as_string(name):
             return False
-        return any(each.value is None for each in self.table.named(name, _LOCAL, most_files=2))
+        return any(self.table.named(name, _LOCAL, most_files=2))
 
     def _plain(self, mention: Mention) -> Finding:
         """An ordinary word counts only where the code has it beside what the draft has beside it."""
@@ -122,7 +122,7 @@ class Names:
             return FOREIGN
         if self.index.in_code(name):
             return _NO_OWNER
-        return self._in_wrong_case(mention) or missing_from_code(self.table, mention, name)
+        return self._in_wrong_case(mention) or missing_from_code(self.table, mention)
 
     def _in_wrong_case(self, mention: Mention) -> Finding | None:
         """A marked word that the code has as a string in another case, beside what the draft has beside it."""

@@ -154,7 +154,7 @@ class Resolver:
         if (
             at
             and (is_guess or not scope.is_closed)
-            and (written := self.index.in_code(".".join(steps[at - 1 : at + 1])))
+            and (written := self.index.as_expression(".".join(steps[at - 1 : at + 1])))
         ):
             return Finding("found", "used_in_code", (written,)) if is_last else UNKNOWN_OWNER
         for module in scope.owners:

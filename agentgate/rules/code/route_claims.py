@@ -25,7 +25,11 @@ def judge_route(routes: Routes, mention: Mention, draft: str) -> Finding:
     finding = _on_unknown_path(mention, claimed, known, draft)
     if matching and finding.actual is None and (best or finding.answer != "suspect"):
         return Finding("open", "may_be_parameter", why=f"It is served only if it fills in {matching[0].path}.")
-    if finding.answer != "wrong" and (written := next((s for s in routes.index.spots(path) if s.string == path), None)):
+    if (
+        finding.answer != "wrong"
+        and not finding.actual
+        and (written := next((s for s in routes.index.spots(path) if s.string == path), None))
+    ):
         is_all = not known and not mention.method
         return Finding(
             "found" if is_all else "open", "used_in_code", (written,), why="The code has the path, but not as a route."

@@ -149,7 +149,9 @@ class Routes:
             targets = self.scopes.imports.targets(Definition("", "import", mount.path, value=required[1]))
         else:
             targets = self.scopes.type_named(mount.types[0], mount)
-        return any(each.path == path and (each.kind == "module" or each.name == router) for each in targets)
+        return any(
+            each.path == path and (each.kind == "module" or each.name in (router, "default")) for each in targets
+        )
 
 
 def _alternatives(pattern: str) -> list[str]:

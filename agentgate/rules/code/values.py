@@ -25,6 +25,7 @@ class Values:
     def __init__(self, resolver: Resolver, names: Names) -> None:
         self.resolver, self.reading, self.scopes = resolver, resolver.reading, resolver.scopes
         self.table, self.index, self.names, self.companies = resolver.table, resolver.index, names, names.companies
+        self.enums = self.table.library.derived(Enums)
         self._by_owner: dict[Mention, Scope] = {}
         self._by_sentence: dict[int, list[Scope]] = {}
 
@@ -61,7 +62,12 @@ class Values:
         if is_tied and scope.is_closed and not may_be_name:
             return finding
         if grade >= Likeness.SWAPPED and not self.index.as_string(mention.text):
-            return finding if is_slip or not self.index.in_code(mention.text) else None
+            is_in_code = self.index.in_code(mention.text)
+            return (
+                finding
+                if not is_in_code or (is_slip and not self.table.is_top_level(mention.text) and not self.index.is_small)
+                else None
+            )
         return replace(finding, answer="open", actual=None) if is_tied else None
 
     def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Likeness, exact: list[Mention]) -> bool:
@@ -90,6 +96,8 @@ class Values:
             yield company.scope, True
         for scope in self._named_in_words(mention):
             yield scope, self._is_beside_noun(mention, first, scope) or self._has_company(mention, scope)
+        if mention.kind != "word":
+            yield from ((self.scopes.values([each]), False) for each in self.enums.of_small_source[:100])
 
     def is_given_as_value(self, mention: Mention) -> bool:
         """Whether the draft says that some name has this value."""
@@ -146,7 +154,7 @@ class Values:
         if sentence.start not in self._by_sentence:
             heading = sentence.block.headings[-1] if sentence.block.headings else ""
             said = {word for word in parts(f"{sentence.text[:600]} {heading[:200]}") if len(word) > 2}
-            scopes = (self.scopes.values([each]) for each in self.table.library.derived(Enums).called(said))
+            scopes = (self.scopes.values([each]) for each in self.enums.called(said))
             self._by_sentence[sentence.start] = [scope for scope in scopes if scope.members]
         return self._by_sentence[sentence.start]
 

@@ -1,5 +1,6 @@
 """The last stage: weighs what a look-up found against how the draft holds the mention."""
 
+import re
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
@@ -7,6 +8,7 @@ from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 
+_CONTRADICTIONS = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
 _UNCONFIRMED_VALUE = Finding(
     "open",
     "value_not_defined",
@@ -32,9 +34,10 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
         return _UNCONFIRMED_VALUE if (is_default or is_value) and not _is_class(finding) else finding
     if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
-    if finding.answer == "absent" and not reading.is_hedged(mention):
+    is_hedged = reading.is_hedged(mention, source_is_ours=judge.index.is_small)
+    if finding.answer == "absent" and not is_hedged:
         finding = _from_context(judge, mention, finding)
-    if finding.answer == "wrong" or (finding.answer == "suspect" and not reading.is_hedged(mention)):
+    if finding.answer == "wrong" or (finding.answer == "suspect" and not is_hedged):
         return _if_proved(judge, mention, finding)
     return replace(finding, answer="open", actual=None)
 
@@ -85,14 +88,14 @@ def _among_kin(judge: Judge, mention: Mention, finding: Finding) -> Finding:
 
 def _if_proved(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     """An absence counts only if everything was read."""
-    library = judge.library
-    if finding.reason not in ("wrong_spelling", "wrong_method", "wrong_parameter_style") and library.gaps:
-        return Finding("open", "search_incomplete", why=f"{finding.why} {library.absence_note()}")
-    if (
-        finding.answer != "wrong"
-        and not mention.is_plain
-        and mention.kind != "flag"
-        and (bundle := judge.index.bundle_with(mention.text))
-    ):
-        return Finding("open", "search_incomplete", why=f"It stands only in {bundle}, which is minified.")
+    if finding.reason in _CONTRADICTIONS:
+        return replace(finding, answer="wrong")
+    if judge.library.gaps:
+        return Finding("open", "search_incomplete", why=f"{finding.why} {judge.library.absence_note()}")
+    ending = re.findall(r"/[\w-]+" if mention.kind == "route" else r"[\w-]+", mention.text)[-1:]
+    needs_parser = finding.reason in ("no_such_route", "wrong_owner") and ending
+    unread = judge.index.in_code(ending[0], judge.table.unparsed) if needs_parser else None
+    is_minified = finding.answer != "wrong" and not mention.is_plain and mention.kind != "flag"
+    if path := (unread and unread.path) or (is_minified and judge.index.bundle_with(mention.text)):
+        return Finding("open", "search_incomplete", why=f"It may stand in {path}, which no parser has read.")
     return replace(finding, answer="wrong")

@@ -104,11 +104,14 @@ class Index:
                     yield self.spot(path, at, end)
                 at = whole.find(text, end)
 
-    def in_code(
-        self, text: str, paths: Collection[str] | None = None, zones: Collection[Zone] = ("code", "string")
-    ) -> Spot | None:
+    def in_code(self, text: str, paths: Collection[str] | None = None) -> Spot | None:
         """The first place where code has `text`, outside comments and messages."""
-        return next((spot for spot in self.spots(text, paths=self._among(text, paths)) if spot.zone in zones), None)
+        spots = self.spots(text, paths=self._among(text, paths))
+        return next((spot for spot in spots if spot.zone in ("code", "string")), None)
+
+    def as_expression(self, text: str, paths: Collection[str] | None = None) -> Spot | None:
+        """The first place where code has `text` outside all quotes."""
+        return next((spot for spot in self.spots(text, paths=self._among(text, paths)) if spot.zone == "code"), None)
 
     def as_string(self, text: str, paths: Collection[str] | None = None) -> Spot | None:
         """The first string literal that is exactly `text`."""
