@@ -19,7 +19,7 @@ _SETTING = re.compile(
     r"""([ \t]*(?:- )?)([A-Za-z_][\w.-]*)(?::(?=\s|$)|[ ]*=)[ ]*(?:["']?([A-Za-z][\w.:-]*)["']?\s*$)?"""
 )
 _YAML_LINE = re.compile(r"\s*(?:#|- |[\w.-]+:(?:\s*$| [^;]*[^,;{\s]\s*$))")
-_TITLE = re.compile(r"(?:The )?([A-Z][a-z]+)(?: (?i:options|methods|events|class|API|settings|parameters))?$")
+_TITLE = re.compile(r"(?<![\w`./-])[A-Z][a-z]{2,}(?![\w`.(-])", re.ASCII)
 _CURL_METHOD = re.compile(r"(?:-X|--request) ?([A-Z]+)")
 
 
@@ -35,8 +35,8 @@ def find_mentions(outline: Outline, with_words: bool = True) -> Mentions:
         block, first = sentence.block, len(mentions.found)
         if block.kind != "code":
             read_prose(outline.text, sentence, mentions, with_words and block.kind not in ("heading", "header_row"))
-            if with_words and block.kind == "heading" and (title := _TITLE.match(sentence.text)):
-                mentions.add("word", title[1], sentence.start + title.start(1), "bare")
+            for title in _TITLE.finditer(sentence.text) if with_words and block.kind == "heading" else ():
+                mentions.add("word", title[0], sentence.start + title.start(), "bare")  # it may name a class
             if is_new_block and block.kind in ("row", "item"):
                 for column, mention in _cell_openers(outline.text, sentence, mentions.found[first:]).items():
                     columns[run, column].append(mention)

@@ -9,6 +9,7 @@ from agentgate.rules.code.foreign import COMMON_MEMBERS
 from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole, style
 from agentgate.rules.code.scopes import Scope
 from agentgate.sources.definitions import Table
+from agentgate.sources.definitions.languages import role_of
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
 _CANDIDATES = 80
@@ -40,7 +41,7 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
     if is_sure:
         return finding
-    is_near = table.index.as_expression(name, {each.path for each in scope.owners})
+    is_near = any(table.holds(each, name) for each in scope.owners[:20])
     is_distinctive = len(parts(name)) > 1 or owner.kind == "module"
     if is_distinctive and not (is_guess or is_near or takes_any) and table.count_files(name):
         return replace(finding, answer="suspect")
@@ -69,7 +70,7 @@ def missing_from_code(table: Table, mention: Mention) -> Finding:
     is_same_style = bool(names) and style(names[0]) == style(name)
     if grade is Likeness.RESPELT and (is_same_style or not seen or index.is_small):
         return replace(finding, answer="suspect" if mention.marking == "block" else "wrong", reason="wrong_spelling")
-    if seen and not (grade is Likeness.MISTYPED and seen.path not in index.code_paths and not mention.is_plain):
+    if seen and not (grade is Likeness.MISTYPED and role_of(seen.path) == "aside" and not mention.is_plain):
         return finding
     if grade is Likeness.MISTYPED and mention.marking != "block" and not mention.is_plain:
         return replace(finding, answer="wrong", reason="resembles_real_name")

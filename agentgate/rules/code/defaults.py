@@ -124,7 +124,7 @@ class Defaults:
         if subject is None:
             return self.is_small or (is_owned and number.is_measure)
         gap = self.text[min(subject.end, number.end) : max(subject.start, number.start)]
-        if gap.strip() in ("=", ":") or subject.is_called or len(gap) > 60:
+        if gap.strip() in ("=", ":") or subject.is_called or len(gap) > 60 or " or " in gap:
             return False
         return self.is_small or number.is_measure or _EQUATES.fullmatch(gap.strip("`* ")) is not None
 
@@ -178,7 +178,9 @@ class Defaults:
             [each for each in found if "default" in each.place.full_name.lower()],
             [each for each in found if each.place.owner and sum(map(bool, map(each.place.owner.member, company))) > 1],
         )
-        is_too_common = mention.is_plain and len({each.value for each in found}) > 1
+        is_too_common = mention.is_plain and (
+            len({each.value for each in found}) > 1 or self.judge.table.count_files(mention.text) > 8
+        )
         return next(filter(None, narrowings), [] if is_too_common else found)
 
     def is_stated_default(self, mention: Mention) -> bool:
@@ -188,7 +190,7 @@ class Defaults:
         if self.reading.sentence(mention).block.kind == "row" and _SAYS_DEFAULT.search(
             self._column_title(mention.start)
         ):
-            return True
+            return self.text[max(0, mention.start - 8) : mention.start].rstrip(" `*\"'").endswith("|")
         before = _DEFAULT_IS.search(self.text, max(0, mention.start - 60), mention.start)
         return bool(before or _BY_DEFAULT.match(self.text, mention.end))
 

@@ -83,18 +83,15 @@ def _is_consumed(index: Index, spot: Spot) -> bool:
 
 
 def _files_with_words(index: Index, text: str) -> list[str]:
-    """The files that hold the rarest word of `text`, in any case and inside any name."""
-    holders = [index.words_containing(word[:6]) for word in parts(text) if len(word) > 2]
-    rarest = min(
-        filter(None, holders), key=lambda words: sum(len(index.files_with(w)) for w in words[:200]), default=[]
-    )
-    return list(dict.fromkeys(path for word in rarest for path in index.files_with(word)))[: _MOST_FILES * 5]
+    """The files that hold each word of `text`, in any case and inside any name."""
+    holders = (index.words_containing(word) for word in parts(text)[:6] if len(word) > 2)
+    files = [{path for word in words for path in index.files_with(word)} for words in holders if len(words) < 500]
+    return sorted(set.intersection(*files) if files else index.paths["code"])[: _MOST_FILES * 5]
 
 
 def _strings(index: Index, pattern: str, paths: list[str]) -> Iterator[Spot]:
-    for spot in index.matches(re.compile(rf"""(?<=["'`\s]){pattern}""", re.IGNORECASE), paths):
-        if _is_whole(index, spot) and not _is_consumed(index, spot):
-            yield spot
+    spots = index.matches_in_any_case(pattern, paths)
+    return (spot for spot in spots if _is_whole(index, spot) and not _is_consumed(index, spot))
 
 
 def _loosely(text: str) -> str:
@@ -120,10 +117,9 @@ def _from_template(index: Index, text: str) -> Finding | None:
     head = _head(text)
     if len(folded(head)) < 4 or not _SEPARATOR.search(head):
         return None
-    pattern = re.compile(rf"""(?<=["'`]){_loosely(head)}[-_.:/](?=\$?\{{|%[sv]|["'] ?\+)""", re.IGNORECASE)
-    templates = {
-        spot.text: spot for spot in index.matches(pattern, _files_with_words(index, head)) if spot.zone == "string"
-    }
+    pattern = rf"""{_loosely(head)}[-_.:/](?=\$?\{{|%[sv]|["'] ?\+)"""
+    spots = index.matches_in_any_case(pattern, _files_with_words(index, head))
+    templates = {spot.text: spot for spot in spots if spot.zone == "string" and spot.string.startswith(spot.text)}
     tail = text[len(head) :]
     if not templates:
         return None
@@ -142,4 +138,6 @@ def _family(index: Index, text: str) -> dict[str, Spot]:
     if len(head) < 3:
         return {}
     paths = [path for path in index.files_with(head.rstrip("_")) if head in index.library.read(path)][:_MOST_FILES]
-    return {spot.text: spot for spot in _strings(index, rf"{re.escape(head)}[\w.:-]*\w", paths) if spot.text != text}
+    return {
+        spot.text: spot for spot in _strings(index, rf"{re.escape(head.lower())}[\w.:-]*\w", paths) if spot.text != text
+    }

@@ -51,6 +51,8 @@ class Judge:
                 return self.resolver.resolve(mention)
             case "argument" | "key":
                 return self._argument(mention)
+            case "word" if self.reading.sentence(mention).block.kind == "heading":
+                return FOREIGN
             case "word":
                 return self.values.judge(mention) or self._word(mention)
             case "literal":
@@ -64,8 +66,7 @@ class Judge:
             if finding and finding.answer == "found":
                 return finding
         if mention.text.istitle() and not mention.peers:
-            is_class = self.reading.sentence(mention).block.kind != "heading" and self.table.types(mention.text)
-            return self.resolver.resolve(mention) if is_class else FOREIGN
+            return self.resolver.resolve(mention) if self.table.types(mention.text) else FOREIGN
         if owned and mention.is_labelled:
             return owned
         if listed and self.reading.is_whole_item(mention):
@@ -141,14 +142,11 @@ class Judge:
         is_own_variable = mention.text in self.reading.own_names and len(parts(mention.text)) < 3
         if mention.is_plain or loose.answer == "open" or (is_own_variable and loose.answer != "found"):
             return FOREIGN
-        if loose.answer == "found" and mention.parent and not self._is_beside_parent(mention):
-            return Finding("open", "other_owner", why=f"The code has {mention.text}, but nothing puts it here.")
+        if loose.answer == "found" and mention.parent and not mention.is_plain:
+            return Finding(
+                "open", "other_owner", why=f"The code has {mention.text}, but nothing shows that it goes here."
+            )
         return loose if loose.answer != "absent" or self._belongs_to_source(mention) else FOREIGN
-
-    def _is_beside_parent(self, key: Mention) -> bool:
-        """Whether one file has both the key and the call or key that it is given to."""
-        outer = key.parent.text.rpartition(".")[2] if key.parent else ""
-        return not set(self.index.files_with(outer)).isdisjoint(self.index.files_with(key.text))
 
     def _belongs_to_source(self, mention: Mention) -> bool:
         """Whether it is given to something of the source's, or beside keys that are."""
@@ -168,7 +166,7 @@ class Judge:
             return self.names.judge(mention)
         if "/" in text and self.library.derived(Paths).find(text):
             return self.library.derived(Paths).judge(text)
-        finding = judge_string(self.table, text)
+        finding = self.names.in_context(mention, judge_string(self.table, text))
         listed = self.names.in_company(mention) if finding.answer == "absent" else None
         return listed if listed and listed.answer == "suspect" else finding
 

@@ -127,7 +127,7 @@ class Names:
     def _in_wrong_case(self, mention: Mention) -> Finding | None:
         """A marked word that the code has as a string in another case, beside what the draft has beside it."""
         is_acronym = mention.text.isupper() and not (self.index.is_small or mention.peers)
-        if mention.marking not in ("ticked", "quoted") or is_acronym:
+        if mention.marking not in ("ticked", "quoted") or is_acronym or mention.text.lower() in self.imports.packages:
             return None
         for other in (mention.text.lower(), mention.text.upper()):
             near = [path for paths in self._neighbourhoods(replace(mention, text=other)) for path in paths]
@@ -138,7 +138,7 @@ class Names:
     def _neighbourhoods(self, mention: Mention) -> Iterator[list[str]]:
         holding = self.index.files_with(mention.text)
         mine = set(holding)
-        for other in [*self.reading.around(mention), *mention.peers[:8]]:
+        for other in [*self.reading.around(mention, 1), *mention.peers[:8]]:
             theirs = self.index.files_with(other.text.rpartition(".")[2]) if other.text != mention.text else []
             if 0 < len(theirs) <= _FEW_FILES and other.kind != "word":
                 yield sorted((path for path in theirs if path in mine), key=self.table.library.size)

@@ -68,7 +68,8 @@ class Owners:
 
     def in_context(self, mention: Mention) -> list[Scope]:
         """The classes and functions that the sentences around the mention, or its heading, are about."""
-        near = [*self.reading.around(mention), *self.reading.in_heading(mention)]
+        introduction = self.reading.around(mention.peers[0]) if mention.peers else []
+        near = [*self.reading.around(mention), *introduction, *self.reading.in_heading(mention)]
         scopes = (self.scope_of(each) for each in near if each not in mention.peers and each.text != mention.text)
         return [each for each in scopes if each.members and each.owners[0].kind != "module"]
 
@@ -110,7 +111,13 @@ class Owners:
         is_given = not is_first and gap in ("to", "on") and _GIVES.search(lead)
         if (_OWNER_FIRST if is_first else _OWNER_LAST).fullmatch(gap) or is_given:
             return "loose" if other.kind == "word" and other.text.islower() and mention.is_plain else "firm"
-        if is_first and gap.endswith(" its") and scope.owners[0].kind == "class":
+        if (
+            is_first
+            and gap.endswith(" its")
+            and "`" not in gap
+            and other.text[0].isupper()
+            and scope.owners[0].kind == "class"
+        ):
             return "firm"
         return "loose" if gap in (_MAYBE_OWNER_FIRST if is_first else _MAYBE_OWNER_LAST) else ""
 

@@ -110,8 +110,8 @@ class Scopes:
         """The scope's members called `name`, with its submodules and whatever it exports from elsewhere."""
         found = [target for each in scope.named(name) for target in self.imports.targets(each) or [each]]
         for module in (owner for owner in scope.owners if owner.kind == "module"):
-            found += self.imports.submodules(module, name) + ([] if found else self.imports.exported(module, name))
-        return found
+            found += self.imports.submodules(module, name) + self.imports.exported(module, name)
+        return list(dict.fromkeys(found))
 
     def callables(self, starts: Iterable[Definition], scope: Scope) -> Iterator[Definition]:
         """The functions that run when the definitions are called. A class without a constructor stands for its own."""
@@ -124,7 +124,10 @@ class Scopes:
         names = ("__init__", "constructor", "") if start.kind == "class" else ("__call__", "constructor", "")
         for each in self._expanded([start], lineage):
             made = [m for m in each.members if m.name in names and m.kind == "function"]
-            made = [each] if each.kind == "function" and not each.name.startswith("__") else made
+            if each.kind == "function" and not each.name.startswith("__"):
+                if start.types and start.path.endswith(".py"):  # it is that function's result, not the function
+                    break
+                made = [each]
             yield from made or ([each] if each.kind == "class" and start.path.endswith(".py") else [])
             if made and not any(function.is_open for function in made):
                 return

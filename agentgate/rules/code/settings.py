@@ -151,7 +151,7 @@ class Settings:
         """A place where the code gives this very number to a name that the words spell out."""
         for digits in _digits(stated):
             paths = self.index.files_with(digits)
-            for spot in self.index.spots(digits, paths=paths[:60] if len(digits) > 1 else paths[:15]):
+            for spot in self.index.spots(digits, paths=paths[:60] if len(digits) > 1 else ()):
                 given = _GIVEN_TO.search(self.index.before(spot)) if spot.zone == "code" else None
                 own = _telling_words(given[1]) if given else []
                 after = self.table.library.read(spot.path)[spot.start + len(digits) :][:3]

@@ -81,7 +81,9 @@ def _among_kin(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     }
     grade, names = nearest(mention.text, (name for name in kin if len(parts(name)) > 1))
     if grade < Likeness.KIN:
-        return finding
+        is_among_real = len(real) > 1 and all(each.answer == "found" for each in beside)
+        is_in_its_words = all(judge.index.files_with(word) for word in parts(mention.text))
+        return replace(finding, answer="suspect") if is_among_real and is_in_its_words else finding
     places = tuple(kin[name] for name in names[:3])
     return replace(finding, answer="suspect", reason="resembles_real_name", places=places, actual=sole(grade, names))
 

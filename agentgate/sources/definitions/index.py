@@ -132,6 +132,13 @@ class Index:
         for path in paths:
             yield from (self.spot(path, *match.span()) for match in pattern.finditer(self.library.read(path)))
 
+    def matches_in_any_case(self, pattern: str, paths: Iterable[str]) -> Iterator[Spot]:
+        """`pattern` is in lower case. Lowering the text is many times quicker than a search that ignores case."""
+        compiled = re.compile(pattern.encode("ascii", "replace"))
+        for path, text in self.library.texts(paths):
+            lowered = text.encode("ascii", "replace").lower()
+            yield from (self.spot(path, *match.span()) for match in compiled.finditer(lowered))
+
     def spot(self, path: str, start: int, end: int) -> Spot:
         text, language = self.library.read(path), language_of(path)
         if language is None:

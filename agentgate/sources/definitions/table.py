@@ -105,8 +105,9 @@ class Table:
         """Whether the code of a class or function has `text` anywhere in its body."""
         later = (each.line for each in (owner.owner.members if owner.owner else ()) if each.line > owner.line)
         end = min(later, default=None)
-        spots = (spot for spot in self.index.spots(text, paths=[owner.path]) if spot.zone in ("code", "string"))
-        lines = map(self.index.line_of, islice(spots, 50)) if owner.path in self.library.paths else ()
+        paths = [owner.path] if owner.path in self.index.files_with(text) else []
+        spots = (spot for spot in self.index.spots(text, paths=paths) if spot.zone in ("code", "string"))
+        lines = map(self.index.line_of, islice(spots, 50))
         return any(owner.line <= line and (end is None or line < end) for line in lines)
 
     def count_files(self, name: str) -> int:
