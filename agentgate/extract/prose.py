@@ -8,6 +8,7 @@ from agentgate.extract.mention import Marking, Mention, Mentions
 from agentgate.extract.shell import is_command, read_command
 from agentgate.extract.snippets import read_snippet
 
+_LONGEST_LIST = 60
 _METHOD = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
 _ROUTE = r"/(?:[\w:*$%.~=&?/-]|\{[\w:.*]{1,40}\}|<[\w:-]{1,40}>)*"
 _PIECES = re.compile(
@@ -17,6 +18,7 @@ _PIECES = re.compile(
                     |\bimport[ ]\{{[^{{}}]{{1,300}}\}}[ ]from[ ]['"][^'"\s]{{1,100}}['"])
        | (?<!\w)["“'‘「](?P<quoted>[^\s"“”'‘’「」`]{{1,100}}?)[,.]?["”'’」](?!\w)
        | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){_ROUTE})
+       | (?:[A-Za-z][a-z]*+[ ](?!import\b|from\b))++  # ordinary words, passed over at once
        | (?P<token>(?:(?<![\w-])--|\./|@)?[\w$](?:[\w$]|\\_|[./:@-](?=\w)|/\.(?=\w))*+)""",
     re.VERBOSE | re.ASCII,
 )
@@ -161,6 +163,6 @@ def _words(text: str, sentence: Sentence, mentions: Mentions, marked: list[Menti
 
 def _join_lists(text: str, found: list[Mention]) -> None:
     for before, after in zip(found, found[1:], strict=False):  # noqa: RUF007
-        if _LIST_GAP.fullmatch(text, before.end, after.start):
+        if _LIST_GAP.fullmatch(text, before.end, after.start) and len(before.peers) < _LONGEST_LIST:
             before.peers = after.peers = before.peers if before.peers and before.peers[-1] is before else [before]
             after.peers.append(after)

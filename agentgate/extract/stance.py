@@ -15,14 +15,14 @@ _REACH = 90  # characters between a cue and what it governs
 
 def _any_of(words: str, unspaced: str) -> re.Pattern[str]:
     spaced = "|".join(cue.strip() for cue in words.replace("\n", ",").split(",") if cue.strip())
-    return re.compile(rf"\b(?:{spaced})\b|{'|'.join(unspaced.split())}", re.IGNORECASE)
+    return re.compile(rf"\b(?:{spaced})\b|(?=[^\x00-\x7f])(?:{'|'.join(unspaced.split())})", re.IGNORECASE)
 
 
 _PROPOSES = _any_of(
     r"""new, propos(?:e|es|ed|ing), planned, future, hypothetical, custom, home-(?:made|grown), in-house
     (?:our|your|my|its|their) own, your, introduc(?:e|ing), invent, creat(?:e|ing), defin(?:e|ing), writ(?:e|ing)
     (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add|build|implement|expose|export)
-    (?:call|name) (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?, and add
+    name (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?, and add
     neue[nrs]?, nouve(?:au|lle), nuev[oa], nov[oa]""",
     "新增 新建 新的 创建 自定义 自己的 自研 提议 拟 计划添加 命名为 编写 新しい 追加",
 )
@@ -53,11 +53,12 @@ _OURS = _any_of("our, my", "我们的")
 # Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
 _ENDS_REACH = _any_of(
     "through, via, using, use, with, from, into, in, by, on, of, for, beside, that, which, and, but, then, so",
-    "[;；。] 通过 使用 改用 调用 并 然后",
+    "[；。] 通过 使用 改用 调用 并 然后",
 )
 _PIECE = r"""(?:`[^`\n]{1,80}`|[\w./-]{0,60}(?:[_./]\w|[a-z][A-Z])[\w./()-]{0,60})"""
 _JOINER = r"(?:,? (?:and|or|nor) |, |\s?[、和或]\s?)"
 _EARLIER_IN_LIST = re.compile(rf"(?<![\w./-])(?:{_PIECE}{_JOINER}){{1,8}}[`\"“]?$")
+_ENDS_IN_JOINER = re.compile(rf"{_JOINER}[`\"“]?$")
 _LATER_IN_LIST = re.compile(rf"(?:\([^()]{{0,40}}\))?[`\"”]?(?:{_JOINER}{_PIECE}){{0,8}}")
 _CONSTRUCTS = re.compile(r"\bnew (?=[\w.]{1,80}[(<])")
 _ANOTHER_PIECE = re.compile(r"`[^`]+`|\w_\w|[a-z][A-Z]\w+ ")
@@ -74,7 +75,8 @@ def stance_at(outline: Outline, start: int, end: int) -> Stance:
         return "placeholder"
     if sentence.block.kind == "code":
         return "asserted"
-    before = _EARLIER_IN_LIST.sub("", _before(sentence, start, 3 * _REACH))[-_REACH:]
+    before = _before(sentence, start, 3 * _REACH)
+    before = (_EARLIER_IN_LIST.sub("", before) if _ENDS_IN_JOINER.search(before[-7:]) else before)[-_REACH:]
     rest = _LATER_IN_LIST.match(text, end, sentence.end)
     after = text[rest.end() if rest else end : sentence.end][:_REACH]
     if _governs_forward(_REMOVES, before) or _governs_back(_WAS_REMOVED, after):
@@ -119,4 +121,6 @@ def _governs_back(cues: re.Pattern[str], after: str) -> bool:
 
 
 def _is_near(between: str, most_words: int) -> bool:
-    return len(between.split()) <= most_words and not (_ENDS_REACH.search(between) or _ANOTHER_PIECE.search(between))
+    return len(between.split()) <= most_words and not (
+        ";" in between or _ENDS_REACH.search(between) or _ANOTHER_PIECE.search(between)
+    )

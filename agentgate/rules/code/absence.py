@@ -10,9 +10,11 @@ from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole
 from agentgate.rules.code.scopes import Scope
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.languages import role_of
+from agentgate.sources.library import Library
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
 _CANDIDATES = 80
+_Resemblance = tuple[Likeness, tuple[Place, ...], list[str]]
 
 
 def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, takes_any: bool = False) -> Finding:
@@ -101,8 +103,19 @@ def _has_family_prefix(table: Table, name: str) -> bool:
     return len(family) >= 4 or first.lower() in table.folders
 
 
-def resembling(table: Table, name: str) -> tuple[Likeness, tuple[Place, ...], list[str]]:
+def resembling(table: Table, name: str) -> _Resemblance:
     """The names in the code that are most like `name`, and where they stand."""
+    known = table.library.derived(_resemblances)
+    if name not in known:
+        known[name] = _resembling(table, name)
+    return known[name]
+
+
+def _resemblances(library: Library) -> dict[str, _Resemblance]:
+    return {}
+
+
+def _resembling(table: Table, name: str) -> _Resemblance:
     whole = folded(name)
     stems = {word[:4] for word in parts(name) if len(word) > 2} | {whole[:4], whole[-4:]}
     counts = Counter(word for stem in sorted(stems) for word in table.index.words_containing(stem))

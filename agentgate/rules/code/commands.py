@@ -35,6 +35,7 @@ class Commands:
     def __init__(self, library: Library) -> None:
         self.scopes = library.derived(Scopes)
         self.table, self.index = self.scopes.table, self.scopes.table.index
+        self._flags: dict[tuple[str, ...], Finding] = {}
 
     @cached_property
     def programs(self) -> frozenset[str]:
@@ -63,7 +64,9 @@ class Commands:
         if words and not self._is_ours(words):
             return FOREIGN
         if mention.kind == "flag":
-            return self._flag(mention.text, words)
+            if (key := (mention.text, *words)) not in self._flags:
+                self._flags[key] = self._flag(mention.text, words)
+            return self._flags[key]
         return self._subcommand(words, mention.is_labelled) if len(words) > 1 else FOREIGN
 
     def _is_ours(self, words: list[str]) -> bool:

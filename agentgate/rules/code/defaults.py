@@ -12,7 +12,7 @@ from agentgate.rules.code.foreign import BUILT_IN
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.numbers import Number, in_unit
-from agentgate.rules.code.settings import Setting, Settings
+from agentgate.rules.code.settings import Setting, Settings, telling_words
 
 _SAYS_DEFAULT = re.compile(r"default|out of the box|unless|built-in|默认|缺省|デフォルト|défaut|defecto", re.IGNORECASE)
 _SAYS_CHOICE = re.compile(
@@ -28,6 +28,7 @@ _EQUATES = re.compile(r"(?:\w+ )?\(|is|are|of|is set to|[为是（]|\(?(?:HTTP|s
 _DEFAULT_OF_TOPIC = re.compile(r"(?:[Dd]efaults?(?: value)?(?: is| to| of)?|默认值?[为是]?)[:：]?[\s`*]*$")
 _BY_DEFAULT = re.compile(r"[`\"'”]* by default")
 _CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
+_MOST_NUMBERS = 12
 _NO_VALUES = ("None", "null", "undefined")
 
 
@@ -44,6 +45,8 @@ class Defaults:
     def of_number(self, number: Number, beside: list[Number]) -> Finding | None:
         """None where nothing in the code is known to be what the number measures."""
         stated = number.quantity
+        if len(beside) > _MOST_NUMBERS:  # a run of data, not statements
+            return None
         subject, settings = self._subject(number, beside)
         is_owned = subject is not None
         if subject is None and (self.is_worth_a_check(number) or self.is_small):
@@ -59,7 +62,7 @@ class Defaults:
             return None
         if len(values) > 1 and not (subject and self._says_default(number.start) and len(values) <= 3):
             return None
-        if any(each.agrees_with(other.quantity) for other in beside[:30] for each in settings):
+        if any(each.agrees_with(other.quantity) for other in beside for each in settings):
             return None  # the sentence gives the true value too, so this number is something else
         if self.settings.is_written_near(
             subject.text.rpartition(".")[2] if subject else settings[0].place.name, stated
@@ -85,7 +88,7 @@ class Defaults:
         found = [each for each in owned if each.suits(number.quantity)]
         is_owned = bool(found)
         found = found or [each for each in self.settings.described(near, wider) if each.suits(number.quantity)]
-        return found, is_owned or any(len(parts(each.place.name)) > 2 for each in found)
+        return found, is_owned or any(len(telling_words(each.place.name)) > 2 for each in found)
 
     def _clause(self, at: int) -> tuple[int, int]:
         sentence = self.reading.outline.sentence_at(at)
@@ -138,7 +141,7 @@ class Defaults:
         named = [each for each in self.reading.in_sentence(number.start)[:30] if each.kind not in ("route", "path")]
         if number.sentence.block.kind != "row":
             named = [each for each in named if each.kind != "word" or each.is_labelled]
-            mine = [each for each in named if min(beside[:30], key=partial(distance, each)) is number]
+            mine = [each for each in named if min(beside, key=partial(distance, each)) is number]
             named = sorted(mine, key=lambda each: distance(each, number))[:4] or self._topic(number.start, named)
         for mention in named[:4]:
             if found := self._settings(mention, lambda each: each.is_number):

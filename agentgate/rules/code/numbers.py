@@ -11,6 +11,8 @@ from agentgate.core.quantities import Quantity, Unit, quantities
 from agentgate.rules.code.reading import Reading
 
 _NOT_QUANTITIES = re.compile(r"\w+://\S+|(?<![\w.+-])[\w.+-]+@\S+|\]\([^()\s]*\)|\bv?\d+\.\d+\.\w+|\b\d\d?:\d\d\b")
+_MAY_HOLD_OTHER = re.compile(r"[:@\]]|\.\d")
+_MAY_HOLD_DATE = re.compile(r"\d(?:\d{3}|\s?月|\S{0,2} (?:of |de )?[A-Za-z]{3})|[A-Z][a-z]{2,8}\.? \d")
 _COUNTED = re.compile(
     r"[`*]*[ -]?(?:times|retries|attempts|requests|rps|qps|connections|workers|threads|items|rows|characters|tokens"
     r"|messages|frames|bytes|entries|jobs|properties|次|个|条)(?![a-z])"
@@ -20,8 +22,7 @@ _LABEL_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _MAY_HOLD_NUMBER = re.compile(
-    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty|twelve|eleven|twice|hundred)\b",
-    re.IGNORECASE,
+    r"\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|teen|ty|twelve|eleven|twice|hundred)\b",
 )
 
 
@@ -41,11 +42,10 @@ def numbers(reading: Reading) -> Iterator[list[Number]]:
     """The numbers of each sentence of prose, less those in dates, versions, addresses, names and labels."""
     for sentence in reading.outline.sentences:
         text = sentence.text
-        if sentence.block.kind in ("code", "heading", "header_row", "raw") or not _MAY_HOLD_NUMBER.search(text):
+        if sentence.block.kind in ("code", "heading", "header_row", "raw") or not _MAY_HOLD_NUMBER.search(text.lower()):
             continue
-        taken = [match.span() for match in _NOT_QUANTITIES.finditer(text)] + [
-            (each.start, each.end) for each in dates(text)
-        ]
+        taken = [(each.start, each.end) for each in dates(text)] if _MAY_HOLD_DATE.search(text) else []
+        taken += [match.span() for match in _NOT_QUANTITIES.finditer(text)] if _MAY_HOLD_OTHER.search(text) else []
         named = (each for each in reading.in_sentence(sentence.start) if each.kind != "word")
         taken += [(each.start - sentence.start, each.end - sentence.start) for each in named]
         covered = {at for start, end in taken for at in range(start, end)}

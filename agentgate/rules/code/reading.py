@@ -37,7 +37,7 @@ class Reading:
             each
             for index in range(max(0, last - sentences_back), last + 1)
             if (theirs := self.outline.sentences[index].block.headings) == section[: len(theirs)]
-            for each in self._by_sentence.get(index, ())[:50]
+            for each in _nearest(self._by_sentence.get(index, []), mention.start)
             if each is not mention
         ]
         return sorted(near, key=lambda each: abs(each.start - mention.start))[:12]
@@ -118,6 +118,11 @@ class Reading:
         """The list that it stands in within its sentence, or just itself."""
         is_inline = mention.peers and self.sentence(mention.peers[0]) is self.sentence(mention.peers[-1])
         return mention.peers if is_inline else [mention]
+
+
+def _nearest(mentions: list[Mention], offset: int) -> list[Mention]:
+    at = bisect_right(mentions, offset, key=lambda each: each.start)
+    return mentions[max(0, at - 13) : at + 12]
 
 
 def _is_import(binding: tuple[int, Mention | None]) -> bool:

@@ -114,7 +114,7 @@ class Settings:
         names = {each.name for each in among} if among else self._candidates(near)
         scores: dict[str, float] = {}
         for name in names:
-            own = _telling_words(name)
+            own = telling_words(name)
             if own and _said(own, wider) == len(own) and _said(own, near):
                 is_limit = bool({"max", "limit"} & set(parts(name))) and bool(near & _LIMIT_WORDS)
                 scores[name] = _said(own, near) + is_limit / 2 + len(own) / 4
@@ -129,7 +129,7 @@ class Settings:
         """In a large source, a name that is no constant must have two of the words."""
         stems = sorted(word[:4] for word in said if len(word) > 2 and word not in _SILENT_WORDS)[:20]
         counts = Counter(name for stem in dict.fromkeys(stems) for name in self.index.words_containing(stem))
-        spelt = {name for name, count in counts.items() if count > 1 and len(_telling_words(name)) > 1}
+        spelt = {name for name, count in counts.items() if count > 1 and len(telling_words(name)) > 1}
         return spelt.union(*(self._constants.get(word[:4], ()) for word in said))
 
     @cached_property
@@ -153,7 +153,7 @@ class Settings:
             paths = self.index.files_with(digits)
             for spot in self.index.spots(digits, paths=paths[:60] if len(digits) > 1 else ()):
                 given = _GIVEN_TO.search(self.index.before(spot)) if spot.zone == "code" else None
-                own = _telling_words(given[1]) if given else []
+                own = telling_words(given[1]) if given else []
                 after = self.table.library.read(spot.path)[spot.start + len(digits) :][:3]
                 needed = 1 if len(digits.rstrip("0")) > 2 else len(own)  # a number such as 8888 is seldom chance
                 if own and _said(own, said) >= needed and not re.match(r"\.0?[1-9]| [*/]", after):
@@ -182,7 +182,7 @@ def _digits(stated: Quantity) -> Iterator[str]:
         yield f"{value.normalize():f}"
 
 
-def _telling_words(name: str) -> list[str]:
+def telling_words(name: str) -> list[str]:
     return [word for word in parts(name) if word not in _SILENT_WORDS and not unit_named(word)]
 
 

@@ -77,6 +77,7 @@ class Values:
         if not self.reading.is_whole_item(mention):
             return False
         is_like_others = style(mention.text) == style(exact[0].text) and len(exact) >= 0.6 * len(mention.peers)
+        is_like_others &= len(exact) > 2 or all(map(self.reading.is_whole_item, exact[1:]))
         return grade >= Likeness.MISTYPED or (scope.is_closed and is_like_others)
 
     def _scopes(self, mention: Mention) -> Iterator[tuple[Scope, bool]]:
