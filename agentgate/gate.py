@@ -7,9 +7,7 @@ from typing import Any
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.intake import GivenDraft, new_run_id, take_in
-from agentgate.agents.verification import check_once
 from agentgate.agents.verifier import Verifier
-from agentgate.checks.policy import Policy
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import UsageError
 from agentgate.core.events import Event, Profile, Started
@@ -49,6 +47,8 @@ class Gate:
         store: EventLog | str | os.PathLike[str] | None = None,
         on_progress: Subscriber | Sequence[Subscriber] = (),
     ) -> None:
+        from agentgate.checks.policy import Policy
+
         for agent, kind in ((verifier, Verifier), (drafter, Drafter), (finalizer, Finalizer)):
             if not isinstance(agent, kind) and (agent is not None or kind is Verifier):
                 raise UsageError(f"`{kind.__name__.lower()}` must be a {kind.__name__}, not {type(agent).__name__}.")
@@ -103,6 +103,8 @@ class Gate:
 
     async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None) -> Report:
         """One pass with this gate's Verifier, checks and waivers. Nothing is revised or emitted."""
+        from agentgate.agents.verification import check_once
+
         crew = self._crew
         return await check_once(
             crew.examiner,

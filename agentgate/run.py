@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from agentgate.agents.brief import Brief, brief_for
 from agentgate.agents.drafter import Drafter
@@ -12,8 +13,6 @@ from agentgate.agents.examiner import Examiner
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.intake import GivenDraft, take_in
 from agentgate.agents.stretch import stretch
-from agentgate.agents.verification import Verification
-from agentgate.checks.policy import Policy
 from agentgate.core import footer, machine
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, RunConflict, UsageError
@@ -27,6 +26,9 @@ from agentgate.sources.library import open_library
 from agentgate.sources.source import Source, Stamp
 from agentgate.store.journal import Journal, now
 from agentgate.tools.meter import Meter, Subscriber
+
+if TYPE_CHECKING:
+    from agentgate.checks.policy import Policy
 
 # File times come from a coarser clock than `time.time_ns`, and on some file systems a much coarser one.
 _CLOCK_SLACK_NS = 20_000_000
@@ -57,7 +59,7 @@ class Crew:
     drafter: Drafter | None
     examiner: Examiner
     finalizer: Finalizer
-    policy: Policy
+    policy: "Policy"
     limits: Limits
     subscribers: tuple[Subscriber, ...]
 
@@ -80,6 +82,8 @@ class Run:
     """
 
     def __init__(self, crew: Crew, own: Belongings) -> None:
+        from agentgate.agents.verification import Verification
+
         self._crew = crew
         self._own = own
         self._journal = own.journal

@@ -1,5 +1,6 @@
 """python -m benchmarks [peers] [check] [scaling] [tokens] [ledger]"""
 
+import compileall
 import os
 import platform
 import sys

@@ -5,14 +5,17 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agentgate.checks.policy import Policy
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.events import Drafted
 from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim
 from agentgate.core.spans import Pieces
 from agentgate.formats import FileText, read_file
+
+if TYPE_CHECKING:
+    from agentgate.checks.policy import Policy
 
 GivenDraft = str | Draft | os.PathLike[str] | FileText
 """A string is always the text itself. A file is given as a `Path`."""
@@ -33,7 +36,7 @@ def new_run_id() -> str:
     return secrets.token_hex(6)
 
 
-def take_in(given: GivenDraft, policy: Policy, limits: Limits, *, by_person: bool = False) -> Intake:
+def take_in(given: GivenDraft, policy: "Policy", limits: Limits, *, by_person: bool = False) -> Intake:
     if isinstance(given, os.PathLike):
         given = read_file(Path(given))
     if not isinstance(given, str | Draft | FileText):
@@ -59,7 +62,7 @@ def take_in(given: GivenDraft, policy: Policy, limits: Limits, *, by_person: boo
     return Intake(event, given.path if isinstance(given, FileText) else None)
 
 
-def _masked(text: str | None, policy: Policy) -> str | None:
+def _masked(text: str | None, policy: "Policy") -> str | None:
     return text and policy.mask(text)
 
 

@@ -9,11 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
+from agentgate.agents.examiner import Examiner
 from agentgate.agents.hearing import Hearing, OpenClaim
 from agentgate.agents.intake import GivenDraft
 from agentgate.agents.prompt import system_prompt
-from agentgate.agents.verification import Examiner, check_once
-from agentgate.checks.policy import Policy
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.limits import Limits
 from agentgate.core.records import Record, Verdict
@@ -22,7 +21,6 @@ from agentgate.core.support import WordTest
 from agentgate.loop import Conversation, as_data
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
-from agentgate.rules.builtin import RULES
 from agentgate.rules.rule import Rule
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
@@ -52,6 +50,8 @@ class Verifier:
         deliverable: str | None = None,
         word_test: WordTest | None = None,
     ) -> None:
+        from agentgate.rules.builtin import RULES  # the rules and the checks are most of the package, so they wait
+
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
@@ -66,6 +66,9 @@ class Verifier:
 
     async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
         """One pass over a text, a `Draft` or a `Path`, with the checks that need no settings."""
+        from agentgate.agents.verification import check_once
+        from agentgate.checks.policy import Policy
+
         return await check_once(self._examiner, Policy(), draft, checked_sources(sources), limits or Limits())
 
     def check_sync(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:

@@ -1,5 +1,7 @@
 """FAIL memory: what the verdicts on earlier drafts mean for this one."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -11,6 +13,8 @@ from agentgate.core.spans import Pieces, is_whole
 from agentgate.core.words import looks_like_code, stems, words
 
 _MAX_CONTEXT_CHARS = 1000
+_MOST_NAMES_PER_WORD = 50
+_CODE = re.compile(r"`([^`\n]{1,200}?)(?:\(\))?`|[\w/{-](?:[\w/{}.-]{0,200}[\w}])?")
 
 
 def around(sentence: Sentence, start: int) -> str:
@@ -80,6 +84,9 @@ class Memory:
                 quote = old.quote  # it runs on past the end of its sentence
             if quote and (quote == old.quote or flat(quote) == flat(old.quote)):
                 yield self._unchanged(old.but(start=start, quote=quote))
+            elif old.category == LAYOUT:  # its quote takes in the list marker, which no sentence does
+                at = text.rfind(old.quote, max(0, start - len(old.quote)), start + len(old.quote))
+                yield from [self._unchanged(old.but(start=at))] if at >= 0 else ()
             elif stems(quote):
                 yield self._rewritten(old, start, quote, sentence)
 
@@ -115,6 +122,24 @@ class Memory:
             else:
                 text = around(sentence, start)
                 yield Claim(text=text, quote=quote, start=start, origin="repeated", category=old.category)
+
+    def variants(self, sentence: Sentence) -> Iterator[Claim]:
+        """Code in a new or changed sentence that is a failed name cut down, drawn out or respelt."""
+        for match in _CODE.finditer(sentence.text) if self._failed_names else ():
+            quote, start = match[match.lastindex or 0], sentence.start + match.start(match.lastindex or 0)
+            mine = set(words(quote))
+            alike = (theirs for word in mine for theirs in self._failed_names.get(word, ()))
+            if (match.lastindex or looks_like_code(quote)) and any(mine <= each or each <= mine for each in alike):
+                yield Claim(text=around(sentence, start), quote=quote, start=start, origin="repeated")
+
+    @cached_property
+    def _failed_names(self) -> dict[str, list[set[str]]]:
+        by_word = defaultdict(list)
+        for quote, claim in self._fails.items():
+            if claim.category in ("R1", "R4", "R6") and claim.origin != "sentence" and len(quote.split()) <= 2:
+                for word in (its_words := set(words(quote))):
+                    by_word[word].append(its_words)
+        return {word: names[:_MOST_NAMES_PER_WORD] for word, names in by_word.items()}
 
     def echoes_a_fail(self, text: str) -> bool:
         """Whether `text` repeats a content word or a number of a failed quote which that FAIL's evidence lacked."""

@@ -143,6 +143,7 @@ class _Sheet:
             earlier += self._smuggled() if self.link.is_patched else ()
         else:
             earlier = [self._new(claim) for claim in self._repeated()]
+            earlier += self._variants([*earlier, *ruled])
         found = self._with_rules(earlier, ruled) if earlier or ruled else []
         found += self._from_log(logged, found) if logged else ()
         if self.judges_prose and len(found) > 1:
@@ -166,6 +167,12 @@ class _Sheet:
 
     def _repeated(self) -> list[Claim]:
         return _bounded(self.memory.repeated(self.sentence), self.max_claims) if self.memory.after_fail else []
+
+    def _variants(self, spoken_of: Sequence[Claim]) -> list[Claim]:
+        """A rule takes "we will add X" for no claim, which must not make it a way to keep a name that failed."""
+        taken = _extent(spoken_of)
+        variants = _bounded(self.memory.variants(self.sentence), self.max_claims) if self.memory.after_fail else []
+        return [self._new(claim) for claim in variants if not taken.overlap(bare(claim))]
 
     def _smuggled(self) -> list[Claim]:
         """Names that a rule failed, come back inside what replaced a failed quote. No model may pass them there."""

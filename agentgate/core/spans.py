@@ -5,17 +5,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 from agentgate.core.words import occurrences, widen
-
-if TYPE_CHECKING:
-    from ahocorasick_rs import AhoCorasick
 
 Span = tuple[int, int]
 
 _FEW_PIECES = 64
-_CHUNK_CHARS = 4096
+_OPENING_SIZES = (1, 4, 16)
 _MID_WORD = re.compile(r"\B\w", re.ASCII)
 
 
@@ -34,32 +30,33 @@ class Spans:
 
 
 class Pieces:
-    """Strings to look for. A text is read once, however many they are."""
+    """Strings to look for. A text is read at most three times, however many they are."""
 
     def __init__(self, pieces: Iterable[str]) -> None:
-        self._pieces = [piece for piece in dict.fromkeys(pieces) if piece]
+        self._pieces = dict.fromkeys(filter(None, pieces))
 
     @cached_property
-    def _automaton(self) -> tuple["AhoCorasick", int]:
-        from ahocorasick_rs import AhoCorasick, Implementation
-
-        automaton = AhoCorasick(self._pieces, store_patterns=False, implementation=Implementation.ContiguousNFA)
-        return automaton, max(map(len, self._pieces))
+    def _lengths(self) -> dict[int, dict[str, list[int]]]:
+        """For each size of opening, and each opening of that size, how long the pieces that have it are."""
+        lengths: dict[int, dict[str, set[int]]] = {}
+        for piece in self._pieces:
+            size = max(each for each in _OPENING_SIZES if each <= len(piece))
+            lengths.setdefault(size, {}).setdefault(piece[:size], set()).add(len(piece))
+        return {size: {start: sorted(each) for start, each in starts.items()} for size, starts in lengths.items()}
 
     def places(self, text: str) -> Iterator[tuple[str, int]]:
         """Each piece that stands in `text`, with its offset. The places of one piece come in order and apart."""
         if len(self._pieces) <= _FEW_PIECES:
             yield from ((piece, at) for piece in self._pieces if piece in text for at in occurrences(text, piece))
             return
-        automaton, longest = self._automaton
-        size = max(_CHUNK_CHARS, longest)
-        free_from: dict[int, int] = {}
-        # In chunks, so that a caller can stop before a flood of matches fills the memory.
-        for offset in range(0, len(text), size):
-            for index, start, end in automaton.find_matches_as_indexes(text[offset : offset + size + longest], True):
-                if start < size and offset + start >= free_from.get(index, 0):
-                    free_from[index] = offset + end
-                    yield self._pieces[index], offset + start
+        free_from: dict[str, int] = {}
+        for size, starts in self._lengths.items():
+            for at in (at for at in range(len(text) - size + 1) if text[at : at + size] in starts):
+                for length in starts[text[at : at + size]]:
+                    piece = text[at : at + length]
+                    if len(piece) == length and piece in self._pieces and at >= free_from.get(piece, 0):
+                        free_from[piece] = at + length
+                        yield piece, at
 
     def missing_from(self, text: str) -> set[str]:
         missing = set(self._pieces)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from agentgate.core.dates import dates
 from agentgate.core.outline import LINE_BREAK, Block, BlockKind, Outline, Sentence
 
 if TYPE_CHECKING:
@@ -135,6 +136,17 @@ def _sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
         if match["stop"][0] == ".":
             following = _NEXT_CHARACTER.match(text, match.end(), end)
             before = text[max(start, match.start() - 8) : match.start()]
+            if before[-1:].isdigit() and _is_in_a_date(text, match.start()):
+                continue
             if _ABBREVIATION.search(before) or (following and following[1].islower() and before.endswith(("etc", "."))):
                 continue
         yield match.end()
+
+
+def _is_in_a_date(text: str, at: int) -> bool:
+    """As the full stop of "15. März 2026" is."""
+    left = max(0, at - 2)
+    return (
+        any(date.start < at - left < date.end and date.readings[0].year for date in dates(text[left : at + 20]))
+        and not text[left - 1 : left].isdigit()
+    )

@@ -192,6 +192,8 @@ def ruled(drafts, model=None, **options):
         "Call getUserById now.",
         "You might like getUserById.",
         "Just use get user by id.",
+        "We will add GetUserById soon.",
+        "We will add users.get_user_by_id soon.",
         "Call `some other thing` now.",
         "Legacy.\n\nCall `getUserById` now.",
     ],

@@ -60,6 +60,8 @@ def test_the_demo_corrects_one_plan_and_blocks_another(tmp_path):
     environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
     shown = subprocess.check_output(["sh", ROOT / "examples/demo/demo.sh"], env=environment, text=True)
     first, second = shown.split("--draft blocked.md")
-    assert re.search(r"round 1: .* 4 FAIL.*round 2: .* 0 FAIL.*httpx 0\.28\.1\..*\*\*Verification\*\*", first, re.DOTALL)
+    assert re.search(
+        r"round 1: .* 4 FAIL.*round 2: .* 0 FAIL.*httpx 0\.28\.1\..*\*\*Verification\*\*", first, re.DOTALL
+    )
     assert "refund_to_wallet" in second
     assert "**Verification**" not in second

@@ -28,3 +28,9 @@ Full-time staff get 25 days of annual leave.
 def test_only_the_same_subject_settles_a_figure(draft, verdict):
     report = Verifier(sources=[Documents({"policy.md": POLICY})]).check_sync(draft)
     assert [claim.verdict for claim in report.claims] == [verdict]
+
+
+def test_a_german_date_does_not_end_its_sentence():
+    source = Documents({"frist.md": "Die Frist für die Migration ist der 15. März 2026."})
+    (claim,) = Verifier(sources=[source]).check_sync("Die Frist für die Migration ist der 16. März 2026.").claims
+    assert (claim.verdict, claim.actual) == ("FAIL", "15. März 2026")
