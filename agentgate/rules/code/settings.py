@@ -26,7 +26,7 @@ _GIVES_VALUE = (
     r"""\b["']?(?:, *\d|[^\n=]{0,60}(?:[=:?]|\|\|)\s*(?:[\w.]+\(\s*(?:default=)?)?"""
     r"""(?:[-\d"']|[Tt]rue|[Ff]alse|[A-Z_]{4}|[\w.]*(?i:default))| *[=!]==? *(?:null|undefined))"""
 )
-_GIVEN_TO = re.compile(r"""(\w+)["']?(?:: [\w\[\] |.]{1,40})?\s*[=:]\s*(?:\w+\(\s*(?:default=)?)?$""")
+_GIVEN_TO = re.compile(r"""\b(\w++)["']?(?:: [\w\[\] |.]{1,40})?\s*[=:]\s*(?:\w+\(\s*(?:default=)?)?$""")
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,10 @@ class Settings:
         """A place where the code gives this very number to a name that the words spell out."""
         for digits in _digits(stated):
             paths = self.index.files_with(digits)
-            for spot in self.index.spots(digits, paths=paths[:60] if len(digits) > 1 else ()):
+            for spot in islice(self.index.spots(digits, paths=paths[:60] if len(digits) > 1 else ()), 300):
                 given = _GIVEN_TO.search(self.index.before(spot)) if spot.zone == "code" else None
                 own = telling_words(given[1]) if given else []
-                after = self.table.library.read(spot.path)[spot.start + len(digits) :][:3]
+                after = self.table.library.read(spot.path)[spot.start + len(digits) : spot.start + len(digits) + 3]
                 needed = 1 if len(digits.rstrip("0")) > 2 else len(own)  # a number such as 8888 is seldom chance
                 if own and _said(own, said) >= needed and not re.match(r"\.0?[1-9]| [*/]", after):
                     return spot
@@ -163,7 +163,7 @@ class Settings:
     def is_written_near(self, name: str, stated: Quantity) -> bool:
         """Whether the number stands close to the name somewhere, if only in a comment."""
         digits = re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, _digits(stated)))})(?![\d_]|\.0*[1-9])")
-        for spot in list(self.index.spots(name, paths=self.index.files_with(name)[:20]))[:100]:
+        for spot in islice(self.index.spots(name, paths=self.index.files_with(name)[:20]), 100):
             text = self.table.library.read(spot.path)
             start = text.rfind("\n", 0, spot.start) + 1
             comment = re.search(r"@default[^\n]*\s*\*/\s*$", text[max(0, start - 200) : start])

@@ -24,7 +24,7 @@ def _visit(node: Node, owner: Definition) -> None:
     if node.type in ("function_declaration", "method_declaration", "method_elem"):
         owner = _function(node, owner)
     elif node.type == "type_spec":
-        is_compound = field_text(node, "type").startswith(("struct", "interface"))
+        is_compound = any(child.type in ("struct_type", "interface_type") for child in node.children)
         owner = _type(owner, field_text(node, "name"), "class" if is_compound else "enum", node)
     elif node.type == "field_declaration":
         _field(node, owner)

@@ -166,7 +166,9 @@ class Index:
 
 
 def _is_minified(path: str, text: str) -> bool:
-    return path.endswith(("js", "html")) and len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
+    if not path.endswith(("js", "html")):
+        return False
+    return sum(len(line) for line in text.split("\n") if len(line) > _BUNDLE_LINE) > len(text) / 4
 
 
 def _is_word(text: str, at: int) -> bool:

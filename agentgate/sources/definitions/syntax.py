@@ -8,6 +8,7 @@ from tree_sitter import Language, Node, Parser
 from agentgate.sources.definitions.definition import Value
 
 _STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal")
+_LONGEST = 2000
 _NUMBERS = ("number", "int_literal", "float_literal")
 _GO_DURATIONS = {"time.Millisecond": 0.001, "time.Second": 1, "time.Minute": 60, "time.Hour": 3600}
 
@@ -17,7 +18,9 @@ def parse(grammar: object, text: str) -> Node:
 
 
 def text_of(node: Node | None) -> str:
-    return node.text.decode("utf-8", "replace") if node and node.text else ""
+    """Empty for a node too long to be a name or a value: copying each nested function would take quadratic time."""
+    text = node.text if node and node.end_byte - node.start_byte <= _LONGEST else None
+    return text.decode("utf-8", "replace") if text else ""
 
 
 def field_text(node: Node, name: str) -> str:
