@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXTRAS := anthropic,openai,cost,docx,pdf,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
 
-.PHONY: demo test test-lowest lint docs benchmark test-local test-live
+.PHONY: demo test test-lowest lint docs mutate benchmark test-local test-live
 
 demo: $(VENV)/.core
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo/demo.sh
@@ -28,6 +28,9 @@ docs: $(VENV)/.dev
 	$(BIN)/python -m scripts.generate_docs
 	$(BIN)/python tests/checks/test_report_schema.py
 
+mutate: $(VENV)/.dev
+	$(BIN)/python scripts/mutate.py
+
 benchmark: $(VENV)/.core
 	$(BIN)/python -m benchmarks
 
@@ -42,6 +45,7 @@ test-live: $(VENV)/.dev
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m compileall -q agentgate
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.core

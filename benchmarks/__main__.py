@@ -6,6 +6,7 @@ import platform
 import sys
 
 from benchmarks import check, ledger, peers, tokens
+from benchmarks.processes import ROOT
 
 SECTIONS = {
     "peers": peers.measure,
@@ -17,6 +18,7 @@ SECTIONS = {
 
 if unknown := [name for name in sys.argv[1:] if name not in SECTIONS]:
     sys.exit(f"There is no benchmark {unknown[0]!r}. Choose from: {', '.join(SECTIONS)}.")
+compileall.compile_dir(ROOT / "agentgate", quiet=1)  # as an installer does, and has done for the peers
 print(
     f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
 )

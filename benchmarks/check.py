@@ -6,19 +6,23 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.processes import DATA, package, timed, timed_check
+from benchmarks.processes import CORPUS, PLAN, package, timed, timed_check
 
 REPEATS = 5
 PAGE_WORDS = 500
 
 
+def _literals():
+    return [json.loads(row)["literal"] for row in (CORPUS / "labels" / "prefect.jsonl").read_text().splitlines()]
+
+
 def beside_ripgrep():
     if not shutil.which("rg"):
         raise SystemExit("This benchmark compares with ripgrep. Install it, so that `rg` is on PATH.")
-    source, literals = package(), json.loads((DATA / "literals.json").read_text())
+    source, literals = package(), _literals()
     ours, theirs = [], []
     for _ in range(REPEATS):
-        ours.append(timed_check(DATA / "plan.md", source)[0])
+        ours.append(timed_check(PLAN, source)[0])
         theirs.append(sum(timed(["rg", "-n", "-F", "-e", literal, source])[0] for literal in literals))
     check, ripgrep = statistics.median(ours), statistics.median(theirs)
     return {
@@ -28,7 +32,7 @@ def beside_ripgrep():
 
 def _long_draft(path, pages):
     """Copies of the plan, each under its own heading, so that no two sentences are the same claim."""
-    plan = (DATA / "plan.md").read_text(encoding="utf-8")
+    plan = PLAN.read_text(encoding="utf-8")
     copies = round(pages * PAGE_WORDS / len(plan.split()))
     path.write_text("\n".join(plan.replace("# ", f"# Part {n}: ", 1) for n in range(copies)), encoding="utf-8")
     return path
@@ -46,7 +50,7 @@ def _growth(small, large):
 
 
 def scaling():
-    source, plan = package(), DATA / "plan.md"
+    source, plan = package(), PLAN
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         for copy in range(10):

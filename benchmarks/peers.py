@@ -8,7 +8,7 @@ import sys
 
 from benchmarks.processes import CACHE, ROOT
 
-REPEATS = 5
+REPEATS = 3
 PEERS = {
     "pydantic_ai": ["pydantic-ai-slim==2.82.0"],
     "openai_agents": ["openai-agents==0.28.0"],

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-DATA = ROOT / "benchmarks" / "data"
+CORPUS = ROOT / "benchmarks" / "corpus"
+PLAN = CORPUS / "drafts" / "prefect.md"
 CACHE = Path.home() / ".cache" / "agentgate-benchmarks"
 PACKAGE = "prefect==3.9.8"
 
@@ -33,7 +34,7 @@ def timed_check(draft, source):
 
 
 def package():
-    """The package that data/plan.md is about, unpacked. Nothing in it is run."""
+    """The package that the plan is about, unpacked. Nothing in it is run."""
     folder = CACHE / PACKAGE.replace("==", "-")
     if not folder.exists():
         flags = ["-q", "--no-deps", "--no-compile", "--only-binary=:all:", "--target", folder]

@@ -4,7 +4,7 @@ from collections import Counter
 
 from agentgate import Drafter, Folder, Gate, Verifier
 from agentgate.testing import FunctionModel, call, claims_in
-from benchmarks.processes import DATA, package
+from benchmarks.processes import PLAN, package
 
 
 def measure():
@@ -17,7 +17,7 @@ def measure():
         notes = {"verdict": "UNVERIFIABLE", "tried": "nothing", "why": "a stand-in", "next_step": "use a model"}
         return [call("submit_verdicts", verdicts=[{"claim_id": claim.id, **notes} for claim in asked])]
 
-    source, plan = [Folder(package())], DATA / "plan.md"
+    source, plan = [Folder(package())], PLAN
     verifier = Verifier(FunctionModel(decline), sources=source)
     gate = Gate(
         drafter=Drafter.corrector(), verifier=verifier, max_rounds=2, on_progress=lambda step: rounds.append(step.round)

@@ -92,7 +92,9 @@ def glob(library: Library, pattern: str) -> Excerpts:
     return excerpts(((path, None, path) for path in paths[:_MAX_PATHS]), more)
 
 
-_FILE_TOOLS = [tool(function, effect="read").hiding("library").using(library=None) for function in (grep, read_file, glob)]
+_FILE_TOOLS = [
+    tool(function, effect="read").hiding("library").using(library=None) for function in (grep, read_file, glob)
+]
 
 
 def tools_for(library: Library) -> list[Tool]:

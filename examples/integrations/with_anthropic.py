@@ -2,9 +2,9 @@
 
 import anthropic
 import httpx2
-from shop import QUESTION, SCRIPTS, show, verifier
 
 from agentgate import Brief, Drafter, Gate
+from shop import QUESTION, SCRIPTS, show, verifier
 
 
 def scripted(answers: list[str]) -> anthropic.Anthropic:

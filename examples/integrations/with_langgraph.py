@@ -6,10 +6,10 @@ from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
-from shop import QUESTION, SCRIPTS, TRUE, verifier
 
 from agentgate import Gate
 from agentgate.integrations.langgraph import GatedAgent
+from shop import QUESTION, SCRIPTS, TRUE, verifier
 
 os.environ["LANGSMITH_TRACING"] = "false"
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 
 from mcp import Client, StdioServerParameters
+
 from shop import POLICY
 
 FALSE, TRUE = "Refunds are accepted within 60 days of delivery.", "Refunds are accepted within 30 days."

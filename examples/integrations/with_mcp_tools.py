@@ -4,11 +4,11 @@ import asyncio
 
 from mcp import Client
 from mcp.server import MCPServer
-from shop import POLICY, QUESTION, SCRIPTS, show
 
 from agentgate import Drafter, Gate, Verdict, Verifier
 from agentgate.integrations.mcp import mcp_tools
 from agentgate.testing import scripted_drafter
+from shop import POLICY, QUESTION, SCRIPTS, show
 
 server = MCPServer("shop", log_level="ERROR")
 policy = POLICY.read_text(encoding="utf-8")

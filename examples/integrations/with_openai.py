@@ -2,9 +2,9 @@
 
 import httpx2
 import openai
-from shop import QUESTION, SCRIPTS, show, verifier
 
 from agentgate import Brief, Drafter, Gate
+from shop import QUESTION, SCRIPTS, show, verifier
 
 
 def scripted(answers: list[str]) -> openai.OpenAI:

@@ -2,10 +2,10 @@
 
 from agents import Agent, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message
-from shop import QUESTION, SCRIPTS, show, verifier
 
 from agentgate import Gate
 from agentgate.integrations.openai_agents import GatedAgent
+from shop import QUESTION, SCRIPTS, show, verifier
 
 set_tracing_disabled(True)
 

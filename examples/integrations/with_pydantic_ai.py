@@ -4,10 +4,10 @@ import os
 
 from pydantic_ai import Agent, ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
-from shop import QUESTION, SCRIPTS, show, verifier
 
 from agentgate import Gate
 from agentgate.integrations.pydantic_ai import GatedAgent
+from shop import QUESTION, SCRIPTS, show, verifier
 
 os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
 

@@ -3,11 +3,11 @@
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from shop import QUESTION, SCRIPTS, show, verifier
 
 from agentgate import Drafter, Gate
 from agentgate.integrations.otel import Tracing
 from agentgate.testing import scripted_drafter
+from shop import QUESTION, SCRIPTS, show, verifier
 
 provider, exporter = TracerProvider(), InMemorySpanExporter()
 provider.add_span_processor(SimpleSpanProcessor(exporter))

@@ -19,6 +19,7 @@ _WORDS_ONLY = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256
 _CHANGELOG = re.compile(r"change|history|release|migrat|upgrad", re.IGNORECASE)
 _BUNDLE_LINE = 500
 _BUNDLE_SIZE = 5000
+_BUNDLE_SAMPLE = 100_000
 _SMALL_SOURCE = 60_000
 
 
@@ -168,7 +169,8 @@ class Index:
 def _is_minified(path: str, text: str) -> bool:
     if not path.endswith(("js", "html")):
         return False
-    return sum(len(line) for line in text.split("\n") if len(line) > _BUNDLE_LINE) > len(text) / 4
+    sample = text[len(text) // 2 : len(text) // 2 + _BUNDLE_SAMPLE] if len(text) > 2 * _BUNDLE_SAMPLE else text
+    return sum(len(line) for line in sample.split("\n") if len(line) > _BUNDLE_LINE) > len(sample) / 4
 
 
 def _is_word(text: str, at: int) -> bool:

@@ -3,6 +3,7 @@
 import os
 
 from fastapi import APIRouter, FastAPI
+
 from shop.orders import OrderService
 
 DATABASE_URL = os.environ["SHOP_DATABASE_URL"]
