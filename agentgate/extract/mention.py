@@ -34,6 +34,8 @@ class Mention:
     method: str = ""
     """A route's HTTP method, which stands at `method_start`."""
     method_start: int = 0
+    address: str = ""
+    """The whole URL, if a route was given as the path of a link."""
     peers: list["Mention"] = field(default_factory=list, repr=False)
     """The mentions of its list or table column, itself among them."""
 

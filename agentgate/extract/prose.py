@@ -24,9 +24,10 @@ _PIECES = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _METHOD_BEFORE = re.compile(rf"\b({_METHOD})(?:[\s`*|]{{1,12}}|`? (?:requests? |calls? )?(?:to|on) `?|\s?请求\s?`?)$")
-_REQUEST = re.compile(rf"(?:(?:{_METHOD})\s+)?({_ROUTE})(?: HTTP/[\d.]+)?", re.ASCII)
+_REQUEST = re.compile(rf"(?:(?:{_METHOD})[\s\u00a0\u202f\u3000]+)?({_ROUTE})(?: HTTP/[\d.]+)?", re.ASCII)
 _LOCAL_URL = re.compile(r"(?:https?://(?:localhost|127\.0\.0\.1|<[\w-]+>|\$\{?\w+\}?)(?::\d+)?|\$\{?[A-Z_]+\}?)(?=/\w)")
 _CHAIN = re.compile(r"[A-Za-z_$][\w$]*(?:[.#][A-Za-z_$][\w$]*)*", re.ASCII)
+_SHELL_VARIABLE = re.compile(r"\$\{?([A-Z][A-Z0-9_]+)\}?")
 _FILE = re.compile(
     r"[\w./@-]*[\w-]\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|cpp|proto|sql|sh|lua|md|rst|txt|html|css|json|ya?ml"
     r"|toml|ini|cfg|conf|lock|xml|csv|tf)(?=(?::\d+(?:-\d+)?|::[\w:]+)?$)|[\w.@-][\w./@-]*/$"
@@ -87,7 +88,9 @@ def add_route(text: str, start: int, path: str, marking: Marking, mentions: Ment
 def add_local_url(text: str, start: int, end: int, marking: Marking, mentions: Mentions) -> Mention | None:
     """The path of an address on the reader's own server is a route."""
     if (host := _LOCAL_URL.search(text, start, end)) and (path := _REQUEST.match(text, host.end(), end)):
-        return mentions.add("route", path[1].rstrip(".:?"), path.start(1), marking)
+        route = mentions.add("route", path[1].rstrip(".:?"), path.start(1), marking)
+        route.address = text[host.start() : route.end] if marking != "block" else ""
+        return route
     return None
 
 
@@ -134,12 +137,9 @@ def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mention
         if _NOT_OURS.search(piece) and "." in piece:
             return
         mentions.add("literal" if marking == "quoted" and piece.isalpha() else "name", piece, start, marking)
-    elif (
-        piece[0] in ".@#$"
-        and (piece[0] != "$" or piece.isupper())
-        and _CHAIN.fullmatch(piece, 1)
-        and marking == "ticked"
-    ):
+    elif variable := _SHELL_VARIABLE.fullmatch(piece):
+        mentions.add("name", variable[1], start + variable.start(1), marking)
+    elif piece[0] in ".@#" and _CHAIN.fullmatch(piece, 1) and marking == "ticked":
         mentions.add("name", piece[1:], start + 1, marking)
     elif piece.startswith("--") or is_command(piece):
         read_command(text, start, end, marking, mentions)

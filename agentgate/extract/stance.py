@@ -19,10 +19,12 @@ def _any_of(words: str, unspaced: str) -> re.Pattern[str]:
 
 
 _PROPOSES = _any_of(
-    r"""new, propos(?:e|es|ed|ing), planned, future, hypothetical, custom, home-(?:made|grown), in-house
+    r"""(?<!each )(?<!every )(?<!per )new, propos(?:e|es|ed|ing), planned, future, hypothetical, custom
+    home-(?:made|grown), in-house
     (?:our|your|my|its|their) own, your, introduc(?:e|ing), invent, creat(?:e|ing), defin(?:e|ing), writ(?:e|ing)
-    (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add|build|implement|expose|export)
-    name (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?, and add
+    (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add(?! a call)|build|implement)
+    (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:expose|export)
+    name (?:it|this|them), renam(?:e|ing) \S+ to, save (?:\w+ ){0,3}as, add an?(?! call), and add
     neue[nrs]?, nouve(?:au|lle), nuev[oa], nov[oa]""",
     "新增 新建 新的 创建 自定义 自己的 自研 提议 拟 计划添加 命名为 编写 新しい 追加",
 )
@@ -55,6 +57,18 @@ _ENDS_REACH = _any_of(
     "through, via, using, use, with, from, into, in, by, on, of, for, beside, that, which, and, but, then, so",
     "[；。] 通过 使用 改用 调用 并 然后",
 )
+_ADJECTIVE = re.compile("new|old|legacy|former|future|planned|obsolete|新的|旧的|旧版|原来的", re.IGNORECASE)
+_VERB = re.compile(
+    r" (?:[a-z]+[^\Wsu]s|is|are|was|were|has|have|gets?|we|you|it|they|will|must|should|can|still)\b"
+    r"| (?:call|emit|start|need)\b|[会将]|触发|发出|返回"
+)
+_NAMES_IT = re.compile(
+    r"\b(?:name|function|method|class|module|file|option|flag|setting|key|field|column|table|variable|endpoint|route|path"
+    r"|event|command|parameter|argument|value|default|status|state|helper|hook|one|API)e?s?"
+    r"(?: (?:is|are|was|were|will be))?\W*$|\b(?:called|named|adds?|exposes?|defines?|provides?|had)\b"
+)
+_FORBIDS = re.compile(r"(?:\bnot|never|n['’]t) (?:use|call) `?$", re.IGNORECASE)
+_QUALIFIES = re.compile(r"\W{0,4}(?:twice|more than|before|after|until|unless|when|while|inside|without|directly)\b")
 _PIECE = r"""(?:`[^`\n]{1,80}`|[\w./-]{0,60}(?:[_./]\w|[a-z][A-Z])[\w./()-]{0,60})"""
 _JOINER = r"(?:,? (?:and|or|nor) |, |\s?[、和或]\s?)"
 _EARLIER_IN_LIST = re.compile(rf"(?<![\w./-])(?:{_PIECE}{_JOINER}){{1,8}}[`\"“]?$")
@@ -79,7 +93,8 @@ def stance_at(outline: Outline, start: int, end: int) -> Stance:
     before = (_EARLIER_IN_LIST.sub("", before) if _ENDS_IN_JOINER.search(before[-7:]) else before)[-_REACH:]
     rest = _LATER_IN_LIST.match(text, end, sentence.end)
     after = text[rest.end() if rest else end : sentence.end][:_REACH]
-    if _governs_forward(_REMOVES, before) or _governs_back(_WAS_REMOVED, after):
+    is_qualified = _FORBIDS.search(before) and _QUALIFIES.match(after)  # "do not call `x` twice"
+    if (_governs_forward(_REMOVES, before) and not is_qualified) or _governs_back(_WAS_REMOVED, after):
         return "removed"
     if _governs_forward(_PROPOSES, before) or _governs_back(_WILL_BE_MADE, after):
         return "proposed"
@@ -112,7 +127,15 @@ def _before(sentence: Sentence, at: int, reach: int) -> str:
 
 def _governs_forward(cues: re.Pattern[str], before: str) -> bool:
     found = list(cues.finditer(before))
-    return bool(found) and _is_near(before[found[-1].end() :], 5)
+    if not found:
+        return False
+    between = before[found[-1].end() :]
+    return _is_near(between, 5) and not (_ADJECTIVE.fullmatch(found[-1][0]) and _has_its_own_noun(between))
+
+
+def _has_its_own_noun(between: str) -> bool:
+    """Whether an adjective is spent before the piece, as in "the new dashboard calls `x`"."""
+    return _VERB.search(between.strip()) is not None and not _NAMES_IT.search(between)
 
 
 def _governs_back(cues: re.Pattern[str], after: str) -> bool:

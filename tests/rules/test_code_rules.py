@@ -138,10 +138,8 @@ SLIPS = [
     (SHOP, "Pass `--dryrun`.", "--dryrun", "--dry-run", "shop/main.py:5"),
     (SHOP, "See `shop/route.py`.", "shop/route.py", "shop/routes.py", "shop/routes.py:1"),
     (SHOP, "We call `/v7/users`.", "/v7/users", "/v1/users", "shop/routes.py:7"),
-    (SHOP, "Call `PUT /v1/users`.", "PUT /v1/users", "POST /v1/users", "shop/routes.py:7"),
     (SHOP, "Call GET /v1/users/:id.", "GET /v1/users/:id", "GET /v1/users/{user_id}", "shop/routes.py:4"),
     (SHOP, "Call `POST /users`.", "POST /users", "POST /v1/users", "shop/routes.py:7"),
-    (SHOP, "| Verb | Path |\n|-|-|\n| PUT | `/v1/users` |", "PUT", "POST", "shop/routes.py:7"),
     (SHOP, "It emits `order.payment-failed`.", "order.payment-failed", "order.payment_failed", "shop/client.py:26"),
     (SHOP, "Set `eviction_policy`.", "eviction_policy", "eviction-policy", "config.yaml:3"),
     (SHOP, "Set `cache.ttl_second`.", "cache.ttl_second", "cache.ttl_seconds", "config.yaml:2"),
@@ -164,7 +162,7 @@ SLIPS = [
     (TYPESCRIPT, "The idle timeout is 2 minutes.", "2 minutes", "1 minutes", "server.js:4"),
     (GO, "Call `Store.PutItems`.", "Store.PutItems", "Store.PutItem", "store.go:10"),
     (GO, "The phase is `Draining`.", "Draining", "draining", "store.go:6"),
-    (GO, "Call `GET /v1/items`.", "GET /v1/items", "POST /v1/items", "store.go:11"),
+    (GO, "Call `POST /v1/item`.", "POST /v1/item", "POST /v1/items", "store.go:11"),
     (GO, "The flush interval is 500 ms.", "500 ms", "5000 ms", "store.go:8"),
     (RUST, "Call `parse_headers`.", "parse_headers", "parse_header", "lib.rs:2"),
 ]
@@ -227,7 +225,7 @@ def test_what_is_no_false_claim_does_not_fail(draft):
     [
         ("We guarantee 99.95% uptime.", "99.95%", "value_not_defined"),
         ("Pages load within 200 ms.", "200 ms", "value_not_defined"),
-        ("It emits `order.refund_issued`.", "order.refund_issued", "only_consumed"),
+        ("It handles `order.refund_issued`.", "order.refund_issued", "only_consumed"),
         ("Read `scratch_total`.", "scratch_total", "only_local"),
         ("A tool such as `prom_exporter` helps.", "prom_exporter", "not_in_code"),
     ],

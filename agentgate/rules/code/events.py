@@ -31,6 +31,12 @@ def judge_string(table: Table, text: str) -> Finding:
     return _as_respelt(index, text, bool(spots)) or _from_template(index, text) or _undeclared(index, text, spots)
 
 
+def respelt_event(table: Table, name: str) -> Finding | None:
+    """The string that a missing name is but for its separators, which outranks a name that is merely like it."""
+    finding = _as_respelt(table.index, name, is_consumed=False)
+    return finding if finding and finding.actual else None
+
+
 def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:
     respelt = _respellings(index, text)
     for other, spot in respelt.items():

@@ -16,6 +16,7 @@ class Paths:
         self.table = library.derived(Table)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._in_folder: dict[str, list[str]] = defaultdict(list)
+        self._roots = {root.resolve().name for source in library.sources if (root := source.on_disk(""))}
         for path in (*library.paths, *sorted(self.table.folders)):
             self._by_name[posixpath.basename(path)].append(path)
             self._in_folder[posixpath.dirname(path)].append(path)
@@ -30,13 +31,16 @@ class Paths:
         path = text.removeprefix("./").rstrip("/")
         if found := self.find(path):
             return Finding("found", "file_exists", (_place(min(found, key=len)),))
+        top, _, rest = path.partition("/")
+        if top in self._roots and (not rest or rest in self._by_name.get(posixpath.basename(rest), ())):
+            return Finding("found", "file_exists", (_place(rest),)) if rest else FOREIGN
         if named := next((spot for spot in self.table.index.spots(path) if spot.string.endswith(path)), None):
             return Finding("found", "used_in_code", (named,))  # a file that the code reads or writes
         folder, name = posixpath.split(path)
         if path.startswith(".."):
             return FOREIGN
         why = f"The sources have no {text}."
-        folders = self.find(folder) if folder else []
+        folders = (self.find(folder) or [""] * (folder in self._roots)) if folder else []
         siblings = {posixpath.basename(each): each for one in folders for each in self._in_folder[one]}
         if not folder and self.table.index.is_small:
             siblings = {each: paths[0] for each, paths in self._by_name.items()}

@@ -12,6 +12,8 @@ from agentgate.extract.stance import Stance, is_called_own, is_hedged, stance_at
 from agentgate.rules.rule import Case
 
 _PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")
+_EMITS = re.compile(r"\b(?:emit|publish|fire[sd]\b|dispatch)|发布|发出|触发", re.IGNORECASE)
+_CONSUMES = re.compile(r"\b(?:consum|subscrib|listen|handl|receiv|react|when|upstream)|订阅|监听|消费", re.IGNORECASE)
 
 
 class Reading:
@@ -105,6 +107,11 @@ class Reading:
         sentence = self.sentence(mention)
         is_own = not source_is_ours and is_called_own(sentence, mention.start)
         return mention.marking != "block" and (is_own or is_hedged(sentence, mention.start))
+
+    def says_emitted(self, mention: Mention) -> bool:
+        sentence = self.sentence(mention)
+        said = self.text[max(sentence.start, mention.start - 200) : min(sentence.end, mention.end + 200)]
+        return bool(_EMITS.search(said)) and not _CONSUMES.search(said)
 
     def is_whole_item(self, word: Mention) -> bool:
         """Whether a bare word is a whole item of its list, and not the end of what leads up to it or half a phrase."""

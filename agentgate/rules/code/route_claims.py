@@ -61,10 +61,10 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], 
     ]
     if not serving:
         methods = sorted({method for each in matching for method in each.methods})
-        actual = methods[0] if len(methods) == 1 else None
         why = f"{matching[0].path} takes {', '.join(methods)}."
         span = (mention.method_start, mention.method_start + len(mention.method))
-        return Finding("wrong", "wrong_method", tuple(each.definition for each in matching[:3]), actual, why, span=span)
+        # Another method is another operation, so none is offered in its place.
+        return Finding("wrong", "wrong_method", tuple(each.definition for each in matching[:3]), None, why, span=span)
     styled = [each for each in serving if not _restyled(claimed, each)]
     if not styled:
         why = f"The code writes it {serving[0].path}."

@@ -9,6 +9,10 @@ from agentgate.sources.definitions import Table
 
 _TRIED = "Looked for it among the definitions, strings and files of the sources."
 _NEXT_STEP = "Ask whoever owns this code, or add the source that defines it."
+_ABSENCES = (
+    *("not_in_code", "not_declared", "only_outside_code", "only_consumed", "resembles_real_name"),
+    *("no_such_route", "no_such_file", "no_such_command", "no_such_flag"),
+)
 
 
 def unsettled(start: int, end: int, category: str, reason: str, why: str, tried: str = _TRIED) -> Ruling:
@@ -36,7 +40,8 @@ def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
     table = case.library.derived(Table)
     is_found = finding.answer == "found"
     shown = finding.places[: 2 if finding.reason == "declared_by_template" else 1] if is_found else finding.places[:4]
-    note = case.library.absence_note() if finding.reason.startswith(("no", "only", "resembles")) else ""
+    note = case.library.absence_note() if finding.reason in _ABSENCES and not finding.actual else ""
+    note = note.removesuffix(" So this proves no absence.")  # what is unread holds no code, or nothing would fail
     return Ruling(
         start=start,
         end=end,
@@ -54,9 +59,7 @@ def rulings(case: Case, mention: Mention, finding: Finding) -> Iterator[Ruling]:
     method_end = mention.method_start + len(mention.method)
     space = case.text[method_end : mention.start]
     if mention.method and space.isspace():
-        actual = finding.actual and (
-            finding.actual + space + mention.text if finding.span else mention.method + space + finding.actual
-        )
+        actual = finding.actual and mention.method + space + finding.actual
         whole = Finding(finding.answer, finding.reason, finding.places, actual, finding.why)
         yield ruling(case, whole, mention.method_start, mention.end)
         return

@@ -4,11 +4,15 @@ import re
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
+from agentgate.rules.code.events import respelt_event
 from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
+from agentgate.rules.facts.reading import has_unread_code
+from agentgate.sources.web import Visits
 
 _CONTRADICTIONS = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
+_SLIPS = ("wrong_spelling", "resembles_real_name")
 _UNCONFIRMED_VALUE = Finding(
     "open",
     "value_not_defined",
@@ -20,8 +24,8 @@ _UNCONFIRMED_VALUE = Finding(
 def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
     """The answer is `found`, `wrong`, `open`, or `foreign` for what is no claim."""
     finding, reading = judge.finding(mention), judge.reading
-    if finding.answer == "foreign":
-        return finding
+    if finding.answer == "foreign" or (mention.address and _is_linked_page(judge, mention)):
+        return FOREIGN
     stance = reading.stance(mention)
     if finding.answer == "found":
         if stance == "removed":
@@ -32,14 +36,25 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
             and judge.values.is_given_as_value(mention)
         )
         return _UNCONFIRMED_VALUE if (is_default or is_value) and not _is_class(finding) else finding
+    if stance == "proposed" and finding.answer == "wrong" and finding.reason in _SLIPS and finding.actual:
+        return replace(finding, answer="open", actual=None)  # so near a real name, it may be a slip and no proposal
     if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
     is_hedged = reading.is_hedged(mention, source_is_ours=judge.index.is_small)
+    if finding.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
+        finding = respelt_event(judge.table, mention.text) or finding
+    if finding.reason == "only_consumed" and judge.index.is_small and reading.says_emitted(mention):
+        finding = replace(finding, answer="suspect")
     if finding.answer == "absent" and not is_hedged:
         finding = _from_context(judge, mention, finding)
     if finding.answer == "wrong" or (finding.answer == "suspect" and not is_hedged):
         return _if_proved(judge, mention, finding)
     return replace(finding, answer="open", actual=None)
+
+
+def _is_linked_page(judge: Judge, route: Mention) -> bool:
+    """A page that a Web source reads is judged as a link, and need not be the code's."""
+    return not route.method and any(web.lists(route.address) for web in judge.library.derived(Visits).webs)
 
 
 def _is_class(finding: Finding) -> bool:
@@ -92,7 +107,7 @@ def _if_proved(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     """An absence counts only if everything was read."""
     if finding.reason in _CONTRADICTIONS:
         return replace(finding, answer="wrong")
-    if judge.library.gaps:
+    if has_unread_code(judge.library):
         return Finding("open", "search_incomplete", why=f"{finding.why} {judge.library.absence_note()}")
     ending = re.findall(r"/[\w-]+" if mention.kind == "route" else r"[\w-]+", mention.text)[-1:]
     needs_parser = finding.reason in ("no_such_route", "wrong_owner") and ending
