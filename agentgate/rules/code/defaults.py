@@ -1,7 +1,7 @@
 """Compares a stated number, or a stated default, with the value that the code gives the same thing."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from agentgate.core.words import FILLER
@@ -11,8 +11,10 @@ from agentgate.rules.code.finding import Finding, Place
 from agentgate.rules.code.foreign import BUILT_IN
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import parts
-from agentgate.rules.code.numbers import Number, in_unit
+from agentgate.rules.code.numbers import Number, in_unit, numbers
+from agentgate.rules.code.rulings import ruling, unsettled
 from agentgate.rules.code.settings import Setting, Settings, telling_words
+from agentgate.rules.rule import Case, Ruling
 
 _SAYS_DEFAULT = re.compile(r"default|out of the box|unless|built-in|默认|缺省|デフォルト|défaut|defecto", re.IGNORECASE)
 _SAYS_CHOICE = re.compile(
@@ -29,6 +31,7 @@ _DEFAULT_OF_TOPIC = re.compile(r"(?:[Dd]efaults?(?: value)?(?: is| to| of)?|默�
 _BY_DEFAULT = re.compile(r"[`\"'”]* by default")
 _CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
 _MOST_NUMBERS = 12
+_NO_VALUE = "No constant, default or setting in the code is known to be what this number measures."
 _NO_VALUES = ("None", "null", "undefined")
 
 
@@ -36,6 +39,15 @@ class Defaults:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.reading, self.text = judge, judge.reading, judge.reading.text
         self.settings, self.is_small = judge.library.derived(Settings), judge.index.is_small
+
+    def rulings(self, case: Case) -> Iterator[Ruling]:
+        """For the values that are no mentions."""
+        for beside in numbers(self.reading):
+            for number in beside:
+                if compared := self.of_number(number, beside):
+                    yield ruling(case, compared, number.start, number.end)
+                elif self.is_worth_a_check(number):
+                    yield unsettled(number.start, number.end, "other", "value_not_defined", _NO_VALUE)
 
     def is_worth_a_check(self, number: Number) -> bool:
         """A number with no unit is a claim where it is a default, or stands beside a name."""
