@@ -38,6 +38,11 @@ class Names:
         doubts = [each for each in (alone, owned, listed) if each and each.answer in ("wrong", "suspect")]
         return next(iter(doubts), None) or owned or listed or self.in_context(mention, alone)
 
+    def reviewed(self, mention: Mention, finding: Finding) -> Finding:
+        """The last word on any mention: what exists may still be given to the wrong owner."""
+        is_placed = finding.answer == "found" and mention.kind == "name"
+        return (self.owners.as_owner_in_table(mention) if is_placed else None) or finding
+
     def in_context(self, mention: Mention, finding: Finding) -> Finding:
         """A member of something is not confirmed where the draft is speaking of something else."""
         name = mention.text
