@@ -34,6 +34,10 @@ class Mention:
     method: str = ""
     """A route's HTTP method, which stands at `method_start`."""
     method_start: int = 0
+    implied_method: str = ""
+    """The method that a call or a command would use, though it is not spelt out."""
+    is_guessed: bool = False
+    """A route whose method may be another path's, or whose server may be another's."""
     address: str = ""
     """The whole URL, if a route was given as the path of a link."""
     peers: list["Mention"] = field(default_factory=list, repr=False)
@@ -51,6 +55,8 @@ class Mention:
 
 @dataclass
 class Mentions:
+    programs: frozenset[str] = frozenset()
+    """The names that open a command line even in running text."""
     found: list[Mention] = field(default_factory=list)
     bound: dict[str, list[tuple[int, Mention | None]]] = field(default_factory=dict)
     """The names that the draft's own code defines: where, and as what, if that is known."""

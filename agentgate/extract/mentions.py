@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from agentgate.core.outline import Block, Outline, Sentence
 from agentgate.extract.mention import Mention, Mentions
-from agentgate.extract.prose import add_local_url, add_route, read_prose
+from agentgate.extract.prose import read_prose
+from agentgate.extract.requests import add_local_url, add_route
 from agentgate.extract.shell import is_command, read_command
 from agentgate.extract.snippets import read_snippet
 
@@ -20,12 +21,11 @@ _SETTING = re.compile(
 )
 _YAML_LINE = re.compile(r"\s*(?:#|- |[\w.-]+:(?:\s*$| [^;]*[^,;{\s]\s*$))")
 _TITLE = re.compile(r"(?<![\w`./-])[A-Z][a-z]{2,}(?![\w`.(-])", re.ASCII)
-_CURL_METHOD = re.compile(r"(?:-X|--request) ?([A-Z]+)")
 
 
-def find_mentions(outline: Outline, with_words: bool = True) -> Mentions:
+def find_mentions(outline: Outline, with_words: bool = True, programs: frozenset[str] = frozenset()) -> Mentions:
     """`with_words` also takes ordinary words that may be values, which only a source can tell from prose."""
-    mentions = Mentions()
+    mentions = Mentions(programs)
     columns: dict[tuple[int, int], list[Mention]] = defaultdict(list)
     run, block = 0, None
     for sentence in outline.sentences:
@@ -72,9 +72,7 @@ def _read_block(text: str, block: Block, mentions: Mentions) -> None:
             add_route(text, request.start(1), request[1], "block", mentions)
         elif block.language in _SHELLS or (is_untagged and is_command(line[0])):
             read_command(text, *line.span(), "block", mentions)
-            route = add_local_url(text, *line.span(), "block", mentions)
-            if route and (method := _CURL_METHOD.search(text, *line.span())):
-                route.method, route.method_start = method[1], method.start(1)
+            add_local_url(text, *line.span(), "block", mentions)
         else:
             continue
         read_snippet(text, code_start, line.start(), "block", mentions)

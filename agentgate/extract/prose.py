@@ -5,12 +5,11 @@ import re
 from agentgate.core.outline import Sentence
 from agentgate.core.words import FILLER
 from agentgate.extract.mention import Marking, Mention, Mentions
-from agentgate.extract.shell import is_command, read_command
+from agentgate.extract.requests import REQUEST, ROUTE, add_local_url, add_route, give_methods
+from agentgate.extract.shell import is_command, read_bare_commands, read_command
 from agentgate.extract.snippets import read_snippet
 
 _LONGEST_LIST = 60
-_METHOD = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
-_ROUTE = r"/(?:[\w:*$%.~=&?/-]|\{[\w:.*]{1,40}\}|<[\w:-]{1,40}>)*"
 _PIECES = re.compile(
     rf"""``(?P<double>[^`]{{1,500}})`` | `(?P<ticked>[^`]{{1,500}})` | <code>(?P<tagged>[^<]{{1,500}})</code>
        | (?P<url>\b[a-z]{{2,8}}://[^\s`"')|]+) | \]\([^()\s]{{0,500}}\) | </?[a-z]{{1,10}}(?:\s[^<>]{{0,300}})?>
@@ -18,14 +17,11 @@ _PIECES = re.compile(
        | (?P<imports>\bfrom[ ][\w.]{{1,200}}[ ]import[ ]\w+(?:,[ ]\w+(?=[,.;\n]|$))*
                     |\bimport[ ]\{{[^{{}}]{{1,300}}\}}[ ]from[ ]['"][^'"\s]{{1,100}}['"])
        | (?<!\w)["“'‘「](?P<quoted>[^\s"“”'‘’「」`]{{1,100}}?)[,.]?["”'’」](?!\w)
-       | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){_ROUTE})
+       | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){ROUTE})
        | (?:[A-Za-z][a-z]*+[ ](?!import\b|from\b))++  # ordinary words, passed over at once
        | (?P<token>(?:(?<![\w-])--|\./|@)?[\w$](?:[\w$]|\\_|[./:@-](?=\w)|/\.(?=\w))*+)""",
     re.VERBOSE | re.ASCII,
 )
-_METHOD_BEFORE = re.compile(rf"\b({_METHOD})(?:[\s`*|]{{1,12}}|`? (?:requests? |calls? )?(?:to|on) `?|\s?请求\s?`?)$")
-_REQUEST = re.compile(rf"(?:(?:{_METHOD})[\s\u00a0\u202f\u3000]+)?({_ROUTE})(?: HTTP/[\d.]+)?", re.ASCII)
-_LOCAL_URL = re.compile(r"(?:https?://(?:localhost|127\.0\.0\.1|<[\w-]+>|\$\{?\w+\}?)(?::\d+)?|\$\{?[A-Z_]+\}?)(?=/\w)")
 _CHAIN = re.compile(r"[A-Za-z_$][\w$]*(?:[.#][A-Za-z_$][\w$]*)*", re.ASCII)
 _SHELL_VARIABLE = re.compile(r"\$\{?([A-Z][A-Z0-9_]+)\}?")
 _FILE = re.compile(
@@ -50,7 +46,7 @@ _PLACED_WORD = re.compile(
     rf"""(?:\b(?:[Tt]he|its|an?)[ ]|的\s?)(?P<labelled>[A-Za-z]{{3,}})
          (?=[ ](?:{_SORTS})\b|\s?(?:方法|属性|参数|选项|事件|字段))
        | \b(?:on|to|of|for|in)[ ](?:the|an?|each|every|your)[ ]([a-z]{{3,}})\b(?![ ](?:{_SORTS})\b)
-       | \b([a-z]{{3,}})(?=['’]s\b|[ ](?:takes|accepts|emits|exposes|options|constructor)\b)
+       | \b([a-z]{{3,}})(?=['’]s\b|[ ](?:takes|accepts|emits|exposes|options|constructor|(?:sub)?command)\b)
        | (?:(?<=[a-z,A][ ])|(?<=[^\x00-\x7f])|(?<=[^\x00-\x7f][ ]))([A-Z][a-z]{{2,}})\b
        | (?:\b(?:{_SORTS}|severity|priority|mode|type)[ ](?:is[ ]|of[ ]|to[ ]|becomes[ ])?|[为是]\s?)([A-Za-z]{{3,}})\b
        | \b([A-Z]{{4,}}|true|false)\b | (?<=\|)[ *]*([A-Za-z][A-Za-z-]+)[ *]*(?=\|)""",
@@ -73,25 +69,11 @@ def read_prose(text: str, sentence: Sentence, mentions: Mentions, with_words: bo
             add_local_url(text, match.start(), at, "bare", mentions)
         elif group:
             _marked(text, *match.span(group), "quoted" if group == "quoted" else "ticked", mentions)
+    give_methods(text, sentence, mentions, first)
+    read_bare_commands(text, sentence, mentions, first)
     if with_words:
         _words(text, sentence, mentions, mentions.found[first:])
     _join_lists(text, sorted(mentions.found[first:], key=lambda each: each.start))
-
-
-def add_route(text: str, start: int, path: str, marking: Marking, mentions: Mentions) -> Mention:
-    route = mentions.add("route", path, start, marking)
-    if method := _METHOD_BEFORE.search(text, max(0, start - 24), start):
-        route.method, route.method_start = method[1], method.start()
-    return route
-
-
-def add_local_url(text: str, start: int, end: int, marking: Marking, mentions: Mentions) -> Mention | None:
-    """The path of an address on the reader's own server is a route."""
-    if (host := _LOCAL_URL.search(text, start, end)) and (path := _REQUEST.match(text, host.end(), end)):
-        route = mentions.add("route", path[1].rstrip(".:?"), path.start(1), marking)
-        route.address = text[host.start() : route.end] if marking != "block" else ""
-        return route
-    return None
 
 
 def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> int:
@@ -129,7 +111,7 @@ def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mention
     end = start + len(piece)
     if not piece or add_local_url(text, start, end, marking, mentions):
         return
-    if request := _REQUEST.fullmatch(piece):
+    if request := REQUEST.fullmatch(piece):
         add_route(text, start + request.start(1), request[1], marking, mentions)
     elif file := _FILE.match(piece):
         mentions.add("path", file[0], start, marking)
@@ -155,7 +137,8 @@ def _words(text: str, sentence: Sentence, mentions: Mentions, marked: list[Menti
     for listed in _LISTED_WORDS.finditer(text, sentence.start, sentence.end):
         for each in _WORD_IN_LIST.finditer(text, *listed.span()):
             spans.setdefault(each.span(), False)
-    taken = {at for each in marked for at in range(each.method_start or each.start, each.end)}
+    taken = {at for each in marked for at in range(each.start, each.end)}
+    taken.update(each.method_start for each in marked if each.method)
     for (start, end), is_labelled in sorted(spans.items()):
         if start not in taken and end - 1 not in taken and text[start:end].lower() not in FILLER:
             mentions.add("word", text[start:end], start, "bare").is_labelled = is_labelled

@@ -2,10 +2,12 @@
 
 import re
 
+from agentgate.core.outline import Sentence
+from agentgate.core.words import FILLER
 from agentgate.extract.mention import Marking, Mention, Mentions
 
 _PIECE = re.compile(r"""(?P<comment>(?<!\S)#.*)|"[^"]*"|'[^']*'|[|;&]+|[^\s|;&]+""")
-_WORD = re.compile(r"[a-z][a-z0-9_-]*")
+_WORD = re.compile(r"[a-z][\w:-]*(?<!:)", re.ASCII)
 _FLAG = re.compile(r"--[A-Za-z][\w.-]*")
 _VARIABLE = re.compile(r"([A-Z][A-Z0-9_]+)=")
 _LAUNCHERS = frozenset({"$", "%", ">", "sudo", "export", "env", "npx", "uvx", "exec", "time"})
@@ -17,6 +19,9 @@ _CODE_OPENING = re.compile(
     r"\s*(?:import|from|const|let|var|return|await|async|def|class|function|with|for|if|elif|while|raise|throw|new"
     r"|assert|except|type|interface|yield|del|package)\b"
 )
+_BARE_WORDS = re.compile(r"(?: -[A-Za-z] [\w.]+)?((?: [a-z][a-z0-9-]*+(?![\w/]|\.\w)){1,3})", re.ASCII)
+_RUN_BEFORE = re.compile(r"(?:\b(?:[Rr]un|[Rr]unning|[Tt]ype|[Ee]xecute) |(?:运行|执行|用|通过) ?|\| )$")
+_FLAG_AFTER = re.compile(r"(?: [\w.:/=-]+){0,2} $", re.ASCII)
 
 
 def is_command(line: str) -> bool:
@@ -48,6 +53,32 @@ def read_command(text: str, start: int, end: int, marking: Marking, mentions: Me
             command.is_labelled = is_direct
 
 
+def read_bare_commands(text: str, sentence: Sentence, mentions: Mentions, first: int) -> None:
+    """Command lines in running text, among the mentions from `first` on. Only a known program can open one."""
+    for program in sorted(each for each in mentions.programs if each in sentence.text):
+        for found in re.finditer(rf"(?<![\w`./-]){re.escape(program)}(?= )", sentence.text, re.ASCII):
+            start, others = sentence.start + found.start(), mentions.found[first:]
+            words = _BARE_WORDS.match(text, start + len(program), sentence.end)
+            if not words or text.count("`", sentence.start, start) % 2:
+                continue
+            command = program_mention = mentions.add("command", program, start, "bare")
+            for word in _WORD.finditer(text, *words.span(1)):
+                if word[0] in FILLER and command is not program_mention:
+                    break
+                command = mentions.add("command", word[0], word.start(), "bare", command)
+            end = command.end
+            for flag in (each for each in others if each.kind == "flag" and each.marking == "bare"):
+                gap = text[end : flag.start]
+                if flag.start > end and _FLAG_AFTER.fullmatch(gap) and FILLER.isdisjoint(gap.split()):
+                    flag.parent, end = command, flag.end
+            is_run = end > command.end or _RUN_BEFORE.search(text, max(0, start - 10), start) is not None
+            while command.parent and command.parent.parent:
+                command = command.parent
+            command.is_labelled = is_run and command.text not in FILLER
+
+
 def _follows_option(pieces: list[re.Match[str]], index: int, command: Mention) -> bool:
-    """As `worker` does in `tool -A app worker`."""
-    return command.parent is None and index > 1 and pieces[index - 2][0][0] == "-" and pieces[index - 1][0][0] != "-"
+    """As `worker` does in `tool -A app worker` and in `tool --app=x worker`."""
+    before = pieces[index - 1][0]
+    has_value = "=" in before if before[0] == "-" else index > 1 and pieces[index - 2][0][0] == "-"
+    return command.parent is None and has_value

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from agentgate.extract.mention import Marking, Mention, Mentions
+from agentgate.extract.requests import add_local_url, imply_method
 
 _TOKEN = re.compile(
     r"""(?P<comment> \b[a-z]{2,8}://[^\s)]* | (?<![\w:])//[^\n]* | (?<!\S)\#[^\n]*
@@ -55,7 +56,7 @@ def read_snippet(text: str, start: int, end: int, marking: Marking, mentions: Me
     code = text[start:end]
     if "import" in code or "require" in code:
         code = _IMPORT.sub(lambda match: _import(match, start, marking, mentions), code)
-    _Reader(code, start, marking, mentions).read()
+    _Reader(text, code, start, marking, mentions).read()
 
 
 def _import(match: re.Match[str], offset: int, marking: Marking, mentions: Mentions) -> str:
@@ -81,9 +82,9 @@ def _import(match: re.Match[str], offset: int, marking: Marking, mentions: Menti
 
 
 class _Reader:
-    def __init__(self, code: str, offset: int, marking: Marking, mentions: Mentions) -> None:
+    def __init__(self, draft: str, code: str, offset: int, marking: Marking, mentions: Mentions) -> None:
         self.tokens = [token for token in _TOKEN.finditer(code) if token.lastgroup != "comment"]
-        self.offset, self.marking, self.mentions = offset, marking, mentions
+        self.draft, self.offset, self.marking, self.mentions = draft, offset, marking, mentions
         self.frames = [_Frame("")]
         self.index = 0
 
@@ -180,10 +181,16 @@ class _Reader:
                 self.mentions.bind(self.frames[-2].binding, start, module)
         elif frame.bracket == "{" and self.peek(1) == ":" and _KEY.fullmatch(text):
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
+        elif " " not in text and (
+            route := add_local_url(self.draft, start, start + len(text), self.marking, self.mentions)
+        ):
+            imply_method(route, self.draft, frame.parent)
         elif text and " " not in text and "{" not in text[:1] and (text[0] != "/" or len(text) > 1):
             is_first = self.peek(-1) in "([" or frame.bracket == "["
             parent = frame.key if self.peek(-1) in "=:" else frame.parent if is_first else None
             if self.peek(-1) == "==" or self.peek(-1) == "===":
                 parent = frame.last
-            self.mentions.add("route" if text[0] == "/" else "literal", text, start, self.marking, parent)
+            made = self.mentions.add("route" if text[0] == "/" else "literal", text, start, self.marking, parent)
+            if made.kind == "route":
+                imply_method(made, self.draft, parent)
             frame.last = None

@@ -9,6 +9,7 @@ from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
 from agentgate.extract.mentions import find_mentions
 from agentgate.extract.stance import Stance, is_called_own, is_hedged, stance_at
+from agentgate.rules.code.programs import program_names
 from agentgate.rules.rule import Case
 
 _PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")
@@ -19,7 +20,9 @@ _CONSUMES = re.compile(r"\b(?:consum|subscrib|listen|handl|receiv|react|when|ups
 class Reading:
     def __init__(self, case: Case) -> None:
         self.outline, self.text = case.outline, case.text
-        self.mentions = find_mentions(case.outline, with_words=case.library.has_file_sources)
+        has_files = case.library.has_file_sources
+        programs = case.library.derived(program_names) if has_files else frozenset()
+        self.mentions = find_mentions(case.outline, has_files, programs)
         self._by_sentence: dict[int, list[Mention]] = defaultdict(list)
         self._stances: dict[Mention, Stance] = {}
         for each in self.mentions.found:
@@ -69,7 +72,7 @@ class Reading:
 
     def _own_stance(self, mention: Mention) -> Stance:
         if mention not in self._stances:
-            is_adjacent = mention.method and mention.start - mention.method_start < 12
+            is_adjacent = mention.method and 0 < mention.start - mention.method_start < 12
             start = mention.method_start if is_adjacent else mention.start
             self._stances[mention] = stance_at(self.outline, start, mention.end)
         return self._stances[mention]
@@ -77,6 +80,7 @@ class Reading:
     @cached_property
     def _disowned(self) -> dict[str, Stance]:
         named = (each for each in self.mentions.found if each.marking != "block" and not each.is_plain)
+        named = (each for each in named if each.kind != "command" or each.parent)  # a program outlives its command
         return {each.text: stance for each in named if (stance := self._own_stance(each)) != "asserted"}
 
     @cached_property

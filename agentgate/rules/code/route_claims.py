@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import FOREIGN, Answer, Finding
@@ -50,19 +51,20 @@ def _fills_with_word(claimed: list[str], route: Route) -> bool:
     """Whether a parameter is given what looks like a segment of its own, as `search` in `/users/search`."""
     pairs = zip(claimed, route.segments, strict=False)
     return any(
-        is_parameter(real) and not is_parameter(mine) and not re.search(r"\d|[A-Z]{2}", mine) for mine, real in pairs
+        is_parameter(real) and not is_parameter(mine) and not re.search(r"[\d@]|[A-Z]{2}", mine) for mine, real in pairs
     )
 
 
 def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], known: list[Route]) -> Finding:
-    method = "GET" if mention.method == "HEAD" else mention.method
-    serving = [
-        each for each in matching if not method or not each.methods or {method, mention.method} & {*each.methods}
-    ]
+    stated = mention.method or mention.implied_method
+    method = "GET" if stated == "HEAD" else stated
+    serving = [each for each in matching if not method or not each.methods or {method, stated} & {*each.methods}]
     if not serving:
         methods = sorted({method for each in matching for method in each.methods})
         why = f"{matching[0].path} takes {', '.join(methods)}."
-        span = (mention.method_start, mention.method_start + len(mention.method))
+        if mention.is_guessed and not mention.address and mention.marking != "block":
+            return Finding("open", "wrong_method", why=why)
+        span = (mention.method_start, mention.method_start + len(mention.method)) if mention.method else None
         # Another method is another operation, so none is offered in its place.
         return Finding("wrong", "wrong_method", tuple(each.definition for each in matching[:3]), None, why, span=span)
     styled = [each for each in serving if not _restyled(claimed, each)]
@@ -73,7 +75,7 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], 
         longer = [each for each in known if each.segments[:-1] == styled[0].segments and method in each.methods]
         if longer and not any(method in each.methods for each in styled):
             return Finding("open", "method_unknown", why="The code does not say which methods this path takes.")
-    if method and not any(each.methods for each in styled):
+    if mention.method and not any(each.methods for each in styled):
         return Finding(
             "open", "method_unknown", why="The path exists, but the code does not say which methods it takes."
         )
@@ -133,11 +135,18 @@ def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], d
         answer: Answer = "wrong" if best >= 3 else "suspect"
         return replace(finding, answer=answer, places=places, actual=spelt.pop() if len(spelt) == 1 else None)
     is_beside = any(each.segments[:1] == fixed[:1] for each in known) or best >= 1
-    if is_beside and mention.method:
+    is_inside = any(_shared_start(claimed, each.segments) for each in known) and "." not in claimed[-1]
+    if (is_beside and mention.method and not mention.is_guessed) or is_inside:
         return replace(finding, answer="suspect", places=places)
     return (
         replace(finding, places=places) if known else Finding("open", "no_routes", why="No routes were found near it.")
     )
+
+
+def _shared_start(claimed: list[str], real: list[str]) -> bool:
+    """Whether two paths begin alike, up to and with a segment that not every server has."""
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(claimed[:-1], real, strict=False))
+    return any(not re.fullmatch(r"api|v\d+|static|admin|auth|app|data", each) for each, _ in shared)
 
 
 def _is_exact(claimed: list[str], real: list[str]) -> bool:
