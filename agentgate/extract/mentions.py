@@ -16,6 +16,7 @@ _UNTAGGED = ("", "text", "txt", "plain", "plaintext", "http")
 _NOT_CODE = ("mermaid", "diff", "markdown", "md", "html", "xml", "css", "sql", "nginx", "log", "csv")
 _LINE = re.compile(r"(?:[^\n\\]|\\\r?\n?)+")
 _REQUEST_LINE = re.compile(r"\s*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\s+(/[^\s,]*)")
+_REQUEST_TO_URL = re.compile(r"\s*[A-Z]{3,7} https?://")
 _SETTING = re.compile(
     r"""([ \t]*(?:- )?)([A-Za-z_][\w.-]*)(?::(?=\s|$)|[ ]*=)[ ]*(?:["']?([A-Za-z][\w.:-]*)["']?\s*$)?"""
 )
@@ -70,6 +71,8 @@ def _read_block(text: str, block: Block, mentions: Mentions) -> None:
     for line in lines:
         if request := _REQUEST_LINE.match(text, *line.span()):
             add_route(text, request.start(1), request[1], "block", mentions)
+        elif _REQUEST_TO_URL.match(text, *line.span()):
+            add_local_url(text, *line.span(), "block", mentions)
         elif block.language in _SHELLS or (is_untagged and is_command(line[0])):
             read_command(text, *line.span(), "block", mentions)
             add_local_url(text, *line.span(), "block", mentions)

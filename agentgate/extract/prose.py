@@ -109,7 +109,7 @@ def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mention
     if len(piece) > 2 and piece[0] == piece[-1] and piece[0] in "\"'" and piece[0] not in piece[1:-1]:
         piece, start, marking = piece[1:-1], start + 1, "quoted"
     end = start + len(piece)
-    if not piece or add_local_url(text, start, end, marking, mentions):
+    if not piece or ("(" not in piece and add_local_url(text, start, end, marking, mentions)):
         return
     if request := REQUEST.fullmatch(piece):
         add_route(text, start + request.start(1), request[1], marking, mentions)

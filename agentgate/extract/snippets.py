@@ -46,6 +46,8 @@ class _Frame:
     binding: str = ""
     variables: list[str] = field(default_factory=list)
     keys: list[Mention] = field(default_factory=list)
+    taken: list[tuple[str, int]] = field(default_factory=list)
+    """The members that `const { a, b } =` takes from what follows."""
 
     def add_key(self, key: Mention) -> None:
         self.key, key.peers, key.position = key, self.keys, self.position
@@ -108,6 +110,7 @@ class _Reader:
                 is_unfinished = token[0] == "\n" and self.peek(-1) in ("=", ":")
                 if not is_unfinished:
                     frame.key, frame.last, frame.binding = None, None, ""
+                    frame.taken = frame.taken if frame.defines else []
 
     def open(self, bracket: str, frame: _Frame) -> None:
         before = self.peek(-1)
@@ -129,6 +132,11 @@ class _Reader:
         if frame.defines or self.peek(1) == "=>":
             for name in frame.variables:
                 self.mentions.bind(name, at)
+        if frame.bracket == "{" and frame.defines and self.peek(1) == "=" and not self.frames[-1].defines:
+            self.frames[-1].taken = frame.taken
+        elif frame.bracket == "(" and frame.parent and self.peek(1) in ("", "\n", ";"):
+            for name, start in self.frames[-1].taken:
+                self.mentions.add("name", name, start, self.marking, frame.parent)
 
     def name(self, text: str, start: int, frame: _Frame) -> None:
         before, after = self.peek(-1), self.peek(1)
@@ -141,6 +149,8 @@ class _Reader:
             self.mentions.bind(text, start, frame.last if before == "as" else None)
         elif is_simple and frame.defines and before != ":":
             frame.variables.append(text)
+            if before in "{,\n":
+                frame.taken.append((text, start))
         elif (
             is_simple and after in ("=", ":=", ":") and (after != ":" or self.marking != "block" or before in _VARIABLE)
         ):

@@ -81,7 +81,13 @@ WORDINGS = [
 @pytest.mark.parametrize("files", [CLICK, ARGPARSE, COMMANDER, COBRA], ids=["click", "argparse", "commander", "cobra"])
 @pytest.mark.parametrize("wording", WORDINGS)
 def test_a_flag_passes_only_with_its_own_command(files, wording):
-    given = [("serve", "--port"), ("build", "--strict"), ("serve", "--verbose"), ("build", "--port"), ("serve", "--strict")]
+    given = [
+        ("serve", "--port"),
+        ("build", "--strict"),
+        ("serve", "--verbose"),
+        ("build", "--port"),
+        ("serve", "--strict"),
+    ]
     verdicts = [rule(wording.format(command=command, flag=flag), files)[flag].verdict for command, flag in given]
     assert verdicts == ["PASS", "PASS", "PASS", "FAIL", "FAIL"]
 
@@ -95,12 +101,16 @@ def test_a_word_after_a_program_is_a_command_only_if_it_is_run():
 
 
 def test_a_removed_command_does_not_take_its_program_along():
-    assert failed("The old `site2 json` is gone. Use `site2 publish`.", {**CLICK, "site2/__main__.py": "x = 1"}) == ["publish"]
+    assert failed("The old `site2 json` is gone. Use `site2 publish`.", {**CLICK, "site2/__main__.py": "x = 1"}) == [
+        "publish"
+    ]
 
 
 def test_a_flag_may_be_declared_by_its_name_alone():
     files = {"options.py": 'define("max_items", default=3)\nparser.add("c:", "config=")\n'}
-    assert {each.verdict for each in rule("Use `--max-items`, `--max_items` or `--config`.", files).values()} == {"PASS"}
+    assert {each.verdict for each in rule("Use `--max-items`, `--max_items` or `--config`.", files).values()} == {
+        "PASS"
+    }
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
 from agentgate.rules.code.numbers import numbers
 from agentgate.rules.code.reading import Reading
-from agentgate.rules.code.rulings import ruling, rulings, unsettled, without_sources
+from agentgate.rules.code.rulings import rulings, without_sources
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.definitions import Table
-
-_NO_VALUE = "No constant, default or setting in the code is known to be what this number measures."
 
 
 def rule_on(case: Case) -> Iterator[Ruling]:
@@ -29,12 +27,7 @@ def _against_code(case: Case) -> Iterator[Ruling]:
         finding = (defaults.of_text(mention) if is_default else None) or weigh(judge, mention, is_default)
         if finding.answer != "foreign":
             yield from rulings(case, mention, finding)
-    for beside in numbers(judge.reading):
-        for number in beside:
-            if compared := defaults.of_number(number, beside):
-                yield ruling(case, compared, number.start, number.end)
-            elif defaults.is_worth_a_check(number):
-                yield unsettled(number.start, number.end, "other", "value_not_defined", _NO_VALUE)
+    yield from defaults.rulings(case)
 
 
 def _left_open(case: Case) -> Iterator[Ruling]:

@@ -159,7 +159,7 @@ class Flags:
         if is_global or any(_names(each.text, shared) for each in commands):
             return "own"
         text, receiver = self.library.read(spot.path), _RECEIVER.search(self.index.before(spot, 200))
-        if receiver and f"{receiver[1]}.add_subparsers" in text:
+        if (receiver and f"{receiver[1]}.add_subparsers" in text) or "PersistentFlags" in self.index.before(spot, 40):
             return "own"
         if receiver and any(_names(each.text, {receiver[1]}) for each in commands if "parents=" in each.text):
             return "own"

@@ -36,7 +36,8 @@ class Judge:
 
     def finding(self, mention: Mention) -> Finding:
         if mention not in self._findings:
-            self._findings[mention] = self._look_up(mention) if len(mention.text) < _LONGEST else FOREIGN
+            is_short = len(mention.text) < _LONGEST
+            self._findings[mention] = self.names.reviewed(mention, self._look_up(mention)) if is_short else FOREIGN
         return self._findings[mention]
 
     def _look_up(self, mention: Mention) -> Finding:
@@ -86,8 +87,6 @@ class Judge:
             if resolved.answer == "found" or mention.marking == "block":
                 return resolved
         finding = self.names.judge(mention)
-        if finding.answer == "found" and (misplaced := self.names.owners.as_owner_in_table(mention)):
-            return misplaced
         value = self.values.judge(mention) if finding.reason != "member_of_owner" else None
         if value and value.answer == "found":
             return value
@@ -103,7 +102,7 @@ class Judge:
     def _dotted(self, mention: Mention) -> Finding:
         finding = self.resolver.resolve(mention)
         if finding.answer == "found":
-            return self.names.owners.as_owner_in_table(mention) or finding
+            return finding
         root, _, last = mention.text.rpartition(".")
         if root in ("process.env", "import.meta.env"):
             return self._last_part(mention, last)

@@ -93,7 +93,8 @@ class Reading:
     def is_own(self, mention: Mention) -> bool:
         """Whether it is, or ends in, a name that the draft's code brings in."""
         if mention.kind == "name" and "." in mention.text:
-            return not self._added.isdisjoint(mention.text.split(".")[1:])
+            *owners, _ = steps = mention.text.split(".")
+            return not any(each[:1].isupper() for each in owners) and not self._added.isdisjoint(steps[1:])
         return mention.kind in ("name", "literal") and mention.marking != "block" and mention.text in self.own_names
 
     @cached_property
