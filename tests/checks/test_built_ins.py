@@ -39,7 +39,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("json", '```json\n{"a": 1}\n```', "not valid JSON"),
         ("json", '{"a": NaN}', "NaN"),
         ("json", '{"a": 1, "a": 2}', "twice"),
-        pytest.param("json", "[" * 40_000, "nested too deeply", id="deep"),
+        pytest.param("json", "[" * 400_000, "nested too deeply", id="deep"),
         ("yaml", "a: 1\n---\nb: 2\n", None),
         ("yaml", "a: [1\n", "not valid YAML"),
         ("yaml", "a: 1\na: 2\n", "twice"),
