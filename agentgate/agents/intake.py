@@ -47,11 +47,7 @@ def take_in(given: GivenDraft, policy: "Policy", limits: Limits, *, by_person: b
     _check_log(text, claims, limits)
     masked, redactions = policy.redact(text)
     # The log may repeat what was masked, in other words.
-    log = (
-        ()
-        if redactions
-        else [claim.but(text=policy.mask(claim.text), source=_masked(claim.source, policy)) for claim in claims]
-    )
+    log = () if redactions else _masked_log(claims, policy)
     places: Sequence[tuple[int, str]] = given.places if isinstance(given, FileText) else ()
     event = Drafted(
         draft=Draft(text=masked, claims=tuple(log)),
@@ -62,8 +58,15 @@ def take_in(given: GivenDraft, policy: "Policy", limits: Limits, *, by_person: b
     return Intake(event, given.path if isinstance(given, FileText) else None)
 
 
-def _masked(text: str | None, policy: "Policy") -> str | None:
-    return text and policy.mask(text)
+def _masked_log(claims: Sequence[LoggedClaim], policy: "Policy") -> Sequence[LoggedClaim]:
+    texts = {text for claim in claims for text in (claim.text, claim.source) if text}
+    hidden = {text: masked for text in texts if (masked := policy.mask(text)) != text}
+    if not hidden:
+        return claims
+    return [
+        claim.but(text=hidden.get(claim.text, claim.text), source=hidden.get(claim.source or "", claim.source))
+        for claim in claims
+    ]
 
 
 def _check_log(text: str, claims: Sequence[LoggedClaim], limits: Limits) -> None:

@@ -242,9 +242,11 @@ class _Sheet:
         ]
 
     def _whole(self, found: Sequence[Claim]) -> Claim | None:
-        is_changed = self.link is None and bool(self.memory.history)
+        text, is_changed = self.sentence.text, self.link is None and bool(self.memory.history)
         if not self.judges_prose:
             is_needed = is_changed and self.memory.respells_a_fail(self.text_outside(found))
+        elif any(each.origin in _COVERING and each.category != LAYOUT and each.quote == text for each in found):
+            return None
         elif is_changed:
             is_needed = bool(self.text_outside(()))
         else:
@@ -254,7 +256,6 @@ class _Sheet:
         longest = max((each for each in found if each.category != LAYOUT), key=lambda c: len(c.quote), default=None)
         if longest and not self.text_outside([longest]):
             return None
-        text = self.sentence.text
         may_be_no_fact = not (is_changed and self.memory.echoes_a_fail(text))
         return Claim(
             text=text,

@@ -1,6 +1,7 @@
 """What agents hand in, and what the gate records about each claim and check."""
 
 import hashlib
+from functools import cache
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
@@ -21,6 +22,12 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
+@cache
+def _every_field(kind: type[BaseModel]) -> set[str]:
+    """Copies count every field as set, and share this set. One for each copy was a third of a run's memory."""
+    return set(kind.model_fields)
+
+
 class Record(BaseModel):
     # Validators are built on first use, which keeps `import agentgate` quick.
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -29,7 +36,7 @@ class Record(BaseModel):
         """A copy with some fields changed. It is the hottest call in a run, and `model_copy` takes thrice as long."""
         copy = object.__new__(type(self))
         _set(copy, "__dict__", self.__dict__ | changes)
-        _set(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__.union(changes))
+        _set(copy, "__pydantic_fields_set__", _every_field(type(self)))
         _set(copy, "__pydantic_extra__", None)
         _set(copy, "__pydantic_private__", self.__pydantic_private__)
         return copy

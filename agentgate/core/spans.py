@@ -78,4 +78,6 @@ def widened(text: str, start: int, end: int, most: int) -> Span:
 
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether the span cuts no token."""
+    if not (text[start - 1 : start] + text[end : end + 1]).strip():
+        return True
     return not _MID_WORD.match(text, start) and widened(text, start, end, 2) == (start, end)

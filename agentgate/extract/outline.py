@@ -21,6 +21,7 @@ _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|cf|et al|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|(?:^|[\s.])[A-Z])$"
 )
+_YEAR = re.compile(r"\d{4}")
 _NEXT_CHARACTER = re.compile(r"\s*(\S?)")
 
 
@@ -147,6 +148,7 @@ def _is_in_a_date(text: str, at: int) -> bool:
     """As the full stop of "15. März 2026" is."""
     left = max(0, at - 2)
     return (
-        any(date.start < at - left < date.end and date.readings[0].year for date in dates(text[left : at + 20]))
+        _YEAR.search(text, left, at + 20) is not None
+        and any(date.start < at - left < date.end and date.readings[0].year for date in dates(text[left : at + 20]))
         and not text[left - 1 : left].isdigit()
     )

@@ -1,13 +1,14 @@
 """Records what models answered in a run, and plays it back with no network."""
 
 import json
+import operator
 import os
 import re
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Literal, Self
 
@@ -169,7 +170,8 @@ def _keys(parts: Sequence[str]) -> tuple[str, ...]:
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    return len(os.path.commonprefix(["\n".join(first), "\n".join(second)]))  # noqa: RUF071 (not paths)
+    """How many characters the two begin with alike."""
+    return sum(takewhile(bool, map(operator.eq, "\n".join(first), "\n".join(second))))
 
 
 def _without_secrets(text: str) -> str:
