@@ -117,6 +117,14 @@ class Library:
         result: T = self._derived[build]
         return result
 
+    def derived_from(self, path: str, build: Callable[[str, str], T]) -> T:
+        """`build(path, text)`, which later rounds and runs share while the file reads the same. Do not change it."""
+        kept, now = self._files[path][0]._worked_out, self.digest(path)
+        if (entry := kept.get((build, path))) is None or entry[0] != now:
+            entry = kept[build, path] = now, build(path, self.read(path))
+        result: T = entry[1]
+        return result
+
     def digest(self, path: str) -> str:
         """Changes when the file's text does. For `WHOLE_SOURCE`, when any file is touched."""
         if path == WHOLE_SOURCE:

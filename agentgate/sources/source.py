@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentgate.core.errors import ToolError
 from agentgate.tools.tool import Tool
@@ -47,3 +48,8 @@ class Source:
     def tools(self) -> Sequence[Tool]:
         """Tools beyond grep, read_file and glob."""
         return ()
+
+    @cached_property
+    def _worked_out(self) -> dict[tuple[object, str], tuple[str, Any]]:
+        """What `Library.derived_from` has built, by builder and path, with the digest of the text that it read."""
+        return {}

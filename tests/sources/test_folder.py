@@ -6,6 +6,7 @@ import pytest
 from reportlab.pdfgen.canvas import Canvas
 
 from agentgate.core.errors import InputError, OutOfBounds, ToolError, UsageError
+from agentgate.sources.definitions import Table
 from agentgate.sources.documents import Document, Documents
 from agentgate.sources.file_tools import glob, grep, read_file
 from agentgate.sources.folder import Folder, place_of
@@ -155,3 +156,15 @@ def test_several_sources_are_told_apart_and_the_draft_is_no_evidence(repo):
 def test_documents_take_only_text():
     with pytest.raises(UsageError, match="Give a string or a Document"):
         Documents({"a.md": b"bytes"})
+
+
+def test_a_file_is_parsed_again_only_when_its_text_has_changed(tmp_path):
+    source, file = Folder(tmp_path), tmp_path / "limits.py"
+    file.write_text("MAX_RETRIES = 3\n")
+    first = Table(Library([source])).file("limits.py")
+    assert Table(Library([source])).file("limits.py") is first
+
+    file.write_text("MAX_RETRIES = 5\n")
+    assert Table(Library([source])).file("limits.py").member("MAX_RETRIES").value == 5
+    hiding_it = Library([source], drafts=["MAX_RETRIES = 5"])
+    assert Table(hiding_it).file("limits.py").members == []

@@ -41,22 +41,11 @@ class Table:
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
         if path not in self._files:
-            self._files[path] = self._parse(path)
+            parsed = self.library.derived_from(path, _parsed)
+            if parsed is None:
+                self.unparsed.add(path)
+            self._files[path] = parsed or _module(path, is_open=True)
         return self._files[path]
-
-    def _parse(self, path: str) -> Definition:
-        name = posixpath.basename(_MODULE_ENDING.sub("", path))
-        language, text = language_of(path), self.library.read(path)
-        if language and language.reader and len(text) <= _LARGEST_PARSED:
-            file = Definition(name, "module", path)
-            try:
-                import_module(f"{__package__}.{language.reader}").read(text, file)
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                pass
-            else:
-                return file
-        self.unparsed.add(path)
-        return Definition(name, "module", path, is_open=True)
 
     def in_file(self, path: str, name: str) -> list[Definition]:
         if path not in self._by_name:
@@ -158,6 +147,21 @@ class Table:
         if isinstance(place, Definition) and place.kind == "module" and place.owner is None:
             return Evidence(locator=f"{place.path}:1", quote=place.path)  # a file is its own evidence
         return self.library.evidence(place.path, line)
+
+
+def _module(path: str, *, is_open: bool = False) -> Definition:
+    return Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path, is_open=is_open)
+
+
+def _parsed(path: str, text: str) -> Definition | None:
+    language, file = language_of(path), _module(path)
+    if not (language and language.reader) or len(text) > _LARGEST_PARSED:
+        return None
+    try:
+        import_module(f"{__package__}.{language.reader}").read(text, file)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return file
 
 
 def _is_constant(definition: Definition) -> bool:
