@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from agentgate.core.transitions import TRANSITIONS
+from agentgate.sources.library import Library
 
 DOCS = Path(__file__).parent.parent / "docs"
 PUBLIC_MODULES = [
@@ -44,7 +45,10 @@ PLUMBING = {
     "Result": "__init__",
     "Run": "__init__",
     "Subject": "__init__",
+    "Case": "outline",
 }
+# Of a private class that users reach through an attribute, the members that are theirs to use.
+REACHED = {"Case": ("library", Library, "paths read evidence")}
 
 
 def states():
@@ -101,6 +105,11 @@ def _class(name, kind):
             ", ".join(f".{key}" for key in attributes), 110, initial_indent="    ", subsequent_indent="    "
         )
     yield from (f"    {_call(f'.{key}', getattr(kind, key))}" for key in methods)
+    if name in REACHED:
+        attribute, inner, keys = REACHED[name]
+        for key in keys.split():
+            label, value = f".{attribute}.{key}", getattr(inner, key)
+            yield f"    {_call(label, value) if inspect.isfunction(value) else label}"
 
 
 def surface(module_name):
