@@ -14,6 +14,7 @@ _LISTENS = re.compile(
           | [=!]==?\s* | \bcase\s+ )["'`]$""",
     re.VERBOSE,
 )
+_DEFINES_OPTION = re.compile(r"(?i:define|option|setting|add)\w*\(\s*.$")
 _CONSUMER_FILE = re.compile(r"consumer|subscriber|listener", re.IGNORECASE)
 _HEADER = re.compile(r"[A-Z][A-Za-z]*(?:-[A-Z][A-Za-z]*)+")
 _SEPARATOR = re.compile(r"[.:/]")
@@ -35,6 +36,17 @@ def respelt_event(table: Table, name: str) -> Finding | None:
     """The string that a missing name is but for its separators, which outranks a name that is merely like it."""
     finding = _as_respelt(table.index, name, is_consumed=False)
     return finding if finding and finding.actual else None
+
+
+def prefixed_variable(table: Table, name: str) -> Finding | None:
+    """An environment variable that the code puts together from its prefix and the name of an option."""
+    head, _, tail = name.partition("_")
+    prefix = table.index.as_string(f"{head}_") if name.isupper() and tail else None
+    if not prefix or "prefix" not in table.index.before(prefix, 30).lower():
+        return None
+    options = (spot for spot in table.index.spots(tail.lower()) if spot.string == spot.text)
+    option = next((spot for spot in options if _DEFINES_OPTION.search(table.index.before(spot))), None)
+    return option and Finding("found", "declared_by_template", (prefix, option), category="R6")
 
 
 def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:

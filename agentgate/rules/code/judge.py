@@ -6,7 +6,7 @@ from dataclasses import replace
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.commands import Commands
 from agentgate.rules.code.company import Companies
-from agentgate.rules.code.events import is_only_consumed, judge_string
+from agentgate.rules.code.events import is_only_consumed, judge_string, prefixed_variable
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.names import Names
@@ -92,6 +92,8 @@ class Judge:
             return value
         if value and finding.reason != "beside_its_peers" and (value.answer in _DOUBTS or finding.answer == "found"):
             return value  # it may well exist, but it is not this enum's
+        if finding.answer in ("absent", *_DOUBTS) and (composed := prefixed_variable(self.table, mention.text)):
+            return composed
         if finding.answer in ("absent", "suspect") and len(parts(mention.text)) > 1 and mention.marking != "block":
             string = judge_string(self.table, mention.text)
             return string if string.answer == "wrong" and string.actual else finding

@@ -111,7 +111,15 @@ class Reading:
     def is_hedged(self, mention: Mention, source_is_ours: bool) -> bool:
         sentence = self.sentence(mention)
         is_own = not source_is_ours and is_called_own(sentence, mention.start)
-        return mention.marking != "block" and (is_own or is_hedged(sentence, mention.start))
+        first = self._first.get(mention.text, mention)
+        if first is not mention and not source_is_ours and is_called_own(self.sentence(first), first.start):
+            return True
+        return mention.marking != "block" and (is_own or is_hedged(sentence, mention.start, is_name=True))
+
+    @cached_property
+    def _first(self) -> dict[str, Mention]:
+        """Where the draft brings each name in."""
+        return {each.text: each for each in reversed(self.mentions.found)}
 
     def says_emitted(self, mention: Mention) -> bool:
         sentence = self.sentence(mention)

@@ -138,9 +138,7 @@ def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], d
     is_inside = any(_shared_start(claimed, each.segments) for each in known) and "." not in claimed[-1]
     if (is_beside and mention.method and not mention.is_guessed) or is_inside:
         return replace(finding, answer="suspect", places=places)
-    return (
-        replace(finding, places=places) if known else Finding("open", "no_routes", why="No routes were found near it.")
-    )
+    return replace(finding, places=places) if known else Finding("open", "no_routes", why=finding.why)
 
 
 def _shared_start(claimed: list[str], real: list[str]) -> bool:

@@ -8,6 +8,7 @@ from agentgate.rules.code.events import respelt_event
 from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
+from agentgate.rules.code.outsiders import is_anothers, strangers_beside
 from agentgate.rules.facts.reading import has_unread_code
 from agentgate.sources.web import Visits
 
@@ -40,12 +41,18 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
         return replace(finding, answer="open", actual=None)  # so near a real name, it may be a slip and no proposal
     if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
-    is_hedged = reading.is_hedged(mention, source_is_ours=judge.index.is_small)
+    if mention.marking == "bare" and not mention.is_called and _is_plural(mention, finding):
+        return FOREIGN
+    is_small, strangers = judge.index.is_small, strangers_beside(judge, mention)
+    if strangers > 2 and (not is_small or reading.sentence(mention).block.kind == "row") and not _is_tied(finding):
+        return replace(finding, answer="open", actual=None)
+    is_hedged = reading.is_hedged(mention, source_is_ours=is_small) and not _is_among_real(judge, mention)
+    is_hedged = is_hedged or (strangers > 1 and not is_small and not _is_tied(finding)) or is_anothers(judge, mention)
     if finding.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
         finding = respelt_event(judge.table, mention.text) or finding
     if finding.reason == "only_consumed" and judge.index.is_small and reading.says_emitted(mention):
         finding = replace(finding, answer="suspect")
-    if finding.answer == "absent" and not is_hedged:
+    if (finding.answer == "absent" or (finding.reason == "no_routes" and mention.peers)) and not is_hedged:
         finding = _from_context(judge, mention, finding)
     if finding.answer == "wrong" or (finding.answer == "suspect" and not is_hedged):
         return _if_proved(judge, mention, finding)
@@ -55,6 +62,21 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
 def _is_linked_page(judge: Judge, route: Mention) -> bool:
     """A page that a Web source reads is judged as a link, and need not be the code's."""
     return not route.method and any(web.lists(route.address) for web in judge.library.derived(Visits).webs)
+
+
+def _is_plural(mention: Mention, finding: Finding) -> bool:
+    """Prose inflects the name of a class, as in "two WebSockets"."""
+    return mention.text[0].isupper() and mention.text == f"{finding.actual}s"
+
+
+def _is_tied(finding: Finding) -> bool:
+    """Whether the draft itself gives the name to something of the source's."""
+    return finding.answer == "wrong" and not finding.is_guess and finding.reason not in _SLIPS
+
+
+def _is_among_real(judge: Judge, mention: Mention) -> bool:
+    others = [judge.finding(each).answer for each in mention.peers[:30] if each is not mention and each.kind != "word"]
+    return others.count("found") >= max(2, len(others) / 2)
 
 
 def _is_class(finding: Finding) -> bool:
@@ -67,8 +89,7 @@ def _from_context(judge: Judge, mention: Mention, finding: Finding) -> Finding:
         return replace(finding, answer="suspect")
     if finding.reason == "only_outside_code" or mention.is_plain or mention.kind == "path":
         return finding
-    others = [judge.finding(each).answer for each in mention.peers[:30] if each is not mention and each.kind != "word"]
-    if others.count("found") >= max(2, len(others) / 2):
+    if _is_among_real(judge, mention):
         return replace(finding, answer="suspect")
     return _among_kin(judge, mention, finding) if mention.kind == "name" and mention.marking != "block" else finding
 
