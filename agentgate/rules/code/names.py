@@ -8,6 +8,7 @@ from agentgate.rules.code.absence import missing_from_code
 from agentgate.rules.code.company import Companies
 from agentgate.rules.code.finding import FOREIGN, Finding, Place
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
+from agentgate.rules.code.homes import Homes
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 from agentgate.rules.code.owners import Owners
 from agentgate.rules.code.resolver import Resolver
@@ -22,7 +23,8 @@ _NO_OWNER = Finding("open", "no_owner_named", why="The code has this word, but n
 class Names:
     def __init__(self, resolver: Resolver, companies: Companies) -> None:
         self.reading, self.imports, self.companies = resolver.reading, resolver.imports, companies
-        self.table, self.index, self.owners = resolver.table, resolver.index, Owners(resolver)
+        self.table, self.index, self.owners = resolver.table, resolver.index, Owners(resolver, companies)
+        self.homes = Homes(self.owners)
 
     def judge(self, mention: Mention) -> Finding:
         """By its owner, else by its list, else by the code as a whole."""
@@ -30,7 +32,7 @@ class Names:
         if owned and owned.answer == "found":
             return owned
         listed = self.in_company(mention)
-        if listed and listed.answer == "found" and not (owned and owned.answer == "suspect"):
+        if listed and listed.answer == "found" and not owned:
             return listed
         if mention.text in BUILT_IN and not self.table.types(mention.text):
             return FOREIGN
@@ -40,30 +42,15 @@ class Names:
 
     def reviewed(self, mention: Mention, finding: Finding) -> Finding:
         """The last word on any mention: what exists may still be given to the wrong owner."""
-        is_placed = finding.answer == "found" and mention.kind == "name"
-        return (self.owners.as_owner_in_table(mention) if is_placed else None) or finding
+        if finding.answer != "found" or mention.marking == "block":
+            return finding
+        return self.homes.doubt(mention) or finding
 
     def in_context(self, mention: Mention, finding: Finding) -> Finding:
         """A member of something is not confirmed where the draft is speaking of something else."""
-        name = mention.text
-        if finding.answer != "found" or mention.marking == "block" or name[0].isupper() or self.index.is_small:
+        if finding.answer != "found" or mention.marking == "block" or mention.text[0].isupper() or self.index.is_small:
             return finding
-        if any(each.kind == "module" or (each.owner and each.owner.kind == "module") for each in finding.definitions):
-            return finding
-        scopes = self.owners.in_context(mention)
-        for scope in scopes:
-            if found := scope.named(name):
-                return Finding("found", "member_of_owner", tuple(found))
-        owners = [each for scope in scopes for each in scope.owners[:12]]
-        if not scopes or any(self.table.holds(each, name) for each in owners) or self._shares_owner(mention):
-            return finding
-        why = f"The code has {name}, but not on {scopes[0].owners[0].full_name}, which the draft is speaking of."
-        return Finding("open", "other_owner", why=why)
-
-    def _shares_owner(self, mention: Mention) -> bool:
-        beside = {each.text for each in self.reading.around(mention, 0) if not each.is_plain} - {mention.text}
-        owners = (each.owner for each in self.table.named(mention.text, most_files=3)) if beside else ()
-        return any(owner and any(map(owner.member, beside)) for owner in owners)
+        return self.owners.in_topic(mention, finding)
 
     def in_company(self, mention: Mention) -> Finding | None:
         company, name = self.companies.of(mention), mention.text

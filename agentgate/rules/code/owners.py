@@ -1,70 +1,132 @@
-"""The owner that prose gives a name: "`Client` takes `timeout`", "the `send` method of `Client`", or a table's row."""
+"""A name against the owner that prose gives it: by its sentence, by its table or list, or by what the draft is about."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from
+from agentgate.rules.code.company import Companies
 from agentgate.rules.code.finding import UNKNOWN_OWNER, Finding
+from agentgate.rules.code.layout import Layout
+from agentgate.rules.code.likeness import folded, parts
 from agentgate.rules.code.resolver import Resolver
 from agentgate.rules.code.scopes import Scope
+from agentgate.rules.code.subjects import Subject, Subjects
+from agentgate.rules.code.ties import Tie, ties
 from agentgate.sources.definitions import Definition
 
-_PADDING = re.compile(
-    r"\b(?:an?|the|also|both|optional|class|object|model|instance|constructor|decorator|module|keyword|is|are|which"
-    r"|option|method|field|parameter|argument|attribute|property|properties|function|member|key)s?\b|[,:()]|[类中里]"
-)
-_OWNER_FIRST = re.compile(r"['’]s|的|(?:tak|accept|expos|provid|offer|support)e?s?|has|have|whose|接受|提供")
-_OWNER_LAST = re.compile(
-    r"of|(?:imported |exported |comes? )?from|(?:defined|lives?|found|available) (?:in|on)|位于|来自"
-)
-_MAYBE_OWNER_FIRST, _MAYBE_OWNER_LAST = ("with",), ("on", "to", "in")
-_GIVES = re.compile(r"\b(?:pass|passing|set|setting|call|calling|give)\b", re.IGNORECASE)
-_OWNER_KINDS = ("class", "function", "module")
-
-_Tie = Literal["firm", "loose", ""]
+_BY_LAYOUT = Tie([], is_firm=True, is_member=True, sort="layout")
+_DEEPEST = 12
 
 
 class Owners:
-    def __init__(self, resolver: Resolver) -> None:
-        self.resolver, self.reading, self.scopes = resolver, resolver.reading, resolver.scopes
+    def __init__(self, resolver: Resolver, companies: Companies) -> None:
+        self.reading, self.scopes = resolver.reading, resolver.scopes
         self.table, self.index = resolver.table, resolver.index
-        self._scopes: dict[Mention, Scope] = {}
+        self.subjects = Subjects(resolver, self._as_member)
+        self.layout = Layout(self.subjects, companies)
+        self._findings: dict[Mention, Finding | None] = {}
+        self._depth = 0
 
     def judge(self, mention: Mention) -> Finding | None:
-        """None where the sentence names no owner for it, or the owner says nothing either way."""
-        answers = []
-        is_free = mention.text[0].isupper()  # only a module owns a class
-        for other in self.reading.around(mention, 0):
-            if is_free and not ("." in other.text or self.table.modules(other.text) or mention.text.isupper()):
-                continue
-            if other in mention.peers or other.text == mention.text or not (scope := self.scope_of(other)).members:
-                continue
-            tie = self._tie(mention, other, scope)
-            if found := self.scopes.step(scope, mention.text):
-                answers.append((0 if tie else 2, Finding("found", "member_of_owner", tuple(found))))
-            elif tie and not self._is_free_standing(mention, scope):
-                finding = missing_from(self.table, mention.text, scope, is_guess=tie == "loose")
-                if finding is not UNKNOWN_OWNER and finding.answer != "absent":
-                    doubt = replace(finding, answer="suspect") if finding.answer == "wrong" else finding
-                    answers.append((1 if tie == "firm" else 3, doubt))
-        return min(answers, key=lambda answer: answer[0])[1] if answers else None
+        """None where the draft ties it to no owner, or the owner says nothing either way."""
+        if mention not in self._findings and self._depth < _DEEPEST:
+            self._findings[mention] = None
+            self._depth += 1
+            answers = [each for owner, tie in self.tied(mention) if (each := self._against(mention, owner, tie))]
+            self._findings[mention] = min(answers, key=_rank, default=None)
+            self._depth -= 1
+        return self._findings.get(mention)
 
-    def as_owner_in_table(self, owner: Mention) -> Finding | None:
-        """An owner that exists is still wrong in the row of a name that it does not hold."""
-        first = self.reading.in_sentence(owner.start)[0]
-        if self.reading.sentence(owner).block.kind != "row" or first is owner or "." in first.text:
+    def _as_member(self, mention: Mention) -> list[Definition]:
+        return finding.definitions if (finding := self.judge(mention)) else []
+
+    def readings(self, mention: Mention) -> list[Tie]:
+        phrase = self.subjects.phrase(self.reading.sentence(mention))
+        at = phrase.index(mention)
+        return [] if at is None else list(ties(phrase.before(at), phrase.after(at)))
+
+    def tied(self, mention: Mention) -> Iterator[tuple[Subject, Tie]]:
+        if mention.text[0].isupper() and not mention.text.isupper():
+            return  # only a module owns a class
+        for tie in self.readings(mention):
+            if owner := self.subjects.meant_by(tie, mention):
+                yield owner, tie
+        if owner := self.layout.in_row(mention):
+            yield owner, _BY_LAYOUT._replace(facet="taken")
+        elif owner := self.layout.over(mention):
+            yield owner, _BY_LAYOUT
+
+    def _against(self, mention: Mention, owner: Subject, tie: Tie) -> Finding | None:
+        name, scope = mention.text, self.subjects.scope(owner, tie.facet)
+        if found := self.scopes.step(scope, name):
+            return Finding("found", "member_of_owner", tuple(found))
+        if owner.start == mention.start or tie.facet == "emitted" or len(name) < 3 or not scope.members:
             return None
-        scope = self.scope_of(owner)
-        if not scope.members or self.scopes.step(scope, first.text) or not self._is_owner_column(first, owner):
+        if scope.owners[0].kind == "module" or (mention.kind == "word" and not (mention.is_labelled or mention.peers)):
             return None
-        finding = missing_from(self.table, first.text, scope)
-        return (
-            replace(finding, answer="suspect" if finding.answer == "wrong" else finding.answer)
-            if finding.reason == "wrong_owner"
-            else None
-        )
+        others = [each for each in self.reading.inline_list(mention)[:30] if each is not mention and (each.kind != "word" or scope.named(each.text))]
+        held = sum(bool(scope.named(each.text)) for each in others)
+        is_borne_out = tie.sort == "layout" or (held >= 2 - (tie.is_firm and owner.is_named) and held >= 0.6 * len(others))
+        is_clear = is_borne_out or (tie.is_firm and owner.is_named)
+        is_free = name.isupper() or self.table.is_top_level(name)  # it may be given to the owner, and be no member
+        near = self.subjects.within_reach(owner, name) if tie.facet != "constructed" else []
+        if near and not is_borne_out:
+            if not tie.is_firm or (not owner.is_named and near[0].kind != "function"):
+                return Finding("found", "member_of_owner", tuple(near))
+            if near[0].kind != "function":
+                return _elsewhere(name, owner)
+        if not is_clear:
+            if is_free and not tie.is_firm:
+                return None
+            is_rivals = self._is_a_rivals(name, scope)
+            if not (is_rivals or owner.is_named or tie.is_firm) or (len(others) > 1 and not held and not owner.is_named):
+                return None
+            is_exact = folded(scope.owners[0].name) == folded(_said(tie))
+            is_clear = tie.is_firm and is_rivals and is_exact and (tie.is_member or mention.is_called or not mention.is_plain)
+        is_sure = is_clear and not name.isupper() and (is_borne_out or tie.is_member or not is_free)
+        finding = missing_from(self.table, name, scope, is_guess=not is_sure)
+        if finding is UNKNOWN_OWNER or finding.answer == "absent":
+            return None
+        return replace(finding, answer="suspect") if finding.answer == "wrong" else finding
+
+    def _is_a_rivals(self, name: str, scope: Scope) -> bool:
+        """Whether the name is only ever a member of other classes, none of them called as the owner is."""
+        homes = list(self.table.named(name, most_files=4))
+        noun = parts(scope.owners[0].name)[-1:]
+        return all(
+            any(owner.kind == "class" for owner in each.owners()) and not set(noun) & set(parts(f"{each.path} {each.full_name}"))
+            for each in homes
+        ) and not any(self.table.holds(each, name) for each in scope.owners[:12])
+
+    def in_topic(self, mention: Mention, finding: Finding) -> Finding:
+        """A member that no word ties to an owner is confirmed only if the draft is not speaking of another."""
+        name, sentence = mention.text, self.reading.sentence(mention)
+        homes = finding.definitions
+        if any(each.kind == "module" or (each.owner and each.owner.kind == "module") for each in homes):
+            return finding
+        at = self.subjects.outline.index_at(mention.start)
+        earlier = [each for each in self.subjects.outline.sentences[max(0, at - 2) : at] if each.block is sentence.block]
+        levels = (self.subjects.of(each) for each in (sentence, *reversed(earlier)))
+        rival = None
+        for owner in (each for level in (*levels, self.layout.above(sentence)) for each in level):
+            scope = self.subjects.scope(owner)
+            if owner.start == mention.start or not scope.members or scope.owners[0].kind == "module":
+                continue
+            if found := scope.named(name) or self.subjects.within_reach(owner, name):
+                return Finding("found", "member_of_owner", tuple(found))
+            if any(self.table.holds(each, name) for each in scope.owners[:12]):
+                return finding
+            is_peer = any(each.start == owner.start for each in mention.peers[:30]) or (scope.owners[0].kind == "function" and (mention.is_called or any(each.kind == "function" for each in homes)))
+            rival = rival or (owner if owner.is_named and not is_peer else None)
+        return _elsewhere(name, rival) if rival and not self._is_at_home(mention) else finding
+
+    def _is_at_home(self, mention: Mention) -> bool:
+        """Whether its sentence has another member of the same owner, or a word of that owner's name."""
+        beside = {each.text for each in self.reading.around(mention, 0) if not each.is_plain} - {mention.text}
+        words = {each.word for each in self.subjects.phrase(self.reading.sentence(mention)).tokens[:200]}
+        owners = [each.owner for each in self.table.named(mention.text, most_files=3) if each.owner]
+        return any(any(map(owner.member, beside)) or (owner.name and words.issuperset(parts(owner.name))) for owner in owners)
 
     def in_context(self, mention: Mention) -> list[Scope]:
         """The classes and functions that the sentences around the mention, or its heading, are about."""
@@ -75,55 +137,22 @@ class Owners:
 
     def scope_of(self, owner: Mention) -> Scope:
         """All that a class, function or module has or takes. The word "worker" stands for a class `Worker`."""
-        if owner not in self._scopes:
-            if owner.is_plain and owner.text.islower() and not owner.is_called:
-                found = self.table.types(owner.text.title()) if owner.kind == "word" and not owner.peers else []
-            else:
-                found = self.resolver.resolve(owner).definitions if owner.kind in ("name", "word") else []
-            self._scopes[owner] = self._everything_of([each for each in found if each.kind in _OWNER_KINDS])
-        return self._scopes[owner]
+        subject = self.subjects.named(owner)
+        is_owner = subject and subject.definitions[0].kind in ("class", "function", "module")
+        return self.subjects.scope(subject) if subject and is_owner else Scope()
 
-    def _everything_of(self, owners: list[Definition]) -> Scope:
-        scopes = [self.scopes.members(owners), self.scopes.arguments(owners)]
-        if not all(each.path.endswith(".py") for each in owners):
-            scopes.append(self.scopes.options(owners))
-        main = scopes[1] if owners and owners[0].kind == "function" else scopes[0]
-        return Scope(
-            list(dict.fromkeys([*owners, *(each for scope in scopes for each in scope.owners)])),
-            [each for scope in scopes for each in scope.members],
-            any(scope.is_dynamic for scope in (main, *scopes[1:])),
-            any(scope.has_foreign_part for scope in (main, *scopes[2:])),
-        )
+    def as_owner_in_table(self, owner: Mention) -> Finding | None:
+        return None
 
-    def _is_free_standing(self, mention: Mention, scope: Scope) -> bool:
-        """A class or a module's function may be given to an owner, and be no member of it."""
-        if scope.owners[0].kind == "module":
-            return False
-        return mention.text[0].isupper() or self.table.is_top_level(mention.text) or len(mention.text) < 3
 
-    def _tie(self, mention: Mention, other: Mention, scope: Scope) -> _Tie:
-        is_first = other.start < mention.start
-        if self.reading.sentence(mention).block.kind == "row":
-            return "firm" if is_first and self._is_owner_column(mention, other) else ""
-        listed = self.reading.inline_list(mention)
-        gap = " ".join(_PADDING.sub(" ", self.reading.gap(other, listed[0] if is_first else listed[-1])).split())
-        lead = self.reading.text[max(0, listed[0].start - 20) : listed[0].start]
-        is_given = not is_first and gap in ("to", "on") and _GIVES.search(lead)
-        if (_OWNER_FIRST if is_first else _OWNER_LAST).fullmatch(gap) or is_given:
-            return "loose" if other.kind == "word" and other.text.islower() and mention.is_plain else "firm"
-        if (
-            is_first
-            and gap.endswith(" its")
-            and "`" not in gap
-            and other.text[0].isupper()
-            and scope.owners[0].kind == "class"
-        ):
-            return "firm"
-        return "loose" if gap in (_MAYBE_OWNER_FIRST if is_first else _MAYBE_OWNER_LAST) else ""
+def _said(tie: Tie) -> str:
+    return tie.owner[-1].word if tie.owner else ""
 
-    def _is_owner_column(self, member: Mention, owner: Mention) -> bool:
-        """Two columns are owner and member if they are so in most of the other rows."""
-        owners = {self.reading.sentence(each).start: each for each in owner.peers[:20] if each is not owner}
-        rows = [(each, owners.get(self.reading.sentence(each).start)) for each in member.peers[:20]]
-        held = [bool(self.scopes.step(self.scope_of(its_owner), each.text)) for each, its_owner in rows if its_owner]
-        return sum(held) >= max(2, len(held) / 2)
+
+def _rank(finding: Finding) -> int:
+    return ("found", "suspect", "open").index(finding.answer)
+
+
+def _elsewhere(name: str, owner: Subject) -> Finding:
+    why = f"The code has {name}, but not on {owner.definitions[0].full_name}, which the draft is speaking of."
+    return Finding("open", "other_owner", why=why)

@@ -151,9 +151,14 @@ class Scopes:
         given = [
             one for each in each_signature for one in (each if position is None else each[position : position + 1])
         ]
-        return self.members(
-            each for each in given if (position is not None and each.types) or self.members([each]).members
-        )
+        if position is None:
+            return self.members(each for each in given if self._holds_options(each))
+        return self.members(each for each in given if each.types or self.members([each]).members)
+
+    def _holds_options(self, parameter: Definition) -> bool:
+        """An instance or a callback has members too, but they are no options."""
+        scope = self.members([parameter])
+        return bool(scope.members) and not any(each.member("constructor") for each in scope.owners)
 
     def values(self, starts: Iterable[Definition]) -> Scope:
         """The members of the enums and literal unions that the definitions are, or have as their type."""

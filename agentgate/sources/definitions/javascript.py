@@ -74,6 +74,8 @@ def _function(node: Node, made: Definition) -> None:
     _type_parameters(node, made)
     for each in children(node.child_by_field_name("parameters")):
         pattern = each.child_by_field_name("pattern")
+        if text_of(pattern) == "this":  # it gives a type, and takes no argument
+            continue
         is_destructured = pattern is not None and pattern.type == "object_pattern"
         parameter = made.add("" if is_destructured else text_of(pattern), "parameter", line_of(each))
         _annotate(each.child_by_field_name("type"), parameter)
@@ -167,6 +169,8 @@ def _keys(node: Node, made: Definition) -> None:
             made.add(text_of(each), "attribute", line_of(each)).same_as = text_of(each)
         elif each.type == "object_assignment_pattern":
             _give(each.child_by_field_name("right"), made.add(field_text(each, "left"), "attribute", line_of(each)))
+        elif each.type == "rest_pattern":  # the other keys are passed on
+            made.types += ("?",)
         elif each.type == "pair_pattern":
             made.add(_name(each), "attribute", line_of(each))
         else:
