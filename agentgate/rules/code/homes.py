@@ -64,8 +64,8 @@ class Homes:
         for tie in self.owners.readings(name):
             if tie.owner and tie.owner[-1].mention is place:
                 return tie.is_firm or place.start > name.end
-        if self.reading.text[name.end : place.start].strip("`*) (（") == "" and place.start > name.end:
-            return False
+        if self.reading.text[name.end : place.start].strip("`*) (（") in ("", "in", "in `", "from") and place.start > name.end:
+            return True
         columns = self.layout.column(name), self.layout.column(place)
         if columns[0] is None or columns[1] is None or columns[0] == columns[1]:
             return None

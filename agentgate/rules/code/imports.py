@@ -113,5 +113,6 @@ class Imports:
         if imported.path.endswith(_PYTHON):
             dots = len(source) - len(source.lstrip("."))
             source = "../" * (dots - 1) + source[dots:].replace(".", "/")
-        paths = self.table.module_at(posixpath.normpath(posixpath.join(posixpath.dirname(imported.path), source)))
+        stem = posixpath.normpath(posixpath.join(posixpath.dirname(imported.path), source))
+        paths = self.table.module_at(stem) or self.table.module_at(stem.removesuffix("/index"))
         return [path for path in paths if path.endswith("ts") == imported.path.endswith("ts")] or paths

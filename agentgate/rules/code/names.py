@@ -1,5 +1,6 @@
 """R4 and R6: a name with no owner written before it, judged by what the code defines and by the company it keeps."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from agentgate.sources.definitions import Definition
 from agentgate.sources.definitions.definition import Kind
 
 _LOCAL: tuple[Kind, ...] = ("local",)
+_VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?/|third_party/|static/.*\.[cm]?js$)|[.-](?:min|bundle|umd)\.js$")
 _FEW_FILES = 40
 _NO_OWNER = Finding("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
 
@@ -44,7 +46,8 @@ class Names:
         """The last word on any mention: what exists may still be given to the wrong owner."""
         if finding.answer != "found" or mention.marking == "block":
             return finding
-        return self.homes.doubt(mention) or finding
+        owned = self.owners.judge(mention) if mention.kind == "word" and finding.reason == "beside_its_peers" else None
+        return self.homes.doubt(mention) or (owned if owned and owned.answer == "suspect" else finding)
 
     def in_context(self, mention: Mention, finding: Finding) -> Finding:
         """A member of something is not confirmed where the draft is speaking of something else."""
@@ -79,6 +82,8 @@ class Names:
         if mention.is_plain:
             return self._plain(mention)
         if place := self._place_of(name) or self._composed(name):
+            if _VENDORED.search(place.path) and not (place := self._outside_vendored(place, name)):
+                return Finding("open", "only_vendored", why="It stands only in vendored or static files.")
             if not isinstance(place, Definition) and self._is_only_local(name):
                 return Finding("open", "only_local", why="The code has it only as a variable inside a function.")
             return Finding("found", "defined" if isinstance(place, Definition) else "used_in_code", (place,))
@@ -93,6 +98,11 @@ class Names:
         if modules := [path for path in self.table.modules(name) if path in self.index.code_paths]:
             return Definition(name, "module", modules[0])
         return self.index.in_code(name)
+
+    def _outside_vendored(self, place: Place, name: str) -> Place | None:
+        if all(map(_VENDORED.search, self.index.paths["code"])):
+            return place
+        return self.index.in_code(name, [path for path in self.index.files_with(name) if not _VENDORED.search(path)])
 
     def _is_only_local(self, name: str) -> bool:
         if self.index.in_code(f".{name}") or self.index.as_string(name):

@@ -85,6 +85,8 @@ class Owners:
             is_exact = folded(scope.owners[0].name) == folded(_said(tie))
             is_clear = tie.is_firm and is_rivals and is_exact and (tie.is_member or mention.is_called or not mention.is_plain)
         is_sure = is_clear and not name.isupper() and (is_borne_out or tie.is_member or not is_free)
+        if tie.sort == "layout" or not tie.is_firm:  # what is only ever a string may be a setting that the owner reads
+            is_sure &= any(self.table.named(name, most_files=4)) or not self.index.in_code(name)
         finding = missing_from(self.table, name, scope, is_guess=not is_sure)
         if finding is UNKNOWN_OWNER or finding.answer == "absent":
             return None
@@ -107,19 +109,27 @@ class Owners:
             return finding
         at = self.subjects.outline.index_at(mention.start)
         earlier = [each for each in self.subjects.outline.sentences[max(0, at - 2) : at] if each.block is sentence.block]
-        levels = (self.subjects.of(each) for each in (sentence, *reversed(earlier)))
-        rival = None
-        for owner in (each for level in (*levels, self.layout.above(sentence)) for each in level):
-            scope = self.subjects.scope(owner)
-            if owner.start == mention.start or not scope.members or scope.owners[0].kind == "module":
-                continue
-            if found := scope.named(name) or self.subjects.within_reach(owner, name):
-                return Finding("found", "member_of_owner", tuple(found))
-            if any(self.table.holds(each, name) for each in scope.owners[:12]):
-                return finding
-            is_peer = any(each.start == owner.start for each in mention.peers[:30]) or (scope.owners[0].kind == "function" and (mention.is_called or any(each.kind == "function" for each in homes)))
-            rival = rival or (owner if owner.is_named and not is_peer else None)
+        opening, rival = self.subjects.opening(sentence), None
+        for level in (*(self.subjects.of(each) for each in (sentence, *reversed(earlier))), self.layout.above(sentence)):
+            for owner in (opening, *level) if opening and not rival else level:
+                scope = self.subjects.scope(owner)
+                if owner.start == mention.start or not scope.members or scope.owners[0].kind == "module":
+                    continue
+                if found := scope.named(name) or self.subjects.within_reach(owner, name):
+                    return Finding("found", "member_of_owner", tuple(found))
+                if any(self.table.holds(each, name) for each in scope.owners[:12]):
+                    return finding
+                if rival is None and self._could_be_meant(mention, owner, homes):
+                    rival = owner if owner.is_named or (owner is opening and self._is_a_rivals(name, scope)) else None
+            if rival and rival is opening:
+                break  # the sentence has its own subject
         return _elsewhere(name, rival) if rival and not self._is_at_home(mention) else finding
+
+    def _could_be_meant(self, mention: Mention, owner: Subject, homes: list[Definition]) -> bool:
+        """Neither an item of the same list, nor a function beside another function."""
+        is_function = mention.is_called or any(each.kind == "function" for each in homes)
+        is_peer = any(each.start == owner.start for each in mention.peers[:30])
+        return not is_peer and not (is_function and owner.definitions[0].kind == "function")
 
     def _is_at_home(self, mention: Mention) -> bool:
         """Whether its sentence has another member of the same owner, or a word of that owner's name."""
@@ -141,8 +151,6 @@ class Owners:
         is_owner = subject and subject.definitions[0].kind in ("class", "function", "module")
         return self.subjects.scope(subject) if subject and is_owner else Scope()
 
-    def as_owner_in_table(self, owner: Mention) -> Finding | None:
-        return None
 
 
 def _said(tie: Tie) -> str:

@@ -12,7 +12,7 @@ from agentgate.rules.code.likeness import folded
 from agentgate.rules.code.phrases import Phrase, Token
 from agentgate.rules.code.resolver import Resolver
 from agentgate.rules.code.scopes import Scope
-from agentgate.rules.code.ties import DETERMINERS, KINDS, PRONOUNS, SORTS, Facet, Tie, is_noun
+from agentgate.rules.code.ties import DETERMINERS, KINDS, PRONOUNS, SORTS, Facet, Tie, is_noun, ties
 from agentgate.sources.definitions import Definition
 
 _OWNER_KINDS = ("class", "function", "module", "alias")
@@ -98,9 +98,17 @@ class Subjects:
             return Subject(pair, tokens[-2].start, True)
         if last.is_capital and last.start > sentence.start and (exact := self._classes(words[-1:], is_wide=False)):
             return Subject(exact, last.start, not self._is_product(last.word))
-        functions = self._functions(last.word) if tie.sort else []
+        functions = (self._methods(last, mention) or self._functions(last.word)) if tie.sort else []
         found = functions if tie.sort in ("method", "function") else self._classes(words[-1:], is_wide=True) + functions
         return Subject(found, last.start, False) if found else None
+
+    def _methods(self, noun: Token, mention: Mention) -> list[Definition]:
+        """What "join" is in "its join method"."""
+        phrase = self.phrase(self.reading.sentence(mention))
+        at = phrase.tokens.index(noun)
+        earlier = (tie for tie in ties(phrase.before(at), []) if tie.is_firm)
+        owners = (owner for tie in earlier if (owner := self.meant_by(tie, mention)))
+        return [each for owner in owners for each in self.scope(owner).named(noun.word) if each.kind == "function"]
 
     def _is_product(self, word: str) -> bool:
         return word in self.table.folders or word in self.scopes.imports.packages
@@ -210,8 +218,17 @@ class Subjects:
         if found := [m for each in members if each.path in paths for m in each.members if m.name == name and m.kind != "local"]:
             return found
         homes = [each for each in self.table.named(name, most_files=3) if each.owner]
-        mentioned = {kind.rpartition(".")[2] for each in members for one in (each, *each.members) if one.kind != "local" for kind in one.types}
-        return [each for each in homes if any(owner.name in mentioned for owner in each.owners() if owner.owner)]
+        holders = {owner for each in homes for owner in each.owners() if owner.owner}
+        names = {each.name for each in holders}
+        typed = (one for each in members for one in (each, *each.members) if one.kind != "local")
+        reached = {
+            found
+            for each in typed
+            for kind in each.types
+            if kind.rpartition(".")[2] in names
+            for found in self.scopes.type_named(kind, each)
+        }
+        return [each for each in homes if not reached.isdisjoint(each.owners())]
 
 
 def _spelling(token: Token) -> str:

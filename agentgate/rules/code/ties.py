@@ -35,7 +35,7 @@ _HAS = vocabulary(
     defines declares contain contains include includes export exports"""
 )
 _EMITS = vocabulary("emit emits fire fires")
-_MAY_HAVE = vocabulary("uses use keeps holds stores reports gives adds needs requires allow allows returns reads with can")
+_MAY_HAVE = vocabulary("uses use keeps holds stores reports gives adds needs requires allow allows returns reads with")
 _MADE = vocabulary("configured created constructed built called instantiated initialised initialized")
 _GIVES = vocabulary("pass passing passed set setting give giving call calling called override use invoke read enable")
 _PLACED = vocabulary(
@@ -125,6 +125,8 @@ def _owner_first(before: list[Token], at: int, after: list[Token]) -> Iterator[T
         yield from _subject(rest[1 + (_word(rest, 1) in ("is", "are", "be")) :], True, "taken")
     elif word in _MAY_HAVE:
         yield from _subject(rest, False)
+    elif word in _ADVERBS:  # "it can also a()"
+        yield from _subject(rest, False)
     elif word in _GIVES:  # "on a job you can call"
         rest = rest[next((n for n, each in enumerate(rest) if each.word not in {*_ADVERBS, "you", "we", ","}), 0) :]
         owner = _phrase_backwards(rest)
@@ -186,7 +188,7 @@ def _owner_last(before: list[Token], after: list[Token], is_sort: bool) -> Itera
     is_firm = {
         "of": True,
         "on": is_given or is_sort or is_placed,
-        "to": _word(before, 0).startswith(("pass", "giv")) or (is_sort and not is_given),
+        "to": _word(before, 0).startswith(("pass", "giv")) or (is_sort and _word(before, 0) in ("$", "with", "via", "using")),
         "in": is_placed or bool(owner.sort),
         "from": is_placed or _word(before, 0) == "import",
     }.get(word, False)
