@@ -34,7 +34,9 @@ class Homes:
         if place.kind == "path":
             found = self.table.library.derived(Paths).find(place.text.removeprefix("./").rstrip("/"))
             inside = tuple(f"{each}/" for each in found if each in self.table.folders)
-            return [path for path in self.index.paths["code"] if path in found or path.startswith(inside)] if found else []
+            return (
+                [path for path in self.index.paths["code"] if path in found or path.startswith(inside)] if found else []
+            )
         if place.kind != "name" or "." not in place.text or not place.text.islower() or place.is_called:
             return []
         return [each.path for each in self.scopes.imports.module(place.text)]
@@ -46,10 +48,17 @@ class Homes:
         for name, homes in strays.items():
             paths = list(dict.fromkeys(each.path for each in homes))
             why = f"{name.text} is defined in {paths[0]}, not in {place.text}."
-            wrong = Finding("suspect" if names[name] and not self._is_near(place, files, name) else "open", "wrong_owner", tuple(homes[:3]), why=why)
+            wrong = Finding(
+                "suspect" if names[name] and not self._is_near(place, files, name) else "open",
+                "wrong_owner",
+                tuple(homes[:3]),
+                why=why,
+            )
             # The place is at fault if it has none of the names, and is what the sentence says of them.
             if len(strays) == len(names) and place.start > name.start:
-                doubts[place] = replace(wrong, actual=_respelt(place, paths[0]) if len(paths) == len(names) == 1 else None)
+                doubts[place] = replace(
+                    wrong, actual=_respelt(place, paths[0]) if len(paths) == len(names) == 1 else None
+                )
                 doubts[name] = replace(wrong, answer="open")
             else:
                 doubts[name] = wrong
@@ -64,7 +73,10 @@ class Homes:
         for tie in self.owners.readings(name):
             if tie.owner and tie.owner[-1].mention is place:
                 return tie.is_firm or place.start > name.end
-        if self.reading.text[name.end : place.start].strip("`*) (（") in ("", "in", "in `", "from") and place.start > name.end:
+        if (
+            self.reading.text[name.end : place.start].strip("`*) (（") in ("", "in", "in `", "from")
+            and place.start > name.end
+        ):
             return True
         columns = self.layout.column(name), self.layout.column(place)
         if columns[0] is None or columns[1] is None or columns[0] == columns[1]:
@@ -72,7 +84,9 @@ class Homes:
         rows = self.layout.rows(name)
         key = (id(rows[0]), columns[0], columns[1])
         if key not in self._columns:
-            pairs = [(one, each) for row in rows for one in row.get(columns[1], ())[:1] for each in row.get(columns[0], ())]
+            pairs = [
+                (one, each) for row in rows for one in row.get(columns[1], ())[:1] for each in row.get(columns[0], ())
+            ]
             held = [self._has(one, files, each) for one, each in pairs if (files := self._files(one))]
             self._columns[key] = sum(held) >= max(2, len(held) / 2)
         return self._columns[key]
@@ -80,9 +94,9 @@ class Homes:
     def _has(self, place: Mention, files: list[str], name: Mention) -> bool:
         last = name.text.rpartition(".")[2]
         holding = [path for path in self.index.files_with(last) if path in files][:8]
-        if place.kind == "name" or any(posixpath.basename(path).startswith(("index.", "__init__.")) for path in files[:2]):
-            if self.scopes.step(self.scopes.members(map(self.table.file, files[:2])), last):
-                return True
+        is_entry = place.kind == "name" or posixpath.basename(files[0]).startswith(("index.", "__init__."))
+        if is_entry and self.scopes.step(self.scopes.members(map(self.table.file, files[:2])), last):
+            return True
         is_imported = [{each.kind for each in self.table.in_file(path, last)} == {"import"} for path in holding]
         return self.index.in_code(last, holding) is not None and not all(is_imported)
 
@@ -90,7 +104,9 @@ class Homes:
         """Whether the place uses the name, or is a package with the name somewhere inside."""
         folders = tuple(path.removesuffix("__init__.py") for path in files if path.endswith("/__init__.py"))
         holding = self.index.files_with(name.text.rpartition(".")[2])
-        return any(path in files or path.startswith(folders) for path in holding) or any(self.table.file(path).is_open for path in files[:2] if place.kind == "name")
+        return any(path in files or path.startswith(folders) for path in holding) or any(
+            self.table.file(path).is_open for path in files[:2] if place.kind == "name"
+        )
 
     def _homes(self, name: Mention) -> list[Definition]:
         last = name.text.rpartition(".")[2]

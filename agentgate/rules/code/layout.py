@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from agentgate.core.outline import Sentence
-from itertools import chain
 from agentgate.core.words import words
+from agentgate.extract.mention import Mention
 from agentgate.rules.code.company import Companies
 from agentgate.rules.code.likeness import parts
-from agentgate.rules.code.ties import KINDS, SORTS
-from agentgate.extract.mention import Mention
 from agentgate.rules.code.subjects import Subject, Subjects
+from agentgate.rules.code.ties import KINDS, SORTS
 
 _ROWS = 16
 _Cells = dict[int, list[Mention]]
@@ -77,7 +77,12 @@ class Layout:
                 continue
             if key not in self._pairs:
                 self._pairs[key] = False
-                pairs = [(row[other][0], each) for row in self.rows(mention) if row.get(other) for each in row.get(column, ())]
+                pairs = [
+                    (row[other][0], each)
+                    for row in self.rows(mention)
+                    if row.get(other)
+                    for each in row.get(column, ())
+                ]
                 held = [self._has(owner, each) for name, each in pairs if (owner := self.subjects.named(name))]
                 self._pairs[key] = sum(held) >= max(2, len(held) / 2)
             if self._pairs[key] and (owner := self.subjects.named(found[0])):
@@ -127,7 +132,8 @@ class Layout:
 
     @cached_property
     def _headings(self) -> dict[int, Sentence | None]:
-        headings, last = {}, None
+        headings: dict[int, Sentence | None] = {}
+        last = None
         for each in self.outline.sentences:
             headings[each.start] = last
             last = each if each.block.kind == "heading" else last

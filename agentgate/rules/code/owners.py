@@ -1,4 +1,4 @@
-"""A name against the owner that prose gives it: by its sentence, by its table or list, or by what the draft is about."""
+"""A name against the owner that prose gives it: by its sentence, by its table or list, or by the topic."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -65,9 +65,15 @@ class Owners:
             return None
         if scope.owners[0].kind == "module" or (mention.kind == "word" and not (mention.is_labelled or mention.peers)):
             return None
-        others = [each for each in self.reading.inline_list(mention)[:30] if each is not mention and (each.kind != "word" or scope.named(each.text))]
+        others = [
+            each
+            for each in self.reading.inline_list(mention)[:30]
+            if each is not mention and (each.kind != "word" or scope.named(each.text))
+        ]
         held = sum(bool(scope.named(each.text)) for each in others)
-        is_borne_out = tie.sort == "layout" or (held >= 2 - (tie.is_firm and owner.is_named) and held >= 0.6 * len(others))
+        is_borne_out = tie.sort == "layout" or (
+            held >= 2 - (tie.is_firm and owner.is_named) and held >= 0.6 * len(others)
+        )
         is_clear = is_borne_out or (tie.is_firm and owner.is_named)
         is_free = name.isupper() or self.table.is_top_level(name)  # it may be given to the owner, and be no member
         near = self.subjects.within_reach(owner, name) if tie.facet != "constructed" else []
@@ -80,10 +86,14 @@ class Owners:
             if is_free and not tie.is_firm:
                 return None
             is_rivals = self._is_a_rivals(name, scope)
-            if not (is_rivals or owner.is_named or tie.is_firm) or (len(others) > 1 and not held and not owner.is_named):
+            if not (is_rivals or owner.is_named or tie.is_firm) or (
+                len(others) > 1 and not held and not owner.is_named
+            ):
                 return None
             is_exact = folded(scope.owners[0].name) == folded(_said(tie))
-            is_clear = tie.is_firm and is_rivals and is_exact and (tie.is_member or mention.is_called or not mention.is_plain)
+            is_clear = (
+                tie.is_firm and is_rivals and is_exact and (tie.is_member or mention.is_called or not mention.is_plain)
+            )
         is_sure = is_clear and not name.isupper() and (is_borne_out or tie.is_member or not is_free)
         if tie.sort == "layout" or not tie.is_firm:  # what is only ever a string may be a setting that the owner reads
             is_sure &= any(self.table.named(name, most_files=4)) or not self.index.in_code(name)
@@ -97,7 +107,8 @@ class Owners:
         homes = list(self.table.named(name, most_files=4))
         noun = parts(scope.owners[0].name)[-1:]
         return all(
-            any(owner.kind == "class" for owner in each.owners()) and not set(noun) & set(parts(f"{each.path} {each.full_name}"))
+            any(owner.kind == "class" for owner in each.owners())
+            and not set(noun) & set(parts(f"{each.path} {each.full_name}"))
             for each in homes
         ) and not any(self.table.holds(each, name) for each in scope.owners[:12])
 
@@ -108,9 +119,14 @@ class Owners:
         if any(each.kind == "module" or (each.owner and each.owner.kind == "module") for each in homes):
             return finding
         at = self.subjects.outline.index_at(mention.start)
-        earlier = [each for each in self.subjects.outline.sentences[max(0, at - 2) : at] if each.block is sentence.block]
+        earlier = [
+            each for each in self.subjects.outline.sentences[max(0, at - 2) : at] if each.block is sentence.block
+        ]
         opening, rival = self.subjects.opening(sentence), None
-        for level in (*(self.subjects.of(each) for each in (sentence, *reversed(earlier))), self.layout.above(sentence)):
+        for level in (
+            *(self.subjects.of(each) for each in (sentence, *reversed(earlier))),
+            self.layout.above(sentence),
+        ):
             for owner in (opening, *level) if opening and not rival else level:
                 scope = self.subjects.scope(owner)
                 if owner.start == mention.start or not scope.members or scope.owners[0].kind == "module":
@@ -136,7 +152,9 @@ class Owners:
         beside = {each.text for each in self.reading.around(mention, 0) if not each.is_plain} - {mention.text}
         words = {each.word for each in self.subjects.phrase(self.reading.sentence(mention)).tokens[:200]}
         owners = [each.owner for each in self.table.named(mention.text, most_files=3) if each.owner]
-        return any(any(map(owner.member, beside)) or (owner.name and words.issuperset(parts(owner.name))) for owner in owners)
+        return any(
+            any(map(owner.member, beside)) or (owner.name and words.issuperset(parts(owner.name))) for owner in owners
+        )
 
     def in_context(self, mention: Mention) -> list[Scope]:
         """The classes and functions that the sentences around the mention, or its heading, are about."""
@@ -150,7 +168,6 @@ class Owners:
         subject = self.subjects.named(owner)
         is_owner = subject and subject.definitions[0].kind in ("class", "function", "module")
         return self.subjects.scope(subject) if subject and is_owner else Scope()
-
 
 
 def _said(tie: Tie) -> str:

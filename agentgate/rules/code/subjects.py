@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
@@ -14,9 +14,11 @@ from agentgate.rules.code.resolver import Resolver
 from agentgate.rules.code.scopes import Scope
 from agentgate.rules.code.ties import DETERMINERS, KINDS, PRONOUNS, SORTS, Facet, Tie, is_noun, ties
 from agentgate.sources.definitions import Definition
+from agentgate.sources.definitions.definition import Kind
 
 _OWNER_KINDS = ("class", "function", "module", "alias")
 _CAPITALS = re.compile(r"\n([A-Z][A-Za-z0-9]*[a-z])(?=\n)")
+_FUNCTION: tuple[Kind, ...] = ("function",)
 _MOST_NAMESAKES = 4
 _MOST_SUBJECTS = 12
 
@@ -51,33 +53,50 @@ class Subjects:
             found = [each for each in self._meaning(mention) if self._can_own(each)]
             name = mention.text.lower()
             is_product = mention.marking == "bare" and self._is_product(name)
-            is_named = not (is_product and not mention.is_called) and not (mention.kind == "word" and name == mention.text)
+            is_named = not (is_product and not mention.is_called) and not (
+                mention.kind == "word" and name == mention.text
+            )
             self._named[mention] = Subject(found, mention.start, is_named) if found else None
         return self._named[mention]
 
     def _can_own(self, each: Definition) -> bool:
-        return each.kind in _OWNER_KINDS or bool(each.kind == "attribute" and not each.path.endswith(".py") and self.scopes.options([each]).members) or (each.kind in ("attribute", "parameter") and any(one.kind == "class" for one in self.scopes.members([each]).owners))
+        return (
+            each.kind in _OWNER_KINDS
+            or bool(each.kind == "attribute" and not each.path.endswith(".py") and self.scopes.options([each]).members)
+            or (
+                each.kind in ("attribute", "parameter")
+                and any(one.kind == "class" for one in self.scopes.members([each]).owners)
+            )
+        )
 
     def _meaning(self, mention: Mention) -> list[Definition]:
         if mention.kind not in ("name", "word"):
             return []
         if mention.text[0].islower() and "." not in mention.text and not mention.parent:
-            if mention.kind == "word" and not mention.is_labelled and self.reading.sentence(mention).block.kind != "row":
+            if (
+                mention.kind == "word"
+                and not mention.is_labelled
+                and self.reading.sentence(mention).block.kind != "row"
+            ):
                 return self._classes([mention.text], is_wide=False)
             if found := self._as_member(mention):
                 return found
             if mention.is_plain and not mention.is_called and (found := self._classes([mention.text], is_wide=False)):
                 return found + self.resolver.resolve(mention).definitions
-        return self.resolver.resolve(mention).definitions or (self._functions(mention.text) if mention.is_called else [])
+        return self.resolver.resolve(mention).definitions or (
+            self._functions(mention.text) if mention.is_called else []
+        )
 
     def _functions(self, name: str) -> list[Definition]:
         """Every function of that name, if there are few enough to know them all."""
         is_few = "." not in name and self.table.count_files(name) <= 12
-        return list(self.table.named(name, ("function",), most_files=6)) if is_few else []
+        return list(self.table.named(name, _FUNCTION, most_files=6)) if is_few else []
 
     def _may_be_type(self, name: str) -> bool:
         texts = (self.table.library.read(path) for path in self.index.files_with(name))
-        return any(f"class {name}" in text or f"interface {name}" in text for text in texts) or (self.index.is_small and bool(self.table.types(name)))
+        return any(f"class {name}" in text or f"interface {name}" in text for text in texts) or (
+            self.index.is_small and bool(self.table.types(name))
+        )
 
     def meant_by(self, tie: Tie, mention: Mention) -> Subject | None:
         """What a name, a few nouns or a pronoun stands for. With no tokens, the subject of the sentence."""
@@ -99,8 +118,8 @@ class Subjects:
         if last.is_capital and last.start > sentence.start and (exact := self._classes(words[-1:], is_wide=False)):
             return Subject(exact, last.start, not self._is_product(last.word))
         functions = (self._methods(last, mention) or self._functions(last.word)) if tie.sort else []
-        found = functions if tie.sort in ("method", "function") else self._classes(words[-1:], is_wide=True) + functions
-        return Subject(found, last.start, False) if found else None
+        meant = functions if tie.sort in ("method", "function") else self._classes(words[-1:], is_wide=True) + functions
+        return Subject(meant, last.start, False) if meant else None
 
     def _methods(self, noun: Token, mention: Mention) -> list[Definition]:
         """What "join" is in "its join method"."""
@@ -122,7 +141,14 @@ class Subjects:
                 names = ["".join(map(str.title, words))[: len(noun)], noun]
                 if is_wide and len(noun) > 2:
                     ends = (each for each in self.index.words_containing(noun) if each.lower().endswith(noun))
-                    names += sorted((each for each in ends if each[0].isupper() and each[-len(noun)].isupper() and not each.isupper()), key=len)
+                    names += sorted(
+                        (
+                            each
+                            for each in ends
+                            if each[0].isupper() and each[-len(noun)].isupper() and not each.isupper()
+                        ),
+                        key=len,
+                    )
                 declared = [each for each in dict.fromkeys(names[:12]) if self._may_be_type(each)]
                 found = found or [one for each in declared[:_MOST_NAMESAKES] for one in self.table.types(each)]
             self._nouns[whole, is_wide] = found
@@ -137,7 +163,9 @@ class Subjects:
             if previous.block.kind == "code":
                 break
             if found := self.opening(previous):
-                return Subject(found.definitions, found.start, found.is_named and previous is self.outline.sentences[at - 1])
+                return Subject(
+                    found.definitions, found.start, found.is_named and previous is self.outline.sentences[at - 1]
+                )
             if found := _either(self.of(previous)):
                 return Subject(found.definitions, found.start, False)
         return None
@@ -147,8 +175,14 @@ class Subjects:
         tokens = self.phrase(sentence).tokens[:5]
         tokens = tokens[bool(tokens) and tokens[0].word in DETERMINERS :]
         if tokens and (not tokens[0].word or tokens[0].word in PRONOUNS):
-            return self.named(tokens[0].mention) if tokens[0].mention and not tokens[0].word else self._antecedent(tokens[0], sentence)
-        return next((each for each in self.of(sentence)[:1] if any(each.start == one.start for one in tokens[:2])), None)
+            return (
+                self.named(tokens[0].mention)
+                if tokens[0].mention and not tokens[0].word
+                else self._antecedent(tokens[0], sentence)
+            )
+        return next(
+            (each for each in self.of(sentence)[:1] if any(each.start == one.start for one in tokens[:2])), None
+        )
 
     def of(self, sentence: Sentence) -> list[Subject]:
         """All that a sentence names, in order."""
@@ -163,7 +197,13 @@ class Subjects:
         for at, each in enumerate(tokens[:200]):
             found = None
             if each.mention and (not each.word or each.mention.text.istitle()):
-                is_owner = each.mention.text[0].isupper() or "." in each.mention.text or each.mention.is_called or is_title or not at
+                is_owner = (
+                    each.mention.text[0].isupper()
+                    or "." in each.mention.text
+                    or each.mention.is_called
+                    or is_title
+                    or not at
+                )
                 found = self.named(each.mention) if is_owner else None
             if not found and at and is_noun(each) and each.word not in SORTS | KINDS:
                 lead = tokens[at - 1]
@@ -180,7 +220,12 @@ class Subjects:
     def _pair(self, words: list[str]) -> list[Definition]:
         whole = folded(" ".join(words))
         if (whole, False) not in self._nouns:
-            self._nouns[whole, False] = [one for each in self._by_spelling.get(whole, ()) if self._may_be_type(each) for one in self.table.types(each)]
+            self._nouns[whole, False] = [
+                one
+                for each in self._by_spelling.get(whole, ())
+                if self._may_be_type(each)
+                for one in self.table.types(each)
+            ]
         return self._nouns[whole, False]
 
     @cached_property
@@ -203,7 +248,13 @@ class Subjects:
             taken.append(self.scopes.options(owners))
         is_function = all(each.kind == "function" for each in owners)
         is_call = facet in ("constructed", "argument") or (facet == "taken" and is_function)
-        scopes = taken if is_call and any(each.members for each in taken) else [*taken, members] if is_function else [members, *taken]
+        scopes = (
+            taken
+            if is_call and any(each.members for each in taken)
+            else [*taken, members]
+            if is_function
+            else [members, *taken]
+        )
         return Scope(
             list(dict.fromkeys([*owners, *(each for scope in scopes for each in scope.owners)])),
             [each for scope in scopes for each in scope.members],
@@ -215,7 +266,9 @@ class Subjects:
         """A name one step further in: an argument of one of its methods, or a member of one of its parts."""
         paths = set(self.index.files_with(name))
         members = self.scope(subject).members
-        if found := [m for each in members if each.path in paths for m in each.members if m.name == name and m.kind != "local"]:
+        if found := [
+            m for each in members if each.path in paths for m in each.members if m.name == name and m.kind != "local"
+        ]:
             return found
         homes = [each for each in self.table.named(name, most_files=3) if each.owner]
         holders = {owner for each in homes for owner in each.owners() if owner.owner}

@@ -1,6 +1,7 @@
 """The words by which a sentence gives a name to an owner: "X takes a and b", "its a method", "pass a to X"."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Literal, NamedTuple
 
 from agentgate.core.words import FILLER
@@ -96,7 +97,13 @@ def _past_list(tokens: list[Token], is_forward: bool) -> int:
     end, is_joined = 0, False
     for at, each in enumerate(tokens):
         is_item = not each.word or (each.mention is not None and bool(each.mention.peers) and is_noun(each))
-        is_item |= not is_forward and is_joined and is_noun(each) and _word(tokens, at + 1) in ("a", "an") and _word(tokens, at + 2) in _JOINERS | _TAKES | _HAS
+        is_item |= (
+            not is_forward
+            and is_joined
+            and is_noun(each)
+            and _word(tokens, at + 1) in ("a", "an")
+            and _word(tokens, at + 2) in _JOINERS | _TAKES | _HAS
+        )
         if each.word in _JOINERS:
             is_joined = True
         elif is_item and is_joined:
@@ -123,16 +130,10 @@ def _owner_first(before: list[Token], at: int, after: list[Token]) -> Iterator[T
         yield from _subject(rest, True)
     elif word == "with" and _word(rest, 0) in _MADE:
         yield from _subject(rest[1 + (_word(rest, 1) in ("is", "are", "be")) :], True, "taken")
-    elif word in _MAY_HAVE:
+    elif word in _MAY_HAVE or word in _ADVERBS:
         yield from _subject(rest, False)
-    elif word in _ADVERBS:  # "it can also a()"
-        yield from _subject(rest, False)
-    elif word in _GIVES:  # "on a job you can call"
-        rest = rest[next((n for n, each in enumerate(rest) if each.word not in {*_ADVERBS, "you", "we", ","}), 0) :]
-        owner = _phrase_backwards(rest)
-        opens_clause = _word(rest, owner.end + 1) in ("$", ",", ";")
-        if owner.tokens and opens_clause and _word(rest, owner.end) in ("on", "in", "for", "with"):
-            yield owner.tie(_word(rest, owner.end) == "on")
+    elif word in _GIVES:
+        yield from _fronted(rest)
     elif word in _JOINERS:  # "takes a for this and b for that"
         verb = next((n for n in range(at, len(before)) if before[n].word in {*_TAKES, *_HAS, ";"}), None)
         if verb is not None and before[verb].word != ";":
@@ -143,6 +144,15 @@ def _owner_first(before: list[Token], at: int, after: list[Token]) -> Iterator[T
         if owner.tokens:
             sort = owner.sort or next(iter(sorted(skipped & SORTS)), "")
             yield owner._replace(sort=sort).tie(bool(skipped & SORTS) and not owner.tokens[0].word)
+
+
+def _fronted(tokens: list[Token]) -> Iterator[Tie]:
+    """As in "on a job you can call"."""
+    tokens = list(dropwhile(lambda each: each.word in _ADVERBS or each.word in ("you", "we", ","), tokens))
+    owner = _phrase_backwards(tokens)
+    opens_clause = _word(tokens, owner.end + 1) in ("$", ",", ";")
+    if owner.tokens and opens_clause and _word(tokens, owner.end) in ("on", "in", "for", "with"):
+        yield owner.tie(_word(tokens, owner.end) == "on")
 
 
 def _subject(tokens: list[Token], is_firm: bool, facet: Facet = "any", is_possessor: bool = False) -> Iterator[Tie]:
@@ -188,7 +198,8 @@ def _owner_last(before: list[Token], after: list[Token], is_sort: bool) -> Itera
     is_firm = {
         "of": True,
         "on": is_given or is_sort or is_placed,
-        "to": _word(before, 0).startswith(("pass", "giv")) or (is_sort and _word(before, 0) in ("$", "with", "via", "using")),
+        "to": _word(before, 0).startswith(("pass", "giv"))
+        or (is_sort and _word(before, 0) in ("$", "with", "via", "using")),
         "in": is_placed or bool(owner.sort),
         "from": is_placed or _word(before, 0) == "import",
     }.get(word, False)
