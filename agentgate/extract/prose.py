@@ -32,6 +32,7 @@ _CODE_SPELLING = re.compile(
     r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\w[.:][A-Za-z_]\w|^X-\w|^c\."
 )
 _NOT_OURS = re.compile(r"^[\W\d]*\d[\W\d]*\w{0,3}$|^[v^~<>=]+\d|\w@|://|\.(?:com|org|net|io|dev|IO|JS|NET)\b|-\d|^\W+$")
+_NO_NAME = re.compile(r"[KMGT]iB|(?:GET|POST|PUT|PATCH)(?:ing|ed)")
 _TOKEN = re.compile(r"@?\w(?:[\w.:/-]|\\_)*+(?<![./-])|\.[\w.-]+|\[\w+\]", re.ASCII)
 _ARGUMENTS = re.compile(r"\((?:[^()\n]|\([^()\n]{0,100}\)){0,300}\)")
 _LIST_GAP = re.compile(
@@ -89,7 +90,7 @@ def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> in
         mentions.add("name", token, start, "bare")
     elif token.startswith("--") or is_file:
         _marked(text, start, start + len(token), "bare", mentions)
-    elif _CODE_SPELLING.search(token.replace("\\", "")):
+    elif _CODE_SPELLING.search(token.replace("\\", "")) and not _NO_NAME.fullmatch(token):
         for part in re.finditer(r"[^/]+", token):  # `get_a/get_b` is two names
             if _CODE_SPELLING.search(part[0].replace("\\", "")):
                 is_compound = re.fullmatch(r"(\w*(?:_|[a-z][A-Z])\w*)(?:-[a-z]+)+", part[0])  # "WebSocket-based"

@@ -20,7 +20,8 @@ def _any_of(words: str, unspaced: str) -> re.Pattern[str]:
 
 
 _PROPOSES = _any_of(
-    r"""(?<!each )(?<!every )(?<!per )new, propos(?:e|es|ed|ing), planned, future, hypothetical, custom
+    r"""(?<!each )(?<!every )(?<!per )(?<!for )(?<!on )(?<!to )(?<!of )new
+    propos(?:e|es|ed|ing), planned, future, hypothetical, custom
     home-(?:made|grown), in-house
     (?:our|your|my) own, your, introduc(?:e|ing), invent, creat(?:e|ing), defin(?:e|ing), writ(?:e|ing)
     (?:will|ll|to|would|could|should|shall|must|s|we|please) (?:also |then )?(?:add(?! a call)|build|implement)
@@ -64,7 +65,7 @@ _ENDS_REACH = _any_of(
 # What follows one of these is what the writer uses, and no longer what an earlier cue was about.
 _MOVES_ON = _any_of(
     r"""\w+(?=;), now, instead(?! of), (?<=\x2c )(?:but|so|then|and [a-z]+(?= ))
-    (?<!to )(?:use|set|pass|enable|call(?! it| this)), using, via, through
+    (?<!to )(?:use|set|pass|enable|tune|raise|call(?! it| this)), using, via, through
     (?:controlled|governed|set) by, takes, accepts""",
     "； 改用 通过 使用 设置 调用",
 )
@@ -73,6 +74,15 @@ _HEADS_PLANS = _any_of(
     "新增 自定义 提议 拟",
 )
 _HEADS_OTHERS = _any_of("before, was, from, our, your, my, proposed, planned, example", "之前 迁移前 我们 建议 示例")
+_USES = re.compile(
+    r"(?:\b(?:use|set|pass|call|enable|tune|turn on|increase|lower|rais(?:e|es|ing)|throws|emits|fires|setting|passing"
+    r"|calling|(?:controlled|governed|set) by)(?: the| an?)? |(?:用|传入|设置|开启|抛出|触发) ?)[`*]*$",
+    re.IGNORECASE,
+)
+_IS_FEATURE = re.compile(
+    r"(?:\(\))?[`*]* ?(?:(?:option|argument|parameter|setting|method|hook|signal|decorator)\b|参数|选项|方法|配置项)"
+)
+_BY_MEANS = re.compile(r"(?:\b(?:with|via|through|using|needs)(?: the)? |通过 ?)[`*]*$")
 _ADJECTIVE = re.compile("new|custom|old|legacy|former|future|planned|obsolete|新的|旧的|旧版|原来的", re.IGNORECASE)
 _VERB = re.compile(
     r" (?:[a-z]+[^\Wsu]s|is|are|was|were|has|have|gets?|we|you|it|they|will|must|should|can|still)\b"
@@ -137,6 +147,14 @@ def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) 
         return any(each.search(heading) for each in (_HEADS_PLANS, _REMOVES))
     column = "".join(heading.split("|")[sentence.text.count("|", 0, at - sentence.start) :][:1])
     return any(each.search(column) for each in (_HEADS_OTHERS, _REMOVES))
+
+
+def role_at(sentence: Sentence, start: int, end: int) -> Literal["used", "means", ""]:
+    """Whether the reader is told to use a piece as something ready-made, or it is at least the means to an end."""
+    before, after = _before(sentence, start, 40), sentence.text[end - sentence.start :][:30]
+    if _USES.search(before) or _IS_FEATURE.match(after):
+        return "used"
+    return "means" if _BY_MEANS.search(before) else ""
 
 
 def is_called_own(sentence: Sentence, at: int) -> bool:

@@ -144,3 +144,12 @@ def test_a_call_implies_its_method(wrong, right):
 
 def test_a_method_that_is_denied_is_no_claim():
     assert failed("`/v1/users` takes POST, not GET.") == []
+
+
+def test_a_command_known_only_by_its_file_does_not_confirm_its_neighbours_flag():
+    files = {
+        "site/__main__.py": "run()",
+        "site/commands/serve.py": 'class Command:\n    def options(self, parser): parser.add_argument("--port")',
+        "site/commands/build.py": 'class Command:\n    def options(self, parser): parser.add_argument("--strict")',
+    }
+    assert [rule(f"`site {each} --port`", files)["--port"].verdict for each in ("serve", "build")] == ["PASS", "OPEN"]

@@ -48,10 +48,21 @@ def test_a_cue_about_something_else_does_not_excuse_a_slip(draft):
         "The `render_page_foot` method that some guides show no longer exists.",
         "`render_page_foot` isn't a method.",
         "It starts two PageWriters.",
+        "| Sphinx | Press |\n|-|-|\n| `render_page_foot` | `render_page_body` |\n| `emit_head` | `render_page_head` |",
+        "It calls `render_page_body`, and then `upload_everything` runs.",
     ],
 )
 def test_a_name_that_is_not_the_sources_does_not_fail(draft):
     assert failed(draft, LIBRARY) == []
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["To skip drafts, set `skip_drafts`.", "There is a skip_drafts option too.", "也可以用skip_drafts跳过。"],
+)
+def test_an_invented_feature_fails_only_in_a_passage_about_the_source(sentence):
+    assert failed(f"It starts with `render_page_head`. {sentence}", LIBRARY) == ["skip_drafts"]
+    assert failed(sentence, LIBRARY) == []
 
 
 def test_a_variable_may_be_a_prefix_and_an_option():

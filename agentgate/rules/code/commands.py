@@ -18,6 +18,8 @@ from agentgate.sources.library import Library
 _SHORT_STRING = re.compile(r"""(?<=["'])[a-z][\w-]{2,30}(?=["'])""")
 _HAS_SUBCOMMANDS = re.compile(r"add_subparsers\(|\.command\b|add_command\(|AddCommand\(|subcommands|\(cmd\.Cmd\)")
 _DECORATED = re.compile(r"@[\w.]*command[^@]*\ndef $")
+_DEFINED = re.compile(r"(?:\n|command.*\n *)(?:async )?def $")
+_REGISTERS = re.compile(r"(?i:name|alias|command|typer|app)\w*\s*[=(:][^()]*$")
 _GIVEN_TO = re.compile(r"(?:(?:flag|option|switch)e?s? )?(?:to|on|of|for|with)(?: the)?|传给|用于")
 _CALLED_COMMAND = re.compile(r"`?\s?(?:(?:sub)?command\b|子?命令)")
 
@@ -117,14 +119,20 @@ class Commands:
         paths = self._files_of(words[-2]) if len(words) > 2 else self.programs.files
         for command in self.programs.named(word, words[-2] if len(words) > 2 else ""):
             spots = (spot for each in (word, snake) for spot in self.index.spots(each, paths=[command.path]))
-            if own := next((spot for spot in spots if command.holds(spot.path, spot.start)), None):
-                return own
+            own = next((spot for spot in spots if command.holds(spot.path, spot.start)), None)
+            return own or self.index.spot(command.path, command.spans[0][0], command.spans[0][0] + 1)
         if handler := self.index.as_expression(f"def do_{snake}", paths):  # as Python's `cmd` module has them
             return handler
         defining = self.index.spots(snake, paths=[path for path in self.index.files_with(snake) if path in paths])
-        named = (spot for spot in defining if self.index.before(spot, 4) == "def ")
+        named = (spot for spot in defining if _DEFINED.search(self.index.before(spot, 200)))
         written = (spot for joiner in "- " for spot in self.index.spots(joiner.join(words)) if spot.zone != "code")
-        return self.index.as_string(word, paths) or next(named, None) or next(written, None) or self._elsewhere(words)
+        strings = self.index.spots(word, paths=[path for path in self.index.files_with(word) if path in paths])
+        string = next((spot for spot in strings if spot.string == word and self._may_register(spot)), None)
+        return string or next(named, None) or next(written, None) or self._elsewhere(words)
+
+    def _may_register(self, string: Spot) -> bool:
+        """In a file that declares its commands outright, any other string is a value or a key."""
+        return len(self.programs.in_file(string.path)) < 3 or bool(_REGISTERS.search(self.index.before(string, 60)))
 
     def _elsewhere(self, words: list[str]) -> Spot | None:
         """A command of a group may be registered far from the command line, by a decorated function of its name."""

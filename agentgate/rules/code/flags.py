@@ -50,23 +50,14 @@ class Flags:
         if place is None:
             return self._missing(flag, words, commands)
         if not commands:
-            return self._of_unknown_command(flag, words, spots) or Finding("found", "flag_declared", (place,))
+            return Finding("found", "flag_declared", (place,))
         whose = {spot: self._whose(spot, commands) for spot in spots}
         if own := next((spot for spot in spots if whose[spot] == "own"), None):
             return Finding("found", "flag_of_command", (own,))
         is_sure = not any(whose[spot] == "unknown" and self._is_declaring(spot) for spot in spots)
-        is_sure &= not any(each.is_group or _TAKES_MORE.search(each.text) for each in chain[-1])
+        is_sure &= not any(each.is_group or each.is_partial or _TAKES_MORE.search(each.text) for each in chain[-1])
         why = f"The code has {flag}, but does not declare it for {' '.join(words)}."
         return Finding("suspect" if is_sure else "open", "wrong_owner", (self._place(chain[-1][0]), place), None, why)
-
-    def _of_unknown_command(self, flag: str, words: list[str], spots: list[Spot]) -> Finding | None:
-        """Where each command is a file of one folder, a flag in the file beside it is not its own."""
-        own = [path for word in words[1:2] for path in self.table.modules(word.replace("-", "_"))]
-        folders = {path.rpartition("/")[0] for path in own if "command" in path}
-        is_beside = all(spot.path not in own and spot.path.rpartition("/")[0] in folders for spot in spots)
-        if spots and is_beside:
-            return Finding("open", "wrong_owner", why=f"The code has {flag}, but not in {own[0]}.")
-        return None
 
     def _missing(self, flag: str, words: list[str], commands: list[Command]) -> Finding:
         own = {spot.text: spot for each in commands for spot in self._flags_in(each)}
@@ -131,7 +122,7 @@ class Flags:
         decorators, _, signature = command.text.rpartition("def ")
         snake = re.escape(flag[2:].replace("-", "_"))
         found = re.search(rf"[(,]\s*(?:{snake}|{snake.removeprefix('no_')})_?\s*[:=]", signature)
-        if not found or "option(" in decorators or not command.path.endswith(".py"):
+        if not found or "option(" in decorators or not command.path.endswith(".py") or "add_arg" in command.text:
             return None
         at = command.spans[0][1] - len(signature) + found.end() - 1
         return self.index.spot(command.path, at, at + 1)

@@ -8,6 +8,7 @@ from agentgate.rules.code.commands import Commands
 from agentgate.rules.code.company import Companies
 from agentgate.rules.code.events import is_only_consumed, judge_string, prefixed_variable
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
+from agentgate.rules.code.foreign import NODE_EVENTS
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.names import Names
 from agentgate.rules.code.paths import Paths
@@ -116,6 +117,7 @@ class Judge:
                 finding is UNKNOWN_OWNER
                 or finding.is_guess
                 or (string.reason == "built_at_run_time" and root.islower())
+                or (finding is FOREIGN and string.answer == "suspect" and "." in root and mention.text.islower())
             ):
                 finding = string if string.answer != "absent" or string.reason == "only_outside_code" else finding
         if finding is not UNKNOWN_OWNER:
@@ -140,6 +142,10 @@ class Judge:
             return listed
         is_name = mention.text.isidentifier()
         loose = self.names.by_itself(mention) if is_name else judge_string(self.table, mention.text)
+        if mention.text.isupper() and not mention.parent and self._belongs_to_source(mention):
+            setting = self.names.by_itself(replace(mention, marking="ticked"))  # in a file of the source's settings
+            if setting.answer in _DOUBTS:
+                return replace(setting, answer="suspect")
         is_own_variable = mention.text in self.reading.own_names and len(parts(mention.text)) < 3
         if mention.is_plain or loose.answer == "open" or (is_own_variable and loose.answer != "found"):
             return FOREIGN
@@ -179,7 +185,8 @@ class Judge:
         paths = {each.path for each in self.resolver.scopes.members(emitter.definitions).owners}
         if not paths or emitter.is_guess:
             return finding
-        if finding.answer == "absent" and finding.reason == "not_declared" and call.text.endswith(("on", "once")):
+        is_unheard_of = finding.reason == "not_declared" or (text.isalpha() and text not in NODE_EVENTS)
+        if finding.answer == "absent" and is_unheard_of and call.text.endswith(("on", "once")):
             return replace(finding, answer="suspect")
         paths |= {path.replace(".d.ts", ".js") for path in paths}
         if finding.answer == "found" and not self.index.in_code(text, paths) and not self.index.is_small:

@@ -13,7 +13,8 @@ _OWNER_BEFORE = re.compile(
     r"[^.;；。|]{0,45}$",
     re.ASCII,
 )
-_OWNER_AFTER = re.compile(rf"(?:\(\))?`?(?: \w+)? (?:in|from|of) {_PRODUCT}\b(?![`.(]\w| [a-z]+s\b)", re.ASCII)
+_OWNER_AFTER = re.compile(rf"(?:\(\))?`?(?: \w+)? (?:in|from|of) {_PRODUCT}\b(?![`.(]\w)", re.ASCII)
+_NO_PRODUCTS = ("API", "SDK", "CLI", "URL", "HTTP", "JSON", "YAML", "CI", "Python", "JavaScript", "TypeScript", "Go")
 _SUBCLASS = re.compile(r"`?,? (?:an? |which |that )?(?:derive[sd] from|subclass(?:es| of)|extend(?:s|ing)|inherits?)\b")
 
 
@@ -33,13 +34,33 @@ def is_anothers(judge: Judge, mention: Mention) -> bool:
     return is_subclass or any(_is_other_product(judge, each) for each in products if each)
 
 
+def is_in_anothers_column(judge: Judge, mention: Mention) -> bool:
+    """In a table that sets the source against another product."""
+    sentence = judge.reading.sentence(mention)
+    if sentence.block.kind != "row":
+        return False
+    heads = [folded("".join(cell.split()[:1])) for cell in sentence.block.headings[-1].split("|")]
+    column, names = sentence.text.count("|", 0, mention.start - sentence.start), _own_names(judge)
+    own = [at for at, head in enumerate(heads) if head in names]
+    if len(own) != 1 or column == own[0]:
+        return False
+    answers = [judge.finding(each).answer for each in mention.peers[:30]]
+    return 2 * answers.count("found") <= len(answers)
+
+
+def _own_names(judge: Judge) -> list[str]:
+    return [
+        folded(each) for each in (*judge.resolver.imports.packages, *judge.table.folders) if "/" not in each and each
+    ]
+
+
 def _is_other_product(judge: Judge, word: str) -> bool:
-    names = [folded(each) for each in (*judge.resolver.imports.packages, *judge.table.folders) if "/" not in each]
+    names = _own_names(judge)
     if "-" in word:  # a plugin, as a rule named after what it extends
         return folded(word) not in names and any(folded(each) in names for each in word.split("-"))
     if any(folded(word) in name for name in names) or judge.table.types(word) or judge.table.modules(word.lower()):
         return False
-    return not word.isupper() and not re.search(rf"(?<![\w`.-]){word.lower()}\b(?![`./-])", judge.reading.text)
+    return word not in _NO_PRODUCTS and not re.search(rf"(?<![\w`.-]){word.lower()}\b(?![`./-])", judge.reading.text)
 
 
 def strangers_beside(judge: Judge, mention: Mention) -> int:

@@ -16,6 +16,7 @@ _COMMAND_LIBRARIES = (
     *("add_argument", "add_parser", "Cmd"),
 )
 _COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|(?:app|options)\.py$")
+_COMMAND_FILE = re.compile(r"\bcommands/(?!base|common|util|index)([a-z]\w*)\.\w+$")
 _DECORATOR = re.compile(
     r"""@(?P<group>[\w.]+)\.(?P<sort>command|group|callback)\b(?:\(\s*(?:name=)?["'](?P<name>[\w:-]+)["'])?"""
 )
@@ -50,6 +51,8 @@ class Command:
     spans: tuple[tuple[int, int], ...]
     text: str
     is_group: bool = False
+    is_partial: bool = False
+    """It may have flags that its text does not show."""
 
     def holds(self, path: str, at: int) -> bool:
         return path == self.path and any(start <= at < end for start, end in self.spans)
@@ -59,7 +62,8 @@ class Programs:
     """Build it with `library.derived(Programs)`."""
 
     def __init__(self, library: Library) -> None:
-        self.library, self.index = library, library.derived(Table).index
+        self.library, self.table = library, library.derived(Table)
+        self.index = self.table.index
         self.names = library.derived(program_names)
         self._in_file: dict[str, list[Command]] = {}
 
@@ -72,13 +76,15 @@ class Programs:
     def in_file(self, path: str) -> list[Command]:
         if path not in self._in_file:
             text = self.library.read(path)
-            self._in_file[path] = [*_decorated(path, text), *_called(path, text)]
+            self._in_file[path] = [*_decorated(path, text), *_called(path, text)] or list(_by_convention(path, text))
         return self._in_file[path]
 
     def named(self, word: str, above: str = "") -> list[Command]:
         """The commands called `word`. Under a command `above`, their file or their group must bear its name."""
         holding = dict.fromkeys([*self.index.files_with(word), *self.index.files_with(word.replace("-", "_"))])
+        holding |= dict.fromkeys(self.table.modules(word.replace("-", "_")))
         found = [each for path in holding if path in self.files for each in self.in_file(path) if word in each.names]
+        found = [each for each in found if not each.is_partial] or found
         snake = above.replace("-", "_")
         in_group = [each for each in found if snake in each.group.lower()]
         exact = [each for each in in_group if each.group.lower().rpartition("_")[0] == snake]
@@ -124,6 +130,15 @@ def _called(path: str, text: str) -> Iterator[Command]:
         names = (found["name"] or found["use"], *_ALIAS.findall(declared))
         is_group = re.search(r"add_subparsers|PersistentFlags|\.command\(.*\.command\(", declared, re.S) is not None
         yield Command(names, lead["group"], path, tuple(spans), declared, is_group)
+
+
+def _by_convention(path: str, text: str) -> Iterator[Command]:
+    """Each file of a folder of commands, or each function of a module of commands."""
+    if (file := _COMMAND_FILE.search(path)) and re.search(r"add_argument|add_option|\.option\(", text):
+        yield Command((file[1], file[1].replace("_", "-")), "", path, ((0, len(text)),), text, is_partial=True)
+    elif path.endswith(("/command.py", "/commands.py")):
+        for each in (each for each in _SIGNATURE.finditer(text) if each[0].startswith("def ")):
+            yield Command((each[1], each[1].replace("_", "-")), "", path, (each.span(),), each[0], is_partial=True)
 
 
 def _calls_on(variable: str, text: str, start: int) -> Iterator[tuple[int, int]]:

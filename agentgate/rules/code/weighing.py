@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
+from agentgate.extract.stance import role_at
 from agentgate.rules.code.events import respelt_event
 from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
-from agentgate.rules.code.outsiders import is_anothers, strangers_beside
+from agentgate.rules.code.outsiders import is_anothers, is_in_anothers_column, strangers_beside
 from agentgate.rules.facts.reading import has_unread_code
 from agentgate.sources.web import Visits
 
@@ -37,16 +38,25 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
             and judge.values.is_given_as_value(mention)
         )
         return _UNCONFIRMED_VALUE if (is_default or is_value) and not _is_class(finding) else finding
-    if stance == "proposed" and finding.answer == "wrong" and finding.reason in _SLIPS and finding.actual:
-        return replace(finding, answer="open", actual=None)  # so near a real name, it may be a slip and no proposal
+    is_slip = finding.answer == "wrong" and finding.reason in _SLIPS and finding.actual
+    if stance == "proposed" and (is_slip or finding.reason == "wrong_owner"):
+        return replace(finding, answer="open", actual=None)  # so near what the code has, it may be no proposal
     if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
-    if mention.marking == "bare" and not mention.is_called and _is_plural(mention, finding):
+    if mention.marking == "bare" and not mention.is_called and _is_plural(judge, mention):
         return FOREIGN
+    return _asserted(judge, mention, finding)
+
+
+def _asserted(judge: Judge, mention: Mention, finding: Finding) -> Finding:
+    reading = judge.reading
     is_small, strangers = judge.index.is_small, strangers_beside(judge, mention)
-    if strangers > 2 and (not is_small or reading.sentence(mention).block.kind == "row") and not _is_tied(finding):
+    is_list_foreign = strangers > 2 and (not is_small or reading.sentence(mention).block.kind == "row")
+    if (is_list_foreign and not _is_tied(finding)) or is_in_anothers_column(judge, mention):
         return replace(finding, answer="open", actual=None)
-    is_hedged = reading.is_hedged(mention, source_is_ours=is_small) and not _is_among_real(judge, mention)
+    is_hedged = reading.is_hedged(mention, source_is_ours=is_small) and (
+        mention.is_plain or not _is_among_real(judge, mention)
+    )
     is_hedged = is_hedged or (strangers > 1 and not is_small and not _is_tied(finding)) or is_anothers(judge, mention)
     if finding.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
         finding = respelt_event(judge.table, mention.text) or finding
@@ -64,9 +74,14 @@ def _is_linked_page(judge: Judge, route: Mention) -> bool:
     return not route.method and any(web.lists(route.address) for web in judge.library.derived(Visits).webs)
 
 
-def _is_plural(mention: Mention, finding: Finding) -> bool:
+def _is_plural(judge: Judge, mention: Mention) -> bool:
     """Prose inflects the name of a class, as in "two WebSockets"."""
-    return mention.text[0].isupper() and mention.text == f"{finding.actual}s"
+    return (
+        mention.text.isalpha()
+        and mention.text[0].isupper()
+        and mention.text.endswith("s")
+        and bool(judge.index.in_code(mention.text[:-1]))
+    )
 
 
 def _is_tied(finding: Finding) -> bool:
@@ -91,7 +106,28 @@ def _from_context(judge: Judge, mention: Mention, finding: Finding) -> Finding:
         return finding
     if _is_among_real(judge, mention):
         return replace(finding, answer="suspect")
-    return _among_kin(judge, mention, finding) if mention.kind == "name" and mention.marking != "block" else finding
+    if mention.marking == "block" or mention.kind not in ("name", "flag"):
+        return finding
+    finding = _among_kin(judge, mention, finding) if mention.kind == "name" else finding
+    return replace(finding, answer="suspect") if _is_offered_as_feature(judge, mention, finding) else finding
+
+
+def _is_offered_as_feature(judge: Judge, mention: Mention, finding: Finding) -> bool:
+    """The reader is told to use it, in a passage that is about the source. A variable may be anyone's."""
+    if mention.text.isupper() or ("." in mention.text and finding.reason != "not_a_member"):
+        return False
+    reading = judge.reading
+    near = [each for each in reading.around(mention, 1) if each.kind != "word" and not each.is_plain]
+    real = [each for each in near if judge.finding(each).answer == "found"]
+    if not real or 4 * len(real) < len(near):
+        return False
+    sentence = reading.sentence(mention)
+    if mention.kind == "flag":
+        return any(each.kind == "flag" and reading.sentence(each) is sentence for each in real)
+    listed = reading.inline_list(mention)
+    role = role_at(sentence, listed[0].start, listed[-1].end)
+    is_in_its_words = all(map(judge.index.words_containing, parts(mention.text)))
+    return (role == "used" and "." not in mention.text) or bool(role and is_in_its_words)
 
 
 def _is_marked_as_code(mention: Mention, finding: Finding) -> bool:
@@ -132,7 +168,10 @@ def _if_proved(judge: Judge, mention: Mention, finding: Finding) -> Finding:
         return Finding("open", "search_incomplete", why=f"{finding.why} {judge.library.absence_note()}")
     ending = re.findall(r"/[\w-]+" if mention.kind == "route" else r"[\w-]+", mention.text)[-1:]
     needs_parser = finding.reason in ("no_such_route", "wrong_owner") and ending
-    unread = judge.index.in_code(ending[0], judge.table.unparsed) if needs_parser else None
+    unparsed = judge.table.unparsed
+    if finding.reason == "wrong_owner":  # the name is real, so only its owner's files matter
+        unparsed = unparsed & {each.path for each in finding.places[:1]}
+    unread = judge.index.in_code(ending[0], unparsed) if needs_parser else None
     is_minified = finding.answer != "wrong" and not mention.is_plain and mention.kind != "flag"
     if path := (unread and unread.path) or (is_minified and judge.index.bundle_with(mention.text)):
         return Finding("open", "search_incomplete", why=f"It may stand in {path}, which no parser has read.")
