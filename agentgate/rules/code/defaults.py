@@ -1,265 +1,253 @@
 """Compares a stated number, or a stated default, with the value that the code gives the same thing."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 
-from agentgate.core.words import FILLER
+from agentgate.core.outline import Sentence
+from agentgate.core.quantities import Quantity
 from agentgate.extract.mention import Mention
-from agentgate.extract.stance import is_hedged
+from agentgate.rules.code.descriptions import suits
 from agentgate.rules.code.finding import Finding, Place
-from agentgate.rules.code.foreign import BUILT_IN
 from agentgate.rules.code.judge import Judge
-from agentgate.rules.code.likeness import parts
-from agentgate.rules.code.numbers import Number, in_unit, numbers
-from agentgate.rules.code.rulings import ruling, unsettled
-from agentgate.rules.code.settings import Setting, Settings, telling_words
+from agentgate.rules.code.likeness import folded, parts
+from agentgate.rules.code.numbers import Number, in_unit, numbers_in
+from agentgate.rules.code.rulings import ruling
+from agentgate.rules.code.said_of import Subject, Subjects
+from agentgate.rules.code.settings import Setting, in_days
+from agentgate.rules.code.stated_words import Word, stated_words
+from agentgate.rules.code.voice import DEFAULT_FOLLOWS, DEFAULT_IS, Stated, Voice, Voices
 from agentgate.rules.rule import Case, Ruling
 
-_SAYS_DEFAULT = re.compile(r"default|out of the box|unless|built-in|默认|缺省|デフォルト|défaut|defecto", re.IGNORECASE)
-_SAYS_CHOICE = re.compile(
-    r"\b(?:you|set|sets|setting|raise|increase|lower|reduce|bump|change|pass|try|if|when|recommend\w*|e\.g"
-    r"|example|should|from|than|least|between|proposed|new|target)\b|设置|设为|改为|调|建议",
-    re.IGNORECASE,
+_MOST_VALUES = 12
+_NO_VALUES = ("None", "null", "undefined", "nil", "none", "empty", "unset", "required")
+_COUNTS = frozenset({"retries", "attempts", "tries", "count", "port", "workers", "threads", "connections"})
+_NOT_DEFINED = Finding(
+    "open",
+    "value_not_defined",
+    why="No constant, default or setting in the code is known to be what this value is said of.",
+    category="other",
 )
-_SAYS_WE = re.compile(r"\b(?:we|our|ours)\b|我们", re.IGNORECASE)
-_DEFAULT_IS = re.compile(
-    r"(?:defaults? to|default(?: [\w`]+){0,4} is|default:?|默认值?[为是]?)\s*[`\"'“]*$", re.IGNORECASE
-)
-_EQUATES = re.compile(r"(?:\w+ )?\(|is|are|of|is set to|[为是（]|\(?(?:HTTP|status) ?(?:code)?")
-_DEFAULT_OF_TOPIC = re.compile(r"(?:[Dd]efaults?(?: value)?(?: is| to| of)?|默认值?[为是]?)[:：]?[\s`*]*$")
-_BY_DEFAULT = re.compile(r"[`\"'”]* by default")
-_CLAUSE_END = re.compile(r"[;；，]|, (?!which)| and | but | so | while ")
-_MOST_NUMBERS = 12
-_NO_VALUE = "No constant, default or setting in the code is known to be what this number measures."
-_NO_VALUES = ("None", "null", "undefined")
 
 
 class Defaults:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.reading, self.text = judge, judge.reading, judge.reading.text
-        self.settings, self.is_small = judge.library.derived(Settings), judge.index.is_small
+        self.is_small = judge.index.is_small
+        self.voices = Voices(judge.reading, self.is_small)
+        self.subjects = Subjects(judge, self.voices)
+        self._findings: dict[int, tuple[Stated, Finding]] = {}
+        for sentence in self.reading.outline.sentences:
+            self._findings |= {value.start: (value, finding) for value, finding in self._compare(sentence) if finding}
 
     def rulings(self, case: Case) -> Iterator[Ruling]:
         """For the values that are no mentions."""
-        for beside in numbers(self.reading):
-            for number in beside:
-                if compared := self.of_number(number, beside):
-                    yield ruling(case, compared, number.start, number.end)
-                elif self.is_worth_a_check(number):
-                    yield unsettled(number.start, number.end, "other", "value_not_defined", _NO_VALUE)
-
-    def is_worth_a_check(self, number: Number) -> bool:
-        """A number with no unit is a claim where it is a default, or stands beside a name."""
-        named = any(each.kind != "word" for each in self.reading.in_sentence(number.start))
-        return number.is_measure or named or self._says_default(number.start)
-
-    def of_number(self, number: Number, beside: list[Number]) -> Finding | None:
-        """None where nothing in the code is known to be what the number measures."""
-        stated = number.quantity
-        if len(beside) > _MOST_NUMBERS:  # a run of data, not statements
-            return None
-        subject, settings = self._subject(number, beside)
-        is_owned = subject is not None
-        if subject is None and (self.is_worth_a_check(number) or self.is_small):
-            settings, is_owned = self._described(number)
-            near = _said(self.text[slice(*self._clause(number.start))])
-            if not (is_owned or self.is_small) and (spot := self.settings.given_to_words(stated, near)):
-                return _agrees(spot)
-        settings = [each for each in settings if each.meanings(stated)]
-        if agreeing := [each for each in settings if each.agrees_with(stated)]:
-            return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(settings) else None
-        values = {each.value for each in settings}
-        if not values or not self._is_stated_as_fact(number, subject, is_owned):
-            return None
-        if len(values) > 1 and not (subject and self._says_default(number.start) and len(values) <= 3):
-            return None
-        if any(each.agrees_with(other.quantity) for other in beside for each in settings):
-            return None  # the sentence gives the true value too, so this number is something else
-        if self.settings.is_written_near(
-            subject.text.rpartition(".")[2] if subject else settings[0].place.name, stated
-        ):
-            return None
-        return _differs(settings, number, self.text)
-
-    def _described(self, number: Number) -> tuple[list[Setting], bool]:
-        """The settings that the sentence names in words, and whether an owner or a long name makes that sure."""
-        near, wider = _said(self.text[slice(*self._clause(number.start))]), _said(number.sentence.text[:600])
-        named = [
-            each for each in self.reading.around(Mention("word", "", number.start, "bare"), 1) if each.kind == "name"
-        ]
-        members = [each for owner in named[:6] for each in self.judge.names.owners.scope_of(owner).members]
-        holders = {
-            each.owner
-            for one in named[:6]
-            for each in self.judge.finding(one).definitions[:2]
-            if each.kind != "function"
-        }
-        members += [each for holder in holders if holder and holder.kind != "module" for each in holder.members]
-        owned = self.settings.described(near, wider, members) if members else []
-        found = [each for each in owned if each.suits(number.quantity)]
-        is_owned = bool(found)
-        found = found or [each for each in self.settings.described(near, wider) if each.suits(number.quantity)]
-        return found, is_owned or any(len(telling_words(each.place.name)) > 2 for each in found)
-
-    def _clause(self, at: int) -> tuple[int, int]:
-        sentence = self.reading.outline.sentence_at(at)
-        start, end = max(sentence.start, at - 300), min(sentence.end, at + 300)
-        cuts = [] if sentence.block.kind == "row" else list(_CLAUSE_END.finditer(self.text, start, end))
-        start = max([start, *(cut.end() for cut in cuts if cut.end() <= at)])
-        return start, min([end, *(cut.start() for cut in cuts if cut.start() > at)])
-
-    def _column_title(self, at: int) -> str:
-        sentence = self.reading.outline.sentence_at(at)
-        column = sentence.text.count("|", 0, at - sentence.start)
-        return "".join(sentence.block.headings[-1].split("|")[column : column + 1])
-
-    def _says_default(self, at: int) -> bool:
-        sentence = self.reading.outline.sentence_at(at)
-        if sentence.block.kind == "row":
-            cell = self.text[self.text.rfind("|", sentence.start, at) + 1 : at][-40:]
-            return _SAYS_DEFAULT.search(self._column_title(at) + cell) is not None
-        return bool(_SAYS_DEFAULT.search(self.text, *self._clause(at)) or _SAYS_DEFAULT.search(sentence.text, 0, 16))
-
-    def _is_stated_as_fact(self, number: Number, subject: Mention | None, is_owned: bool) -> bool:
-        """Whether the draft gives it as the code's value, and not as one that somebody chooses."""
-        before = self.text[self._clause(number.start)[0] : number.start]
-        if self._says_default(number.start):
-            since_default = _SAYS_DEFAULT.split(before)[-1]
-            is_choice = _SAYS_CHOICE.search(since_default) or _SAYS_WE.search(since_default)
-            return not is_choice or number.sentence.block.kind == "row"
-        if number.sentence.block.kind == "row":
-            rest_of_cell = before.rpartition("|")[2] + self.text[number.end : number.sentence.end].partition("|")[0]
-            is_alone = not rest_of_cell.strip(" `*") and not _SAYS_CHOICE.search(self._column_title(number.start))
-            return is_alone and (subject is not None or self.is_small)
-        if not self.is_small and _SAYS_WE.search(before):  # the writer's own setting, where the source is a library
-            return False
-        if _SAYS_CHOICE.search(before) or is_hedged(number.sentence, number.start):
-            return False
-        if subject is None:
-            return self.is_small or (is_owned and number.is_measure)
-        gap = self.text[min(subject.end, number.end) : max(subject.start, number.start)]
-        if gap.strip() in ("=", ":") or subject.is_called or len(gap) > 60 or " or " in gap:
-            return False
-        return self.is_small or number.is_measure or _EQUATES.fullmatch(gap.strip("`* ")) is not None
-
-    def _subject(self, number: Number, beside: list[Number]) -> tuple[Mention | None, list[Setting]]:
-        """The nearest name that has a number, among those that are nearer to this number than to any other."""
-
-        def distance(mention: Mention, other: Number) -> int:
-            gap = self.text[min(mention.end, other.end) : max(mention.start, other.start)][:400]
-            return len(gap) + 40 * len(_CLAUSE_END.findall(gap))
-
-        named = [each for each in self.reading.in_sentence(number.start)[:30] if each.kind not in ("route", "path")]
-        if number.sentence.block.kind != "row":
-            named = [each for each in named if each.kind != "word" or each.is_labelled]
-            mine = [each for each in named if min(beside, key=partial(distance, each)) is number]
-            named = sorted(mine, key=lambda each: distance(each, number))[:4] or self._topic(number.start, named)
-        for mention in named[:4]:
-            if found := self._settings(mention, lambda each: each.is_number):
-                return mention, found
-        return None, []
-
-    def _topic(self, at: int, named: list[Mention]) -> list[Mention]:
-        """What "Default: 30" or "It defaults to 30" is said of: the name that opens the item, sentence or section."""
-        sentence, here = self.reading.outline.sentence_at(at), Mention("word", "", at, "bare")
-        if named or not _DEFAULT_OF_TOPIC.search(self.text, max(sentence.start, at - 60), at):
-            return []
-        opening = self.reading.in_sentence(sentence.block.start)[:1] if sentence.block.kind == "item" else []
-        earlier = [each for each in self.reading.around(here, 1) if each.start >= sentence.block.start]
-        for found in (opening, earlier, self.reading.in_heading(here)):
-            names = [each for each in found if each.kind in ("name", "flag") and each.text not in BUILT_IN]
-            if len(names) == 1:
-                return names
-        return []
-
-    def _settings(self, mention: Mention, is_wanted: Callable[[Setting], bool]) -> list[Setting]:
-        """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
-        finding = self.judge.finding(mention)
-        if finding.answer != "found" and finding.reason != "no_owner_named":
-            return []
-        owned = [each for found in finding.definitions for each in self.settings.of(found) if is_wanted(each)]
-        if owned and finding.reason not in ("defined", "used_in_code"):
-            return owned
-        found = owned + [each for each in self.settings.called(mention.text.rpartition(".")[2]) if is_wanted(each)]
-        company = {each.text for each in mention.peers[:30]} - {mention.text}
-        owners = [
-            *finding.definitions,
-            *(each for scope in self.judge.names.owners.in_context(mention) for each in scope.owners[:1]),
-        ]
-        files = {_stem(each.path) for each in owners}
-        narrowings = (
-            [each for each in found if _stem(each.place.path) in files and finding.reason != "defined"],
-            [each for each in found if "default" in each.place.full_name.lower()],
-            [each for each in found if each.place.owner and sum(map(bool, map(each.place.owner.member, company))) > 1],
-        )
-        is_too_common = mention.is_plain and (
-            len({each.value for each in found}) > 1 or self.judge.table.count_files(mention.text) > 8
-        )
-        return next(filter(None, narrowings), [] if is_too_common else found)
+        taken = {each.start for each in self.reading.mentions.found}
+        for value, finding in self._findings.values():
+            if isinstance(value, Number) or value.start not in taken:
+                yield ruling(case, finding, value.start, value.end)
 
     def is_stated_default(self, mention: Mention) -> bool:
         """Whether the draft gives the mention as the default of something."""
-        if mention.marking == "block" or mention.parent or mention.kind not in ("name", "literal", "word"):
-            return False
-        if self.reading.sentence(mention).block.kind == "row" and _SAYS_DEFAULT.search(
-            self._column_title(mention.start)
-        ):
-            return self.text[max(0, mention.start - 8) : mention.start].rstrip(" `*\"'").endswith("|")
-        before = _DEFAULT_IS.search(self.text, max(0, mention.start - 60), mention.start)
-        return bool(before or _BY_DEFAULT.match(self.text, mention.end))
+        return mention.start in self._findings and isinstance(self._findings[mention.start][0], Word)
 
     def of_text(self, mention: Mention) -> Finding | None:
-        """A default that is a word, as in "`mode` defaults to `fast`"."""
-        if mention.text in _NO_VALUES or mention.is_called or "." in mention.text:
+        """For a stated default. None where the code's value is not known, and the mention is judged as a name."""
+        value, finding = self._findings[mention.start]
+        is_word = mention.kind == "word" or (isinstance(value, Word) and value.switch is not None)
+        return replace(finding, span=(value.start, value.end)) if finding is not _NOT_DEFINED or is_word else None
+
+    def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Finding | None]]:
+        kind = sentence.block.kind
+        may_give_default = kind not in ("heading", "header_row", "raw") and self.voices.may_give_default(sentence)
+        if not may_give_default and kind not in ("paragraph", "item", "row"):
+            return
+        numbers = numbers_in(self.reading, sentence)
+        words = list(stated_words(sentence, numbers)) if may_give_default else []
+        words = [each for each in words if not self._is_a_name(each)]
+        beside: list[Stated] = [*numbers, *(each for each in words if each.is_marked or each.switch is not None)]
+        if len(beside) > _MOST_VALUES:  # a run of data, not statements
+            yield from ((each, _NOT_DEFINED) for each in numbers if each.is_measure and kind != "code")
+            return
+        for number in numbers:
+            voice = self.voices.of(number, beside)
+            if voice == "default" or kind != "code":
+                is_claim = number.is_measure or voice == "default" or self._is_beside_a_name(number)
+                found = (
+                    self._of_number(number, beside, voice)
+                    if voice != "other" and (is_claim or self.is_small or _counts_something(number, self.text))
+                    else None
+                )
+                yield number, found or (_NOT_DEFINED if is_claim else None)
+        for word in words:
+            if self.voices.of(word, beside) == "default":
+                yield word, self._of_word(word, beside)
+
+    def _is_beside_a_name(self, number: Number) -> bool:
+        return any(each.kind != "word" for each in self.reading.in_sentence(number.start))
+
+    def _is_a_name(self, word: Word) -> bool:
+        """As `timeout` is in "30 by default (`timeout`)" and in "the default of `timeout` is 30"."""
+        before = self.text[max(0, word.start - 8) : word.start].rstrip("`*'\" ")
+        if before.endswith(("(", "（")):
+            return word.switch is None
+        is_subject = re.match(
+            r"[`*]* (?:is|are|was|defaults?|of|option|setting)\b|[`*]*(?: ?[:：=]| 的)",
+            self.text[word.end : word.end + 14],
+        )
+        return is_subject is not None and word.switch is None
+
+    def _of_number(self, number: Number, beside: list[Stated], voice: Voice) -> Finding | None:
+        """None where nothing in the code is known to be what the number measures."""
+        stated, is_default = in_days(number.quantity), voice == "default"
+        descriptions = self.subjects.descriptions
+        subject = self.subjects.named(number, beside, is_default, lambda each: _may_measure(each, stated))
+        subject = subject or self.subjects.described(number, lambda name, each: suits(name, each, stated))
+        if subject is None:
+            given = None if self.is_small else descriptions.given_to_words(stated, self.subjects.phrase(number))
+            return _agrees(given) if given else None
+        settings = self.subjects.settings
+        likely = [each for each in map(settings.with_unit, subject.likely) if each.meanings(stated)]
+        if agreeing := [each for each in likely if each.agrees_with(stated)]:
+            return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(likely) else None
+        if not likely or not self._is_sure(subject, number, is_default):
             return None
-        kind = bool if mention.text.lower() in ("true", "false") else str
+        others = [each for each in subject.possible if each not in subject.likely]
+        if any(each.agrees_with(stated) for each in others) or any(_has_digits(each, stated) for each in likely):
+            return None
+        is_described = subject.tie in ("owned", "described") and not self.is_small
+        if is_described and descriptions.given_to_words(stated, self.subjects.phrase(number)):
+            return None
+        numbers = [each for each in beside if isinstance(each, Number) and subject.tie != "firm"]
+        if any(each.agrees_with(other.quantity) for other in numbers for each in likely):
+            return None  # the sentence gives the true value too, so this number is something else
+        return None if settings.is_written_near(subject.name, stated) else _differs(subject, likely, number, self.text)
+
+    def _is_sure(self, subject: Subject, number: Number, is_default: bool) -> bool:
+        """Whether another value in the code makes the stated one wrong."""
+        values = {each.value for each in subject.likely}
+        if len(values) > (3 if subject.tie == "firm" or (is_default and subject.tie != "described") else 1):
+            return False
+        is_incidental = subject.likely[0].standing == "incidental"
+        if is_incidental and len(parts(subject.name)) < 2 and not self.is_small:
+            return False
+        if 0 in values and (is_incidental or subject.tie != "firm"):  # what a count starts from
+            return False
+        if is_default:
+            return True
+        before = self.text[max(0, number.start - 12) : number.start].rstrip("`* ")
+        if before.endswith(("` to", " or", "least")) or re.search(
+            r"[a-z]: $", self.text[number.start - 3 : number.start]
+        ):
+            return False  # as a setting is written, or one of several
+        if before.endswith("than") and not (
+            subject.tie == "firm" or {"max", "min", "limit"} & set(parts(subject.name))
+        ):
+            return False
+        return (
+            self.is_small
+            or subject.tie == "firm"
+            or (subject.tie == "owned" or (subject.tie == "loose" and number.is_measure))
+        )
+
+    def _of_word(self, word: Word, beside: list[Stated]) -> Finding | None:
+        """A default that is a word, as in "`mode` defaults to `fast`". None for a word that may be no value."""
 
         def is_wanted(setting: Setting) -> bool:
-            return isinstance(setting.value, kind) and setting.value != "" and setting.place.kind != "member"
+            if isinstance(setting.value, bool):
+                return word.switch is not None
+            return isinstance(setting.value, str) and setting.value != "" and word.text.lower() not in ("true", "false")
 
-        is_row = self.reading.sentence(mention).block.kind == "row"
-        earlier = [each for each in self.reading.in_sentence(mention.start)[:30] if each.start < mention.start]
-        named = [each for each in earlier if each.kind in ("name", "flag") or (is_row and each is earlier[0])]
-        named = [each for each in named if self.judge.finding(each).category != "R1"]
-        named = named or self._topic(mention.start, [])
-        settings = self._settings(named[0 if is_row else -1], is_wanted) if named else []
-        if not named:
-            said = _said(self.text[self._clause(mention.start)[0] : mention.start])
-            settings = list(filter(is_wanted, self.settings.described(said, said)))
-        spelt = {_spelt(each.value, mention.text): each for each in settings}
-        if mention.text in spelt:
-            return _agrees(spelt[mention.text].place) if len(spelt) == 1 or kind is str else None
-        is_prose = mention.kind == "word" and kind is str and not is_row
-        if len(spelt) != 1 or is_prose or not (named or self.is_small) or self.judge.table.types(mention.text):
-            return None
-        ((actual, setting),) = spelt.items()
-        why = f"{setting.place.full_name} is {actual}."
-        return Finding("wrong", "value_differs", (setting.place,), actual, why, "other")
+        is_value = word.is_marked or word.text.lower() in ("true", "false")
+        unsure = _NOT_DEFINED if is_value and word.text not in _NO_VALUES else None
+        subject = self.subjects.named(word, beside, True, is_wanted)
+        if subject is None and word.switch is None and (is_value or self._may_be_value(word)):
+            head = self.subjects.head_of(word)
+            subject = self.subjects.described(word, lambda name, each: is_wanted(each) and parts(name)[-1] == head)
+        if subject is None or not subject.likely:
+            return unsure
+        if agreeing := [each for each in subject.likely if _is_spelt(each, word)]:
+            return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(subject.likely) else unsure
+        values = {each.value for each in subject.likely}
+        if word.text in _NO_VALUES or len(values) > 2 or any(_may_be(each, word) for each in subject.possible):
+            return unsure
+        is_switch = all(isinstance(each, bool) for each in values)
+        is_direct = DEFAULT_IS.search(self.text, max(0, word.start - 30), word.start) or DEFAULT_FOLLOWS.match(
+            self.text[word.end : word.end + 30].lstrip("`\"'”* ")
+        )
+        is_sure = subject.tie == "firm" or (is_value and is_direct if subject.tie == "loose" else len(values) == 1)
+        if not is_sure or not (is_switch or self._is_a_string(word, subject)):
+            return unsure
+        spelt = [str(each).lower() if isinstance(each, bool) and word.text.islower() else str(each) for each in values]
+        actual = spelt[0] if len(spelt) == 1 and (is_value or not is_switch) else None
+        places = tuple(each.place for each in subject.likely)
+        return Finding(
+            "wrong", "value_differs", places, actual, f"{_title(subject)} is {' or '.join(sorted(spelt))}.", "other"
+        )
+
+    def _may_be_value(self, word: Word) -> bool:
+        return not word.text.isalpha() or word.text.isupper() or self.judge.index.as_string(word.text) is not None
+
+    def _is_a_string(self, word: Word, subject: Subject) -> bool:
+        """Whether the word is meant as the string itself, and not as a description or the name of a constant."""
+        if self.text[word.start - 1 : word.start] in ("'", '"', "“"):
+            return True
+        last = word.text.rpartition(".")[2]
+        if not last.islower() and last.isidentifier() and self.judge.table.types(last):
+            return False
+        if "_" in last and self.judge.table.declared(last):
+            return False
+        is_cell = self.voices.opens_cell(word) and subject.tie == "firm" and word.switch is None
+        return word.is_marked or (is_cell and word.text.islower()) or self._may_be_value(word)
 
 
-def _said(text: str) -> set[str]:
-    return {word for word in parts(text) if word not in FILLER and word.isalpha()}
+def _counts_something(number: Number, text: str) -> bool:
+    return re.match(r" (?:[a-z]+ )?[a-z]{3,}s\b", text[number.end : number.end + 30]) is not None
 
 
-def _stem(path: str) -> str:
-    """What a file of declarations shares with the file that implements them."""
-    return path.rpartition("/")[2].partition(".")[0]
+def _may_measure(setting: Setting, stated: Quantity) -> bool:
+    is_time = stated.unit is not None and stated.unit.dimension == "time"
+    return bool(setting.meanings(stated)) and not (is_time and _COUNTS.intersection(parts(setting.place.name)[-1:]))
 
 
-def _spelt(value: object, like: str) -> str:
-    return str(value).lower() if isinstance(value, bool) and like.islower() else str(value)
+def _has_digits(setting: Setting, stated: Quantity) -> bool:
+    """Whether it would agree if the code, which does not say, counted in the draft's unit."""
+    amount = setting.amount
+    return amount is not None and amount.unit is None and amount.value == stated.value
+
+
+def _is_spelt(setting: Setting, word: Word) -> bool:
+    if isinstance(setting.value, bool):
+        return setting.value is word.switch
+    is_member = setting.place.kind == "member" and word.text.rpartition(".")[2] == setting.place.name
+    return is_member or setting.value == word.text
+
+
+def _may_be(setting: Setting, word: Word) -> bool:
+    """Whether the word may be a loose way to give the value: a path's last part, or a bare word in another case."""
+    if not isinstance(setting.value, str):
+        return _is_spelt(setting, word)
+    mine, theirs = word.text.strip("./"), setting.value.strip("./")
+    is_ending = any(one.endswith((f".{other}", f"/{other}")) for one, other in ((mine, theirs), (theirs, mine)))
+    is_loose = not word.is_marked and folded(mine) == folded(theirs) and mine.isalpha()
+    return _is_spelt(setting, word) or mine == theirs or is_ending or is_loose or re.search("[{%$]", theirs) is not None
+
+
+def _title(subject: Subject) -> str:
+    place = subject.likely[0].place
+    return place.full_name if place.name not in ("", "default") else subject.name
 
 
 def _agrees(place: Place) -> Finding:
     return Finding("found", "value_agrees", (place,), category="other")
 
 
-def _differs(settings: list[Setting], number: Number, text: str) -> Finding:
-    digits = {in_unit(each.meanings(number.quantity)[0], number.quantity.unit) for each in settings}
+def _differs(subject: Subject, settings: list[Setting], number: Number, text: str) -> Finding:
+    stated = in_days(number.quantity)
+    digits = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
     unit = text[number.digits_end : number.end]
-    is_scaled = re.match(r"[kKMB万亿]\b|[ -](?:hundred|thousand|million|\w+ )", unit)
+    is_scaled = re.match(r"[kKMB万亿]\b|[ -](?:hundred|thousand|million|\w+ )", unit) or stated is not number.quantity
     actual = digits.pop() if len(digits) == 1 and not is_scaled else None
-    why = f"{settings[0].place.full_name} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
+    why = f"{_title(subject)} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
     places = tuple(each.place for each in settings)
     return Finding("wrong", "value_differs", places, actual and actual + unit, why, "other")

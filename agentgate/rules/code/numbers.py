@@ -22,7 +22,7 @@ _LABEL_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _MAY_HOLD_NUMBER = re.compile(
-    r"\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|teen|ty|twelve|eleven|twice|hundred)\b",
+    r"\d|(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|teen|ty|twelve|eleven|twice|hundred)\b",
 )
 
 
@@ -39,19 +39,23 @@ class Number:
 
 
 def numbers(reading: Reading) -> Iterator[list[Number]]:
-    """The numbers of each sentence of prose, less those in dates, versions, addresses, names and labels."""
-    for sentence in reading.outline.sentences:
-        text = sentence.text
-        if sentence.block.kind in ("code", "heading", "header_row", "raw") or not _MAY_HOLD_NUMBER.search(text.lower()):
-            continue
-        taken = [(each.start, each.end) for each in dates(text)] if _MAY_HOLD_DATE.search(text) else []
-        taken += [match.span() for match in _NOT_QUANTITIES.finditer(text)] if _MAY_HOLD_OTHER.search(text) else []
-        named = (each for each in reading.in_sentence(sentence.start) if each.kind != "word")
-        taken += [(each.start - sentence.start, each.end - sentence.start) for each in named]
-        covered = {at for start, end in taken for at in range(start, end)}
-        found = [_number(each, sentence) for each in quantities(text) if each.start not in covered]
-        if found := [each for each in found if _is_a_quantity(each, reading.text)]:
-            yield found
+    """The numbers of each sentence of prose."""
+    prose = (each for each in reading.outline.sentences if each.block.kind in ("paragraph", "item", "row"))
+    return (numbers_in(reading, each) for each in prose)
+
+
+def numbers_in(reading: Reading, sentence: Sentence) -> list[Number]:
+    """Less those in dates, versions, addresses, names and labels."""
+    text = sentence.text
+    if text.isascii() and not _MAY_HOLD_NUMBER.search(text.lower()):
+        return []
+    taken = [(each.start, each.end) for each in dates(text)] if _MAY_HOLD_DATE.search(text) else []
+    taken += [match.span() for match in _NOT_QUANTITIES.finditer(text)] if _MAY_HOLD_OTHER.search(text) else []
+    named = (each for each in reading.in_sentence(sentence.start) if each.kind != "word")
+    taken += [(each.start - sentence.start, each.end - sentence.start) for each in named]
+    covered = {at for start, end in taken for at in range(start, end)}
+    found = [_number(each, sentence) for each in quantities(text) if each.start not in covered]
+    return sorted((each for each in found if _is_a_quantity(each, reading.text)), key=lambda each: each.start)
 
 
 def _number(quantity: Quantity, sentence: Sentence) -> Number:
@@ -69,7 +73,8 @@ def _is_a_quantity(number: Number, text: str) -> bool:
     if _LABEL_BEFORE.search(before) or re.search(r"[A-Za-z][-/]$", before):
         return False
     if not text[number.start].isdigit():
-        return number.is_measure
+        is_default = re.search(r"(?:defaults? (?:to|is|of)) $", text[max(0, number.start - 12) : number.start])
+        return number.is_measure or is_default is not None
     return number.is_measure or not re.match(r"[A-Za-z_]|\.x", text[number.end : number.end + 2])
 
 

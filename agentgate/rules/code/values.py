@@ -18,6 +18,7 @@ _TAKES_VALUE = re.compile(
     r"|is|are|takes|accepts|values are"
     r"|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
 )
+_ACRONYMS = ("JSON", "JSONL", "YAML", "TOML", "ASCII", "JPEG", "REST", "SOAP", "SAML", "OIDC", "LDAP", "AMQP", "UUID")
 _NOT_VALUES = ("true", "false", "none", "null", "undefined")
 
 
@@ -51,6 +52,9 @@ class Values:
         finding, grade = _not_among(mention.text, scope)
         is_slip = grade >= Likeness.MISTYPED
         exact = [each for each in mention.peers[:60] if each.text in spellings(scope.members)]
+        is_tied |= len(exact) > 2 and 2 * len(exact) > len(mention.peers)
+        if mention.kind == "word" and mention.text.isupper() and not exact and self._is_acronym(mention):
+            return None
         if mention.kind == "word" and not (mention.text.isupper() and is_slip and is_tied):
             return finding if is_tied and self._is_meant_as_value(mention, scope, grade, exact) else None
         if is_tied and is_slip:
@@ -69,6 +73,11 @@ class Values:
                 else None
             )
         return replace(finding, answer="open", actual=None) if is_tied else None
+
+    def _is_acronym(self, word: Mention) -> bool:
+        """Prose writes JSON in capitals, however the code spells the value."""
+        opens_a_name = re.match(r"[ -][A-Z][a-z]", self.reading.text[word.end : word.end + 3]) is not None
+        return opens_a_name or word.text in _ACRONYMS or not set(word.text) & set("AEIOUY")
 
     def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Likeness, exact: list[Mention]) -> bool:
         """A bare word takes the case of its sentence, so `failed` is no slip for `FAILED`, unless others are exact."""

@@ -6,6 +6,7 @@ from agentgate.rules.facts.dependencies import dependencies
 from agentgate.rules.facts.links import links
 from agentgate.rules.facts.list_layout import list_layout
 from agentgate.rules.facts.model_ids import model_ids
+from agentgate.rules.facts.runtimes import runtimes
 from agentgate.rules.facts.stated_values import policy_dates, stated_numbers
 from agentgate.rules.facts.versions import versions
 from agentgate.rules.rule import Rule
@@ -24,6 +25,7 @@ RULES: tuple[Rule, ...] = (
     policy_dates,
     stated_numbers,
     versions,
+    runtimes,
     dependencies,
     model_ids,
 )

@@ -44,18 +44,8 @@ def record(call: Call, owner: Definition) -> None:
     elif strings and (name == "getenv" or call.receiver.endswith("environ")):
         default = call.arguments[1] if len(call.arguments) > 1 else None
         owner.add(strings[0], "attribute", call.line, default)
-    elif _is_named_default(call):
-        owner.add(strings[0], "local", call.line, call.arguments[1])
     else:
         _routes(call, owner, name, strings)
-
-
-def _is_named_default(call: Call) -> bool:
-    """As in `options.get("retries", 3)` and `Setting("retries", 3)`."""
-    match call.arguments:
-        case [str(name), int() | float(), *_]:
-            return name.isidentifier() and (call.name in ("get", "pop", "setdefault") or call.name[:1].isupper())
-    return False
 
 
 def _mount(call: Call, owner: Definition, prefix: str, router: str) -> None:
@@ -65,12 +55,14 @@ def _mount(call: Call, owner: Definition, prefix: str, router: str) -> None:
 
 
 def _flags(call: Call, owner: Definition, strings: list[str]) -> None:
-    default = call.keywords.get("default")
+    default, choices = call.keywords.get("default"), call.keywords.get("choices")
     flags = [flag for each in strings for flag in re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", each) if each[0] == "-"]
     if not flags and call.receiver.lower().endswith(("flag", "flags")):
         flags, default = [f"--{strings[0]}"], call.arguments[-2] if len(call.arguments) > 2 else None
     for flag in flags:
-        owner.add(flag, "flag", call.line, None if isinstance(default, list) else default)
+        made = owner.add(flag, "flag", call.line, None if isinstance(default, list) else default)
+        for each in choices if isinstance(choices, list) and all(isinstance(each, str) for each in choices) else ():
+            made.add(str(each), "member", call.line, each)
 
 
 def _routes(call: Call, owner: Definition, name: str, strings: list[str]) -> None:

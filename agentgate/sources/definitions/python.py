@@ -25,7 +25,8 @@ _WRAPPERS = frozenset(
     """Optional Union Required NotRequired ReadOnly Final ClassVar Type type Unpack Awaitable Coroutine Mapped
     List list Sequence Iterable Iterator AsyncIterator Generator AsyncGenerator Set set Tuple tuple""".split()  # noqa: SIM905
 )
-_MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|path\(|\(["']{2}[,)]|["'],\s*\d""")
+_KEEPS_VALUE = ("tag", "total_seconds")
+_MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|path\(|\(["']{2}[,)]""")
 
 
 def read(text: str, file: Definition) -> None:
@@ -85,7 +86,9 @@ class _Reader:
         self.calls(given, made, span=(node.lineno, node.body[0].lineno))
         for decorator in node.decorator_list:
             if isinstance(decorator, ast.Call):
-                record(_call(decorator, decorates=True), made)
+                record(call := _call(decorator, decorates=True), made)
+                if call.name == "default" and call.arguments and isinstance(last := node.body[-1], ast.Return):
+                    _give(made.add(str(call.arguments[0]), "local", last.lineno), last.value)
         self.block(node.body, made)
         owner.is_open |= node.name == "__getattr__"
 
@@ -128,7 +131,7 @@ def _assign(target: ast.expr, annotation: ast.expr | None, value: ast.expr | Non
             value = None  # what a method sets later is no default
     else:
         return
-    if owner.kind == "module" and isinstance(value, ast.Subscript | ast.BinOp) and _literal(value) is None:
+    if owner.kind == "module" and isinstance(value, ast.Subscript | ast.BinOp) and literal(value) is None:
         made.kind, annotation = "alias", value
     _annotate(made, annotation)
     _give(made, value)
@@ -165,26 +168,35 @@ def _give(made: Definition, node: ast.expr | None) -> None:
     """Record the value, and the keys or choices that it holds."""
     if node is None:
         return
-    made.value, made.same_as = _literal(node), _dotted(node)
+    made.value, made.same_as = literal(node), _dotted(node)
     if isinstance(node, ast.Dict):
         for key, value in zip(node.keys, node.values, strict=True):
             if isinstance(key, ast.Constant) and isinstance(key.value, str):
                 _give(made.add(key.value, "attribute", key.lineno), value)
         made.is_open = True
+    elif isinstance(node, ast.Tuple) and made.kind == "member" and node.elts:  # `NOT_FOUND = 404, "Not Found"`
+        made.value = literal(node.elts[0])
     elif isinstance(node, ast.List | ast.Tuple | ast.Set) and made.name.lstrip("_").isupper():
         _add_values(made, node.elts)
         made.is_open = True  # a list of strings need not be all that are allowed
     elif isinstance(node, ast.BoolOp):
         _give(made, node.values[-1])
+    elif isinstance(node, ast.IfExp) and "None" in ast.unparse(node.test):  # `30 if given is None else given`
+        branches = [each for each in (node.body, node.orelse) if literal(each) is not None or _dotted(each).isupper()]
+        _give(made, branches[0] if len(branches) == 1 else None)
     elif isinstance(node, ast.Call):
         _give_call(made, node)
 
 
 def _give_call(made: Definition, node: ast.Call) -> None:
+    if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Call):
+        if node.func.attr in _KEEPS_VALUE:
+            _give_call(made, node.func.value)
+        return
     callee = _dotted(node.func)
     keywords = {each.arg: each.value for each in node.keywords if each.arg}
     if callee.endswith("timedelta"):
-        parts = [(_literal(value), _SECONDS.get(key, 0)) for key, value in keywords.items()]
+        parts = [(literal(value), _SECONDS.get(key, 0)) for key, value in keywords.items()]
         if parts and all(isinstance(count, int | float) for count, _ in parts):
             made.value, made.unit = sum(float(count or 0) * size for count, size in parts), "s"
         return
@@ -198,13 +210,19 @@ def _give_call(made: Definition, node: ast.Call) -> None:
         _give(made, first[0])
     if callee.endswith(("Enum", "Choice")) and first and isinstance(first[0], ast.List | ast.Tuple):
         _add_values(made, first[0].elts)
+        made.value = literal(node.args[1]) if len(node.args) > 1 else made.value
         made.is_open = False
-    elif not made.types and callee:
+        return
+    if not made.types and callee:
         made.types = (callee,)
+    _give_keywords(made, keywords, callee)
+
+
+def _give_keywords(made: Definition, keywords: dict[str, ast.expr], callee: str) -> None:
     for key, value in keywords.items():
         if key in ("choices", "values") and isinstance(value, ast.List | ast.Tuple):
             _add_values(made, value.elts)
-        elif key in ("alias", "serialization_alias") and made.owner and isinstance(alias := _literal(value), str):
+        elif key in ("alias", "serialization_alias") and made.owner and isinstance(alias := literal(value), str):
             made.owner.add(alias, "attribute", value.lineno).same_as = made.name
         elif made.kind != "local" and not key.startswith("default") and key not in ("help", "description"):
             _give(made.add(key, "local" if callee.endswith("Field") else "attribute", value.lineno), value)
@@ -216,13 +234,14 @@ def _may_be_default(node: ast.expr) -> bool:
     return not name or name.isupper() or "default" in name
 
 
-def _literal(node: ast.expr) -> Value:
+def literal(node: ast.expr) -> Value:
+    """The value of a constant, or of plain arithmetic."""
     if isinstance(node, ast.Constant):
         return node.value if isinstance(node.value, str | int | float) else None
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        return -inner if isinstance(inner := _literal(node.operand), int | float) else None
+        return -inner if isinstance(inner := literal(node.operand), int | float) else None
     if isinstance(node, ast.BinOp) and (apply := _OPERATORS.get(type(node.op))):
-        left, right = _literal(node.left), _literal(node.right)
+        left, right = literal(node.left), literal(node.right)
         most = 64 if isinstance(node.op, ast.Pow | ast.LShift) else 1e15
         if isinstance(left, int | float) and isinstance(right, int | float) and abs(left) < 1e15 and 0 < right <= most:
             try:
@@ -254,7 +273,7 @@ def _dotted(node: ast.expr) -> str:
 
 def _call(node: ast.Call, assigned_to: str = "", decorates: bool = False) -> Call:
     receiver, _, name = (_dotted(node.func) or getattr(node.func, "attr", "")).rpartition(".")
-    arguments = [_literal(each) if (text := _template(each)) is None else text for each in node.args]
+    arguments = [literal(each) if (text := _template(each)) is None else text for each in node.args]
     names = [given for each in node.args if (given := _dotted(each.func if isinstance(each, ast.Call) else each))]
     has_handler = decorates or (bool(names) and (name.startswith("add_") or name in ("path", "re_path", "Route")))
     return Call(receiver, name, node.lineno, arguments, names, dict(_keywords(node)), assigned_to, has_handler)
@@ -263,6 +282,6 @@ def _call(node: ast.Call, assigned_to: str = "", decorates: bool = False) -> Cal
 def _keywords(node: ast.Call) -> Iterator[tuple[str, Value | list[Value]]]:
     for each in node.keywords:
         if isinstance(each.value, ast.List | ast.Tuple | ast.Set):
-            yield each.arg or "", [_literal(item) for item in each.value.elts]
+            yield each.arg or "", [literal(item) for item in each.value.elts]
         else:
-            yield each.arg or "", _template(each.value) or _literal(each.value)
+            yield each.arg or "", _template(each.value) or literal(each.value)
