@@ -21,6 +21,7 @@ _CODE_OPENING = re.compile(
 )
 _BARE_WORDS = re.compile(r"(?: -[A-Za-z] [\w.]+)?((?: [a-z][a-z0-9-]*+(?![\w/]|\.\w)){1,3})", re.ASCII)
 _RUN_BEFORE = re.compile(r"(?:\b(?:[Rr]un|[Rr]unning|[Tt]ype|[Ee]xecute) |(?:运行|执行|用|通过) ?|\| )$")
+_ADVERB = re.compile(r"\w{4,}ly|again|behind|under|inside|without|once|first|before|after|if|using|via|through")
 _FLAG_AFTER = re.compile(r"(?: [\w.:/=-]+){0,2} $", re.ASCII)
 
 
@@ -74,7 +75,7 @@ def read_bare_commands(text: str, sentence: Sentence, mentions: Mentions, first:
             is_run = end > command.end or _RUN_BEFORE.search(text, max(0, start - 10), start) is not None
             while command.parent and command.parent.parent:
                 command = command.parent
-            command.is_labelled = is_run and command.text not in FILLER
+            command.is_labelled = is_run and command.text not in FILLER and not _ADVERB.fullmatch(command.text)
 
 
 def _follows_option(pieces: list[re.Match[str]], index: int, command: Mention) -> bool:

@@ -33,7 +33,7 @@ _PROPOSES = _any_of(
 )
 _REMOVES = _any_of(
     r"""old, former(?:ly)?, legacy, obsolete, previously, (?<!is )(?<!are )(?:removed|dropped), deprecated
-    no longer, used to, instead of, rather than, drop, replace(?= `?$), in place of, unlike
+    no longer, used to, (?:you|we) used, instead of, rather than, drop, replace(?= `?$), in place of, unlike
     renamed from, replac(?:es|ing)
     (?:there (?:is|are|was)|there's|has|have) no, no such, lacks, not(?= ?[`"“]?$)
     (?:not|never|\w+n['’]t) (?:\w+ )?(?:use|call|copy|have|exist|support|provide|expose|offer|emit)""",
@@ -53,7 +53,8 @@ _WILL_BE_MADE = _any_of(
 )
 _LOOSENS = _any_of(
     r"""your, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
-    ['’]d, third-party, external, todo, wrap\w*, helper, (?:its|their) own, older, earlier versions?""",
+    ['’]d, third-party, external, todo, wrap\w*, helper, (?:its|their) own
+    ^(?:implement|expose|remove|delete|rename), older, earlier versions?""",
     "例如 比如 假设 计划 打算 第三方",
 )
 _OURS = _any_of("our, my", "我们的")
@@ -74,15 +75,19 @@ _HEADS_PLANS = _any_of(
     "新增 自定义 提议 拟",
 )
 _HEADS_OTHERS = _any_of("before, was, from, our, your, my, proposed, planned, example", "之前 迁移前 我们 建议 示例")
-_USES = re.compile(
-    r"(?:\b(?:use|set|pass|call|enable|tune|turn on|increase|lower|rais(?:e|es|ing)|throws|emits|fires|setting|passing"
-    r"|calling|(?:controlled|governed|set) by)(?: the| an?)? |(?:用|传入|设置|开启|抛出|触发) ?)[`*]*$",
+_SETS = re.compile(
+    r"(?:\b(?:set|setting|enable|tune|turn on|emits|fires|(?:controlled|governed|set) by)(?: the)? "
+    r"|(?:设置|开启|触发) ?)[`*]*$",
     re.IGNORECASE,
 )
 _IS_FEATURE = re.compile(
     r"(?:\(\))?[`*]* ?(?:(?:option|argument|parameter|setting|method|hook|signal|decorator)\b|参数|选项|方法|配置项)"
 )
-_BY_MEANS = re.compile(r"(?:\b(?:with|via|through|using|needs)(?: the)? |通过 ?)[`*]*$")
+_BY_MEANS = re.compile(
+    r"(?:\b(?:use|using|pass|call|rais(?:e|es|ing)|throws|with|via|through|needs)(?: the)? "
+    r"|(?:通过|用|传入|抛出) ?)[`*]*$",
+    re.IGNORECASE,
+)
 _ADJECTIVE = re.compile("new|custom|old|legacy|former|future|planned|obsolete|新的|旧的|旧版|原来的", re.IGNORECASE)
 _VERB = re.compile(
     r" (?:[a-z]+[^\Wsu]s|is|are|was|were|has|have|gets?|we|you|it|they|will|must|should|can|still)\b"
@@ -149,11 +154,11 @@ def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) 
     return any(each.search(column) for each in (_HEADS_OTHERS, _REMOVES))
 
 
-def role_at(sentence: Sentence, start: int, end: int) -> Literal["used", "means", ""]:
-    """Whether the reader is told to use a piece as something ready-made, or it is at least the means to an end."""
+def role_at(sentence: Sentence, start: int, end: int) -> Literal["feature", "means", ""]:
+    """Whether a piece is given as an option or the like, or at least as the means to an end."""
     before, after = _before(sentence, start, 40), sentence.text[end - sentence.start :][:30]
-    if _USES.search(before) or _IS_FEATURE.match(after):
-        return "used"
+    if _SETS.search(before) or _IS_FEATURE.match(after):
+        return "feature"
     return "means" if _BY_MEANS.search(before) else ""
 
 

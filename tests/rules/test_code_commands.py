@@ -100,6 +100,14 @@ def test_a_word_after_a_program_is_a_command_only_if_it_is_run():
     assert failed("The site builds quickly. Run site publish to ship it.", CLICK) == ["publish"]
 
 
+@pytest.mark.parametrize(
+    "draft",
+    ["Run site directly.", "Run gunicorn with --ports.", "`site build` is slow, while `--port` is for serving."],
+)
+def test_what_only_stands_near_a_command_does_not_fail(draft):
+    assert failed(draft, CLICK) == []
+
+
 def test_a_removed_command_does_not_take_its_program_along():
     assert failed("The old `site2 json` is gone. Use `site2 publish`.", {**CLICK, "site2/__main__.py": "x = 1"}) == [
         "publish"

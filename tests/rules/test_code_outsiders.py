@@ -48,6 +48,10 @@ def test_a_cue_about_something_else_does_not_excuse_a_slip(draft):
         "The `render_page_foot` method that some guides show no longer exists.",
         "`render_page_foot` isn't a method.",
         "It starts two PageWriters.",
+        "After `render_page_body`, call `upload_everything`.",
+        "Call `flush_page_cache` and set `page_id`.",
+        "In nginx set `render_page_foot`.",
+        "1. Implement `render_page_foot`.",
         "| Sphinx | Press |\n|-|-|\n| `render_page_foot` | `render_page_body` |\n| `emit_head` | `render_page_head` |",
         "It calls `render_page_body`, and then `upload_everything` runs.",
     ],
@@ -58,7 +62,7 @@ def test_a_name_that_is_not_the_sources_does_not_fail(draft):
 
 @pytest.mark.parametrize(
     "sentence",
-    ["To skip drafts, set `skip_drafts`.", "There is a skip_drafts option too.", "也可以用skip_drafts跳过。"],
+    ["To skip drafts, set `skip_drafts`.", "There is a skip_drafts option too.", "也可以设置skip_drafts。"],
 )
 def test_an_invented_feature_fails_only_in_a_passage_about_the_source(sentence):
     assert failed(f"It starts with `render_page_head`. {sentence}", LIBRARY) == ["skip_drafts"]

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
+from agentgate.core.words import FILLER
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.flags import Flags
@@ -16,11 +17,15 @@ from agentgate.sources.definitions.index import Spot
 from agentgate.sources.library import Library
 
 _SHORT_STRING = re.compile(r"""(?<=["'])[a-z][\w-]{2,30}(?=["'])""")
-_HAS_SUBCOMMANDS = re.compile(r"add_subparsers\(|\.command\b|add_command\(|AddCommand\(|subcommands|\(cmd\.Cmd\)")
+_HAS_SUBCOMMANDS = re.compile(
+    r"add_subparsers\(|(?<!click)\.command\b|click\.group|add_command\(|AddCommand\(|subcommands|\(cmd\.Cmd\)"
+)
 _DECORATED = re.compile(r"@[\w.]*command[^@]*\ndef $")
 _DEFINED = re.compile(r"(?:\n|command.*\n *)(?:async )?def $")
 _REGISTERS = re.compile(r"(?i:name|alias|command|typer|app)\w*\s*[=(:][^()]*$")
 _GIVEN_TO = re.compile(r"(?:(?:flag|option|switch)e?s? )?(?:to|on|of|for|with)(?: the)?|传给|用于")
+_RUN_WITH = re.compile(r"\b(?i:run|start) ([a-z][\w-]+[^\Ws]) with\b|(?<![Tt]he )\b([a-z][\w-]{3,})['’]s\b")
+_TURNS = re.compile(r"[;；]|\b(?:while|whereas|but|unlike)\b", re.IGNORECASE)
 _CALLED_COMMAND = re.compile(r"`?\s?(?:(?:sub)?command\b|子?命令)")
 
 
@@ -57,14 +62,17 @@ class Commands:
     def _in_prose(self, flag: Mention, reading: Reading) -> Finding:
         """A flag on its own goes to the command that follows it after "to", or else to the last one before it."""
         sentence, last = reading.sentence(flag), reading.inline_list(flag)[-1]
-        said = re.findall(r"[\w-]+", reading.text[max(sentence.start, flag.start - 200) : flag.start])
+        lead = reading.text[max(sentence.start, flag.start - 200) : flag.start]
+        said = re.findall(r"[\w-]+", lead)
         program = [word for word in said if word in TOOLS or word in self.programs.names][-1:]
         named = self._named(reading.in_sentence(flag.start), reading)
         given = [
             words for at, words in named.items() if at.start > last.end and _GIVEN_TO.fullmatch(reading.gap(last, at))
         ]
         before = [words for at, words in named.items() if at.start < flag.start or sentence.block.kind == "row"]
-        if program and not given and not self._is_ours(program):
+        runner = _RUN_WITH.findall(lead)[-1:]
+        other = [word for word in map("".join, runner) if word not in FILLER and not self._is_command_word(word)]
+        if not given and ((program and not self._is_ours(program)) or (other and not self._is_ours(other))):
             return FOREIGN
         if not (given or before):
             earlier = [each for each in reading.around(flag) if reading.sentence(each).block is sentence.block]
@@ -76,10 +84,14 @@ class Commands:
         if not given and (not before or not self._is_ours(words)):
             return self.flags.judge(flag.text, program)
         finding = self.flags.judge(flag.text, words) if self._is_ours(words) else FOREIGN
-        if given or finding.answer == "found" or (len(named) == 1 and words in named.values()):
+        is_only_one = len(named) == 1 and words in named.values() and not _TURNS.search(lead)
+        if given or finding.answer == "found" or is_only_one:
             return finding
         loose = self.flags.judge(flag.text, program)
         return replace(finding, answer="open") if loose.answer == "found" else loose
+
+    def _is_command_word(self, word: str) -> bool:
+        return bool(self.index.as_string(word, self.programs.files) or self.programs.named(word))
 
     def _named(self, mentions: list[Mention], reading: Reading) -> dict[Mention, list[str]]:
         """Each command line among the mentions, by its first word, in the order of the draft."""
@@ -107,7 +119,9 @@ class Commands:
         near = [spot for spot in self._short_strings if is_top or spot.path in self._files_of(above)]
         declared = {spot.text: spot for spot in near}
         grade, names = nearest(word, declared)
-        has_commands = any(_HAS_SUBCOMMANDS.search(text) for _, text in self.table.library.texts(self.programs.files))
+        has_commands = sum("/commands/" in path for path in self.programs.files) > 3 or any(
+            _HAS_SUBCOMMANDS.search(text) for _, text in self.table.library.texts(self.programs.files)
+        )
         is_likely = grade >= Likeness.SWAPPED or (has_commands and is_direct and word.replace("-", "").isalpha())
         why = f"{' '.join(words[:-1])} has no command {word}."
         places = tuple(declared[name] for name in names[:3])

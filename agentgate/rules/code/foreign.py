@@ -18,7 +18,8 @@ _JAVASCRIPT = _names(
     valueOf hasOwnProperty forEach then catch finally prototype __proto__ __dirname __filename true false this string
     number boolean void node_modules Partial Readonly Awaited ReturnType
     NODE_ENV NODE_OPTIONS child_process worker_threads async_hooks fs https net tls
-    util"""
+    util randomUUID randomBytes readFile readFileSync writeFile writeFileSync createReadStream createWriteStream
+    nextTick"""
 )
 _GO = _names("fmt errors strings strconv nil")
 _SYSTEM = _names(
@@ -27,8 +28,8 @@ _SYSTEM = _names(
 BUILT_IN = frozenset({*dir(builtins), *keyword.kwlist, *_JAVASCRIPT, *_GO, *_SYSTEM})
 STANDARD_MODULES = sys.stdlib_module_names
 TOOLS = _names(
-    """apt brew cargo curl docker git go grep helm journalctl kubectl make mypy node npm npx pip pnpm poetry ps pytest
-    python ruff ssh systemctl tsc uv wget yarn"""
+    """apt brew cargo curl docker git go grep helm journalctl kubectl make mypy nginx node npm npx pip pnpm poetry ps
+    pytest python ruff ssh systemctl systemd tsc uv wget yarn"""
 )
 """Programs whose flags a sentence may well give beside the source's own."""
 NODE_EVENTS = _names(

@@ -133,6 +133,8 @@ class Judge:
 
     def _argument(self, mention: Mention) -> Finding:
         finding = self.resolver.resolve(mention)
+        if "." in mention.text and finding.answer in _DOUBTS and not finding.actual:
+            return UNKNOWN_OWNER  # a path into the caller's own data
         if finding.answer not in ("open", "absent"):
             return finding
         listed = self.names.in_company(mention)

@@ -3,13 +3,14 @@
 import re
 
 from agentgate.extract.mention import Mention
+from agentgate.rules.code.foreign import TOOLS
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import folded
 
-_PRODUCT = r"(?P<product>[A-Z][A-Za-z0-9]+|[a-z]+(?:-[a-z]+)+)"
+_PRODUCT = r"(?P<product>[A-Z][A-Za-z0-9]+|[a-z]+(?:-[a-z]+)*)"
 _OWNER_BEFORE = re.compile(
     rf"(?:(?<![\w`.-]){_PRODUCT}(?:['’]s|,? whose| ?的| (?:has|calls (?:it|this))\b)"
-    r"|\b(?:[Ii]n|[Ww]ith) (?P<place>[A-Z]\w+),)"
+    r"|\b(?:[Ii]n|[Ww]ith|[Oo]n) (?P<place>\w+)(?:,| set))"
     r"[^.;；。|]{0,45}$",
     re.ASCII,
 )
@@ -56,11 +57,17 @@ def _own_names(judge: Judge) -> list[str]:
 
 def _is_other_product(judge: Judge, word: str) -> bool:
     names = _own_names(judge)
+    if word.lower() in TOOLS:
+        return word.lower() not in (*names, "python", "node", "go", "make")
     if "-" in word:  # a plugin, as a rule named after what it extends
         return folded(word) not in names and any(folded(each) in names for each in word.split("-"))
     if any(folded(word) in name for name in names) or judge.table.types(word) or judge.table.modules(word.lower()):
         return False
-    return word not in _NO_PRODUCTS and not re.search(rf"(?<![\w`.-]){word.lower()}\b(?![`./-])", judge.reading.text)
+    return (
+        word[0].isupper()
+        and word not in _NO_PRODUCTS
+        and not re.search(rf"(?<![\w`.-]){word.lower()}\b(?![`./-])", judge.reading.text)
+    )
 
 
 def strangers_beside(judge: Judge, mention: Mention) -> int:

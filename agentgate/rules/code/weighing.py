@@ -14,6 +14,8 @@ from agentgate.rules.facts.reading import has_unread_code
 from agentgate.sources.web import Visits
 
 _CONTRADICTIONS = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
+_DATA_FIELD = re.compile(r"(?:_id|[a-z]Id|_at|[a-z]At)$")
+_ANY_VERB = ("get", "handle", "process", "run", "send", "load", "save", "fetch", "create", "make", "check", "parse")
 _SLIPS = ("wrong_spelling", "resembles_real_name")
 _UNCONFIRMED_VALUE = Finding(
     "open",
@@ -43,6 +45,13 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
         return replace(finding, answer="open", actual=None)  # so near what the code has, it may be no proposal
     if stance != "asserted" or (reading.is_own(mention) and not finding.actual):
         return FOREIGN
+    if (
+        finding.category == "R6"
+        and style(mention.text) == "Capital"
+        and mention.text.isalpha()
+        and not judge.index.is_small
+    ):
+        finding = finding if reading.says_emitted(mention) else replace(finding, answer="absent")  # it may be a class
     if mention.marking == "bare" and not mention.is_called and _is_plural(judge, mention):
         return FOREIGN
     return _asserted(judge, mention, finding)
@@ -106,7 +115,7 @@ def _from_context(judge: Judge, mention: Mention, finding: Finding) -> Finding:
         return finding
     if _is_among_real(judge, mention):
         return replace(finding, answer="suspect")
-    if mention.marking == "block" or mention.kind not in ("name", "flag"):
+    if mention.marking == "block" or mention.kind not in ("name", "flag") or _DATA_FIELD.search(mention.text):
         return finding
     finding = _among_kin(judge, mention, finding) if mention.kind == "name" else finding
     return replace(finding, answer="suspect") if _is_offered_as_feature(judge, mention, finding) else finding
@@ -126,8 +135,15 @@ def _is_offered_as_feature(judge: Judge, mention: Mention, finding: Finding) -> 
         return any(each.kind == "flag" and reading.sentence(each) is sentence for each in real)
     listed = reading.inline_list(mention)
     role = role_at(sentence, listed[0].start, listed[-1].end)
-    is_in_its_words = all(map(judge.index.words_containing, parts(mention.text)))
-    return (role == "used" and "." not in mention.text) or bool(role and is_in_its_words)
+    is_named_as_one = role == "feature" and "." not in mention.text
+    is_class = style(mention.text) == "Capital"  # often another library's, and made of the same words
+    return is_named_as_one or bool(role and not is_class and _is_in_its_words(judge, mention.text))
+
+
+def _is_in_its_words(judge: Judge, name: str) -> bool:
+    """An invented name is as a rule made of the source's own words. The writer's names bring in others."""
+    holders = ((word, judge.index.words_containing(word)[:300]) for word in parts(name))
+    return all(any(word in parts(each) for each in names) for word, names in holders)
 
 
 def _is_marked_as_code(mention: Mention, finding: Finding) -> bool:
@@ -154,8 +170,11 @@ def _among_kin(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     grade, names = nearest(mention.text, (name for name in kin if len(parts(name)) > 1))
     if grade < Likeness.KIN:
         is_among_real = len(real) > 1 and all(each.answer == "found" for each in beside)
-        is_in_its_words = all(judge.index.files_with(word) for word in parts(mention.text))
-        return replace(finding, answer="suspect") if is_among_real and is_in_its_words else finding
+        return (
+            replace(finding, answer="suspect") if is_among_real and _is_in_its_words(judge, mention.text) else finding
+        )
+    if grade is Likeness.KIN and parts(mention.text)[0] in _ANY_VERB and not _is_in_its_words(judge, mention.text):
+        return finding
     places = tuple(kin[name] for name in names[:3])
     return replace(finding, answer="suspect", reason="resembles_real_name", places=places, actual=sole(grade, names))
 
