@@ -46,8 +46,11 @@ FILES = {
             cli = ["--fan"]
             default = 900
         """,
+    "kiln/settings/vent.py": "class VentSettings(BaseSettings):\n    open_limit: int = Field(default=7)\n",
     "lib/probe.js": """
         function probe(options) {
+          const { probeDepth: depth = 7 } = options
+          widen('probeWidth' in options ? options.probeWidth : 7)
           sample(options.sampleWindow ?? 2500)
           const total = (options.extraDelay || 0) + 1
         }
@@ -82,6 +85,12 @@ def said(draft, quote, rule=code_claims, library=LIBRARY):
         ("`shelf_limit` defaults to {}.", "10", "12"),
         ("`allow_reheat` defaults to `{}`.", "True", "False"),
         ("`listen_port` defaults to {}.", "8080", "7070"),
+        ("`KILN_VENT_OPEN_LIMIT` defaults to {}.", "3", "7"),
+        ("`probeDepth` defaults to {}.", "3", "7"),
+        ("`probeWidth` defaults to {}.", "3", "7"),
+        ("`sampleWindow` defaults to 25e2, and `fan_speed` to {} by default.", "600", "900"),
+        ("- `shelf_limit`, int\n\n  Default: {}. How many shelves.", "10", "12"),
+        ("`Oven` is a class. By default, the idle timeout is {}.", "60", "30"),
         ("`fan_speed` defaults to {}.", "600", "900"),
         ("`--fan` defaults to {}.", "600", "900"),
         ("`sampleWindow` defaults to {}.", "5000", "2500"),
@@ -138,6 +147,7 @@ def test_a_value_in_words(draft, wrong, right):
         ("`vent_size` defaults to {} * 1024.", "4 8"),
         ("Start it with --fan {}.", "900 600"),
         ("The burner is {} unless allow_reheat is set.", "on off"),
+        ("The wait is {} seconds shorter than `idle_timeout`.", "30 15"),
         ("`extraDelay` defaults to {}.", "5"),
         ("`sampleWindow` defaults to {}.", "9000"),
         ("| Setting | Default | Production |\n|-|-|-|\n| shelf_limit | - | {} |", "12 10"),

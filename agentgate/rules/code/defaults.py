@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from agentgate.core.outline import Sentence
 from agentgate.core.quantities import Quantity
@@ -100,9 +101,10 @@ class Defaults:
     def _of_number(self, number: Number, beside: list[Stated], voice: Voice) -> Finding | None:
         """None where nothing in the code is known to be what the number measures."""
         stated, is_default = in_days(number.quantity), voice == "default"
-        descriptions = self.subjects.descriptions
-        subject = self.subjects.named(number, beside, is_default, lambda each: _may_measure(each, stated))
-        subject = subject or self.subjects.described(number, lambda name, each: suits(name, each, stated))
+        descriptions, is_count = self.subjects.descriptions, number.is_measure or not is_default
+        is_wanted = partial(_may_measure, stated)
+        subject = self.subjects.named(number, beside, is_default, is_wanted)
+        subject = subject or self.subjects.described(number, lambda name: suits(name, stated, is_count), is_wanted)
         if subject is None:
             given = None if self.is_small else descriptions.given_to_words(stated, self.subjects.phrase(number))
             return _agrees(given) if given else None
@@ -119,9 +121,12 @@ class Defaults:
         if is_described and descriptions.given_to_words(stated, self.subjects.phrase(number)):
             return None
         numbers = [each for each in beside if isinstance(each, Number) and subject.tie != "firm"]
+        if is_described and any(each is not number and each.quantity.value == stated.value for each in numbers):
+            return None  # it repeats a number that the sentence gives to something else
         if any(each.agrees_with(other.quantity) for other in numbers for each in likely):
             return None  # the sentence gives the true value too, so this number is something else
-        return None if settings.is_written_near(subject.name, stated) else _differs(subject, likely, number, self.text)
+        is_in_doubt = not (subject.is_settled and is_default) and settings.is_written_near(subject.name, stated)
+        return None if is_in_doubt else _differs(subject, likely, number, self.text)
 
     def _is_sure(self, subject: Subject, number: Number, is_default: bool) -> bool:
         """Whether another value in the code makes the stated one wrong."""
@@ -163,9 +168,10 @@ class Defaults:
         subject = self.subjects.named(word, beside, True, is_wanted)
         if subject is None and word.switch is None and (is_value or self._may_be_value(word)):
             head = self.subjects.head_of(word)
-            subject = self.subjects.described(word, lambda name, each: is_wanted(each) and parts(name)[-1] == head)
+            subject = self.subjects.described(word, lambda name: parts(name)[-1] == head, is_wanted)
         if subject is None or not subject.likely:
             return unsure
+        unsure = unsure or (_NOT_DEFINED if word.text not in _NO_VALUES and self._may_be_value(word) else None)
         if agreeing := [each for each in subject.likely if _is_spelt(each, word)]:
             return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(subject.likely) else unsure
         values = {each.value for each in subject.likely}
@@ -205,7 +211,7 @@ def _counts_something(number: Number, text: str) -> bool:
     return re.match(r" (?:[a-z]+ )?[a-z]{3,}s\b", text[number.end : number.end + 30]) is not None
 
 
-def _may_measure(setting: Setting, stated: Quantity) -> bool:
+def _may_measure(stated: Quantity, setting: Setting) -> bool:
     is_time = stated.unit is not None and stated.unit.dimension == "time"
     return bool(setting.meanings(stated)) and not (is_time and _COUNTS.intersection(parts(setting.place.name)[-1:]))
 

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from agentgate.core.quantities import Quantity, unit_named
 from agentgate.core.words import FILLER
 from agentgate.rules.code.likeness import parts, same_word
-from agentgate.rules.code.settings import Setting, Settings, digits
+from agentgate.rules.code.settings import Setting, Settings, digits, unit_in
 from agentgate.sources.definitions import Definition
 from agentgate.sources.library import Library
 
@@ -41,20 +41,20 @@ def telling_words(name: str) -> list[str]:
 
 
 def count_said(words: Iterable[str], said: set[str]) -> int:
-    return sum(any(same_word(word, each) for each in said) for word in words)
+    return sum(word in said or any(same_word(word, each) for each in said if each[0] == word[0]) for word in words)
 
 
-def suits(name: str, setting: Setting, stated: Quantity) -> bool:
-    """Whether its name says that it measures what the stated quantity does."""
-    if (amount := setting.amount) is None:
-        return False
-    dimension, name = stated.unit.dimension if stated.unit else "", "_".join(parts(name))
-    if amount.unit:
-        return bool(dimension and setting.meanings(stated))
+def suits(name: str, stated: Quantity, is_count: bool) -> bool:
+    """Whether the name says that it measures what the stated quantity does."""
+    dimension, words = stated.unit.dimension if stated.unit else "", parts(name)
+    if not dimension and not is_count:
+        return True
+    if unit := unit_named(unit_in(name)):
+        return unit.dimension == dimension
     if dimension == "percent":
-        return 0 < amount.value <= 100 and re.search("percent|ratio|rate|uptime|availab|sl[ao]", name) is not None
-    is_size = re.search("size|bytes|length|payload", name) is not None
-    return bool(_TIME_WORDS.search(name)) == (dimension == "time") and (dimension != "bytes" or is_size)
+        return re.search("percent|ratio|rate|uptime|availab|sl[ao]", name.lower()) is not None
+    is_size = re.search("size|bytes|length|payload", name.lower()) is not None
+    return bool(_TIME_WORDS.search("_".join(words))) == (dimension == "time") and (dimension != "bytes" or is_size)
 
 
 class Descriptions:
@@ -68,7 +68,8 @@ class Descriptions:
         self,
         clause: str,
         sentence: str,
-        is_wanted: Callable[[str, Setting], bool],
+        may_be_called: Callable[[str], bool],
+        is_wanted: Callable[[Setting], bool],
         among: list[Definition] | None = None,
     ) -> list[tuple[str, list[Setting]]]:
         """The names whose words are all said, with their values, likeliest first."""
@@ -79,18 +80,22 @@ class Descriptions:
             if re.search(rf"\b(?:{cues.replace(' ', '|')})\b", clause.lower())
             for word in words.split()
         }
+        anywhere = wider | near | implied
         scores: dict[str, float] = {}
         for name in {each.name for each in among} if among else self._candidates(near, implied):
-            own = telling_words(name)
-            if count_said(own, near) and count_said(own, wider | near | implied) == len(own):
+            if not (own := telling_words(name)) or not count_said(own[-1:], anywhere) or not may_be_called(name):
+                continue
+            if len(own) > 2 and not count_said(own[:1], wider | near) and count_said(own[1:], near) == len(own) - 1:
+                scores[name] = len(own) - 1  # all but its prefix, which ranks below the same words with none
+            elif count_said(own, near) and count_said(own, anywhere) == len(own):
                 is_limit = bool({"max", "limit"} & set(parts(name))) and bool(near & _LIMIT_WORDS)
                 scores[name] = count_said(own, near) + is_limit / 2 + len(own) / 4
         found = []
         for score in sorted(set(scores.values()), reverse=True)[:3]:
             for name in sorted(name for name in scores if scores[name] == score)[:8]:
                 owned = [one for each in among or () if each.name == name for one in self.settings.of(each)]
-                values = owned or ([] if self.settings.is_everywhere(name) else self.settings.called(name))
-                found += [(name, wanted)] if (wanted := [each for each in values if is_wanted(name, each)]) else []
+                values = owned or ([] if self.settings.is_everywhere(name) else list(self.settings.spelt(name)))
+                found += [(name, wanted)] if (wanted := [each for each in values if is_wanted(each)]) else []
             if any(each.standing != "incidental" for _, values in found for each in values):
                 break
         return found
@@ -100,7 +105,7 @@ class Descriptions:
         words = sorted(word for word in said if len(word) > 2 and word not in _SILENT_WORDS)[:20]
         stems = dict.fromkeys(word[:4] for word in [*words, *implied])
         counts = Counter(name for stem in stems for name in self.index.words_containing(stem))
-        spelt = {name for name, count in counts.items() if count > 1 and len(telling_words(name)) > 1}
+        spelt = {name for name, count in counts.items() if count > 1 and len(parts(name)) > 1}
         forms = (
             form
             for word in [*words, *implied]

@@ -23,10 +23,13 @@ _IN_CODE = re.compile(
     rf"""["']?[\])]?\s*(?:\|\|=?|\?\?=?|or\b
     | (?:is|===?)\ ?{_UNSET}\)?\s*(?:\?|[:{{]?\s*[\w.]+\ =)
     | (?:is\ not|!==?)\ ?{_UNSET}\)?\s*(?:\?\s*[\w.]+\s*:|else)
+    | :\ (?!int|float|bool|str)[a-z]\w*\ =  # taken apart under another name
     | \ ?!==\ null\ &&\ \w+\ !==\ void\ 0\ \?\ \w+\ :  # what TypeScript makes of `??`
     )\s*{_VALUE}""",
     re.VERBOSE,
 )
+_IN_TERNARY = re.compile(r"\s\? [\w.]*$")
+_OTHERWISE = re.compile(rf"\s+:\s*{_VALUE}")
 _IF_UNSET = re.compile(rf"= {_VALUE} if [\w.]*$")
 _LOOKS_UP = re.compile(
     r"(?:\b(?:get(?:_?(?:int|float|bool|boolean|env|option|setting))?|pop|setdefault|define|add_config_value"
@@ -67,6 +70,8 @@ def _in_code(text: str, start: int, end: int) -> re.Match[str] | None:
             return argument
     if text.startswith(" is None else", end):
         return _IF_UNSET.search(text, left, start)
+    if _IN_TERNARY.search(text, max(0, start - 40), start):
+        return _OTHERWISE.match(text, end, right)
     return _IN_CODE.match(text, end, right)
 
 

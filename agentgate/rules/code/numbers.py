@@ -60,7 +60,12 @@ def numbers_in(reading: Reading, sentence: Sentence) -> list[Number]:
 
 def _number(quantity: Quantity, sentence: Sentence) -> Number:
     text = sentence.text
-    digits = re.match(r"[\d,_.]*\d|[A-Za-z]+", text[quantity.start : quantity.end])
+    if power := re.compile(r"e(\d\d?)\b").match(text, quantity.end):
+        written = f"{quantity.value.scaleb(int(power[1])):f}"
+        whole = next(quantities(written + text[power.end() : power.end() + 20]))
+        end = power.end() + whole.end - len(written)
+        quantity = Quantity(whole.value, whole.unit, quantity.start, end)
+    digits = re.match(r"[\d,_.]*\d(?:e\d+)?|[A-Za-z]+", text[quantity.start : quantity.end])
     digits_end = quantity.start + (digits.end() if digits else 0)
     end = digits_end if re.search("[`*]", text[quantity.start : quantity.end]) else quantity.end
     is_measure = quantity.unit is not None or _COUNTED.match(text, quantity.end) is not None

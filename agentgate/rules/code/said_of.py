@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from agentgate.core.outline import Sentence
 from agentgate.core.words import FILLER
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.descriptions import Descriptions, count_said, said_in, telling_words
@@ -20,7 +21,8 @@ Tie = Literal["firm", "loose", "owned", "described"]
 
 _LINKS = FILLER - {"for", "in", "on", "from", "than", "and", "or", "but", "when", "while", "where"} | frozenset(
     """default defaults defaulting value option setting parameter argument flag field property attribute variable env
-    environment config constant set currently only just both all each normally out box starts equals e""".split()  # noqa: SIM905
+    environment config constant set currently only just both all each normally out box starts equals
+    int integer float number string str bool boolean optional""".split()  # noqa: SIM905
 )
 _HAN_LINKS = re.compile("默认|缺省|情况下|参数|选项|配置项?|属性|最多|使用|[的值为是都均则其它取了]")
 _POINTS_TO_NAME = re.compile(
@@ -43,6 +45,8 @@ class Subject:
     likely: list[Setting]
     possible: list[Setting]
     """With those that it may yet mean. A value that agrees with one of these is not wrong."""
+    is_settled: bool = False
+    """The code calls the likely ones defaults, so what it merely passes somewhere does not count."""
 
 
 class Subjects:
@@ -56,6 +60,8 @@ class Subjects:
         for mention, tie in self._names(value, beside, is_default):
             if unknown and tie != "firm":
                 break
+            if not self.text[value.start].isdigit() and self.judge.finding(mention).reason == "member_of_enum":
+                continue  # another of the values
             subject = self._subject(mention, tie, value, is_wanted)
             if subject.likely:
                 clause = self.text[slice(*self.voices.clause(value.start))]
@@ -153,8 +159,7 @@ class Subjects:
         sentence, here = value.sentence, Mention("word", "", value.start, "bare")
         if not (is_default and is_bare):
             return
-        opening = self.reading.in_sentence(sentence.block.start)[:1] if sentence.block.kind == "item" else []
-        opening = [each for each in opening if each.start - sentence.block.start < 4]
+        opening = self._opening_name(sentence)
         earlier = [each for each in self.reading.around(here, 1) if sentence.block.start <= each.start < start]
         is_alone = _only_links(self.text[sentence.start : value.start])
         for found in (opening, earlier, self.reading.in_heading(here)) if is_alone else (opening,):
@@ -162,6 +167,16 @@ class Subjects:
             if len(names) == 1:
                 yield names[0], "firm"
                 return
+
+    def _opening_name(self, sentence: Sentence) -> list[Mention]:
+        """The name with which its list item begins, if need be a paragraph or two earlier."""
+        index, sentences = self.reading.outline.index_at(sentence.start), self.reading.outline.sentences
+        for block in dict.fromkeys(each.block for each in reversed(sentences[max(0, index - 8) : index + 1])):
+            if block.kind != "item" or block.level != sentence.block.level:
+                break
+            if self.text[self.text.rfind("\n", 0, block.start) + 1 : block.start].strip():  # it has the bullet
+                return [each for each in self.reading.in_sentence(block.start)[:1] if each.start - block.start < 4]
+        return []
 
     def _subject(self, mention: Mention, tie: Tie, value: Stated, is_wanted: _Wanted) -> Subject:
         """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
@@ -174,7 +189,7 @@ class Subjects:
         if owned and finding.reason not in ("defined", "used_in_code", "flag_declared"):
             return Subject(name, tie, owned, owned)
         possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
-        found = best_standing(possible)
+        found = best_standing([each for each in possible if each.place.kind == "flag"] or possible)
         company = {each.text for each in mention.peers[:30]} - {mention.text}
         owners = [each for scope in self.judge.names.owners.in_context(mention) for each in scope.owners[:1]]
         files = {_stem(each.path) for each in (*finding.definitions, *owners)}
@@ -196,7 +211,9 @@ class Subjects:
         )
         is_too_common = mention.is_plain and self.settings.is_everywhere(name)
         likely = next(filter(None, narrowings), [] if is_too_common else found)
-        return Subject(name, tie, likely, likely if narrowings[0] else possible)
+        is_settled = bool(likely) and (likely == _called_default(likely) or likely[0].place.kind == "flag")
+        possible = [each for each in possible if not (is_settled and each.standing == "incidental")]
+        return Subject(name, tie, likely, likely if narrowings[0] else possible, is_settled)
 
     def _in_context(self, found: list[Setting], value: Stated, name: str) -> list[Setting]:
         """Those whose file or owner the sentence or its heading names, if not all of them are so named."""
@@ -209,6 +226,14 @@ class Subjects:
         if self.voices.opens_cell(value):
             return value.sentence.text.lstrip("| ").partition("|")[0]
         lead, end = self.text[self.reach(value) : value.start], self.voices.clause(value.start)[1]
+        heading = "".join(value.sentence.block.headings[-1:])
+        if (
+            "efault" in lead
+            and _only_links(lead)
+            and value.sentence.block.kind == "paragraph"
+            and heading.count(" ") < 4
+        ):
+            lead = f"{heading.lower()} {lead}"
         return (
             lead
             + self.text[value.end if value.end <= end and not self.text[value.start].isdigit() else value.start : end]
@@ -219,16 +244,16 @@ class Subjects:
         lead = self.phrase(value) if self.voices.opens_cell(value) else self.text[self.reach(value) : value.start]
         return next((word for word in reversed(parts(lead)) if word not in _LINKS), "")
 
-    def described(self, value: Stated, is_wanted: Callable[[str, Setting], bool]) -> Subject | None:
+    def described(self, value: Stated, may_be_called: Callable[[str], bool], is_wanted: _Wanted) -> Subject | None:
         """The setting that the sentence names in words."""
         clause = self.phrase(value)
         if value.sentence.block.kind == "code":
             return None
         sentence = self.text[max(value.sentence.start, value.start - 400) : value.start] + " " + clause
         members = self._members_near(value)
-        owned = self.descriptions.of(clause, sentence, is_wanted, members) if members else []
+        owned = self.descriptions.of(clause, sentence, may_be_called, is_wanted, members) if members else []
         found = (
-            self.descriptions.of(clause, sentence, is_wanted)
+            self.descriptions.of(clause, sentence, may_be_called, is_wanted)
             if not owned or len(telling_words(owned[0][0])) < 2
             else []
         )
@@ -242,7 +267,8 @@ class Subjects:
         name = meant[0][0]
         likely = distinct(each for name, each in meant if not self.descriptions.is_of_another(clause, name, each.place))
         likely = self._in_context(likely, value, name) or _called_default(likely) or likely
-        is_spelt_out = count_said(telling_words(name), said_in(clause)) > 1
+        words = telling_words(name)
+        is_spelt_out = count_said(words, said_in(clause)) > 1 and count_said(words[:1], said_in(sentence))
         return Subject(name, "owned" if owned or is_spelt_out else "described", likely, possible)
 
     def _members_near(self, value: Stated) -> list[Definition]:
@@ -258,6 +284,8 @@ class Subjects:
 
 
 def _may_name(mention: Mention) -> bool:
+    if mention.text.lower() in ("default", "int", "integer", "float", "number", "string", "str", "bool", "boolean"):
+        return False
     return mention.kind in ("name", "flag", "argument", "key") or (mention.kind == "word" and mention.is_labelled)
 
 

@@ -100,7 +100,7 @@ class Settings:
         self._called: dict[str, list[Setting]] = {}
 
     def of(self, definition: Definition, hops: int = 0) -> list[Setting]:
-        unit = definition.unit or _unit_in(definition.name)
+        unit = definition.unit or unit_in(definition.name)
         if definition.value is not None:
             return [Setting(definition.value, definition.member("default") or definition, unit)]
         if definition.same_as and hops < 3:
@@ -129,9 +129,9 @@ class Settings:
         """Every value that the code gives to `name`, in the files that seem to give it one."""
         if name not in self._called:
             spellings = dict.fromkeys([name, name.lstrip("-").replace("-", "_")])
-            found = [each for spelt in spellings if spelt for each in self._spelt(spelt)]
+            found = [each for spelt in spellings if spelt for each in self.spelt(spelt)]
             if all(each.standing != "declared" for each in found):
-                found += self._respelt(name) or self._in_section(name)
+                found += self._respelt(name) or self._in_section(name) or self._in_environment(name)
             self._called[name] = distinct(found)
         return self._called[name]
 
@@ -154,7 +154,8 @@ class Settings:
             self._giving[name] = list(found.values())
         return self._giving[name]
 
-    def _spelt(self, name: str) -> Iterator[Setting]:
+    def spelt(self, name: str) -> Iterator[Setting]:
+        """The values of this very spelling."""
         for path in self._files_giving(name)[:_MOST_FILES]:
             for each in self.table.in_file(path, name):
                 if each.kind in _HOLDS_VALUE:
@@ -163,7 +164,7 @@ class Settings:
                         for one in self.of(each)
                     )
             for row in self._rows_called(path, name):
-                yield from (replace(one, unit=one.unit or _unit_in(name)) for one in self.of(row))
+                yield from (replace(one, unit=one.unit or unit_in(name)) for one in self.of(row))
         for each, is_comment in fallbacks(self.table, name):
             for one in self.of(each):  # `given or 0` mostly just makes a sum safe
                 is_weak = not one.value and one.value is not False
@@ -197,7 +198,7 @@ class Settings:
         camels = [each[0] + "".join(map(str.title, each[1:])) for each in phrases]
         spellings = dict.fromkeys([*map(str.upper, snakes), *snakes, *camels])
         return [
-            each for spelt in spellings if spelt != name and self.index.files_with(spelt) for each in self._spelt(spelt)
+            each for spelt in spellings if spelt != name and self.index.files_with(spelt) for each in self.spelt(spelt)
         ]
 
     def _in_section(self, name: str) -> list[Setting]:
@@ -210,6 +211,21 @@ class Settings:
             paths = islice((path for path, text in texts if opens.search(text)), 3)
             named = (each for path in paths for each in self.table.in_file(path, tail))
             if found := [one for each in named if each.owner and each.owner.name == head for one in self.of(each)]:
+                return found
+        return []
+
+    def _in_environment(self, name: str) -> list[Setting]:
+        """`APP_CACHE_TTL` may be the field `ttl` of a class `CacheSettings`."""
+        pieces = name.lower().split("_") if name.isupper() else []
+        for cut in range(1, min(len(pieces), 6)):
+            section, tail = set(pieces[1:cut]), "_".join(pieces[cut:])
+            paths = (each for each in self.index.files_with(tail) if re.search("settings|config", each))
+            paths = (
+                each for each in paths if section <= set(parts(each)) or self.index.in_code(name[: -len(tail)], [each])
+            )
+            fields = (each for path in islice(paths, 3) for each in self.table.in_file(path, tail))
+            held = (each for each in fields if each.owner and "Settings" in f"{each.owner.name} {each.owner.types}")
+            if found := [one for each in held for one in self.of(each)]:
                 return found
         return []
 
@@ -246,6 +262,6 @@ def digits(stated: Quantity) -> Iterator[str]:
         yield f"{value.normalize():f}"
 
 
-def _unit_in(name: str) -> str:
+def unit_in(name: str) -> str:
     words = parts(name)
     return words[-1] if len(words) > 1 and words[-1] != "min" and unit_named(words[-1]) else ""

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, Protocol
 
-from agentgate.core.outline import Sentence
+from agentgate.core.outline import Block, Sentence
 from agentgate.extract.stance import is_hedged
 from agentgate.rules.code.reading import Reading
 
@@ -67,7 +67,7 @@ _CLAUSE_END = re.compile(
     r"[;；，]|, (?:and |but |so )?|—| -- |\s(?:and|but|so|while|whereas|since|because|although|though|then)\s"
 )
 _IN_SUM_BEFORE = re.compile(r"(?:[\w)] (?:[*+×x/<>]|[<>]=)|\d ?(?:[-–^*]|\*\*)|[A-Z\d] -) ?$")
-_IN_SUM_AFTER = re.compile(r" ?(?:[*+×x^–-]|\*\*|<<) ?\d|\+?\) ?[*+]")
+_IN_SUM_AFTER = re.compile(r" ?(?:[*+×x^–-]|\*\*|<<) ?\d|\) ?[*+]|[`*]* (?:\w+er|more|less) than")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)")
 _VALUE_COLUMN = _cues("values?, limits?, codes?, numbers?, status, level", "值 上限")
 _OTHER_COLUMN = _cues(
@@ -79,6 +79,7 @@ _REACH = 300
 class Voices:
     def __init__(self, reading: Reading, source_is_ours: bool) -> None:
         self.outline, self.text, self.source_is_ours = reading.outline, reading.text, source_is_ours
+        self._are_defaults: dict[Block, bool] = {}
 
     def of(self, value: Stated, beside: list[Stated]) -> Voice:
         kind, before = value.sentence.block.kind, self.text[max(0, value.start - 12) : value.start]
@@ -134,7 +135,12 @@ class Voices:
         """Whether it stands in a list, table or block that is introduced as the defaults."""
         if sentence.block.kind not in ("item", "row", "code"):
             return False
-        index = self.outline.index_at(sentence.start)
+        if sentence.block not in self._are_defaults:
+            self._are_defaults[sentence.block] = self._follows_word_of_defaults(sentence)
+        return self._are_defaults[sentence.block]
+
+    def _follows_word_of_defaults(self, sentence: Sentence) -> bool:
+        index = self.outline.index_at(sentence.block.start)
         earlier = reversed(self.outline.sentences[max(0, index - 40) : index])
         lead = next((each for each in earlier if each.block.kind not in (sentence.block.kind, "header_row")), None)
         if lead is None or not (lead.block.kind == "heading" or lead.text.rstrip("*").endswith((":", "："))):
@@ -177,7 +183,9 @@ class Voices:
         start, end = self.clause(value.start)
         lead, before = self.text[first : value.start].rpartition(";")[2], self.text[start : value.start]
         is_ours = not self.source_is_ours and _WE.search(before) is not None
-        cue = [None, *SAYS_DEFAULT.finditer(self.text, start, value.start)][-1]
+        opening = "by default, "
+        is_opened = self.text[max(first, start - len(opening)) : start].lower() == opening
+        cue = [None, *SAYS_DEFAULT.finditer(self.text, start - is_opened * len(opening), value.start)][-1]
         if _DENIES.search(
             self.text, cue.end() if cue and cue[0].endswith(("set", "given", "specified")) else start, value.start
         ):

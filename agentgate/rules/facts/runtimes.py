@@ -30,7 +30,7 @@ _NOT_OF_TODAY = cues(
     "不再 不支持 将 建议 如果",
 )
 _ITSELF = word_set("it which that this library package sdk driver client server project version release note")
-_ADVERBS = word_set("also only now still currently officially itself and but a the of on is at least")
+_ADVERBS = word_set("also only now still currently officially itself and but a the of is at least")
 _CLAUSE_BREAK = re.compile(r"[;；]|\s(?:but|while|whereas)\s")
 
 

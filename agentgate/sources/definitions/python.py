@@ -211,7 +211,7 @@ def _give_call(made: Definition, node: ast.Call) -> None:
     if callee.endswith(("Enum", "Choice")) and first and isinstance(first[0], ast.List | ast.Tuple):
         _add_values(made, first[0].elts)
         made.value = literal(node.args[1]) if len(node.args) > 1 else made.value
-        made.is_open = False
+        made.is_open, made.types = False, ()
         return
     if not made.types and callee:
         made.types = (callee,)
