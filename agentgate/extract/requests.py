@@ -1,10 +1,12 @@
 """Routes, and the HTTP method that a draft gives each, wherever in the sentence or the call it stands."""
 
 import re
+from itertools import islice
 
 from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Marking, Mention, Mentions
 
+_MOST = 30
 _METHOD = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
 ROUTE = r"/(?:[\w:*$%.~=&?/@-]|\{[\w:.*]{1,40}\}|<[\w:-]{1,40}>)*"
 REQUEST = re.compile(rf"(?:(?:{_METHOD})[\s\u00a0\u202f\u3000]+)?({ROUTE})(?: HTTP/[\d.]+)?", re.ASCII)
@@ -60,7 +62,8 @@ def give_methods(text: str, sentence: Sentence, mentions: Mentions, first: int) 
     """A method that stands apart from every path goes to the nearest. A second method makes a second route."""
     routes = [each for each in mentions.found[first:] if each.kind == "route"]
     taken = {each.method_start for each in routes if each.method}
-    for method in _ANY_METHOD.finditer(text, sentence.start, sentence.end) if 0 < len(routes) < 30 else ():
+    methods = _ANY_METHOD.finditer(text, sentence.start, sentence.end)
+    for method in islice(methods, _MOST) if 0 < len(routes) < _MOST else ():
         if method.start() in taken or _DENIES.search(text, max(sentence.start, method.start() - 30), method.start()):
             continue
         route = min(routes, key=lambda each: max(each.start - method.end(), method.start() - each.end))

@@ -1,11 +1,13 @@
 """Mentions in a command line: the program, its subcommands and flags, and the variables set for it."""
 
 import re
+from itertools import islice
 
 from agentgate.core.outline import Sentence
 from agentgate.core.words import FILLER
 from agentgate.extract.mention import Marking, Mention, Mentions
 
+_MOST_COMMANDS = 20
 _PIECE = re.compile(r"""(?P<comment>(?<!\S)#.*)|"[^"]*"|'[^']*'|[|;&]+|[^\s|;&]+""")
 _WORD = re.compile(r"[a-z][\w:-]*(?<!:)", re.ASCII)
 _FLAG = re.compile(r"--[A-Za-z][\w.-]*")
@@ -57,7 +59,8 @@ def read_command(text: str, start: int, end: int, marking: Marking, mentions: Me
 def read_bare_commands(text: str, sentence: Sentence, mentions: Mentions, first: int) -> None:
     """Command lines in running text, among the mentions from `first` on. Only a known program can open one."""
     for program in sorted(each for each in mentions.programs if each in sentence.text):
-        for found in re.finditer(rf"(?<![\w`./-]){re.escape(program)}(?= )", sentence.text, re.ASCII):
+        named = re.finditer(rf"(?<![\w`./-]){re.escape(program)}(?= )", sentence.text, re.ASCII)
+        for found in islice(named, _MOST_COMMANDS):
             start, others = sentence.start + found.start(), mentions.found[first:]
             words = _BARE_WORDS.match(text, start + len(program), sentence.end)
             if not words or text.count("`", sentence.start, start) % 2:
@@ -69,7 +72,7 @@ def read_bare_commands(text: str, sentence: Sentence, mentions: Mentions, first:
                 command = mentions.add("command", word[0], word.start(), "bare", command)
             end = command.end
             for flag in (each for each in others if each.kind == "flag" and each.marking == "bare"):
-                gap = text[end : flag.start]
+                gap = text[end : flag.start] if flag.start - end < 200 else ""
                 if flag.start > end and _FLAG_AFTER.fullmatch(gap) and FILLER.isdisjoint(gap.split()):
                     flag.parent, end = command, flag.end
             is_run = end > command.end or _RUN_BEFORE.search(text, max(0, start - 10), start) is not None

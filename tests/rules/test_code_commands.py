@@ -45,6 +45,7 @@ COMMANDER = {
     "package.json": '{"bin": {"site": "cli.js"}}',
     "cli.js": """
         program.option('--verbose')
+        program.parse(process.argv.includes('--port'))
         program.command('serve [dir]')
           .option('-p --port <n>')
           .action(serve)

@@ -65,7 +65,7 @@ class Commands:
         lead = reading.text[max(sentence.start, flag.start - 200) : flag.start]
         said = re.findall(r"[\w-]+", lead)
         program = [word for word in said if word in TOOLS or word in self.programs.names][-1:]
-        named = self._named(reading.in_sentence(flag.start), reading)
+        named = self._named(reading.around(flag, 0), reading)
         given = [
             words for at, words in named.items() if at.start > last.end and _GIVEN_TO.fullmatch(reading.gap(last, at))
         ]

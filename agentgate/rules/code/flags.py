@@ -147,7 +147,7 @@ class Flags:
             return "own" if any(each in commands for each in holders) else "other"
         shared = self._shared_as(spot)
         is_global = any(each.group in shared and each.path == spot.path for each in commands)
-        if is_global or any(_names(each.text, shared) for each in commands):
+        if (is_global and self._is_declaring(spot)) or any(_names(each.text, shared) for each in commands):
             return "own"
         text, receiver = self.library.read(spot.path), _RECEIVER.search(self.index.before(spot, 200))
         if (receiver and f"{receiver[1]}.add_subparsers" in text) or "PersistentFlags" in self.index.before(spot, 40):

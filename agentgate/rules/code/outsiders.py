@@ -10,7 +10,7 @@ from agentgate.rules.code.likeness import folded
 _PRODUCT = r"(?P<product>[A-Z][A-Za-z0-9]+|[a-z]+(?:-[a-z]+)*)"
 _OWNER_BEFORE = re.compile(
     rf"(?:(?<![\w`.-]){_PRODUCT}(?:['’]s|,? whose| ?的| (?:has|calls (?:it|this))\b)"
-    r"|\b(?:[Ii]n|[Ww]ith|[Oo]n) (?P<place>\w+)(?:,| set))"
+    r"|\b(?:[Ii]n|With|On) (?P<place>[A-Za-z]+)(?:,| set))"
     r"[^.;；。|]{0,45}$",
     re.ASCII,
 )
@@ -31,7 +31,7 @@ def is_anothers(judge: Judge, mention: Mention) -> bool:
     if before and before.start() == sentence.start and judge.index.is_small and (before["product"] or "").istitle():
         before = None  # as likely a part of the project as another product
     products = [before and (before["product"] or before["place"]), after and after["product"]]
-    is_subclass = _SUBCLASS.match(text, end, sentence.end) is not None and not judge.index.is_small
+    is_subclass = _SUBCLASS.match(text, mention.end, sentence.end) is not None and not judge.index.is_small
     return is_subclass or any(_is_other_product(judge, each) for each in products if each)
 
 

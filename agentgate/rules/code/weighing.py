@@ -66,7 +66,9 @@ def _asserted(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     is_hedged = reading.is_hedged(mention, source_is_ours=is_small) and (
         mention.is_plain or not _is_among_real(judge, mention)
     )
-    is_hedged = is_hedged or (strangers > 1 and not is_small and not _is_tied(finding)) or is_anothers(judge, mention)
+    is_hedged = is_hedged or (strangers > 1 and not is_small and not _is_tied(finding))
+    if is_anothers(judge, mention) and not _is_tied(finding) and finding.reason != "wrong_spelling":
+        return replace(finding, answer="open", actual=None)
     if finding.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
         finding = respelt_event(judge.table, mention.text) or finding
     if finding.reason == "only_consumed" and judge.index.is_small and reading.says_emitted(mention):
@@ -126,7 +128,7 @@ def _is_offered_as_feature(judge: Judge, mention: Mention, finding: Finding) -> 
     if mention.text.isupper() or ("." in mention.text and finding.reason != "not_a_member"):
         return False
     reading = judge.reading
-    near = [each for each in reading.around(mention, 1) if each.kind != "word" and not each.is_plain]
+    near = [each for each in reading.around(mention) if each.kind != "word" and not each.is_plain]
     real = [each for each in near if judge.finding(each).answer == "found"]
     if not real or 4 * len(real) < len(near):
         return False
