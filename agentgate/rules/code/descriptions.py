@@ -63,6 +63,7 @@ class Descriptions:
     def __init__(self, library: Library) -> None:
         self.settings = library.derived(Settings)
         self.table, self.index = self.settings.table, self.settings.index
+        self._has_go = any(path.endswith(".go") for path in self.index.paths["code"])  # where constants are `LikeThis`
 
     def of(
         self,
@@ -106,11 +107,9 @@ class Descriptions:
         stems = dict.fromkeys(word[:4] for word in [*words, *implied])
         counts = Counter(name for stem in stems for name in self.index.words_containing(stem))
         spelt = {name for name, count in counts.items() if count > 1 and len(parts(name)) > 1}
-        forms = (
-            form
-            for word in [*words, *implied]
-            for form in (word, f"max_{word}", f"max{word.title()}", f"default_{word}")
-        )
+        spelt = {name for name in spelt if name.isupper() or not name[0].isupper() or self._has_go}
+        nouns = [word for word in [*words, *implied] if len(word) > 3]
+        forms = (form for word in nouns for form in (word, f"max_{word}", f"max{word.title()}", f"default_{word}"))
         return spelt.union(filter(counts.get, forms), *(self._constants.get(word[:4], ()) for word in said))
 
     @cached_property

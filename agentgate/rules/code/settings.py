@@ -19,7 +19,8 @@ _HOLDS_VALUE: tuple[Kind, ...] = ("attribute", "parameter", "local", "flag", "me
 _MOST_FILES = 8
 _NO_SETTINGS = (".d.ts", "package.json", "tsconfig.json")
 _GIVES_VALUE = (
-    r"""\b["']?[^\n=]{0,60}(?:[=:?]|\|\|)\s*(?:\{\s*default|(?:[\w.]+\(\s*(?:default\w*=|\[)?)*"""
+    r"""["']?(?::[^\n=]{1,60}=| *[=:])(?:[^\n]{0,60}(?:\?|\|\|| or| else| :)(?= ))?"""
+    r"""\s*(?:\{\s*default|(?:[\w.]+\(\s*(?:default\w*=|\[)?)*"""
     r"""(?:[-\d"']|[Tt]rue|[Ff]alse|[A-Z_]{4}|[\w.]*(?i:default)|(?:days|hours|minutes|seconds)=))"""
 )
 _HOLDS_DEFAULTS = re.compile(r"default|config|setting|opt(?:ion)?s|const|assign|extend|merge", re.IGNORECASE)
