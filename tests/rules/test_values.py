@@ -104,6 +104,7 @@ def said(draft, quote, rule=code_claims, library=LIBRARY):
         ("`shelf_limit` is 12 and `fan_speed` is {}.", "12000", "900"),
         ("We will raise `shelf_limit` from its default of {} to 40.", "10", "12"),
         ("# Plan\n\n## Proposed changes\n\n`shelf_limit` defaults to {}.", "10", "12"),
+        ("# Plan\n\n## Proposed\n\nOut of the box it is slow. `shelf_limit` is {}.", "10", "12"),
         ("# Migration plan\n\nToday `shelf_limit` is {}.", "10", "12"),
         ("keep_warm is {} by default.", "false", "true"),
         ('`Oven` has a `glaze`, which is "{}" unless you say otherwise.', "gloss", "matte"),
@@ -148,6 +149,10 @@ def test_a_value_in_words(draft, wrong, right):
         ("Start it with --fan {}.", "900 600"),
         ("The burner is {} unless allow_reheat is set.", "on off"),
         ("The wait is {} seconds shorter than `idle_timeout`.", "30 15"),
+        ("With `shelf_limit` at {}, it is quicker.", "40"),
+        ("A `shelf_limit` of {} works well.", "12 40"),
+        ("Axios's `shelf_limit` defaults to {}.", "12 40"),
+        ("`shelf_limit` 为 {} 时更快。", "12 40"),
         ("`extraDelay` defaults to {}.", "5"),
         ("`sampleWindow` defaults to {}.", "9000"),
         ("| Setting | Default | Production |\n|-|-|-|\n| shelf_limit | - | {} |", "12 10"),
@@ -161,6 +166,26 @@ def test_a_value_of_something_else_is_left_open(draft, values, is_small):
         assert not [each for each in rulings if each.reason in ("value_agrees", "value_differs")], text
 
 
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "Set `shelf_limit` to 40 (the default is 12).",
+        "Set `shelf_limit` to 40 (default 12).",
+        "Set `shelf_limit` to 40, the default is 12.",
+        "Raise `shelf_limit` (default 12) to 40.",
+        "`shelf_limit` defaults to 12. In the staging environment `shelf_limit` is 40.",
+        "把 shelf_limit 设为 40（默认12）。",
+        "```\nshelf_limit = 40  # the default is 12\n```\n\nSo `shelf_limit` is 40.",
+        "## Our cluster\n\n| Name | Value |\n|-|-|\n| shelf_limit | 40 |\n\n## Library\n\n`shelf_limit` is 12.",
+    ],
+)
+def test_a_chosen_value_beside_the_default(draft):
+    rulings = code_claims(Case(outline(draft), LIBRARY))
+    assert [draft[each.start : each.end] for each in rulings if each.reason.startswith("value_a")] == ["12"]
+    assert said(draft.replace("12", "10"), "10")[0] == "FAIL"
+    assert all(each.verdict != "FAIL" for each in code_claims(Case(outline(draft), LIBRARY)))
+
+
 def test_an_acronym_is_no_slip_for_an_enum_value():
     small = Library([Documents({"oven.py": textwrap.dedent(FILES["kiln/oven.py"])})])
     for draft in ("The export format is JSON Schema.", "The export format is JSON.", "We check it with JSON Schema."):
@@ -170,7 +195,11 @@ def test_an_acronym_is_no_slip_for_an_enum_value():
 
 @pytest.mark.parametrize(
     ("draft", "wrong"),
-    [("`Oven.cooling` is `slow` or `{}`.", "fast"), ("`--draught` takes `up`, `down` or `{}`.", "side")],
+    [
+        ("`Oven.cooling` is `slow` or `{}`.", "fast"),
+        ("`--draught` takes `up`, `down` or `{}`.", "side"),
+        ("Use Oven.cooling: '{}' there.", "matte"),
+    ],
 )
 def test_choices_are_closed(draft, wrong):
     assert said(draft.format(wrong), wrong)[0] == "FAIL"

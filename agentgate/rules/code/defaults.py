@@ -15,7 +15,7 @@ from agentgate.rules.code.likeness import folded, parts
 from agentgate.rules.code.numbers import Number, in_unit, numbers_in
 from agentgate.rules.code.rulings import ruling
 from agentgate.rules.code.said_of import Subject, Subjects
-from agentgate.rules.code.settings import Setting, in_days
+from agentgate.rules.code.settings import Setting, digits, in_days
 from agentgate.rules.code.stated_words import Word, stated_words
 from agentgate.rules.code.voice import DEFAULT_FOLLOWS, DEFAULT_IS, Stated, Voice, Voices
 from agentgate.rules.rule import Case, Ruling
@@ -23,6 +23,7 @@ from agentgate.rules.rule import Case, Ruling
 _MOST_VALUES = 12
 _NO_VALUES = ("None", "null", "undefined", "nil", "none", "empty", "unset", "required")
 _COUNTS = frozenset({"retries", "attempts", "tries", "count", "port", "workers", "threads", "connections"})
+_IS_A_USE = re.compile(r"(?:` to|\bor|least|(?:`|_[A-Za-z]+) at) [`*]*$|[a-z]: $")
 _NOT_DEFINED = Finding(
     "open",
     "value_not_defined",
@@ -81,7 +82,8 @@ class Defaults:
                 )
                 yield number, found or (_NOT_DEFINED if is_claim else None)
         for word in words:
-            if self.voices.of(word, beside) == "default":
+            voice = self.voices.of(word, beside)
+            if voice == "default" or (voice == "fact" and word.switch is not None and self.voices.opens_cell(word)):
                 yield word, self._of_word(word, beside)
 
     def _is_beside_a_name(self, number: Number) -> bool:
@@ -106,7 +108,7 @@ class Defaults:
         subject = self.subjects.named(number, beside, is_default, is_wanted)
         subject = subject or self.subjects.described(number, lambda name: suits(name, stated, is_count), is_wanted)
         if subject is None:
-            given = None if self.is_small else descriptions.given_to_words(stated, self.subjects.phrase(number))
+            given = None if self.is_small else descriptions.given_to_words(stated, self.subjects.ties.phrase(number))
             return _agrees(given) if given else None
         settings = self.subjects.settings
         likely = [each for each in map(settings.with_unit, subject.likely) if each.meanings(stated)]
@@ -118,7 +120,7 @@ class Defaults:
         if any(each.agrees_with(stated) for each in others) or any(_has_digits(each, stated) for each in likely):
             return None
         is_described = subject.tie in ("owned", "described") and not self.is_small
-        if is_described and descriptions.given_to_words(stated, self.subjects.phrase(number)):
+        if is_described and descriptions.given_to_words(stated, self.subjects.ties.phrase(number)):
             return None
         numbers = [each for each in beside if isinstance(each, Number) and subject.tie != "firm"]
         if is_described and any(each is not number and each.quantity.value == stated.value for each in numbers):
@@ -140,20 +142,21 @@ class Defaults:
             return False
         if is_default:
             return True
-        before = self.text[max(0, number.start - 12) : number.start].rstrip("`* ")
-        if before.endswith(("` to", " or", "least")) or re.search(
-            r"[a-z]: $", self.text[number.start - 3 : number.start]
-        ):
-            return False  # as a setting is written, or one of several
-        if before.endswith("than") and not (
-            subject.tie == "firm" or {"max", "min", "limit"} & set(parts(subject.name))
-        ):
+        before = self.text[max(0, number.start - 12) : number.start]
+        if _IS_A_USE.search(before) or self._is_set_so(subject.name, number):
             return False
-        return (
-            self.is_small
-            or subject.tie == "firm"
-            or (subject.tie == "owned" or (subject.tie == "loose" and number.is_measure))
-        )
+        is_bound = subject.tie == "firm" or {"max", "min", "limit"} & set(parts(subject.name))
+        if before.rstrip("`* ").endswith("than") and not is_bound:
+            return False
+        if subject.tie == "loose":
+            return self.is_small or number.is_measure or _counts_something(number, self.text)
+        return self.is_small or subject.tie != "described"
+
+    def _is_set_so(self, name: str, number: Number) -> bool:
+        """Whether the draft itself gives the name this value somewhere else."""
+        values = "|".join(map(re.escape, digits(number.quantity)))
+        uses = re.finditer(rf"""{re.escape(name)}["'`]?(?: ?[=:] ?| to `?| )(?:{values})(?!\d)""", self.text)
+        return any(not each.start() <= number.start < each.end() for each in uses)
 
     def _of_word(self, word: Word, beside: list[Stated]) -> Finding | None:
         """A default that is a word, as in "`mode` defaults to `fast`". None for a word that may be no value."""
@@ -167,7 +170,7 @@ class Defaults:
         unsure = _NOT_DEFINED if is_value and word.text not in _NO_VALUES else None
         subject = self.subjects.named(word, beside, True, is_wanted)
         if subject is None and word.switch is None and (is_value or self._may_be_value(word)):
-            head = self.subjects.head_of(word)
+            head = self.subjects.ties.head_of(word)
             subject = self.subjects.described(word, lambda name: parts(name)[-1] == head, is_wanted)
         if subject is None or not subject.likely:
             return unsure
@@ -250,10 +253,10 @@ def _agrees(place: Place) -> Finding:
 
 def _differs(subject: Subject, settings: list[Setting], number: Number, text: str) -> Finding:
     stated = in_days(number.quantity)
-    digits = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
+    written = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
     unit = text[number.digits_end : number.end]
     is_scaled = re.match(r"[kKMB万亿]\b|[ -](?:hundred|thousand|million|\w+ )", unit) or stated is not number.quantity
-    actual = digits.pop() if len(digits) == 1 and not is_scaled else None
+    actual = written.pop() if len(written) == 1 and not is_scaled else None
     why = f"{_title(subject)} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
     places = tuple(each.place for each in settings)
     return Finding("wrong", "value_differs", places, actual and actual + unit, why, "other")

@@ -154,6 +154,16 @@ class Descriptions:
             agents += [words[0], *(word for before, word in pairwise(words) if before in ("in", "the", "on"))]
         return any(self._is_unknown(word) for word in agents)
 
+    def names_another(self, lead: str, place: Definition) -> bool:
+        """Whether what leads up to a setting's name makes it another product's: "in axios the default", "Axios's"."""
+        owner = re.search(
+            r"(?:^\W*[Ii]n ([A-Za-z]+),? |\b([A-Za-z]+)['’]s? )(?:the |its )?(?:own |default )?[`*]*$", lead
+        )
+        word = (owner[1] or owner[2]).lower() if owner else ""
+        if not word or word in FILLER or self._is_the_source(word):
+            return False
+        return word not in f"{place.path} {self.table.library.read(place.path)}".lower()
+
     def _is_the_source(self, word: str) -> bool:
         return word.lower() in _ANY_OWNER or word.lower() in self._own_words
 

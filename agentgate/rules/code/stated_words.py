@@ -18,7 +18,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LEADS_TO_VALUE = re.compile(
-    r"(?:\b(?:is|are|to|of|as|value)|(?:[(,#]|//) ?[Dd]efault|[:=：(|–—]| -|为|是|默认值?|使用)[\s*]*$", re.ASCII
+    r"(?:\b(?:is|are|to|of|as|value|under)|(?:[(,#]|//) ?[Dd]efault|[:=：(|–—#]|//| -|为|是|默认值?|使用)[\s*]*$",
+    re.ASCII,
 )
 _ENDS_VALUE = re.compile(r"[*\s]*(?:[.,;)|(#/–—]|[^\x00-\x7f]|$|(?:and|but|so|which|unless|by|out|if|when)\b)")
 
@@ -48,7 +49,9 @@ def stated_words(sentence: Sentence, numbers: list[Number]) -> Iterator[Word]:
         word = Word(match[group], sentence.start + match.start(group), sentence, group in ("ticked", "quoted"))
         if any(each.start < word.end and word.start < each.quantity.end + sentence.start for each in numbers):
             continue
-        is_led = _LEADS_TO_VALUE.search(text, max(0, match.start() - 16), match.start())
+        is_led = _LEADS_TO_VALUE.search(text, max(0, match.start() - 16), match.start()) or (
+            group == "quoted" and text.endswith("the default ", 0, match.start())
+        )
         rest = text[match.end() : match.end() + 40].lstrip("* ")
         if word.is_marked:
             if is_led or DEFAULT_FOLLOWS.match(rest):

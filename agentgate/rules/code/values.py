@@ -98,7 +98,7 @@ class Values:
         first = self.reading.inline_list(mention)[0]
         for other in self.reading.around(mention):
             if other.kind == "name" and other not in mention.peers:
-                is_tied = other.start < first.start and bool(_TAKES_VALUE.fullmatch(self.reading.gap(other, first)))
+                is_tied = other.start < first.start and bool(_TAKES_VALUE.fullmatch(self._gap(other, first)))
                 if is_tied or (not other.is_plain and (mention.kind != "word" or mention.text.isupper())):
                     scope = self._of(other)
                     yield scope, is_tied or self._has_company(mention, scope)
@@ -113,11 +113,12 @@ class Values:
         """Whether the draft says that some name has this value."""
         first = self.reading.inline_list(mention)[0]
         earlier = (each for each in self.reading.around(mention, 0) if each.kind == "name" and each.start < first.start)
-        gaps = (self.reading.gap(each, first) for each in earlier if each not in mention.peers)
-        return any(
-            gap not in ("", "(", "|", ":", "of", "to", "takes", "accepts") and _TAKES_VALUE.fullmatch(gap)
-            for gap in gaps
-        )
+        gaps = (self._gap(each, first) for each in earlier if each not in mention.peers)
+        loose = ("", "(", "|", "of", "takes", "accepts", *(() if mention.marking == "quoted" else (":", "to")))
+        return any(gap not in loose and _TAKES_VALUE.fullmatch(gap) for gap in gaps)
+
+    def _gap(self, name: Mention, value: Mention) -> str:
+        return self.reading.gap(name, value).rstrip("'‘ ")
 
     def _has_company(self, mention: Mention, scope: Scope) -> bool:
         """Whether the rest of the sentence's marked words, two at least, are values of the enum."""

@@ -29,7 +29,8 @@ def _cues(spaced: str, unspaced: str) -> re.Pattern[str]:
 
 SAYS_DEFAULT = _cues(
     r"default(?:s|ing)?, out.of.the.box, built-in, stock, falls? back to, starts? (?:out|off) (?:as|at)"
-    r", défaut, defecto, (?:if|when|left) (?:unset|omitted|unspecified|not (?:set|given|specified))",
+    r", shipped value, comes as, left alone, défaut, defecto"
+    r", (?:if|when|left) (?:unset|omitted|unspecified|not (?:set|given|specified))",
     "默认 缺省 デフォルト",
 )
 DEFAULT_IS = re.compile(r"""(?:[Dd]efaults?(?: value)?(?: is| to| of)?|默认(?:值?[为是]?|使用))[:：]?[\s`*"'“]*$""")
@@ -41,30 +42,37 @@ DEFAULT_FOLLOWS = re.compile(
 _CHANGES = r"""set, setting, rais(?:e|ed|ing), increas(?:e|ed|ing), lower(?:ed|ing)?(?! than), reduc(?:e|ed|ing)
     bump\w*, chang(?:e|ed|ing), overrid(?:e|den|ing), pass, passing, try, tune, configured?, drop
     make, switch, give(?! up)"""
-_CHANGES_IT = _cues(_CHANGES, "设置为 设为 设成 改为 改成 调[到整大小高低为成] 提高 降低")
+_CHANGES_IT = _cues(_CHANGES, "把 设置为 设为 设成 改为 改成 调[到整大小高低为成] 提高 降低")
 _ADVISES = _cues(
     r"""recommend\w*, suggest\w*, e\.g, example, should, would, \w+['’]d, could, might, propos\w+, target, want
     consider, suppose, say, typical\w*, usually, measured, ^\W*(?:use|keep|start|run|add|pick|choose|leave)""",
     "建议 推荐 例如 比如 假设 计划",
 )
 _SUPPOSES = _cues(
-    r"you, your, if, when, once, from(?=\W*$), between, new, custom, with an?(?=\W+\S+ of), about, around, roughly"
-    r", (?:such as|like)(?=\W*$)",
+    r"""you, your, if, when, once, from(?=\W*$), between, new, custom, about, around, roughly, (?:such as|like)(?=\W*$)
+    ^(?:with|at)(?!\W+(?:most|least|an? (?:warning|maximum|limit|cap)))(?=.*[_`]), ^an?(?:\W+\S+){1,3} of(?=\W*$)""",
     "如果 当 若 约",
 )
-_WE = _cues("we, our, ours, my, in (?:production|prod|staging)", "我们 生产环境 线上")
+_WE = _cues("we, our, ours, my, (?-i:I)", "我们")
+_DEPLOYED = _cues(
+    r"""production, prod, staging, (?-i:CI), your, as (?:deployed|configured)
+    (?:in|on|for) (?:the|this|that) (?:\w+ )?(?:environment|deployment|project)""",
+    "生产 线上 测试环境 本项目",
+)
 _NOT_TODAYS = _cues(
     r"""used to, was, were, previous\w*, formerly, old(?:er)?, earlier, will, would, should, could
     new default, proposed""",
     "以前 原来 旧版 之前 将[改变]",
 )
+_TODAY = _cues("by default, out of the box", "默认情况下")
 _DENIES = re.compile(
     r"(?:\b(?:not|never|cannot|no longer|instead of|rather than)|n['’]t)\b"
     r"(?:\W+(?!than|exceed|beyond|above|below)\w+){0,4}\W*$"
     r"|(?:不是|不会|并非|不再|而非)[^，。]{0,8}$"
 )
 _CLAUSE_END = re.compile(
-    r"[;；，]|, (?:and |but |so )?|—| -- |\s(?:and|but|so|while|whereas|since|because|although|though|then)\s"
+    r"[;；，]|, (?:(?:and|but|so|while|whereas) )?|—| -- "
+    r"|\s(?:and|but|so|while|whereas|since|because|although|though|then)\s"
 )
 _IN_SUM_BEFORE = re.compile(r"(?:[\w)] (?:[*+×x/<>]|[<>]=)|\d ?(?:[-–^*]|\*\*)|[A-Z\d] -) ?$")
 _IN_SUM_AFTER = re.compile(r" ?(?:[*+×x^–-]|\*\*|<<) ?\d|\) ?[*+]|[`*]* (?:\w+er|more|less) than")
@@ -74,6 +82,12 @@ _OTHER_COLUMN = _cues(
     r"new, after, planned, prod\w*, staging, dev, min\w*, max\w*, range, old, before, v?\d[\w.]*", "新 旧 范围"
 )
 _REACH = 300
+
+
+def _section(sentence: Sentence) -> str:
+    """Its heading, unless that is a title, which says little of any one value."""
+    headings = sentence.block.headings[: -1 if sentence.block.kind == "row" else None]
+    return headings[-1] if len(headings) > 1 or (headings and headings[0].startswith("Our ")) else ""
 
 
 class Voices:
@@ -129,7 +143,7 @@ class Voices:
     def may_give_default(self, sentence: Sentence) -> bool:
         header = sentence.block.headings[-1] if sentence.block.kind == "row" else ""
         is_said = SAYS_DEFAULT.search(f"{header} {sentence.text}") or "unless" in sentence.text
-        return bool(is_said) or self._lists_defaults(sentence)
+        return bool(is_said) or self._lists_defaults(sentence) or self.has_value_column(sentence)
 
     def _lists_defaults(self, sentence: Sentence) -> bool:
         """Whether it stands in a list, table or block that is introduced as the defaults."""
@@ -145,7 +159,7 @@ class Voices:
         lead = next((each for each in earlier if each.block.kind not in (sentence.block.kind, "header_row")), None)
         if lead is None or not (lead.block.kind == "heading" or lead.text.rstrip("*").endswith((":", "："))):
             return False
-        is_own = any(each.search(lead.text) for each in (_CHANGES_IT, _ADVISES, _WE, _NOT_TODAYS))
+        is_own = any(each.search(lead.text) for each in (_CHANGES_IT, _ADVISES, _WE, _DEPLOYED, _NOT_TODAYS))
         return (
             not is_own
             and re.search(r"\bdefaults\b|default (?:value|setting|config)|默认", lead.text.lower()) is not None
@@ -164,7 +178,7 @@ class Voices:
     def _in_cell(self, value: Stated, beside: list[Stated]) -> Voice | None:
         """None where the cell is to be read as prose."""
         title, (start, end) = self.column_title(value), self.bounds(value.start)
-        is_own = any(each.search(title) for each in (_CHANGES_IT, _ADVISES, _OTHER_COLUMN, _WE))
+        is_own = any(each.search(title) for each in (_CHANGES_IT, _ADVISES, _OTHER_COLUMN, _WE, _DEPLOYED))
         if SAYS_DEFAULT.search(title) and not is_own:
             return "other" if any(start <= each.start < value.start for each in beside) else "default"
         if SAYS_DEFAULT.search(self.text, start, end):
@@ -176,42 +190,74 @@ class Voices:
         if self._lists_defaults(value.sentence):
             return "default"
         is_alone = len(self.text[value.end : end].split()) < 3
-        return "fact" if is_alone and (self.source_is_ours or _VALUE_COLUMN.search(title)) else "other"
+        is_value = self.source_is_ours or self.has_value_column(value.sentence, title)
+        return "fact" if is_alone and is_value else "other"
+
+    def has_value_column(self, row: Sentence, title: str = "") -> bool:
+        if row.block.kind != "row" or not _VALUE_COLUMN.search(title or row.block.headings[-1]):
+            return False
+        return not self._is_deployment(_section(row))
+
+    def _is_deployment(self, words: str) -> bool:
+        """Whether they speak of the writer's own settings, where the source is a library."""
+        return not self.source_is_ours and bool(_WE.search(words) or _DEPLOYED.search(words))
 
     def _in_prose(self, value: Stated, beside: list[Stated]) -> Voice:
-        first, last = self.bounds(value.start)
-        start, end = self.clause(value.start)
+        first, (start, end) = self.bounds(value.start)[0], self.clause(value.start)
         lead, before = self.text[first : value.start].rpartition(";")[2], self.text[start : value.start]
-        is_ours = not self.source_is_ours and _WE.search(before) is not None
-        opening = "by default, "
-        is_opened = self.text[max(first, start - len(opening)) : start].lower() == opening
-        cue = [None, *SAYS_DEFAULT.finditer(self.text, start - is_opened * len(opening), value.start)][-1]
-        if _DENIES.search(
-            self.text, cue.end() if cue and cue[0].endswith(("set", "given", "specified")) else start, value.start
-        ):
+        cue = self._cue_before(value, first, start)
+        is_noun = cue and re.search(r"(?:the|its) $|(?:set|given|specified)$", self.text[start : cue.start()] or cue[0])
+        if _DENIES.search(self.text, cue.end() if cue and is_noun else start, value.start):
             return "other"
         if cue and not any(cue.end() <= each.start < value.start for each in beside):
             return "default" if self._is_the_default(value, start, cue) else "other"
-        following = min([last, *(each.start for each in beside if each.start > value.start)])
-        later = DEFAULT_FOLLOWS.search(self.text, value.end, following)
-        if later and later.start() <= end and not _NOT_TODAYS.search(before):
-            is_choice = is_ours or (later[0] == "unless" and (_ADVISES.search(lead) or _CHANGES_IT.search(before)))
-            if not is_choice and not (later[0].startswith(",") and later.start() > value.end + 20):
+        if (later := self._cue_after(value, beside)) and not _NOT_TODAYS.search(before):
+            is_choice = later == "unless" and (_ADVISES.search(lead) or _CHANGES_IT.search(before))
+            if not is_choice and (self.source_is_ours or not _WE.search(before)):
                 return "default"
-        if any(each.search(lead) for each in (_CHANGES_IT, _ADVISES)):
+        if _CHANGES_IT.search(lead) or _ADVISES.search(lead) or _ADVISES.search(self.text, value.end, end):
             return "other"
-        if _SUPPOSES.search(before) or _NOT_TODAYS.search(before) or _ADVISES.search(self.text, value.end, end):
+        if (
+            _SUPPOSES.search(before)
+            or _NOT_TODAYS.search(before)
+            or self.text[value.end : end].lstrip("`* ")[:1] == "时"
+        ):
             return "other"
-        if not self.source_is_ours and _WE.search(lead):  # the writer's own setting, where the source is a library
-            return "other"
-        is_first = value.sentence.start == value.sentence.block.start and not any(
-            each.start < value.start for each in beside
+        is_first = value.sentence.start == value.sentence.block.start and all(
+            each.start >= value.start for each in beside
         )
         if SAYS_DEFAULT.search(self.text, first, min(first + 16, value.start)) or (
             is_first and self._lists_defaults(value.sentence)
         ):
-            return "default" if not (cue and before.rstrip(" `*").endswith(" to")) else "other"
-        return "other" if is_hedged(value.sentence, value.sentence.start) or cue else "fact"
+            is_target = cue and before.rstrip(" `*").endswith(" to")
+            return "other" if is_target or self._is_deployment(lead) else "default"
+        opening = self.text[value.sentence.block.start : min(value.sentence.block.start + 16, first)]
+        if not cue and not self._is_deployment(lead) and _TODAY.search(opening + lead):
+            return "fact"  # even under a heading that proposes
+        around = f"{_section(value.sentence)} {lead} {self.text[value.end : end]}"
+        return (
+            "other" if cue or self._is_deployment(around) or is_hedged(value.sentence, value.sentence.start) else "fact"
+        )
+
+    def _cue_before(self, value: Stated, first: int, start: int) -> re.Match[str] | None:
+        """The last word for a default in its clause, unless that stands in an aside that has closed."""
+        opening = "by default, "
+        is_opened = self.text[max(first, start - len(opening)) : start].lower() == opening
+        cue = [None, *SAYS_DEFAULT.finditer(self.text, start - is_opened * len(opening), value.start)][-1]
+        return None if cue is None or re.match(r"[^(（]*[)）]", self.text[cue.end() : value.start]) else cue
+
+    def _cue_after(self, value: Stated, beside: list[Stated]) -> str:
+        """As in "30 by default" and "30 (the default)", but not "60 (the default is 30)"."""
+        last, end = self.bounds(value.start)[1], self.clause(value.start)[1]
+        following = min([last, *(each.start for each in beside if each.start > value.start)])
+        later = DEFAULT_FOLLOWS.search(self.text, value.end, following)
+        if later is None or later.start() > (min(end, value.end + 20) if later[0][0] == "," else end):
+            return ""
+        rest = self.text[later.end() : following]
+        is_of_next = (
+            later[0][0] in "(（," and (following < last or " is " in rest) and not re.search("[)）;，]|, ", rest)
+        )
+        return "" if is_of_next or rest.startswith(" is ") else later[0]
 
     def _is_the_default(self, value: Stated, start: int, cue: re.Match[str]) -> bool:
         """As against "set the default to 5", "our default is 5" and "it used to default to 5"."""

@@ -22,7 +22,7 @@ _OR_LATER = re.compile(
     r"(?:\.x)?[`*]*(?:\+|,? \(?(?:or|and) (?:later|newer|above|higher|up|greater)| onwards?"
     r"|\s?版?本?[及或]?(?:以上|更[高新]))"
 )
-_REQUIRES = cues(r"requir\w+, needs?, at least, minimum", "需要 要求 至少 最低")
+_REQUIRES = cues(r"requir\w+, needs?, wants?, at least, minimum", "需要 要求 至少 最低")
 _SUPPORTS = cues("supports?, (?:runs|works) (?:on|with), compatible with", "支持")
 _NOT_OF_TODAY = cues(
     r"not, never, no longer, \w+n['’]t, dropp?\w*, will, would, if, used to, previous\w*, was, were, required"

@@ -203,7 +203,7 @@ def _give_call(made: Definition, node: ast.Call) -> None:
     # Declarations of settings, in most libraries, take the default first or by that name.
     is_lookup = callee.endswith((".get", "getenv", ".pop"))
     first = node.args[is_lookup : is_lookup + 1]
-    is_field = callee.rpartition(".")[2][:1].isupper() or callee in ("int", "float", "field", "frozenset")
+    is_field = callee.rpartition(".")[2].lstrip("_")[:1].isupper() or callee in ("int", "float", "field", "frozenset")
     if default := keywords.get("default") or keywords.get("default_value"):
         _give(made, default)
     elif first and not callee.endswith(("Enum", "Choice")) and (is_lookup or (is_field and _may_be_default(first[0]))):
