@@ -62,7 +62,18 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
         pass
     else:
         return _run_beside_this_loop(coroutine)
-    return asyncio.run(coroutine)
+    return asyncio.run(_wakeful(coroutine))
+
+
+async def _wakeful(coroutine: Coroutine[Any, Any, T]) -> T:
+    """A Ctrl-C that comes just as the loop falls asleep, or to another thread, is seen only when it next wakes."""
+    loop = asyncio.get_running_loop()
+
+    def wake() -> None:
+        loop.call_later(_POLL_SECONDS, wake)
+
+    wake()
+    return await coroutine
 
 
 def _run_beside_this_loop(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -148,3 +148,25 @@ def test_ctrl_c_ends_the_process_at_once_and_the_stored_run_resumes(tmp_path, ar
         (report,) = store.runs()
         assert (report.status, report.error.code) == ("error", "cancelled")
         assert Gate(verifier=verifier(Judge()), store=store).resume_sync(report.run_id).body == TRUE
+
+
+TO_A_TOOLS_THREAD = """
+import signal, threading, time
+from agentgate.tools.threads import in_thread, run_blocking
+
+def work():
+    time.sleep(0.05)
+    signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+    time.sleep(30)
+    print("the tool ran to its end")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+run_blocking(in_thread(work))
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGINT")
+def test_ctrl_c_is_seen_whichever_thread_the_system_hands_it_to():
+    command = [sys.executable, "-c", TO_A_TOOLS_THREAD]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGINT, "")
