@@ -13,6 +13,20 @@ class Day(NamedTuple):
     month: int
     day: int | None
 
+    @property
+    def weekday(self) -> str | None:
+        if self.year is None or self.day is None:
+            return None
+        year = self.year - (self.month < 3)  # Sakamoto's method, as the core imports no calendar
+        shift = (0, 3, 2, 5, 0, 3, 5, 1, 4, 6, 2, 4)[(self.month - 1) % 12]
+        return _WEEKDAYS[(year + year // 4 - year // 100 + year // 400 + shift + self.day) % 7]
+
+
+class TimeOfDay(NamedTuple):
+    start: int
+    end: int
+    minutes: int
+
 
 @dataclass(frozen=True, slots=True)
 class WrittenDate:
@@ -32,6 +46,11 @@ class WrittenDate:
         )
 
 
+_WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
+_TIME = re.compile(
+    r"(?<![\d:.+])(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::00)?)?"
+    r"(?: ?(?P<half>[AaPp])\.?[Mm]\b|(?<=:\d\d)(?![\d:]))"
+)
 _MONTH_NAMES = (
     "january jan januar janvier enero",
     "february feb februar février febrero",
@@ -87,6 +106,16 @@ def dates(text: str) -> list[WrittenDate]:
     for date in sorted(candidates, key=lambda date: (date.start, -date.end)):
         if not found or date.start >= found[-1].end:
             found.append(date)
+    return found
+
+
+def times(text: str) -> list[TimeOfDay]:
+    """Each time of day to the minute, on either clock."""
+    found = []
+    for match in _TIME.finditer(text):
+        hour, half = int(match["hour"]), (match["half"] or "").lower()
+        hour = hour % 12 + 12 * (half == "p") if half else hour
+        found.append(TimeOfDay(*match.span(), 60 * hour + int(match["minute"] or 0)))
     return found
 
 

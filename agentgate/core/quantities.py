@@ -61,10 +61,24 @@ _UNIT_TABLE: list[tuple[str, str, tuple[int | str, ...]]] = [
     ("length", "metre meter", (1,)),
     ("length", "km kilometre kilometer", (1000,)),
     ("length", "mile", ("1609.344",)),
+    ("length", "ft foot feet", ("0.3048",)),
+    ("length", "inch inches", ("0.0254",)),
+    ("mass", "µg mcg microgram", ("1e-6",)),
     ("mass", "mg milligram", ("0.001",)),
     ("mass", "g gram", (1,)),
     ("mass", "kg kilogram", (1000,)),
     ("mass", "lb", ("453.59237",)),
+    ("mass", "oz ounce", ("28.349523125",)),
+    ("mass", "tonne", (10**6,)),
+    ("volume", "ml millilitre milliliter", ("0.001",)),
+    ("volume", "litre liter", (1,)),
+    ("volume", "gallon", ("3.785411784", "4.54609")),
+    *(
+        (dimension, prefix + symbol, (1000**power,))
+        for dimension, symbol in (("bit rate", "bps"), ("frequency", "hz"), ("power", "w"), ("energy", "wh"))
+        for power, prefix in enumerate(("", "k", "m", "g"))
+        if prefix + symbol != "w"  # "2w" is as often weeks
+    ),
 ]
 _UNITS = {
     name: Unit(dimension, tuple(map(Decimal, sizes)))
@@ -84,7 +98,9 @@ _NUMBER_WORDS = frozenset(_SMALL) | frozenset(_SCALES) | frozenset(_TIMES)
 
 _TOKEN = re.compile(
     rf"""(?<![^\W{CJK}])(?<!\d\.)
-    (?: (?P<digits> (?:\d{{1,3}}(?:[,_\u202f]\d{{3}})+(?!\d) | \d{{1,40}}) (?:\.\d{{1,40}}|,\d\d?(?![\d,]))? )
+    (?: (?P<digits> (?:\d{{1,3}}(?:[,_\u202f]\d{{3}})+(?!\d)
+                     | \d{{1,3}}(?:\.\d{{3}})+(?=,\d\d(?![\d,.]\d)) | \d{{1,40}})
+                   (?:\.\d{{1,40}}|,\d\d?(?![\d,]))? )
         (?!\.?\d)
       | (?P<word>[A-Za-z]{{3,9}})(?![^\W{CJK}]) )""",
     re.VERBOSE,
@@ -150,7 +166,9 @@ def _read_han(numerals: str) -> Decimal:
 def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, int]:
     digits = match["digits"]
     if not digits.isdigit():
-        digits = re.sub("[,_\u202f]", "", re.sub(r",(?=\d\d?$)", ".", digits))  # the last comma may be a decimal one
+        if re.search(r",\d\d?$", digits):  # a decimal comma, before which any point only groups digits
+            digits = ".".join(digits.replace(".", "").rsplit(",", 1))
+        digits = re.sub("[,_\u202f]", "", digits)
     value, (start, end) = Decimal(digits), match.span()
     if text[start - 1 : start] == "." and "." not in digits and text[max(0, start - 2) : start - 1] in " (=$":
         value = Decimal(f"0.{value:0>{len(match[0])}}")

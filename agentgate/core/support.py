@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agentgate.core.dates import dates
+from agentgate.core.dates import WrittenDate, dates, times
+from agentgate.core.encoded import as_written
 from agentgate.core.quantities import Quantity, is_same_measure, quantities
 from agentgate.core.words import CJK, FILLER, looks_like_code, occurrences, stems
 
@@ -28,6 +29,7 @@ _IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
 _IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
 _NAME_GOES_ON = re.compile(r"-?[0-9A-Za-z_]")
 _PATH_GOES_ON = re.compile(r"[-./]?[0-9A-Za-z_]|/[{:<]")
+_WEEKDAY_BEFORE = re.compile(r"\b([A-Z][a-z]+day),? (?:the )?\Z")
 _DEFINER = r"(?:^[ \t]*|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
 
 
@@ -53,6 +55,7 @@ def unsupported(
     word_test: WordTest | None = None,
 ) -> str | None:
     """Why `evidence`, taken from the files `paths`, does not bear on `quote`; None if it does."""
+    evidence = as_written(evidence, is_csv=any(path.lower().endswith(".csv") for path in paths))
     rest = f"`{quote}`" if is_code and "`" not in quote else quote
     spans = []
     for start, end, is_exact in _literals(rest):
@@ -67,7 +70,11 @@ def unsupported(
         for date in claimed_dates:
             if not any(date.is_given_by(each) for each in given_dates):
                 return f"no quote holds the date {rest[date.start : date.end]!r}"
-        rest = _blanked(rest, [(date.start, date.end) for date in claimed_dates])
+        rest = _blanked(rest, [(_with_weekday(rest, date), date.end) for date in claimed_dates])
+
+    if claimed_times := times(rest):
+        given_times = {each.minutes for each in times(evidence)}
+        rest = _blanked(rest, [(each.start, each.end) for each in claimed_times if each.minutes in given_times])
 
     if claimed := list(quantities(rest)):
         given = list(_numbers_in(evidence))
@@ -80,6 +87,13 @@ def unsupported(
         wording = Wording(rest.replace("\0", " "), evidence, opens_sentence)
         return None if word_test(wording) else "the quotes do not pass this Verifier's word test"
     return _missing_words(rest, evidence, opens_sentence)
+
+
+def _with_weekday(text: str, date: WrittenDate) -> int:
+    """Where a date starts, with the weekday before it if that is the right one."""
+    left = max(0, date.start - 16)
+    weekday = _WEEKDAY_BEFORE.search(text, left, date.start)
+    return weekday.start() if weekday and any(day.weekday == weekday[1] for day in date.readings) else date.start
 
 
 def _blanked(text: str, spans: Sequence[tuple[int, int]]) -> str:

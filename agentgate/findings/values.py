@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
+from agentgate.core.encoded import as_written
 from agentgate.core.findings import Citation
 from agentgate.core.grounding import scalars
 from agentgate.core.quantities import Quantity, quantities, unit_named
@@ -43,7 +44,7 @@ def _flaw(name: str, given: JsonValue, citation: Citation) -> str | None:
     if not citation.text:
         return 'comes from a "no match" or error answer, which is no evidence.'
     # The whole result is searched, or a quote could leave out the name and borrow a neighbour's value.
-    named = list(value.after_its_name(citation.text))
+    named = list(value.after_its_name(citation.text)) or list(value.counted_by_its_name(citation.text))
     if named and not any(map(value.opens, named)):
         return f"is not what the result gives for {name}, which is: {one_line(named[0], 40)}"
     return None if value.stands_in(citation.text) else "is only a part of something else in the result."
@@ -87,6 +88,12 @@ class _Value:
                 if rest := text[label.end() : label.end() + reach].partition("\n")[0].strip():
                     yield rest
 
+    def counted_by_its_name(self, text: str) -> Iterator[str]:
+        """The 2 of "2 failed". In "errors 5 failed 3" the name has a number of its own, and counts nothing."""
+        if (parts := words(self.name)) and not self._is_a_flag and not isinstance(self.value, str):
+            count = rf"(?<![\w.,:=/-])(\d+(?:,\d{{3}})*) {' '.join(map(re.escape, parts))}\b(?! +\d)"
+            yield from re.findall(count, text, re.IGNORECASE)
+
     def opens(self, text: str) -> bool:
         if self._is_a_flag:
             spellings = ("null", "none") if self.value is None else (str(self.value).lower(),)
@@ -120,4 +127,5 @@ class _Value:
 
 def _amounts(text: str) -> Iterator[Quantity]:
     text = _EXPONENT.sub(lambda number: format(Decimal(number[0]), "f"), text)
+    text = as_written(text)
     return quantities(_RUN.sub(lambda run: "~" * len(run[0]) if _NOT_AN_AMOUNT.search(run[0]) else run[0], text))

@@ -1,8 +1,10 @@
 """Guarantee 5: whether quotes bear on a draft's own words."""
 
+import datetime
+
 import pytest
 
-from agentgate.core.dates import dates
+from agentgate.core.dates import Day, dates
 from agentgate.core.quantities import quantities
 from agentgate.core.support import unsupported
 from agentgate.core.words import has_content, looks_like_code, one_line, stems, whole_occurrences, widen, words
@@ -69,6 +71,19 @@ CASES = [
     ("wait 30s", "wait thirty seconds", "wait 3 s"),
     ("retries 3 times and waits 60 s", "retries 3 waits 60", "retries 3 times and waits"),
     ("costs $1,200", "costs 1.2k dollars", "costs €1,200", "costs $1.200"),
+    ("take 5 mg", "take 5000 mcg", "take 5 mcg", "take 5 ml"),
+    ("holds 5 litres", "holds 5000 ml", "holds 5 gallons"),
+    ("runs at 5 Gbps", "runs at 5000 Mbps", "runs at 5 Mbps"),
+    ("kostet 1.299,00 €", "kostet 1299 EUR", "kostet 1,29 EUR"),
+    ("has 250 staff", "has staff Leeds,4,250", "has staff 4,250", 'has staff Leeds,"4,250"'),
+    ("has 4250 staff", 'has staff Leeds,"4,250",1', "has staff Leeds,4,250"),
+    ("sizes 10 and 200", "sizes [10,200]", "sizes (10,200)"),
+    ("ships to Zürich", 'ships "Z\\u00fcrich"', 'ships "M\\u00fcnchen"'),
+    ("closes at 5:30 pm", "closes at 17:30", "closes at 5:30 am", "closes at 17:31"),
+    ("closes at 12 am", "closes at 0:00", "closes at 12:00 pm"),
+    ("shipped at 14:22", "shipped 2026-03-03T14:22:00Z", "shipped 2026-03-03T14:23:00Z"),
+    ("due Tuesday, 3 March 2026", "due 2026-03-03", "due 2026-03-10"),
+    ("due Monday, 3 March 2026", "due Monday 2026-03-03", "due 2026-03-03"),
     ("holds 2 MB", "holds 2097152 bytes", "holds 2 GB"),
     ("is -5", "is minus (-5)", "is 5"),
     ("runs twice", "runs both", "runs a single"),
@@ -101,6 +116,18 @@ def test_evidence_must_hold_what_the_claim_says(case):
     claim, good, *near_misses = case
     assert unsupported(claim, good) is None
     assert [each for each in near_misses if unsupported(claim, each) is None] == []
+
+
+def test_in_a_csv_file_commas_part_cells_unless_semicolons_do():
+    assert unsupported("35", "2024,35", paths=["users.CSV"]) is None
+    assert unsupported("35", "2024,35", paths=["users.md"])
+    assert unsupported("12.5", "2024;12,5", paths=["users.csv"]) is None
+
+
+def test_weekdays_agree_with_the_calendar():
+    days = [datetime.date(1899, 12, 25) + datetime.timedelta(n) for n in range(0, 80_000, 11)]
+    assert all(Day(day.year, day.month, day.day).weekday == day.strftime("%A") for day in days)
+    assert Day(None, 3, 3).weekday is Day(2026, 3, None).weekday is None
 
 
 def test_a_files_path_counts_for_names():

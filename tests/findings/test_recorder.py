@@ -196,3 +196,10 @@ def test_the_function_suits_strict_tool_calling(fields):
 
 def test_a_null_leaves_a_field_out():
     assert attempt("error_rate: 0.07", None, {"error_rate": 0.07, "data_loss": None}).startswith("Recorded")
+
+
+def test_a_count_belongs_to_the_name_that_follows_it():
+    assert "gives for failed, which is: 0" in attempt("0 failed, 10 passed", None, {"failed": 10})
+    assert attempt("2 failed, 10 passed", None, {"failed": 2}).startswith("Recorded")
+    assert attempt("errors 5 failed 3", None, {"failed": 3}).startswith("Recorded")
+    assert attempt("checkout,12,420", None, {"failed": 420}).startswith("Recorded")
