@@ -193,7 +193,7 @@ class Gate:
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
         sources = checked_sources(sources)
-        intake = None if draft is None else take_in(draft, self._crew.policy, self._crew.limits)
+        intake = None if draft is None else take_in(draft, self._crew.policy, self._crew.limits, is_first=True)
         origin: dict[str, Any] = intake.origin if intake else {}
         first: list[Event] = [intake.event] if intake else []
         start = Started(

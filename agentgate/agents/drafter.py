@@ -12,6 +12,7 @@ from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.grounding import scalars
 from agentgate.core.planning import bare
+from agentgate.core.quantities import quantities
 from agentgate.core.records import Claim, Draft
 from agentgate.core.review import Edit, with_edits
 from agentgate.core.spans import Pieces, is_whole
@@ -168,11 +169,17 @@ def _correction(text: str, claim: Claim) -> Edit | None:
     # A model's `actual` is one value, and would wipe out the rest of a quote that says more than that.
     if start == end or _size(text[start:end]) > _size(actual):
         return None
+    if _has_unit(text[start:end]) and not _has_unit(actual):
+        return None  # nothing says that the source's bare number is in the draft's unit
     # "30 days" for the 60 of "60 days" must not say "days" twice.
     gaps = [gap.start() for gap in re.finditer(rf" |(?=[{CJK}])", actual) if gap.start()]
     end += next((len(actual) - at for at in gaps if _stands_at(text, end, actual[at:])), 0)
     start -= next((at + 1 for at in reversed(gaps) if _stands_at(text, start - at - 1, actual[: at + 1])), 0)
     return start, end, actual
+
+
+def _has_unit(text: str) -> bool:
+    return any(each.unit for each in quantities(text))
 
 
 def _stands_at(text: str, start: int, piece: str) -> bool:

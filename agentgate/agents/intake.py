@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.events import Drafted
+from agentgate.core.footer import without_footer
 from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim
 from agentgate.core.spans import Pieces
@@ -36,13 +37,17 @@ def new_run_id() -> str:
     return secrets.token_hex(6)
 
 
-def take_in(given: GivenDraft, policy: "Policy", limits: Limits, *, by_person: bool = False) -> Intake:
+def take_in(
+    given: GivenDraft, policy: "Policy", limits: Limits, *, by_person: bool = False, is_first: bool = False
+) -> Intake:
+    """`is_first` marks the text that a run starts from. It loses an earlier run's footer, as it will get a new one."""
     if isinstance(given, os.PathLike):
         given = read_file(Path(given))
     if not isinstance(given, str | Draft | FileText):
         raise UsageError(f"A draft is a string, a Draft or a Path, not {type(given).__name__}.")
     text = given if isinstance(given, str) else given.text
     _check_size(text, limits)
+    text = without_footer(text) if is_first else text
     claims = given.claims if isinstance(given, Draft) else ()
     _check_log(text, claims, limits)
     masked, redactions = policy.redact(text)

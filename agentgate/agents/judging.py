@@ -16,6 +16,7 @@ from agentgate.core.refutations import Refutations
 from agentgate.core.vetting import Vetter
 from agentgate.core.words import one_line, stems
 from agentgate.rules.builtin import lookup_tools
+from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.documents import Documents
 from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import Library
@@ -80,7 +81,7 @@ class Judging:
 
     async def _hear(self, dockets: Iterable[_Docket], record: Callable[[Sequence[Claim]], None]) -> None:
         state, hear, meter = self.journal.state, self.examiner.hear, self.setting.meter
-        own = OwnWork([one_line(each.draft.text) for each in state.inspections], state.written_texts)
+        own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
         fails = Refutations(
             [claim for each in state.inspections[:-1] for claim in each.claims if claim.verdict == "FAIL"]
         )
@@ -90,7 +91,8 @@ class Judging:
 
         async def hear_batch(batch: Sequence[Claim], docket: _Docket) -> None:
             nonlocal has_failed
-            vetter = Vetter(self.setting.outline, own, docket.library.digest, self.examiner.word_test, fails)
+            ids = {path: name for name, path in docket.library.derived(Catalogue).ids.items()}
+            vetter = Vetter(self.setting.outline, own, docket.library.digest, self.examiner.word_test, fails, ids)
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]
 

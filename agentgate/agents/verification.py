@@ -9,6 +9,7 @@ from agentgate.agents.examiner import Examiner
 from agentgate.agents.intake import GivenDraft, new_run_id, take_in
 from agentgate.agents.judging import Judging
 from agentgate.agents.stretch import stretch
+from agentgate.checks.citing import citations_in, with_markers_blanked
 from agentgate.checks.policy import Policy
 from agentgate.checks.stack import halts
 from agentgate.checks.subject import Setting, Subject
@@ -21,6 +22,7 @@ from agentgate.core.outline import Outline
 from agentgate.core.planning import plan
 from agentgate.core.records import CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
+from agentgate.core.state import State
 from agentgate.core.vetting import left_to_nobody
 from agentgate.extract.outline import outline
 from agentgate.rules.builtin import RULES
@@ -51,12 +53,11 @@ class Verification:
     async def perform(self, meter: Meter) -> None:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
-            drafts = [each.draft.text for each in state.inspections]
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
-            library = await open_library([*self.examiner.sources, *self.sources], drafts=drafts, hidden=hidden)
-            await self._plan(library, meter.limits)
-            current = self.journal.state.current
-            setting = Setting(self.outline_of(current.draft.text), library, meter)
+            sources = [*self.examiner.sources, *self.sources]
+            library = await open_library(sources, drafts=_may_be_copied(state, sources), hidden=hidden)
+            setting = Setting(self.outline_of(state.current.draft.text), library, meter)
+            await self._plan(setting)
             judging = Judging(self.journal, self.examiner, setting, partial(self._admit, library))
             if self.examiner.hear:
                 setting = replace(setting, ask=judging.ask_of_documents)
@@ -65,18 +66,18 @@ class Verification:
                 await judging.judge_open_claims()
             await self._check(setting, before_model=False)
             meter.flush()
-            self.journal.append(Verified(draft_hash=current.draft_hash, at=now()))
+            self.journal.append(Verified(draft_hash=state.current.draft_hash, at=now()))
             span.counts = footer.counts(self.journal.state.current)
 
-    async def _plan(self, library: Library, limits: Limits) -> None:
+    async def _plan(self, setting: Setting) -> None:
         state, examiner = self.journal.state, self.examiner
-        current = state.current
-        shape = self.outline_of(current.draft.text)
+        current, shape, library, limits = state.current, setting.outline, setting.library, setting.meter.limits
         _check_count(len(shape.sentences), "sentences", limits)
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = examiner.rules == RULES and examiner.hear and not (library.sources or examiner.deliverable)
         to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
-        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable))
+        to_rule = with_markers_blanked(to_rule, citations_in(Subject(setting)))
+        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.inspections if old.planned]
         claims, coverage = plan(
             shape,
@@ -90,7 +91,7 @@ class Verification:
         _check_count(len(claims), "claims", limits)
         if examiner.hear is None:
             claims = [left_to_nobody(claim) if claim.is_open else claim for claim in claims]
-        notes = (library.gap_note(),) if library.gaps else ()
+        notes = (*library.notes(), *self.policy.notes)
         # A verifier's PASS in a plan comes from memory, and was admitted when it was given.
         admitted = tuple(
             claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
@@ -109,6 +110,13 @@ class Verification:
 
         draft = Subject(replace(setting, inspections=state.inspections))
         await self.policy.run_checks(draft, record, before_model=before_model)
+
+
+def _may_be_copied(state: State, sources: Sequence[Source]) -> list[str]:
+    """Texts in memory were there before the Drafter wrote, so a line of them that it repeats is no copy of its own."""
+    if state.start.check_only or any(source.on_disk("") for source in sources):
+        return state.own_drafts
+    return [text for text in state.own_drafts if "\n" in text.strip()]
 
 
 def _without_logged(shape: Outline, logged: Sequence[LoggedClaim]) -> Outline:

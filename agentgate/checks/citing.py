@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from agentgate.checks.subject import Subject
-from agentgate.core.outline import Sentence
+from agentgate.checks.subject import Subject, label
+from agentgate.core.outline import Block, Outline, Sentence
 from agentgate.core.records import Claim
+from agentgate.core.review import with_edits
 from agentgate.core.words import stems
 from agentgate.sources.catalogue import Catalogue
 
@@ -19,6 +20,7 @@ _KEYWORD = r"(?i:sources?|cite|citation|ref|doc|document)\s?:\s?"
 _PLACE = r"""(?i),\s|:\s?["“]|:\d|\#|\s(?:§|sec(?:tion)?\b|pp?\.|page|para|clause|art(?:icle)?\b)"""
 _QUOTED = r'"([^"]{1,2000})"|“([^“”]{1,2000})”'
 _ID_LIKE = r"[A-Za-z][\w./:-]*\d[\w.-]*|[\w./-]+\.[a-z]{2,4}"
+_REFERENCE_LISTS = ("references", "sources", "bibliography", "works cited")
 _QUOTATION_WORDS = 4  # fewer, away from the citation, are more likely a term in quotation marks
 
 
@@ -56,7 +58,8 @@ class _Reader:
         if not (self.catalogue.documents or self.has_ids) and not re.search(rf"\[{_KEYWORD}", text):
             return
         notes = list(re.finditer(_DEFINITION, text)) if "[" in text else []
-        definitions = {note[1]: self._named_in(note[2]) for note in notes}
+        entries = [*self._numbered_references(), *((note[1], note[2]) for note in notes)]
+        definitions = {number: self._named_in(entry) for number, entry in entries}
         skipped = {at for note in notes for at in range(*note.span())}
         for match in re.finditer(_BRACKETS, text):
             start, end = match.span()
@@ -66,6 +69,12 @@ class _Reader:
                 is_link = match["target"] and match["square"] not in names
                 span = (match.end("square") + 1 if is_link else start, end)
                 yield from (Citation(name, *span, self._sentence(start)) for name in dict.fromkeys(names))
+
+    def _numbered_references(self) -> Iterator[tuple[str, str]]:
+        text = self.draft.text
+        for block in filter(is_in_references, self.draft._outline.blocks):
+            if number := re.search(r"(?<!\S)(\d{1,3})[.)][ \t]+$", text[max(0, block.start - 8) : block.start]):
+                yield number[1], text[block.start : block.end][:500]
 
     def _names(self, match: re.Match[str], definitions: dict[str, list[str]]) -> list[str]:
         inside = match["square"] or match["round"]
@@ -117,6 +126,10 @@ class _Reader:
         return before if not rest[:1].islower() and (before.block is own.block or not rest.strip(". ")) else own
 
 
+def is_in_references(block: Block) -> bool:
+    return any(label(title) in _REFERENCE_LISTS for title in block.headings)
+
+
 def _shape(name: str) -> str:
     """What ids of one series have in common: `POL-2023` and `POL-7` have `pol-`, file names their suffix."""
     if suffix := re.search(r"\.[a-z]{2,4}$", name):
@@ -157,6 +170,15 @@ def without_markers(citations: Sequence[Citation], quote: str, start: int) -> st
         pieces.append(quote[done : max(done, each.start - start)].rstrip(" "))
         done = each.end - start
     return "".join([*pieces, quote[done:]])
+
+
+def with_markers_blanked(outline: Outline, citations: Sequence[Citation]) -> Outline:
+    """For the rules, to which `[source: a.md]` would be a claim of its own and more words about the subject."""
+    if not citations:
+        return outline
+    text = with_edits(outline.text, [(each.start, each.end, " " * (each.end - each.start)) for each in citations])
+    sentences = (replace(each, text=text[each.start : each.end]) for each in outline.sentences)
+    return Outline(text, outline.blocks, tuple(sentences))
 
 
 def as_asked(claim: Claim, citations: Sequence[Citation]) -> Claim:

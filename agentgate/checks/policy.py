@@ -48,6 +48,10 @@ class Policy:
         is_reviewed = any(isinstance(each, SignOff) or _is_a_critique(each) for each in others)
         self._checks = in_running_order(others if stakes != "high" or is_reviewed else [*others, sign_off()])
         self.check_names = (*(each.name for each in self._redactions), *(each.name for each in self._checks))
+        asked_for = (each for each in others if each.layer >= CRITIQUE and each.severity != "warning")
+        self.notes = [
+            f"The check {each.name} was not run: it needs high stakes." for each in asked_for if stakes != "high"
+        ]
         self._waived, self._waived_checks = self._read_waivers(waivers)
 
     def _read_waivers(self, waivers: Iterable[Waiver]) -> tuple[dict[str, Kept], dict[str, Kept]]:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Unpack
 
-from agentgate.checks.citing import Citation, by_sentence, citations_in, quotations, without_markers
+from agentgate.checks.citing import Citation, by_sentence, citations_in, is_in_references, quotations, without_markers
 from agentgate.checks.contract import MAX_QUOTE_CHARS, TOOLS, AsksModel, Check, Early, Options, Remark, made
-from agentgate.checks.subject import Question, Subject, label
+from agentgate.checks.subject import Question, Subject
 from agentgate.core.dates import dates
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.outline import Sentence
@@ -24,7 +24,6 @@ _OBLIGATION = (
 _ABOUT_THE_DRAFT = (
     r"(?i)\W*(?:date|version|author|status|to|from|(?:last )?(?:updated|reviewed))\W{0,2}:.{0,60}$|\[\^[\w-]+\]:"
 )
-_REFERENCE_LISTS = ("references", "sources", "bibliography", "works cited")
 _FETCHES_AT_ONCE = 8
 
 
@@ -171,7 +170,7 @@ def key_claims_cited(is_key: Callable[[str], object] | None = None, **options: U
 def _is_a_statement(sentence: Sentence) -> bool:
     return (
         sentence.block.kind in ("paragraph", "item", "row")
-        and not any(label(title) in _REFERENCE_LISTS for title in sentence.block.headings)
+        and not is_in_references(sentence.block)
         and not re.match(_ABOUT_THE_DRAFT, sentence.text)
     )
 

@@ -9,6 +9,7 @@ from agentgate.core.state import Inspection
 from agentgate.core.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
+_REST_OF_A_FOOTER = r" of draft \w{12}\. .*\n(?:\n[A-Z][a-z ,]+:\n\n(?:- .*\n)+)*(?:\nSigned off by .*\n)?"
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
@@ -52,6 +53,12 @@ def joined(body: str, footer: str) -> str:
     # A comment left open would hide the footer from whoever reads the rendered page. An empty one closes it.
     closing = "<!-- -->\n\n" if body.rfind("<!--") > body.rfind("-->") else ""
     return body + ("\n" if body.endswith("\n") else "\n\n") + closing + footer
+
+
+def without_footer(text: str) -> str:
+    """A document that was emitted earlier, as it was before that run's footer was put under it."""
+    body, opening, rest = text.rpartition(FOOTER_OPENING)
+    return body.removesuffix("\n") if opening and re.fullmatch(_REST_OF_A_FOOTER, rest) else text
 
 
 def _some(number: int, noun: str) -> str:

@@ -127,6 +127,11 @@ def _joined(outline: Outline, cuts: Sequence[tuple[int, int]]) -> list[Edit]:
         merged.append((start, end))
     edits: list[Edit] = []
     for start, end in merged:
+        if (cut := text[start:end]).count("**") % 2:  # half of a bold span stays, and needs its mark
+            if cut.endswith("**"):
+                edits.append((len(text[:start].rstrip()), end - 2, ""))
+                continue
+            start += 2 * cut.startswith("**")
         line_start, after = _line_start(outline, start), _SPACE_THEN_LINE_END.match(text, end)
         assert after is not None  # it also matches nothing
         if after["line_end"] is None:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from agentgate.core.events import Decided, Started
 from agentgate.core.records import CheckResult, Claim, Coverage, Draft, Failure, Role, ToolIncident, Usage
+from agentgate.core.words import one_line
 
 
 class Phase(StrEnum):
@@ -92,6 +93,18 @@ class State:
     def round(self) -> int:
         """The round under way."""
         return self.rounds + 1 if self.phase is Phase.DRAFT or not self.inspections else self.current.round
+
+    @property
+    def own_drafts(self) -> list[str]:
+        """The run's texts, less any that a source was quoted as saying before it was written."""
+        texts: list[str] = []
+        quoted: set[str] = set()
+        for each in self.inspections:
+            line = one_line(each.draft.text)
+            if line not in quoted or any(line in one_line(earlier) for earlier in texts):
+                texts.append(each.draft.text)
+            quoted.update(one_line(evidence.quote) for claim in each.claims for evidence in claim.evidence)
+        return texts
 
     @property
     def unknown_deliveries(self) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ class Vetter:
     digest_of: Callable[[str], str]
     word_test: WordTest | None = None
     refutations: Refutations = field(default_factory=Refutations)
+    document_ids: Mapping[str, str] = field(default_factory=dict)
+    """By path. Evidence from a document bears out its id, as it does its path."""
 
     def vet(self, submitted: Iterable[object], claims: Mapping[str, Claim], receipts: Sequence[Receipt]) -> Vetted:
         """Sort the verdicts on `claims`. A claim with no verdict is in neither part."""
@@ -120,10 +122,11 @@ class Vetter:
         text, sentence = self.outline.text, self.outline.sentence_at(claim.start)
         is_literal = claim.origin == "extracted" and claim.category in _CODE_CATEGORIES
         evidence = "\n".join(each.own_words or each.text for each in found)
+        paths = [each.origin for each in found if each.is_file]
         lack = unsupported(
             claim.quote,
             evidence,
-            paths=[each.origin for each in found if each.is_file],
+            paths=[*paths, *filter(None, map(self.document_ids.get, paths))],
             is_code=is_literal or text.count("`", sentence.start, claim.start) % 2 == 1,
             opens_sentence=not re.search(r"[^\W_]", text[sentence.start : claim.start]),
             word_test=self.word_test,

@@ -12,8 +12,11 @@ from agentgate.tools.threads import in_thread
 _PRECEDENCE = ("FAIL", "PASS", "UNVERIFIABLE", "OPEN")
 
 
-async def apply_rules(rules: Sequence[Rule], case: Case) -> list[Claim]:
-    """One claim for each span that a rule spoke of. Where rules disagree, FAIL wins."""
+async def apply_rules(rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
+    """One claim for each span that a rule spoke of. Where rules disagree, FAIL wins.
+
+    Quotes are taken from `draft`, where the case's text has parts of it blanked.
+    """
     if not rules or not case.outline.sentences:
         return []
     try:
@@ -27,19 +30,19 @@ async def apply_rules(rules: Sequence[Rule], case: Case) -> list[Claim]:
     by_span: dict[tuple[int, int], Ruling] = {}
     for ruling in sorted(rulings, key=lambda ruling: _PRECEDENCE.index(ruling.verdict)):
         by_span.setdefault((ruling.start, ruling.end), ruling)
-    return [_claim(ruling, case) for _, ruling in sorted(by_span.items())]
+    return [_claim(ruling, case, draft or case.text) for _, ruling in sorted(by_span.items())]
 
 
 def _settled(answer: Iterable[Ruling] | Awaitable[Iterable[Ruling]]) -> list[Ruling] | Awaitable[Iterable[Ruling]]:
     return answer if inspect.isawaitable(answer) else list(answer)
 
 
-def _claim(ruling: Ruling, case: Case) -> Claim:
+def _claim(ruling: Ruling, case: Case, draft: str) -> Claim:
     if not 0 <= ruling.start < ruling.end <= len(case.text):
         raise StepFailed("rule_raised", f"A rule ({ruling.reason}) spoke of a span outside the draft. Fix the rule.")
     if ruling.verdict == "PASS" and not ruling.evidence:
         raise StepFailed("rule_raised", f"A rule ({ruling.reason}) gave PASS without evidence. Fix the rule.")
-    quote = case.text[ruling.start : ruling.end]
+    quote = draft[ruling.start : ruling.end]
     return Claim(
         text=one_line(quote),
         quote=quote,

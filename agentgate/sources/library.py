@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from agentgate.core.errors import ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
+from agentgate.sources.own_output import is_own_output
 from agentgate.sources.secrets import without_private_keys
 from agentgate.sources.source import Source, Stamp
 from agentgate.tools.threads import in_thread
@@ -40,11 +41,13 @@ class Library:
         self._digests: dict[str, str] = {}
         self._derived: dict[Callable[[Library], Any], Any] = {}
         self._has_ignored = self._has_hidden = False
+        self._empty: list[str] = []
         hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
         self._prefixes = _prefixes([source for source in sources if type(source).listing is not Source.listing])
         for prefix, source in self._prefixes.items():
             listing = source.listing()
             self._has_ignored |= listing.has_ignored
+            self._empty += [source.name] if source.on_disk("") and not (listing.files or listing.gaps) else []
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             for path, stamp in listing.files.items():
                 if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
@@ -90,7 +93,7 @@ class Library:
         except ToolError as error:
             self.gaps[path] = str(error)
             return ""
-        if self._is_a_draft(text):
+        if is_own_output(text) or self._is_a_draft(text):
             text, self._has_hidden = "", True
         if self._cached_chars < _CACHED_CHARS:
             self._texts[path] = text
@@ -143,10 +146,15 @@ class Library:
         if self._has_ignored:
             notes.append("Files that .gitignore excludes were not searched.")
         if self._has_hidden:
-            notes.append("Copies of the draft, and files that the Drafter wrote, do not count.")
+            notes.append("Copies of the draft, reports, and files that the Drafter wrote, do not count.")
         if self.gaps:
             notes.append(f"{self.gap_note()} So this proves no absence.")
         return " ".join(notes)
+
+    def notes(self) -> list[str]:
+        """What a reader of the report must know about the sources."""
+        empty = [f"The source {name} has no files." for name in self._empty]
+        return [*empty, self.gap_note()] if self.gaps else empty
 
     def gap_note(self) -> str:
         listed = "; ".join(f"{path} ({why})" for path, why in list(self.gaps.items())[:5])

@@ -127,6 +127,9 @@ def after_edits(text, deleted, replaced=()):
         ("退款要60天。可以延期。", ["60"], "可以延期。"),
         ("Ash. It is 60. So 70 too. Oak.", ["60. So", "It is"], "Ash. Oak."),
         ("Ash 60.\n\nOak.", ["60.\n"], "Oak."),
+        ("**Ash 60. Oak.**", ["60"], "**Oak.**"),
+        ("**Oak. Ash 60.** Elm.", ["60"], "**Oak.** Elm."),
+        ("**Ash 60. So 70.** Elm.", ["60", "70"], "Elm."),
         ("1. Ash\n3. Oak\n", ["3."], "1. Ash\n"),
     ],
 )

@@ -200,3 +200,13 @@ def test_a_reworded_fail_cannot_pass_on_the_line_that_refuted_it():
     assert "too few words" in vet(passing("for teams"), **about).reason
     for changes in ({"must_pass": False}, {"fails": ()}, {"word_test": lambda wording: True}):
         assert vet(passing(TEXT), **about | changes).verdict == "PASS"
+
+
+def test_a_denial_that_the_source_shares_is_no_rewording():
+    def rewords(failed, quote, source):
+        fail = claim_on(failed, failed, "FAIL", evidence=evidence(source))
+        return Refutations([fail]).merely_rewords(quote, source)
+
+    assert not rewords("Cards are eligible", "Cards are not eligible", "Cards cannot be refunded")
+    assert rewords("Cards are eligible", "Cards are eligible, not barred", "Cards are refused")
+    assert rewords("Cards are not eligible", "Cards are not eligible now", "Cards never expire")
