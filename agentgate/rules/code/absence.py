@@ -1,7 +1,9 @@
 """What it means that a name is missing from its owner, or from the code as a whole."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding, Place
@@ -13,6 +15,7 @@ from agentgate.sources.definitions.languages import role_of
 from agentgate.sources.library import Library
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
+_ON_ITSELF = re.compile(r"(?:\b(?:self|this|cls)|super\(?\)?)\.$")
 _CANDIDATES = 80
 _Resemblance = tuple[Likeness, tuple[Place, ...], list[str]]
 
@@ -37,17 +40,46 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     if elsewhere is None:
         if is_sure or (grade is Likeness.MISTYPED and not is_guess):
             return finding
-        is_loose = is_guess or takes_any
+        is_loose = is_guess or takes_any or _extends_its_like(scope)
         needed = Likeness.SWAPPED if is_loose else Likeness.KIN if scope.has_foreign_part else Likeness.NONE
         return replace(finding, answer="suspect" if grade >= needed else "absent")
     finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
     if is_sure:
         return finding
-    is_near = any(table.holds(each, name) for each in scope.owners[:20])
-    is_distinctive = len(parts(name)) > 1 or owner.kind == "module"
+    is_near = uses(table, scope, name)
+    is_distinctive = len(parts(name)) > 1 or owner.kind == "module" or _is_anothers_method(table, name, scope)
     if is_distinctive and not (is_guess or is_near or takes_any) and table.count_files(name):
         return replace(finding, answer="suspect")
     return Finding("open", "owner_is_open", why=f"{why} But it may have members that the sources do not spell out.")
+
+
+def uses(table: Table, scope: Scope, name: str) -> bool:
+    """Whether the owner's code has the name, other than to call a method of some other object."""
+    for owner in (each for each in scope.owners[:20] if table.holds(each, name)):
+        text = table.library.read(owner.path)
+        for spot in islice(table.index.spots(name, paths=[owner.path]), 50):
+            before = table.index.before(spot, 12)
+            is_anothers = before.endswith(".") and not _ON_ITSELF.search(before)
+            if spot.zone != "comment" and not (is_anothers and text.startswith("(", spot.start + len(name))):
+                return True
+    return False
+
+
+def _is_anothers_method(table: Table, name: str, scope: Scope) -> bool:
+    """An ordinary word counts where a class is written out in full, and another class has a method of that name."""
+    classes = [each for each in scope.owners if each.kind == "class"]
+    if not classes or scope.has_foreign_part or any(each.is_open for each in classes):
+        return False
+    homes = table.named(name, most_files=3)
+    return any(each.kind == "function" and each.owner and each.owner.kind == "class" for each in homes)
+
+
+def _extends_its_like(scope: Scope) -> bool:
+    """As `Request(RequestBase)` does, where the base is outside the sources: most of its members are then there."""
+    classes = [each for each in scope.owners if each.kind == "class"] if scope.has_foreign_part else []
+    known = {each.name for each in classes}
+    bases = ((each, name.rpartition(".")[2]) for each in classes for name in each.types)
+    return any(parts(each.name)[-1] in parts(base) for each, base in bases if base not in known - {each.name} and parts(each.name))
 
 
 def _may_be_built_in(scope: Scope) -> bool:

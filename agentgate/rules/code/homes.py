@@ -9,6 +9,7 @@ from agentgate.rules.code.owners import Owners
 from agentgate.rules.code.paths import Paths
 from agentgate.sources.definitions import Definition
 
+_LIVES = frozenset({"import", "imported", "defined", "lives", "declared", "implemented", "exported"})
 _MOST_NAMES = 30
 
 
@@ -73,11 +74,8 @@ class Homes:
         for tie in self.owners.readings(name):
             if tie.owner and tie.owner[-1].mention is place:
                 return tie.is_firm or place.start > name.end
-        if (
-            self.reading.text[name.end : place.start].strip("`*) (（") in ("", "in", "in `", "from")
-            and place.start > name.end
-        ):
-            return True
+        if (is_firm := self._follows(name, place)) is not None:
+            return is_firm
         columns = self.layout.column(name), self.layout.column(place)
         if columns[0] is None or columns[1] is None or columns[0] == columns[1]:
             return None
@@ -90,6 +88,16 @@ class Homes:
             held = [self._has(one, files, each) for one, each in pairs if (files := self._files(one))]
             self._columns[key] = sum(held) >= max(2, len(held) / 2)
         return self._columns[key]
+
+    def _follows(self, name: Mention, place: Mention) -> bool | None:
+        """As in "X (a.py)" and "X, which you import from a.b"."""
+        tokens = self.owners.subjects.phrase(self.reading.sentence(name)).tokens
+        between = [each.word for each in tokens if name.start < each.start < place.start]
+        if place.start < name.start or not between or len(between) > 6 or not all(between) or "|" in between:
+            return None
+        if between[-1] not in ("in", "from", "(") or {"and", "or", ";", ")", "not"} & set(between):
+            return None
+        return len(between) <= 2 or not _LIVES.isdisjoint(between)
 
     def _has(self, place: Mention, files: list[str], name: Mention) -> bool:
         last = name.text.rpartition(".")[2]

@@ -44,6 +44,11 @@ class Imports:
         found = [path for path in self.table.modules(ending) if path.endswith(_PYTHON)]
         return [path for path in found if not self._is_in_package(path[: path.rindex(ending)])]
 
+    def may_be_namesake(self, name: str, modules: list[Definition]) -> bool:
+        """Whether a top-level import is answered only by loose scripts, such as tools/requests.py."""
+        is_script = [each.path.endswith(f"/{name}.py") and not each.path.startswith(("src/", "lib/")) for each in modules]
+        return all(is_script) and not self.table.index.is_small
+
     def _is_in_package(self, folder: str) -> bool:
         above = (folder[: at + 1] for at, mark in enumerate(folder) if mark == "/")
         return any(f"{each}__init__.py" in self.library.paths for each in above)

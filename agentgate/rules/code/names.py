@@ -1,23 +1,30 @@
 """R4 and R6: a name with no owner written before it, judged by what the code defines and by the company it keeps."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from_code
 from agentgate.rules.code.company import Companies
+from agentgate.rules.code.emitters import event_of
 from agentgate.rules.code.finding import FOREIGN, Finding, Place
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
 from agentgate.rules.code.homes import Homes
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 from agentgate.rules.code.owners import Owners
 from agentgate.rules.code.resolver import Resolver
+from agentgate.rules.code.topics import Topics
 from agentgate.sources.definitions import Definition
 from agentgate.sources.definitions.definition import Kind
+from agentgate.sources.definitions.index import Spot
 
 _LOCAL: tuple[Kind, ...] = ("local",)
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?/|third_party/|static/.*\.[cm]?js$)|[.-](?:min|bundle|umd)\.js$")
+_HABITUAL = 3
 _FEW_FILES = 40
 _NO_OWNER = Finding("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
 
@@ -26,7 +33,7 @@ class Names:
     def __init__(self, resolver: Resolver, companies: Companies) -> None:
         self.reading, self.imports, self.companies = resolver.reading, resolver.imports, companies
         self.table, self.index, self.owners = resolver.table, resolver.index, Owners(resolver, companies)
-        self.homes = Homes(self.owners)
+        self.resolver, self.homes, self.topics = resolver, Homes(self.owners), Topics(self.owners)
 
     def judge(self, mention: Mention) -> Finding:
         """By its owner, else by its list, else by the code as a whole."""
@@ -44,16 +51,35 @@ class Names:
 
     def reviewed(self, mention: Mention, finding: Finding) -> Finding:
         """The last word on any mention: what exists may still be given to the wrong owner."""
-        if finding.answer != "found" or mention.marking == "block":
+        if mention.kind == "literal" and mention.parent:
+            return self._listened_for(mention, mention.parent, finding) or finding
+        if mention.marking == "block":
             return finding
-        owned = self.owners.judge(mention) if mention.kind == "word" and finding.reason == "beside_its_peers" else None
-        return self.homes.doubt(mention) or (owned if owned and owned.answer == "suspect" else finding)
+        if finding.answer == "found" and (doubt := self.homes.doubt(mention)):
+            return doubt
+        if finding.reason in ("beside_its_peers", "not_beside_its_peers") and finding.answer != "suspect":
+            owned = self.owners.judge(mention)
+            if owned and owned.answer == "suspect":
+                return owned
+            if mention.kind == "name" and self._may_be_member(mention):
+                by_topic = self.topics.judge(mention, finding)
+                return by_topic if by_topic.answer == "suspect" or finding.answer == "found" else finding
+        return finding
+
+    def _listened_for(self, event: Mention, call: Mention, finding: Finding) -> Finding | None:
+        root, _, method = call.text.rpartition(".")
+        if finding.answer not in ("found", "open") or method not in ("on", "once") or not root:
+            return None
+        emitter = self.resolver.emitter(replace(call, text=root, is_called=False))
+        return event_of(self.table, event.text, self.resolver.scopes.members(emitter)) if emitter else None
+
+    def _may_be_member(self, mention: Mention) -> bool:
+        return mention.marking != "block" and not mention.text[0].isupper() and not self.index.is_small
 
     def in_context(self, mention: Mention, finding: Finding) -> Finding:
         """A member of something is not confirmed where the draft is speaking of something else."""
-        if finding.answer != "found" or mention.marking == "block" or mention.text[0].isupper() or self.index.is_small:
-            return finding
-        return self.owners.in_topic(mention, finding)
+        is_member = finding.answer == "found" and self._may_be_member(mention)
+        return self.topics.judge(mention, finding) if is_member else finding
 
     def in_company(self, mention: Mention) -> Finding | None:
         company, name = self.companies.of(mention), mention.text
@@ -84,12 +110,21 @@ class Names:
         if place := self._place_of(name) or self._composed(name):
             if _VENDORED.search(place.path) and not (place := self._outside_vendored(place, name)):
                 return Finding("open", "only_vendored", why="It stands only in vendored or static files.")
-            if not isinstance(place, Definition) and self._is_only_local(name):
+            if isinstance(place, Spot) and self._is_only_in_strings(name, place):
+                return Finding("open", "only_in_string", why="The code has it only inside a longer string.")
+            if self._is_only_local(name, place):
                 return Finding("open", "only_local", why="The code has it only as a variable inside a function.")
             return Finding("found", "defined" if isinstance(place, Definition) else "used_in_code", (place,))
         if name in STANDARD_MODULES or name in BUILT_IN or (name in self.reading.own_names and mention.kind == "name"):
             return FOREIGN
-        return missing_from_code(self.table, mention)
+        finding = missing_from_code(self.table, mention)
+        if finding.answer == "suspect" and self._uses[name] > _HABITUAL and self.index.outside_code(name):
+            return replace(finding, answer="open", actual=None)  # a manual's own name for a parameter
+        return finding
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(each.text for each in self.reading.mentions.found)
 
     def _place_of(self, name: str) -> Place | None:
         """Where the code defines the name or, failing that, uses it."""
@@ -104,10 +139,20 @@ class Names:
             return place
         return self.index.in_code(name, [path for path in self.index.files_with(name) if not _VENDORED.search(path)])
 
-    def _is_only_local(self, name: str) -> bool:
-        if self.index.in_code(f".{name}") or self.index.as_string(name):
-            return False
-        return any(self.table.named(name, _LOCAL, most_files=2))
+    def _is_only_in_strings(self, name: str, spot: Spot) -> bool:
+        """As part of a path or an address."""
+        spots = (each for each in islice(self.index.spots(name), 50) if each.zone in ("code", "string"))
+        return spot.text == name and "/" in spot.string and name.islower() and all("/" in each.string for each in spots)
+
+    def _is_only_local(self, name: str, place: Place) -> bool:
+        """A variable inside a function, or a parameter of a private one."""
+        if isinstance(place, Definition):
+            is_local = _is_private_parameter(place) and self.table.count_files(name) <= 2
+            is_local = is_local and all(map(_is_private_parameter, self.table.named(name)))
+        else:
+            is_bound = self.index.before(place, 5).endswith(("for ", " as ")) and name.islower()
+            is_local = is_bound or any(self.table.named(name, _LOCAL, most_files=2))
+        return is_local and not (self.index.in_code(f".{name}") or self.index.as_string(name))
 
     def _plain(self, mention: Mention) -> Finding:
         """An ordinary word counts only where the code has it beside what the draft has beside it."""
@@ -174,3 +219,8 @@ class Names:
             is_settings = set(parts(path)) >= set(head) and ("settings" in path or "config" in path)
             return is_settings or f'{joined.upper()}_"' in text or f"{joined.upper()}_'" in text
         return f"{joined}=" in text or f"{joined} =" in text or f"{joined}:" in text
+
+
+def _is_private_parameter(each: Definition) -> bool:
+    function = each.owner.name if each.kind == "parameter" and each.owner else ""
+    return function.startswith("_") and not function.endswith("__")

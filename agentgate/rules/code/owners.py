@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
-from agentgate.rules.code.absence import missing_from
+from agentgate.rules.code.absence import missing_from, uses
 from agentgate.rules.code.company import Companies
+from agentgate.rules.code.emitters import event_of
 from agentgate.rules.code.finding import UNKNOWN_OWNER, Finding
 from agentgate.rules.code.layout import Layout
-from agentgate.rules.code.likeness import folded, parts
+from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.resolver import Resolver
 from agentgate.rules.code.scopes import Scope
 from agentgate.rules.code.subjects import Subject, Subjects
 from agentgate.rules.code.ties import Tie, ties
 from agentgate.sources.definitions import Definition
 
-_BY_LAYOUT = Tie([], is_firm=True, is_member=True, sort="layout")
+_BY_ROW, _BY_HEADING = Tie([], is_firm=True, facet="taken"), Tie([], is_firm=True)
 _DEEPEST = 12
 
 
@@ -53,108 +54,74 @@ class Owners:
             if owner := self.subjects.meant_by(tie, mention):
                 yield owner, tie
         if owner := self.layout.in_row(mention):
-            yield owner, _BY_LAYOUT._replace(facet="taken")
+            yield owner, _BY_ROW
         elif owner := self.layout.over(mention):
-            yield owner, _BY_LAYOUT
+            yield owner, _BY_HEADING
 
     def _against(self, mention: Mention, owner: Subject, tie: Tie) -> Finding | None:
         name, scope = mention.text, self.subjects.scope(owner, tie.facet)
+        if tie.facet == "emitted":
+            is_emitter = tie.is_firm and scope.members and scope.owners[0].kind == "class"
+            return event_of(self.table, name, scope) if is_emitter else None
         if found := self.scopes.step(scope, name):
             return Finding("found", "member_of_owner", tuple(found))
-        if owner.start == mention.start or tie.facet == "emitted" or len(name) < 3 or not scope.members:
+        if owner.start == mention.start or len(name) < 3 or not scope.members or scope.owners[0].kind == "module":
             return None
-        if scope.owners[0].kind == "module" or (mention.kind == "word" and not (mention.is_labelled or mention.peers)):
+        if mention.kind == "word" and not (mention.is_labelled or mention.peers):
             return None
-        others = [
-            each
-            for each in self.reading.inline_list(mention)[:30]
-            if each is not mention and (each.kind != "word" or scope.named(each.text))
-        ]
-        held = sum(bool(scope.named(each.text)) for each in others)
-        is_borne_out = tie.sort == "layout" or (
-            held >= 2 - (tie.is_firm and owner.is_named) and held >= 0.6 * len(others)
-        )
-        is_clear = is_borne_out or (tie.is_firm and owner.is_named)
-        is_free = name.isupper() or self.table.is_top_level(name)  # it may be given to the owner, and be no member
+        if tie is _BY_ROW or tie is _BY_HEADING or self.is_borne_out(mention, scope, 2 - (tie.is_firm and owner.is_named)):
+            is_member = any(self.table.named(name, most_files=4))  # a mere string may be a setting that the owner reads
+            return self.missing(mention, owner, scope, is_sure=is_member or not self.index.in_code(name))
+        if tie.is_firm:
+            return self._by_wording(mention, owner, scope, tie)
+        is_apart = tie.sort and self.index.in_code(name) and not (self.uses(owner, name) or self.subjects.within_reach(owner, name))
+        return elsewhere(name, owner) if is_apart and self.is_a_rivals(name, Scope()) else None
+
+    def _by_wording(self, mention: Mention, owner: Subject, scope: Scope, tie: Tie) -> Finding | None:
+        """Nothing but the words of the sentence ties the name to the owner."""
+        name = mention.text
         near = self.subjects.within_reach(owner, name) if tie.facet != "constructed" else []
-        if near and not is_borne_out:
-            if not tie.is_firm or (not owner.is_named and near[0].kind != "function"):
-                return Finding("found", "member_of_owner", tuple(near))
-            if near[0].kind != "function":
-                return _elsewhere(name, owner)
-        if not is_clear:
-            if is_free and not tie.is_firm:
+        if near and near[0].kind != "function":
+            is_vague = not owner.is_named and tie.sort != "settings" and not tie.is_member and near[0].kind == "attribute"
+            return Finding("found", "member_of_owner", tuple(near)) if is_vague else elsewhere(name, owner)
+        is_sure = tie.is_member or not self.table.is_top_level(name)  # it may be given to the owner, and be no member
+        others = [each for each in self.reading.inline_list(mention)[:30] if each is not mention and each.kind != "word"]
+        if len(others) > 1 and not any(scope.named(each.text) for each in others):
+            is_sure = False  # the owner is more likely misread, or not known in full, than the whole list wrong
+        if not owner.is_named:
+            is_chief = owner.definitions[0] in self.subjects.nouns.chief(tie.owner[-1].word if tie.owner else "")
+            if not is_chief and (name.isupper() or not is_sure):
                 return None
-            is_rivals = self._is_a_rivals(name, scope)
-            if not (is_rivals or owner.is_named or tie.is_firm) or (
-                len(others) > 1 and not held and not owner.is_named
-            ):
-                return None
-            is_exact = folded(scope.owners[0].name) == folded(_said(tie))
-            is_clear = (
-                tie.is_firm and is_rivals and is_exact and (tie.is_member or mention.is_called or not mention.is_plain)
-            )
-        is_sure = is_clear and not name.isupper() and (is_borne_out or tie.is_member or not is_free)
-        if tie.sort == "layout" or not tie.is_firm:  # what is only ever a string may be a setting that the owner reads
-            is_sure &= any(self.table.named(name, most_files=4)) or not self.index.in_code(name)
-        finding = missing_from(self.table, name, scope, is_guess=not is_sure)
+            is_marked = tie.is_member or mention.is_called or not mention.is_plain
+            is_sure = is_sure and is_chief and is_marked and self.index.in_code(name) is not None and self.is_a_rivals(name, scope)
+        return self.missing(mention, owner, scope, is_sure)
+
+    def is_borne_out(self, mention: Mention, scope: Scope, least: int) -> bool:
+        """Whether the scope has the other items of the name's list."""
+        listed = (each for each in self.reading.inline_list(mention)[:30] if each is not mention)
+        held = [has for each in listed if (has := bool(scope.named(each.text))) or each.kind != "word"]
+        return sum(held) >= max(least, 0.6 * len(held))
+
+    def missing(self, mention: Mention, owner: Subject, scope: Scope, is_sure: bool) -> Finding | None:
+        name = mention.text
+        is_guess = not is_sure or name.isupper()
+        finding = missing_from(self.table, name, scope, is_guess, takes_any=scope.is_passed_on)
         if finding is UNKNOWN_OWNER or finding.answer == "absent":
             return None
         return replace(finding, answer="suspect") if finding.answer == "wrong" else finding
 
-    def _is_a_rivals(self, name: str, scope: Scope) -> bool:
+    def uses(self, owner: Subject, name: str) -> bool:
+        return uses(self.table, self.subjects.scope(owner), name)
+
+    def is_a_rivals(self, name: str, scope: Scope) -> bool:
         """Whether the name is only ever a member of other classes, none of them called as the owner is."""
         homes = list(self.table.named(name, most_files=4))
-        noun = parts(scope.owners[0].name)[-1:]
-        return all(
+        noun = parts(scope.owners[0].name)[-1:] if scope.owners else ()
+        return bool(homes) and all(
             any(owner.kind == "class" for owner in each.owners())
             and not set(noun) & set(parts(f"{each.path} {each.full_name}"))
             for each in homes
-        ) and not any(self.table.holds(each, name) for each in scope.owners[:12])
-
-    def in_topic(self, mention: Mention, finding: Finding) -> Finding:
-        """A member that no word ties to an owner is confirmed only if the draft is not speaking of another."""
-        name, sentence = mention.text, self.reading.sentence(mention)
-        homes = finding.definitions
-        if any(each.kind == "module" or (each.owner and each.owner.kind == "module") for each in homes):
-            return finding
-        at = self.subjects.outline.index_at(mention.start)
-        earlier = [
-            each for each in self.subjects.outline.sentences[max(0, at - 2) : at] if each.block is sentence.block
-        ]
-        opening, rival = self.subjects.opening(sentence), None
-        for level in (
-            *(self.subjects.of(each) for each in (sentence, *reversed(earlier))),
-            self.layout.above(sentence),
-        ):
-            for owner in (opening, *level) if opening and not rival else level:
-                scope = self.subjects.scope(owner)
-                if owner.start == mention.start or not scope.members or scope.owners[0].kind == "module":
-                    continue
-                if found := scope.named(name) or self.subjects.within_reach(owner, name):
-                    return Finding("found", "member_of_owner", tuple(found))
-                if any(self.table.holds(each, name) for each in scope.owners[:12]):
-                    return finding
-                if rival is None and self._could_be_meant(mention, owner, homes):
-                    rival = owner if owner.is_named or (owner is opening and self._is_a_rivals(name, scope)) else None
-            if rival and rival is opening:
-                break  # the sentence has its own subject
-        return _elsewhere(name, rival) if rival and not self._is_at_home(mention) else finding
-
-    def _could_be_meant(self, mention: Mention, owner: Subject, homes: list[Definition]) -> bool:
-        """Neither an item of the same list, nor a function beside another function."""
-        is_function = mention.is_called or any(each.kind == "function" for each in homes)
-        is_peer = any(each.start == owner.start for each in mention.peers[:30])
-        return not is_peer and not (is_function and owner.definitions[0].kind == "function")
-
-    def _is_at_home(self, mention: Mention) -> bool:
-        """Whether its sentence has another member of the same owner, or a word of that owner's name."""
-        beside = {each.text for each in self.reading.around(mention, 0) if not each.is_plain} - {mention.text}
-        words = {each.word for each in self.subjects.phrase(self.reading.sentence(mention)).tokens[:200]}
-        owners = [each.owner for each in self.table.named(mention.text, most_files=3) if each.owner]
-        return any(
-            any(map(owner.member, beside)) or (owner.name and words.issuperset(parts(owner.name))) for owner in owners
-        )
+        ) and not uses(self.table, scope, name)
 
     def in_context(self, mention: Mention) -> list[Scope]:
         """The classes and functions that the sentences around the mention, or its heading, are about."""
@@ -170,14 +137,10 @@ class Owners:
         return self.subjects.scope(subject) if subject and is_owner else Scope()
 
 
-def _said(tie: Tie) -> str:
-    return tie.owner[-1].word if tie.owner else ""
-
-
 def _rank(finding: Finding) -> int:
     return ("found", "suspect", "open").index(finding.answer)
 
 
-def _elsewhere(name: str, owner: Subject) -> Finding:
+def elsewhere(name: str, owner: Subject) -> Finding:
     why = f"The code has {name}, but not on {owner.definitions[0].full_name}, which the draft is speaking of."
     return Finding("open", "other_owner", why=why)

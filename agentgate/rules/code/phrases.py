@@ -17,9 +17,9 @@ _CUES = """
     and 和 与 及 以及 或 或者 并 并且 | has 有 提供 提供了 包含 包括 暴露 暴露了 拥有 实现了 定义了 导出 |
     takes 接受 接收 支持 传入 需传入 需要传入 可以传入 可传入 | uses 使用 通过 用 需要 设置 配置 指定 |
     emits 触发 发出 | returns 返回 |
-    also 还 也 同时 可以 可 会 都 均 则 只 必须 需 常用 主要 等 两个 三个 一个 以下 时 另外 此外 对应 |
+    also 装饰器 还 也 同时 可以 可 会 都 均 则 只 必须 需 常用 主要 等 两个 三个 一个 以下 时 另外 此外 对应 |
     from 位于 来自 定义在 定义于 实现在 | in 在 | call 调用 | pass 把 将 | to 传给 传递给 | the 该 这个 每个 |
-    are 是 为 如下 | method 方法 函数 | option 选项 配置项 | argument 参数 | attribute 属性 字段 | event 事件 |
+    are 是 为 如下 | method 方法 函数 | option 选项 配置项 | argument 参数 构造参数 | attribute 属性 字段 | event 事件 |
     class 类 | instance 实例 对象 | constructor 构造函数 构造器 | module 模块 文件 | inside 中 里 上 |
     not 不 没有 无 | client 客户端 | server 服务器 服务端 | queue 队列 | connection 连接 | pool 连接池 |
     request 请求 | response 响应 | session 会话 | message 消息 | task 任务 | job 作业 | thread 线程 |

@@ -10,6 +10,7 @@ from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
 from agentgate.rules.code.foreign import BUILT_IN, COMMON_MEMBERS, STANDARD_MODULES
+from agentgate.rules.code.likeness import folded, parts
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.receivers import Receiver, infer
 from agentgate.rules.code.scopes import Scope, Scopes
@@ -35,6 +36,19 @@ class Resolver:
                 self._findings[mention] = self._resolve(mention)
                 self._depth -= 1
         return self._findings[mention]
+
+    def emitter(self, variable: Mention) -> list[Definition]:
+        """The classes that a variable surely is, whether the draft has assigned it or only named it so."""
+        bound = self.resolve(variable)
+        if variable.text in self.reading.mentions.bound and bound.definitions:
+            return [] if bound.is_guess else bound.definitions
+        receiver = self._receiver(variable.text) if variable.text.isidentifier() else Receiver([], False)
+        return receiver.classes if receiver.is_confirmed or _is_namesake(variable.text, receiver.classes) else []
+
+    def _receiver(self, root: str) -> Receiver:
+        if root not in self._receivers:
+            self._receivers[root] = infer(self.scopes, root, self._uses[root])
+        return self._receivers[root]
 
     def _resolve(self, mention: Mention) -> Finding:
         if mention.kind == "module":
@@ -73,7 +87,7 @@ class Resolver:
 
     def _module(self, name: str) -> Finding:
         if modules := self.imports.module(name):
-            return Finding("found", "defined", tuple(modules))
+            return Finding("found", "defined", tuple(modules), is_guess=self.imports.may_be_namesake(name, modules))
         steps = name.split(".")
         top = self.imports.module(steps[0]) if steps[0] else []
         return self._walk(top, steps, 1, False) if top else FOREIGN
@@ -104,27 +118,31 @@ class Resolver:
         root = steps[0]
         if root not in self.reading.own_names:
             if modules := self.imports.module(root):  # `app` is as likely a variable as the file app.py
-                yield (
-                    modules,
-                    1,
-                    any(each.member(root) or each.member(root.title()) for each in modules if _is_script(each)),
-                )
+                is_variable = any(each.member(root) or each.member(root.title()) for each in modules if _is_script(each))
+                yield modules, 1, is_variable or self.imports.may_be_namesake(root, modules)
             if root[0].isupper() and (declared := self.table.declared(root)):
                 yield declared, 1, False
         if root in BUILT_IN or root[0].isupper():
             return
         if len(steps) > 2 and steps[1][0].isupper() and (types := self.table.types(steps[1])):
             yield types, 2, False
-        if root not in self._receivers:
-            self._receivers[root] = infer(self.scopes, root, self._uses[root])
-        if self._receivers[root].classes:
-            classes, is_confirmed = self._receivers[root]
-            yield classes, 1, not is_confirmed or steps[1] in COMMON_MEMBERS
+        classes, is_confirmed = self._receiver(root)
+        if classes:
+            is_common = steps[1] in COMMON_MEMBERS and not (_is_namesake(root, classes) and classes[0].member(steps[1]))
+            yield classes, 1, is_common or not (is_confirmed or self._is_anothers_method(root, steps[1], classes))
         shared = set(self.index.files_with(steps[1]))
         if inner := [path for path in self.table.modules(root) if path in shared or "__init__" in path][:6]:
             yield [self.table.file(path) for path in inner], 1, True
         if holders := [each for each in self.table.named(root, most_files=4) if each.members or each.types]:
             yield holders, 1, self.table.count_files(root) > 4 or root in self.reading.own_names
+
+    def _is_anothers_method(self, root: str, name: str, classes: list[Definition]) -> bool:
+        """Whether `worker.x` uses a method of the source's that only classes other than `Worker` and its like have."""
+        if not _is_namesake(root, classes) or len(parts(name)) < 2 or self.table.count_files(name) > 6:
+            return False
+        homes = list(self.table.named(name))
+        holders = [each.owner for each in homes if each.kind == "function" and each.owner and each.owner.kind == "class"]
+        return bool(holders) and not any(folded(root) in folded(each.full_name) for each in homes)
 
     @cached_property
     def _uses(self) -> dict[str, set[str]]:
@@ -180,6 +198,10 @@ class Resolver:
             return Finding("found", "used_in_code", (read,))
         takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
         return missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
+
+
+def _is_namesake(variable: str, classes: list[Definition]) -> bool:
+    return bool(classes) and all(folded(each.name) == folded(variable) and each.owner is each.file for each in classes)
 
 
 def _is_script(module: Definition) -> bool:

@@ -1,5 +1,6 @@
 """What a definition holds: its members, the arguments that it takes, the values that it allows."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from agentgate.sources.library import Library
 
 _WITHOUT_VALUES = ("None", "undefined", "null", "void", "never", "bool", "boolean", "NotGiven", "Omit", "[]")
 _ANYTHING = ("Any", "any", "unknown", "dict", "Dict", "Mapping", "Record", "Object", "type", "?")
+_TYPE_IMPORT = re.compile(r"""import\(['"]([^'"]+)['"]\)\.(\w+)""")
 _MOST_DEFINITIONS = 120
 
 
@@ -22,6 +24,8 @@ class Scope:
     """The sources can add members that are not written down, as a JavaScript object or `**kwargs` allows."""
     has_foreign_part: bool = False
     """A base or type is defined outside the sources."""
+    is_passed_on: bool = False
+    """Untyped options are handed to other code, which may take more of them."""
 
     @property
     def is_closed(self) -> bool:
@@ -48,6 +52,9 @@ class Scopes:
     def _look_outwards(self, name: str, user: Definition) -> list[Definition]:
         if name in ("Self", "this"):
             return [each for each in user.owners() if each.kind == "class"][:1]
+        if imported := _TYPE_IMPORT.fullmatch(name):
+            member = "" if imported[2] == "default" else imported[2]
+            return self.imports.targets(Definition(name, "import", user.path, value=imported[1], same_as=member))
         first, *rest = name.split(".")
         for owner in (user, *user.owners()):
             kinds = (*TYPE_KINDS, "local") if owner.kind != "module" else None
@@ -84,7 +91,9 @@ class Scopes:
         for name in _type_names(definition):
             last = name.rpartition(".")[2]
             types = [] if last in PLAIN_TYPES or last in _WITHOUT_VALUES else self.type_named(name, definition)
-            if not types and last not in _WITHOUT_VALUES:
+            if last == "?" and definition.path.endswith("js"):
+                scope.is_passed_on = True
+            elif not types and last not in _WITHOUT_VALUES and not _is_emitter(name, definition):
                 scope.has_foreign_part |= last in _ANYTHING or (last not in BUILT_IN and last not in PLAIN_TYPES)
             found += types
         return found
@@ -94,6 +103,7 @@ class Scopes:
         scope = Scope()
         scope.owners = list(self._expanded(starts, scope))
         is_typed = any(each.path.endswith("ts") for each in scope.owners)
+        scope.has_foreign_part |= scope.is_passed_on and not is_typed
         for each in scope.owners:
             held = [member for member in each.members if _is_reachable(member, each)]
             scope.members += held
@@ -169,6 +179,12 @@ class Scopes:
                 scope.members += allowed
             scope.is_dynamic |= each.is_open or bool({"str", "string"} & set(each.types))
         return scope
+
+
+def _is_emitter(name: str, user: Definition) -> bool:
+    """Node's own emitter, whatever the file calls it. Its members are known."""
+    imported = user.file.member(name) if user.kind == "class" else None
+    return imported is not None and imported.kind == "import" and imported.value in ("events", "node:events")
 
 
 def _type_names(definition: Definition) -> tuple[str, ...]:

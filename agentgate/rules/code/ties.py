@@ -45,7 +45,7 @@ _PLACED = vocabulary(
 _ARGUMENTS = vocabulary("argument arguments parameter parameters keyword keywords kwarg kwargs param params")
 _AFTER_OWNER = SORTS | KINDS | {"inside", "also"}
 _BEFORE_PLACE = _PLACED | _ADVERBS | {","}
-_NO_NOUN = FILLER | _ADVERBS | _TAKES | _HAS | _EMITS | _GIVES | PREPOSITIONS | DETERMINERS | {"not", "can", "uses"}
+_NO_NOUN = FILLER | {"rather", "instead", "if", "before", "after"} | _ADVERBS | _TAKES | _HAS | _EMITS | _GIVES | PREPOSITIONS | DETERMINERS | {"not", "can", "uses"}
 
 
 class Tie(NamedTuple):
@@ -152,7 +152,7 @@ def _fronted(tokens: list[Token]) -> Iterator[Tie]:
     owner = _phrase_backwards(tokens)
     opens_clause = _word(tokens, owner.end + 1) in ("$", ",", ";")
     if owner.tokens and opens_clause and _word(tokens, owner.end) in ("on", "in", "for", "with"):
-        yield owner.tie(_word(tokens, owner.end) == "on")
+        yield owner.tie(_word(tokens, owner.end) == "on" or tokens[0].word == "inside")
 
 
 def _subject(tokens: list[Token], is_firm: bool, facet: Facet = "any", is_possessor: bool = False) -> Iterator[Tie]:

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from agentgate.sources.definitions.calls import Call, record
 from agentgate.sources.definitions.definition import Definition, Kind
+from agentgate.sources.definitions.options import add_keys
 from agentgate.sources.definitions.syntax import children, field_text, line_of, literal, parse, text_of
 
 _CLASSES = ("class_declaration", "abstract_class_declaration", "class", "interface_declaration")
@@ -82,6 +83,8 @@ def _function(node: Node, made: Definition) -> None:
         _give(each.child_by_field_name("value"), parameter)
         if pattern and is_destructured:
             _keys(pattern, parameter)
+        else:
+            add_keys(node, parameter)
         if made.owner and any(child.type == "accessibility_modifier" for child in each.children):
             made.owner.add(parameter.name, "attribute", parameter.line).types = parameter.types
     result = Definition("", "alias", made.path, owner=made)
@@ -93,11 +96,11 @@ def _function(node: Node, made: Definition) -> None:
 
 def _field(node: Node, owner: Definition) -> None:
     target, value = node.child_by_field_name("name"), node.child_by_field_name("value")
-    if value and (required := re.fullmatch(r"require\(['\"]([^'\"]+)['\"]\)", text_of(value)[:200])):
+    if value and (required := re.fullmatch(r"require\(['\"]([^'\"]+)['\"]\)(?:\.(\w+))?", text_of(value)[:200])):
         names = re.findall(r"[\w$]+", text_of(target))
         for name in names:
             made = owner.add(name, "import", line_of(node), required[1])
-            made.same_as = name if text_of(target).startswith("{") else ""
+            made.same_as = name if text_of(target).startswith("{") else required[2] or ""
     elif target and target.type == "object_pattern":
         _keys(target, owner.add("", "local", line_of(node)))
         _give(value, owner.members[-1])

@@ -1,0 +1,213 @@
+"""A real name that a draft gives to the wrong class, function, options object, emitter or file."""
+
+import textwrap
+
+import pytest
+
+from agentgate.extract.outline import outline
+from agentgate.rules.code import code_claims
+from agentgate.rules.rule import Case
+from agentgate.sources.documents import Documents
+from agentgate.sources.library import Library
+
+# Past 60,000 characters a source is taken for a library, and an absence alone fails nothing.
+FILLER = {"post/filler.py": "".join(f"def filler_{n}(): pass\n" for n in range(3000))}
+POST = FILLER | {
+    "post/__init__.py": "",
+    "post/courier.py": """
+        class Courier:
+            def __init__(self, max_load=3, home_depot=None, night_shift=False): ...
+            def start_round(self, route_id, dry_run=False): ...
+            def end_round(self, file_report=True): ...
+            def take_break(self): ...
+            def forward(self, label_text, **options): ...
+        """,
+    "post/depot.py": """
+        class Depot:
+            def __init__(self, shelf_count=9, opening_hour=8): ...
+            def sort_parcels(self, by_weight=False, skip_fragile=False): ...
+            def lock_doors(self): ...
+            def count_stock(self):
+                for loose_item in self.items: ...
+                return "/depots/spare_room/list"
+
+        class ColdDepot(Depot):
+            min_degrees = 2
+
+        def _tally(running_total): ...
+        """,
+    "post/errors.py": "class ParcelLost(Exception): ...\nclass ParcelLate(Exception): ...\n",
+    "post/web.py": """
+        from outside import RequestBase
+        class Request(RequestBase):
+            json_module = None
+        """,
+    "post/static/page.js": "function drawBadge() {}\n",
+    "tools/requests.py": "def fetch_all(): ...\n",
+    "README.md": "Each call takes an `extra_label`.\n",
+    "post/labels.py": "extra_label_text = 1\n",
+}
+WIRE = FILLER | {
+    "package.json": '{"name": "wire", "main": "index.js"}',
+    "index.js": "module.exports = { Hub: require('./hub'), Line: require('./line') }\n",
+    "hub.js": """
+        const Emitter = require('events').EventEmitter
+        class Hub extends Emitter {
+          /**
+           * @param {Number} [options.maxLines] How many
+           */
+          constructor(options) { this.options = options; this.emit('listening') }
+          broadcast(text) {}
+        }
+        module.exports = Hub
+        """,
+    "line.js": """
+        const EventEmitter = require('events')
+        class Line extends EventEmitter {
+          constructor(options) { this.wait = options.dialTimeout; this.emit('hangup') }
+          whisper(text) {}
+          relay(text, options) { return send(text, options) }
+        }
+        module.exports = Line
+        """,
+}
+TYPED = {
+    "package.json": '{"name": "jobs", "types": "index.d.ts"}',
+    "index.d.ts": "export * from './types/index'\n",
+    "types/index.d.ts": """
+        export interface AddOptions { runAfter?: number }
+        export interface QueueOptions { keyPrefix?: string }
+        export declare function add(this: Queue, name: string, options: AddOptions): void
+        export declare class Queue { constructor(options: QueueOptions) }
+        """,
+}
+
+
+def rule(draft, files=POST):
+    library = Library([Documents({path: textwrap.dedent(text) for path, text in files.items()})])
+    return {draft[each.start : each.end]: each for each in code_claims(Case(outline(draft), library))}
+
+
+def verdicts(draft, files=POST):
+    return {quote: each.verdict for quote, each in rule(draft, files).items()}
+
+
+@pytest.mark.parametrize(
+    ("wording", "right", "wrong"),
+    [
+        ("`Courier` takes `{}`.", "max_load", "shelf_count"),
+        ("The {} argument of Courier matters.", "max_load", "shelf_count"),
+        ("Pass `{}` to `start_round()`.", "dry_run", "by_weight"),
+        ("The courier has a {} method.", "take_break", "lock_doors"),
+        ("Call {} on the courier rather than waiting.", "take_break", "lock_doors"),
+        ("On a courier you can call `{}()`.", "take_break", "lock_doors"),
+        ("`Courier` does the rounds. It also accepts `{}`.", "max_load", "shelf_count"),
+        ("`Courier` does the rounds. Its start_round method takes {}.", "dry_run", "file_report"),
+        ("The cold depot is configured with {}.", "min_degrees", "max_load"),
+        ("When you make a `Courier`, think about `max_load` and `{}`.", "night_shift", "shelf_count"),
+        ("`start_round()` is safer with `{}=True`.", "dry_run", "by_weight"),
+        ("`Courier` 的构造参数包括 `max_load` 和 `{}`。", "night_shift", "shelf_count"),
+        ("在 Courier 上调用 {} 即可。", "take_break", "lock_doors"),
+        ("## Courier\n\n- `max_load`: a\n- `home_depot`: b\n- `{}`: c\n", "night_shift", "shelf_count"),
+        (
+            "| Method | Options |\n|-|-|\n| end_round | file_report |\n| sort_parcels | by_weight |\n"
+            "| start_round | route_id, {} |\n",
+            "dry_run",
+            "skip_fragile",
+        ),
+        ("`post/errors.py` defines `ParcelLost` and `{}`.", "ParcelLate", "ColdDepot"),
+        ("`ParcelLost` is defined in `{}`.", "post/errors.py", "post/depot.py"),
+        ("`ParcelLost`, which you import from `{}`, is rare.", "post.errors", "post.depot"),
+        ("Then run `courier.{}()`.", "take_break", "lock_doors"),
+    ],
+)
+def test_a_name_passes_on_its_owner_and_fails_on_another(wording, right, wrong):
+    assert set(verdicts(wording.format(right)).values()) == {"PASS"}
+    failed = [(quote, each.reason) for quote, each in rule(wording.format(wrong)).items() if each.verdict == "FAIL"]
+    assert [(quote.removeprefix("courier."), reason) for quote, reason in failed] == [(wrong, "wrong_owner")]
+
+
+def test_a_wrong_place_is_corrected_in_the_drafts_own_notation():
+    assert rule("`ParcelLost` lives in `post.depot`.")["post.depot"].actual == "post.errors"
+    assert rule("`ParcelLost` (`post/depot.py`) is rare.")["post/depot.py"].actual == "post/errors.py"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "We run a `Courier` all night, and keep an eye on `shelf_count` there.",
+        "`Courier` does the rounds. Keep `shelf_count` low.",
+        "## Courier\n\nKeep `shelf_count` low.",
+        "The courier slows down once `shelf_count` is reached.",
+        "`forward()` accepts `label_text` and `shelf_count`.",
+    ],
+)
+def test_a_member_of_something_else_is_left_open_where_the_tie_is_unclear(draft):
+    assert verdicts(draft)["shelf_count"] == "OPEN"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "Keep `shelf_count` low.",
+        "A `Courier` waits while the depot is at its `shelf_count`.",
+        "`Courier` does the rounds. `Depot` stays put, and `shelf_count` bounds it.",
+    ],
+)
+def test_a_member_passes_where_no_other_owner_is_in_question(draft):
+    assert verdicts(draft)["shelf_count"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("loose_item", "only_local"),
+        ("running_total", "only_local"),
+        ("spare_room", "only_in_string"),
+        ("drawBadge", "only_vendored"),
+    ],
+)
+def test_a_name_that_no_caller_can_use_does_not_pass(name, reason):
+    ruling = rule(f"Set `{name}` first.")[name]
+    assert (ruling.verdict, ruling.reason) == ("OPEN", reason)
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "Read it with `Request.get_json()`.",
+        "```python\nfrom requests import Session\n```",
+        "Use `requests.post`.",
+        "Give an `extra_label`. " * 4,
+    ],
+)
+def test_what_may_be_anothers_does_not_fail(draft):
+    assert "FAIL" not in verdicts(draft).values()
+
+
+@pytest.mark.parametrize(
+    ("wording", "right", "wrong"),
+    [
+        ("```js\nnew Hub({{ {}: 3 }})\n```", "maxLines", "dialTimeout"),
+        ("```js\nnew Line({{ {}: 3 }})\n```", "dialTimeout", "maxLines"),
+        ("`Hub` has a `{}` method.", "broadcast", "whisper"),
+        ("`Hub` emits `{}`.", "listening", "hangup"),
+        ("```js\nconst hub = new Hub()\nhub.on('{}', log)\n```", "listening", "hangup"),
+    ],
+)
+def test_javascript_without_types_has_owners_too(wording, right, wrong):
+    assert verdicts(wording.format(right), WIRE)[right] == "PASS"
+    assert verdicts(wording.format(wrong), WIRE)[wrong] == "FAIL"
+
+
+def test_options_that_are_passed_on_may_be_anything():
+    assert verdicts("`relay()` takes `dialTimeout`.", WIRE)["dialTimeout"] == "OPEN"
+
+
+def test_declarations_are_followed_through_an_index_and_past_this():
+    found = verdicts("```ts\nimport { add } from 'jobs'\nadd('a', { runAfter: 1, keyPrefix: 'b' })\n```", TYPED)
+    assert (found["runAfter"], found["keyPrefix"]) == ("PASS", "FAIL")
+
+
+def test_a_long_run_of_pronouns_ends():
+    assert verdicts("`Courier` runs. " + "It takes `max_load`. " * 1500)["max_load"] in ("PASS", "OPEN")
