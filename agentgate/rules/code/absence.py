@@ -79,7 +79,11 @@ def _extends_its_like(scope: Scope) -> bool:
     classes = [each for each in scope.owners if each.kind == "class"] if scope.has_foreign_part else []
     known = {each.name for each in classes}
     bases = ((each, name.rpartition(".")[2]) for each in classes for name in each.types)
-    return any(parts(each.name)[-1] in parts(base) for each, base in bases if base not in known - {each.name} and parts(each.name))
+    return any(
+        parts(each.name)[-1] in parts(base)
+        for each, base in bases
+        if base not in known - {each.name} and parts(each.name)
+    )
 
 
 def _may_be_built_in(scope: Scope) -> bool:

@@ -46,7 +46,9 @@ class Imports:
 
     def may_be_namesake(self, name: str, modules: list[Definition]) -> bool:
         """Whether a top-level import is answered only by loose scripts, such as tools/requests.py."""
-        is_script = [each.path.endswith(f"/{name}.py") and not each.path.startswith(("src/", "lib/")) for each in modules]
+        is_script = [
+            each.path.endswith(f"/{name}.py") and not each.path.startswith(("src/", "lib/")) for each in modules
+        ]
         return all(is_script) and not self.table.index.is_small
 
     def _is_in_package(self, folder: str) -> bool:

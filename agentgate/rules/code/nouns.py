@@ -54,8 +54,12 @@ class Nouns:
         if name[0].isupper() and self.table.index.is_small:
             return True
         paths = self.table.index.files_with(name)
-        signs = (f"class {name}", f"interface {name}") if name[0].isupper() else (f"\nclass {name}:", f"\nclass {name}(")
-        return (name[0].isupper() or len(paths) < 30) and any(sign in self.library.read(path) for path in paths for sign in signs)
+        signs = (
+            (f"class {name}", f"interface {name}") if name[0].isupper() else (f"\nclass {name}:", f"\nclass {name}(")
+        )
+        return (name[0].isupper() or len(paths) < 30) and any(
+            sign in self.library.read(path) for path in paths for sign in signs
+        )
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[str]]:

@@ -69,12 +69,20 @@ class Owners:
             return None
         if mention.kind == "word" and not (mention.is_labelled or mention.peers):
             return None
-        if tie is _BY_ROW or tie is _BY_HEADING or self.is_borne_out(mention, scope, 2 - (tie.is_firm and owner.is_named)):
+        if (
+            tie is _BY_ROW
+            or tie is _BY_HEADING
+            or self.is_borne_out(mention, scope, 2 - (tie.is_firm and owner.is_named))
+        ):
             is_member = any(self.table.named(name, most_files=4))  # a mere string may be a setting that the owner reads
             return self.missing(mention, owner, scope, is_sure=is_member or not self.index.in_code(name))
         if tie.is_firm:
             return self._by_wording(mention, owner, scope, tie)
-        is_apart = tie.sort and self.index.in_code(name) and not (self.uses(owner, name) or self.subjects.within_reach(owner, name))
+        is_apart = (
+            tie.sort
+            and self.index.in_code(name)
+            and not (self.uses(owner, name) or self.subjects.within_reach(owner, name))
+        )
         return elsewhere(name, owner) if is_apart and self.is_a_rivals(name, Scope()) else None
 
     def _by_wording(self, mention: Mention, owner: Subject, scope: Scope, tie: Tie) -> Finding | None:
@@ -82,10 +90,14 @@ class Owners:
         name = mention.text
         near = self.subjects.within_reach(owner, name) if tie.facet != "constructed" else []
         if near and near[0].kind != "function":
-            is_vague = not owner.is_named and tie.sort != "settings" and not tie.is_member and near[0].kind == "attribute"
+            is_vague = (
+                not owner.is_named and tie.sort != "settings" and not tie.is_member and near[0].kind == "attribute"
+            )
             return Finding("found", "member_of_owner", tuple(near)) if is_vague else elsewhere(name, owner)
         is_sure = tie.is_member or not self.table.is_top_level(name)  # it may be given to the owner, and be no member
-        others = [each for each in self.reading.inline_list(mention)[:30] if each is not mention and each.kind != "word"]
+        others = [
+            each for each in self.reading.inline_list(mention)[:30] if each is not mention and each.kind != "word"
+        ]
         if len(others) > 1 and not any(scope.named(each.text) for each in others):
             is_sure = False  # the owner is more likely misread, or not known in full, than the whole list wrong
         if not owner.is_named:
@@ -93,7 +105,13 @@ class Owners:
             if not is_chief and (name.isupper() or not is_sure):
                 return None
             is_marked = tie.is_member or mention.is_called or not mention.is_plain
-            is_sure = is_sure and is_chief and is_marked and self.index.in_code(name) is not None and self.is_a_rivals(name, scope)
+            is_sure = (
+                is_sure
+                and is_chief
+                and is_marked
+                and self.index.in_code(name) is not None
+                and self.is_a_rivals(name, scope)
+            )
         return self.missing(mention, owner, scope, is_sure)
 
     def is_borne_out(self, mention: Mention, scope: Scope, least: int) -> bool:
@@ -117,11 +135,15 @@ class Owners:
         """Whether the name is only ever a member of other classes, none of them called as the owner is."""
         homes = list(self.table.named(name, most_files=4))
         noun = parts(scope.owners[0].name)[-1:] if scope.owners else ()
-        return bool(homes) and all(
-            any(owner.kind == "class" for owner in each.owners())
-            and not set(noun) & set(parts(f"{each.path} {each.full_name}"))
-            for each in homes
-        ) and not uses(self.table, scope, name)
+        return (
+            bool(homes)
+            and all(
+                any(owner.kind == "class" for owner in each.owners())
+                and not set(noun) & set(parts(f"{each.path} {each.full_name}"))
+                for each in homes
+            )
+            and not uses(self.table, scope, name)
+        )
 
     def in_context(self, mention: Mention) -> list[Scope]:
         """The classes and functions that the sentences around the mention, or its heading, are about."""

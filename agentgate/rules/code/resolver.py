@@ -118,7 +118,9 @@ class Resolver:
         root = steps[0]
         if root not in self.reading.own_names:
             if modules := self.imports.module(root):  # `app` is as likely a variable as the file app.py
-                is_variable = any(each.member(root) or each.member(root.title()) for each in modules if _is_script(each))
+                is_variable = any(
+                    each.member(root) or each.member(root.title()) for each in modules if _is_script(each)
+                )
                 yield modules, 1, is_variable or self.imports.may_be_namesake(root, modules)
             if root[0].isupper() and (declared := self.table.declared(root)):
                 yield declared, 1, False
@@ -141,7 +143,9 @@ class Resolver:
         if not _is_namesake(root, classes) or len(parts(name)) < 2 or self.table.count_files(name) > 6:
             return False
         homes = list(self.table.named(name))
-        holders = [each.owner for each in homes if each.kind == "function" and each.owner and each.owner.kind == "class"]
+        holders = [
+            each.owner for each in homes if each.kind == "function" and each.owner and each.owner.kind == "class"
+        ]
         return bool(holders) and not any(folded(root) in folded(each.full_name) for each in homes)
 
     @cached_property

@@ -55,7 +55,9 @@ class Subjects:
     def _as_spelt(self, mention: Mention) -> Subject | None:
         if mention not in self._named:
             found = [each for each in self._meaning(mention) if self._can_own(each)]
-            is_product = mention.marking == "bare" and not mention.is_called and self.nouns.is_product(mention.text.lower())
+            is_product = (
+                mention.marking == "bare" and not mention.is_called and self.nouns.is_product(mention.text.lower())
+            )
             is_named = not is_product and not (mention.kind == "word" and mention.text.islower())
             self._named[mention] = Subject(found, mention.start, is_named) if found else None
         return self._named[mention]

@@ -45,7 +45,18 @@ _PLACED = vocabulary(
 _ARGUMENTS = vocabulary("argument arguments parameter parameters keyword keywords kwarg kwargs param params")
 _AFTER_OWNER = SORTS | KINDS | {"inside", "also"}
 _BEFORE_PLACE = _PLACED | _ADVERBS | {","}
-_NO_NOUN = FILLER | {"rather", "instead", "if", "before", "after"} | _ADVERBS | _TAKES | _HAS | _EMITS | _GIVES | PREPOSITIONS | DETERMINERS | {"not", "can", "uses"}
+_NO_NOUN = (
+    FILLER
+    | {"rather", "instead", "if", "before", "after"}
+    | _ADVERBS
+    | _TAKES
+    | _HAS
+    | _EMITS
+    | _GIVES
+    | PREPOSITIONS
+    | DETERMINERS
+    | {"not", "can", "uses"}
+)
 
 
 class Tie(NamedTuple):

@@ -22,7 +22,7 @@ class Topics:
             return finding
         for distance, level in enumerate(self._levels(mention)):
             owners = [each for each in level if self._is_owner(each, mention)]
-            if found := next((found for each in owners if (found := self.subjects.scope(each).named(name))), None):
+            if found := [one for each in owners for one in self.subjects.scope(each).named(name)]:
                 return Finding("found", "member_of_owner", tuple(found))
             rivals = [each for each in owners if self._is_rival(each, mention, distance)]
             if finding.reason == "beside_its_peers":  # a list that is all another's is about that other
@@ -32,7 +32,9 @@ class Topics:
             for each in owners:
                 near = self.subjects.within_reach(each, name)
                 if (near and (distance or near[0].kind != "function")) or self.owners.uses(each, name):
-                    is_outranked = not distance and any(one.is_named and each.start < one.start < mention.start for one in rivals)
+                    is_outranked = not distance and any(
+                        one.is_named and each.start < one.start < mention.start for one in rivals
+                    )
                     return elsewhere(name, rivals[-1]) if is_outranked else finding
             if rivals and (not distance or any(each.is_named for each in rivals)):
                 return finding if self._is_at_home(mention, rivals) else elsewhere(name, rivals[0])
@@ -65,7 +67,11 @@ class Topics:
             return False
         if kind == "function":  # it can have arguments, and in JavaScript the keys of its options
             is_python = subject.definitions[0].path.endswith(".py")
-            if mention.is_called or "function" in kinds or not kinds & {"parameter", *([] if is_python else ["attribute"])}:
+            if (
+                mention.is_called
+                or "function" in kinds
+                or not kinds & {"parameter", *([] if is_python else ["attribute"])}
+            ):
                 return False
         if kind != "class" and distance and self.reading.sentence(mention).block.start <= subject.start:
             return False
@@ -108,4 +114,6 @@ class Topics:
         beside = {name for name in beside if not any(scope.named(name) for scope in scopes)}
         words = {each.word for each in self.subjects.phrase(self.reading.sentence(mention)).tokens[:200]}
         homes = [each.owner for each in self._homes(mention) if each.owner]
-        return any(any(map(each.member, beside)) or (parts(each.name) and words.issuperset(parts(each.name))) for each in homes)
+        return any(
+            any(map(each.member, beside)) or (parts(each.name) and words.issuperset(parts(each.name))) for each in homes
+        )
