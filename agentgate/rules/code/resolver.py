@@ -201,7 +201,8 @@ class Resolver:
         if not scope.is_closed and (read := self.index.as_string(mention.text, paths)):  # as in `kwargs.get("name")`
             return Finding("found", "used_in_code", (read,))
         takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
-        return missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
+        finding = missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
+        return UNKNOWN_OWNER if scope.is_passed_on and scope.has_foreign_part and finding.answer == "open" else finding
 
 
 def _is_namesake(variable: str, classes: list[Definition]) -> bool:
