@@ -34,9 +34,11 @@ FILES = {
             def __init__(self, soak_time=None, glaze="matte", tray_count=None, **options):
                 self.trays = 6 if tray_count is None else tray_count
                 self.vent_size = options.pop("vent_size", 4 * 1024)
+
+            def search(self, limit=10): ...
         """,
     "kiln/config.py": """
-        SECTIONS = Section(burner=Section(ramp_rate=Option(4, type="int")))
+        SECTIONS = Section(burner=Section(ramp_rate=Option(4, type="int"), default_hold=Option(9)))
         ROWS = (Setting("allow_reheat", False, "Reheat"), Setting("shelf_limit", 12, "Shelves"))
         define("listen_port", default=7070)
         parser.add_argument("--draught", choices=["up", "down", "cross"], default="up")
@@ -91,6 +93,10 @@ def said(draft, quote, rule=code_claims, library=LIBRARY):
         ("`sampleWindow` defaults to 25e2, and `fan_speed` to {} by default.", "600", "900"),
         ("- `shelf_limit`, int\n\n  Default: {}. How many shelves.", "10", "12"),
         ("`Oven` is a class. By default, the idle timeout is {}.", "60", "30"),
+        ("The default ramp rate is {}.", "8", "4"),
+        ("`burner_default_hold` defaults to {}.", "8", "9"),
+        ("`Oven.search()` has a default limit of {}.", "20", "10"),
+        ("It stops after {} by idle_timeout.", "60 seconds", "30 seconds"),
         ("`fan_speed` defaults to {}.", "600", "900"),
         ("`--fan` defaults to {}.", "600", "900"),
         ("`sampleWindow` defaults to {}.", "5000", "2500"),
@@ -153,6 +159,8 @@ def test_a_value_in_words(draft, wrong, right):
         ("A `shelf_limit` of {} works well.", "12 40"),
         ("Axios's `shelf_limit` defaults to {}.", "12 40"),
         ("`shelf_limit` 为 {} 时更快。", "12 40"),
+        ("Call `Oven(max_retries={})`.", "3 5"),
+        ("The default oven also works with `glaze: '{}'`.", "matte gloss"),
         ("`extraDelay` defaults to {}.", "5"),
         ("`sampleWindow` defaults to {}.", "9000"),
         ("| Setting | Default | Production |\n|-|-|-|\n| shelf_limit | - | {} |", "12 10"),
@@ -174,6 +182,7 @@ def test_a_value_of_something_else_is_left_open(draft, values, is_small):
         "Set `shelf_limit` to 40, the default is 12.",
         "Raise `shelf_limit` (default 12) to 40.",
         "`shelf_limit` defaults to 12. In the staging environment `shelf_limit` is 40.",
+        "`shelf_limit` is 12. We recommend:\n\n- `shelf_limit`: 40",
         "把 shelf_limit 设为 40（默认12）。",
         "```\nshelf_limit = 40  # the default is 12\n```\n\nSo `shelf_limit` is 40.",
         "## Our cluster\n\n| Name | Value |\n|-|-|\n| shelf_limit | 40 |\n\n## Library\n\n`shelf_limit` is 12.",

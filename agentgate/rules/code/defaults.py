@@ -169,9 +169,8 @@ class Defaults:
         is_value = word.is_marked or word.text.lower() in ("true", "false")
         unsure = _NOT_DEFINED if is_value and word.text not in _NO_VALUES else None
         subject = self.subjects.named(word, beside, True, is_wanted)
-        if subject is None and word.switch is None and (is_value or self._may_be_value(word)):
-            head = self.subjects.ties.head_of(word)
-            subject = self.subjects.described(word, lambda name: parts(name)[-1] == head, is_wanted)
+        if subject is None and (is_value or (word.switch is None and self._may_be_value(word))):
+            subject = self.subjects.described(word, partial(self.subjects.ties.ends_in, word), is_wanted)
         if subject is None or not subject.likely:
             return unsure
         unsure = unsure or (_NOT_DEFINED if word.text not in _NO_VALUES and self._may_be_value(word) else None)

@@ -84,7 +84,8 @@ class Descriptions:
         anywhere = wider | near | implied
         scores: dict[str, float] = {}
         for name in {each.name for each in among} if among else self._candidates(near, implied):
-            if not (own := telling_words(name)) or not count_said(own[-1:], anywhere) or not may_be_called(name):
+            own = telling_words(name) or ([name] if among else [])  # an owner's `limit` is clear enough
+            if not own or not count_said(own[-1:], anywhere) or not may_be_called(name):
                 continue
             if len(own) > 2 and not count_said(own[:1], wider | near) and count_said(own[1:], near) == len(own) - 1:
                 scores[name] = len(own) - 1  # all but its prefix, which ranks below the same words with none

@@ -38,13 +38,9 @@ class Subjects:
         for mention, tie in self.ties.names(value, beside, is_default):
             if unknown and tie != "firm":
                 break
-            if (
-                tie == "loose"
-                and self.text[value.start].isalpha()
-                and self.judge.finding(mention).reason == "member_of_enum"
-            ):
-                continue  # another of the values
             subject = self._subject(mention, tie, value, is_wanted)
+            if subject.likely and all(each.value == mention.text for each in subject.likely):
+                continue  # one of an enum's values
             if subject.likely:
                 clause = self.text[slice(*self.voices.clause(value.start))]
                 lead, place = self.text[self.voices.clause(mention.start)[0] : mention.start], subject.likely[0].place

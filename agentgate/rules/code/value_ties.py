@@ -74,7 +74,8 @@ class Ties:
                 yield each, "firm"  # "`x` sets the pace, and it defaults to 5"
             elif is_default or (is_in_clause and value.start - each.end < 60):
                 yield each, "loose"
-        yield from ((each, "loose") for each in after if each.start < end and following > end and not before)
+        if self.text[value.start].isdigit() and following >= end and not before:
+            yield from ((each, "loose") for each in after if each.start < end)
         if not before and kind != "row":
             yield from self._topic(value, start, is_default, is_bare)
 
@@ -161,10 +162,11 @@ class Ties:
             + self.text[value.end if value.end <= end and not self.text[value.start].isdigit() else value.start : end]
         )
 
-    def head_of(self, value: Stated) -> str:
-        """The last word before the linking words: "region" in "the default region is x"."""
+    def ends_in(self, value: Stated, name: str) -> bool:
+        """Whether the last words before it, but for linking ones, spell the name: "the default log level is x"."""
         lead = self.phrase(value) if self.voices.opens_cell(value) else self.text[self.reach(value) : value.start]
-        return next((word for word in reversed(parts(lead)) if word not in _LINKS), "")
+        said, own = ([word for word in parts(each) if word not in _LINKS] for each in (lead, name))
+        return bool(own) and said[-len(own) :] == own
 
 
 def _may_name(mention: Mention) -> bool:

@@ -39,7 +39,7 @@ DEFAULT_FOLLOWS = re.compile(
     r"|[(,（] ?(?:(?:which|this|that) is )?(?:the |its )?(?:default|默认值?)(?=[)）.;,]| for |$)"
     r"|(?:[(,] ?|is )the default"
 )
-_CHANGES = r"""set, setting, rais(?:e|ed|ing), increas(?:e|ed|ing), lower(?:ed|ing)?(?! than), reduc(?:e|ed|ing)
+_CHANGES = r"""sets?, setting, rais(?:e|ed|ing), increas(?:e|ed|ing), lower(?:ed|ing)?(?! than), reduc(?:e|ed|ing)
     bump\w*, chang(?:e|ed|ing), overrid(?:e|den|ing), pass, passing, try, tune, configured?, drop
     make, switch, give(?! up)"""
 _CHANGES_IT = _cues(_CHANGES, "把 设置为 设为 设成 改为 改成 调[到整大小高低为成] 提高 降低")
@@ -50,7 +50,8 @@ _ADVISES = _cues(
 )
 _SUPPOSES = _cues(
     r"""you, your, if, when, once, from(?=\W*$), between, new, custom, about, around, roughly, (?:such as|like)(?=\W*$)
-    ^(?:with|at)(?!\W+(?:most|least|an? (?:warning|maximum|limit|cap)))(?=.*[_`]), ^an?(?:\W+\S+){1,3} of(?=\W*$)""",
+    ^(?:with|at)(?!\W+(?:most|least|an? (?:warning|maximum|limit|cap)))(?=.*[_`])
+    ^(?:an?(?:\W+\S+){1,3}|\S+) of(?=\W*$)""",
     "如果 当 若 约",
 )
 _WE = _cues("we, our, ours, my, (?-i:I)", "我们")
@@ -76,11 +77,13 @@ _CLAUSE_END = re.compile(
 )
 _IN_SUM_BEFORE = re.compile(r"(?:[\w)] (?:[*+×x/<>]|[<>]=)|\d ?(?:[-–^*]|\*\*)|[A-Z\d] -) ?$")
 _IN_SUM_AFTER = re.compile(r" ?(?:[*+×x^–-]|\*\*|<<) ?\d|\) ?[*+]|[`*]* (?:\w+er|more|less) than")
+_GIVEN_BEFORE = re.compile(r"(?:\w=|--[\w-]+ |\bbetween .{1,20} and )$")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)")
 _VALUE_COLUMN = _cues("values?, limits?, codes?, numbers?, status, level", "值 上限")
 _OTHER_COLUMN = _cues(
     r"new, after, planned, prod\w*, staging, dev, min\w*, max\w*, range, old, before, v?\d[\w.]*", "新 旧 范围"
 )
+_INTRODUCED = ("item", "row", "code")
 _REACH = 300
 
 
@@ -93,7 +96,7 @@ def _section(sentence: Sentence) -> str:
 class Voices:
     def __init__(self, reading: Reading, source_is_ours: bool) -> None:
         self.outline, self.text, self.source_is_ours = reading.outline, reading.text, source_is_ours
-        self._are_defaults: dict[Block, bool] = {}
+        self._introductions: dict[Block, Voice] = {}
 
     def of(self, value: Stated, beside: list[Stated]) -> Voice:
         kind, before = value.sentence.block.kind, self.text[max(0, value.start - 12) : value.start]
@@ -103,7 +106,11 @@ class Voices:
             return self._in_code(value, beside)
         if kind == "row" and (voice := self._in_cell(value, beside)):
             return voice
-        return self._in_prose(value, beside)
+        voice = self._in_prose(value, beside)
+        is_use = _GIVEN_BEFORE.search(self.text, max(0, value.start - 40), value.start)
+        return (
+            "other" if voice == "fact" and (is_use or self._introduced_as(value.sentence.block) == "other") else voice
+        )
 
     def bounds(self, at: int) -> tuple[int, int]:
         """The sentence, cell or comment that holds the offset."""
@@ -146,24 +153,23 @@ class Voices:
         return bool(is_said) or self._lists_defaults(sentence) or self.has_value_column(sentence)
 
     def _lists_defaults(self, sentence: Sentence) -> bool:
-        """Whether it stands in a list, table or block that is introduced as the defaults."""
-        if sentence.block.kind not in ("item", "row", "code"):
-            return False
-        if sentence.block not in self._are_defaults:
-            self._are_defaults[sentence.block] = self._follows_word_of_defaults(sentence)
-        return self._are_defaults[sentence.block]
+        return self._introduced_as(sentence.block) == "default"
 
-    def _follows_word_of_defaults(self, sentence: Sentence) -> bool:
-        index = self.outline.index_at(sentence.block.start)
-        earlier = reversed(self.outline.sentences[max(0, index - 40) : index])
-        lead = next((each for each in earlier if each.block.kind not in (sentence.block.kind, "header_row")), None)
-        if lead is None or not (lead.block.kind == "heading" or lead.text.rstrip("*").endswith((":", "："))):
-            return False
-        is_own = any(each.search(lead.text) for each in (_CHANGES_IT, _ADVISES, _WE, _DEPLOYED, _NOT_TODAYS))
-        return (
-            not is_own
-            and re.search(r"\bdefaults\b|default (?:value|setting|config)|默认", lead.text.lower()) is not None
-        )
+    def _introduced_as(self, block: Block) -> Voice:
+        """What the line before a list, table or block says of its values."""
+        if block not in self._introductions:
+            index = self.outline.index_at(block.start)
+            earlier = self.outline.sentences[max(0, index - 40) : index] if block.kind in _INTRODUCED else ()
+            lead = next((each for each in reversed(earlier) if each.block.kind not in (block.kind, "header_row")), None)
+            self._introductions[block] = self._voice_of_introduction(lead) if lead else "fact"
+        return self._introductions[block]
+
+    def _voice_of_introduction(self, lead: Sentence) -> Voice:
+        has_colon = lead.text.rstrip("*").endswith((":", "："))
+        if any(each.search(lead.text) for each in (_CHANGES_IT, _ADVISES, _WE, _DEPLOYED, _NOT_TODAYS)):
+            return "other" if has_colon and not self.source_is_ours else "fact"
+        says_so = re.search(r"\bdefaults\b|default (?:value|setting|config)|默认", lead.text.lower())
+        return "default" if says_so and (has_colon or lead.block.kind == "heading") else "fact"
 
     def _in_code(self, value: Stated, beside: list[Stated]) -> Voice:
         line = value.sentence
@@ -212,7 +218,9 @@ class Voices:
         if cue and not any(cue.end() <= each.start < value.start for each in beside):
             return "default" if self._is_the_default(value, start, cue) else "other"
         if (later := self._cue_after(value, beside)) and not _NOT_TODAYS.search(before):
-            is_choice = later == "unless" and (_ADVISES.search(lead) or _CHANGES_IT.search(before))
+            is_choice = later.startswith(("unless", "if", "when")) and (
+                _ADVISES.search(lead) or _CHANGES_IT.search(before)
+            )
             if not is_choice and (self.source_is_ours or not _WE.search(before)):
                 return "default"
         if _CHANGES_IT.search(lead) or _ADVISES.search(lead) or _ADVISES.search(self.text, value.end, end):
@@ -264,6 +272,8 @@ class Voices:
         since, before = self.text[cue.end() : value.start], self.text[start : cue.start()]
         just_before = " ".join([*before.split()[-2:], cue[0]])
         is_target = since.rstrip(" `*\"'").endswith((" to", " with")) and since.split()[0] != "to"
+        if before.lower().endswith("the ") and re.search(r"\b(?:with|for|if|when) `[\w.]+(?:=|: )\W?$", since):
+            return False  # it is said of something else: "the default table also works with `mode: 'x'`"
         if (is_target or cue[0] == "default") and _CHANGES_IT.search(" ".join(before.split()[-2:])) and " to" in since:
             return False
         if _NOT_TODAYS.search(just_before + since) or (not self.source_is_ours and _WE.search(just_before + since)):

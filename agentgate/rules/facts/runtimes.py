@@ -46,6 +46,7 @@ def runtimes(case: Case) -> Iterator[Ruling]:
         project = [each for each in case.library.derived(Inventory).project() if each.ecosystem == ecosystem]
         if project and (floor := _floor(case.library, project[0])):
             is_its_own = _is_said_of(lead[: cue.start()] if cue else lead, project[0])
+            is_its_own &= bool(cue or re.search(r"\w", lead)) or sentence.block.kind in ("item", "row")
             is_exact = bool(cue and cue["requires"]) or (is_floor and not cue)
             if ruling := is_its_own and _judge(case, match, floor, is_exact):
                 yield ruling

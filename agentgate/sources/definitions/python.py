@@ -25,6 +25,7 @@ _WRAPPERS = frozenset(
     """Optional Union Required NotRequired ReadOnly Final ClassVar Type type Unpack Awaitable Coroutine Mapped
     List list Sequence Iterable Iterator AsyncIterator Generator AsyncGenerator Set set Tuple tuple""".split()  # noqa: SIM905
 )
+_NO_MEMBERS = ("default", "default_value", "default_factory", "help", "description")
 _KEEPS_VALUE = ("tag", "total_seconds")
 _MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|path\(|\(["']{2}[,)]""")
 
@@ -224,7 +225,7 @@ def _give_keywords(made: Definition, keywords: dict[str, ast.expr], callee: str)
             _add_values(made, value.elts)
         elif key in ("alias", "serialization_alias") and made.owner and isinstance(alias := literal(value), str):
             made.owner.add(alias, "attribute", value.lineno).same_as = made.name
-        elif made.kind != "local" and not key.startswith("default") and key not in ("help", "description"):
+        elif made.kind != "local" and key not in _NO_MEMBERS:
             _give(made.add(key, "local" if callee.endswith("Field") else "attribute", value.lineno), value)
             made.is_open = True
 
