@@ -195,6 +195,11 @@ def test_a_chosen_value_beside_the_default(draft):
     assert all(each.verdict != "FAIL" for each in code_claims(Case(outline(draft), LIBRARY)))
 
 
+def test_an_owner_with_a_nameless_member():
+    library = Library([Documents({"a.js": "function Probe({ depth = 2 }) {}"})])
+    assert said("`Probe` gives up after 5 seconds.", "5 seconds", library=library)[0] == "OPEN"
+
+
 def test_an_acronym_is_no_slip_for_an_enum_value():
     small = Library([Documents({"oven.py": textwrap.dedent(FILES["kiln/oven.py"])})])
     for draft in ("The export format is JSON Schema.", "The export format is JSON.", "We check it with JSON Schema."):

@@ -10,6 +10,7 @@ from agentgate.core.quantities import Quantity, unit_named
 from agentgate.core.words import FILLER
 from agentgate.rules.code.likeness import parts, same_word
 from agentgate.rules.code.settings import Setting, Settings, digits, unit_in
+from agentgate.rules.code.voice import SAYS_DEFAULT
 from agentgate.sources.definitions import Definition
 from agentgate.sources.library import Library
 
@@ -81,10 +82,12 @@ class Descriptions:
             if re.search(rf"\b(?:{cues.replace(' ', '|')})\b", clause.lower())
             for word in words.split()
         }
+        if not (among or self.index.is_small or SAYS_DEFAULT.search(sentence)):
+            implied = set()  # so loose a match could settle nothing but a default
         anywhere = wider | near | implied
         scores: dict[str, float] = {}
         for name in {each.name for each in among} if among else self._candidates(near, implied):
-            own = telling_words(name) or ([name] if among else [])  # an owner's `limit` is clear enough
+            own = telling_words(name) or (list(parts(name)) if among else [])  # an owner's `limit` is clear enough
             if not own or not count_said(own[-1:], anywhere) or not may_be_called(name):
                 continue
             if len(own) > 2 and not count_said(own[:1], wider | near) and count_said(own[1:], near) == len(own) - 1:
