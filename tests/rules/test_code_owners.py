@@ -211,3 +211,13 @@ def test_declarations_are_followed_through_an_index_and_past_this():
 
 def test_a_long_run_of_pronouns_ends():
     assert verdicts("`Courier` runs. " + "It takes `max_load`. " * 1500)["max_load"] in ("PASS", "OPEN")
+
+
+def test_a_variable_named_after_a_class_lacks_the_attributes_of_others():
+    assert verdicts("Read `courier.min_degrees`.") == {"courier.min_degrees": "FAIL"}
+    assert verdicts("Read `depot.min_degrees`.") == {"depot.min_degrees": "PASS"}
+
+
+def test_a_file_of_settings_is_no_wrong_place():
+    files = POST | {"post.yaml": "steps: 1\n"}
+    assert "FAIL" not in verdicts("`take_break()` is defined in `post.yaml`.", files).values()

@@ -8,6 +8,7 @@ from agentgate.rules.code.finding import Finding
 from agentgate.rules.code.owners import Owners
 from agentgate.rules.code.paths import Paths
 from agentgate.sources.definitions import Definition
+from agentgate.sources.definitions.languages import language_of
 
 _LIVES = frozenset({"import", "imported", "defined", "lives", "declared", "implemented", "exported"})
 _MOST_NAMES = 30
@@ -33,6 +34,8 @@ class Homes:
 
     def _files(self, place: Mention) -> list[str]:
         if place.kind == "path":
+            if (language := language_of(place.text)) and language.is_data:
+                return []  # what is "defined in" a file of settings is set there, and declared elsewhere
             found = self.table.library.derived(Paths).find(place.text.removeprefix("./").rstrip("/"))
             inside = tuple(f"{each}/" for each in found if each in self.table.folders)
             return (

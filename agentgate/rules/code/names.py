@@ -74,7 +74,7 @@ class Names:
         return event_of(self.table, event.text, self.resolver.scopes.members(emitter)) if emitter else None
 
     def _may_be_member(self, mention: Mention) -> bool:
-        return mention.marking != "block" and not mention.text[0].isupper() and not self.index.is_small
+        return mention.marking != "block" and not mention.text[:1].isupper() and not self.index.is_small
 
     def in_context(self, mention: Mention, finding: Finding) -> Finding:
         """A member of something is not confirmed where the draft is speaking of something else."""
@@ -118,7 +118,8 @@ class Names:
         if name in STANDARD_MODULES or name in BUILT_IN or (name in self.reading.own_names and mention.kind == "name"):
             return FOREIGN
         finding = missing_from_code(self.table, mention)
-        if finding.answer == "suspect" and self._uses[name] > _HABITUAL and self.index.outside_code(name):
+        is_habit = self._uses[name] > _HABITUAL and not self.index.is_small and self.index.outside_code(name)
+        if finding.answer != "foreign" and finding.reason != "wrong_spelling" and is_habit:
             return replace(finding, answer="open", actual=None)  # a manual's own name for a parameter
         return finding
 

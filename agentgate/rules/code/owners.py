@@ -48,7 +48,7 @@ class Owners:
         return [] if at is None else list(ties(phrase.before(at), phrase.after(at)))
 
     def tied(self, mention: Mention) -> Iterator[tuple[Subject, Tie]]:
-        if mention.text[0].isupper() and not mention.text.isupper():
+        if mention.text[:1].isupper() and not mention.text.isupper():
             return  # only a module owns a class
         for tie in self.readings(mention):
             if owner := self.subjects.meant_by(tie, mention):

@@ -131,22 +131,21 @@ class Resolver:
         classes, is_confirmed = self._receiver(root)
         if classes:
             is_common = steps[1] in COMMON_MEMBERS and not (_is_namesake(root, classes) and classes[0].member(steps[1]))
-            yield classes, 1, is_common or not (is_confirmed or self._is_anothers_method(root, steps[1], classes))
+            yield classes, 1, is_common or not (is_confirmed or self._is_anothers_member(root, steps[1], classes))
         shared = set(self.index.files_with(steps[1]))
         if inner := [path for path in self.table.modules(root) if path in shared or "__init__" in path][:6]:
             yield [self.table.file(path) for path in inner], 1, True
         if holders := [each for each in self.table.named(root, most_files=4) if each.members or each.types]:
             yield holders, 1, self.table.count_files(root) > 4 or root in self.reading.own_names
 
-    def _is_anothers_method(self, root: str, name: str, classes: list[Definition]) -> bool:
-        """Whether `worker.x` uses a method of the source's that only classes other than `Worker` and its like have."""
+    def _is_anothers_member(self, root: str, name: str, classes: list[Definition]) -> bool:
+        """Whether `worker.x` uses a member of the source's that only classes other than `Worker` and its like have."""
         if not _is_namesake(root, classes) or len(parts(name)) < 2 or self.table.count_files(name) > 6:
             return False
-        homes = list(self.table.named(name))
-        holders = [
-            each.owner for each in homes if each.kind == "function" and each.owner and each.owner.kind == "class"
-        ]
-        return bool(holders) and not any(folded(root) in folded(each.full_name) for each in homes)
+        owners = [each.owner for each in self.table.named(name) if each.owner]
+        lineage = (kin for each in owners if each.kind == "class" for kin in self.scopes.members([each]).owners)
+        names = [each.full_name for each in lineage]
+        return bool(names) and not any(folded(root) in folded(each) for each in names)
 
     @cached_property
     def _uses(self) -> dict[str, set[str]]:

@@ -48,7 +48,7 @@ class Subjects:
 
     def named(self, mention: Mention) -> Subject | None:
         """What a name stands for. A method is that of the owner which the draft gives it."""
-        is_member = mention.text[0].islower() and "." not in mention.text and not self._is_ordinary(mention)
+        is_member = mention.text[:1].islower() and "." not in mention.text and not self._is_ordinary(mention)
         found = [each for each in self._as_member(mention) if self._can_own(each)] if is_member else []
         return Subject(found, mention.start, True) if found else self._as_spelt(mention)
 
@@ -77,7 +77,7 @@ class Subjects:
         name = mention.text
         if mention.kind not in ("name", "word"):
             return []
-        if not name[0].islower() or "." in name or mention.parent:
+        if not name[:1].islower() or "." in name or mention.parent:
             return self.resolver.resolve(mention).definitions
         if self._is_ordinary(mention):
             return self.nouns.spelt(name)

@@ -102,7 +102,7 @@ class Topics:
         is_tied = (is_keyword and {each.start for each in owners} == {owner.start}) or self.owners.is_borne_out(
             mention, scope, least=2 - owner.is_named
         )
-        if not is_tied or self._is_at_home(mention, [owner]):
+        if not is_tied or len(mention.text) < 3 or self._is_at_home(mention, [owner]):
             return None
         finding = self.owners.missing(mention, owner, scope, is_sure=True)
         return finding if finding and finding.answer == "suspect" else None
