@@ -161,6 +161,7 @@ def test_a_value_in_words(draft, wrong, right):
         ("`shelf_limit` 为 {} 时更快。", "12 40"),
         ("Call `Oven(max_retries={})`.", "3 5"),
         ("The default oven also works with `glaze: '{}'`.", "matte gloss"),
+        ("`shelf_limit` matters; {} is a safe choice.", "12 40"),
         ("`extraDelay` defaults to {}.", "5"),
         ("`sampleWindow` defaults to {}.", "9000"),
         ("| Setting | Default | Production |\n|-|-|-|\n| shelf_limit | - | {} |", "12 10"),

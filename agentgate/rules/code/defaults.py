@@ -170,7 +170,10 @@ class Defaults:
         unsure = _NOT_DEFINED if is_value and word.text not in _NO_VALUES else None
         subject = self.subjects.named(word, beside, True, is_wanted)
         if subject is None and (is_value or (word.switch is None and self._may_be_value(word))):
-            subject = self.subjects.described(word, partial(self.subjects.ties.ends_in, word), is_wanted)
+            is_named = partial(self.subjects.ties.ends_in, word)
+            subject = self.subjects.described(
+                word, is_named, lambda each: is_wanted(each) and each.place.kind != "member"
+            )
         if subject is None or not subject.likely:
             return unsure
         unsure = unsure or (_NOT_DEFINED if word.text not in _NO_VALUES and self._may_be_value(word) else None)

@@ -39,7 +39,7 @@ class Subjects:
             if unknown and tie != "firm":
                 break
             subject = self._subject(mention, tie, value, is_wanted)
-            if subject.likely and all(each.value == mention.text for each in subject.likely):
+            if any(each.place.kind == "member" and each.value == mention.text for each in subject.likely):
                 continue  # one of an enum's values
             if subject.likely:
                 clause = self.text[slice(*self.voices.clause(value.start))]

@@ -17,7 +17,7 @@ from agentgate.sources.library import Library
 
 _HOLDS_VALUE: tuple[Kind, ...] = ("attribute", "parameter", "local", "flag", "member")
 _MOST_FILES = 8
-_NO_SETTINGS = (".d.ts", "package.json", "tsconfig.json")
+_NO_SETTINGS = re.compile(r"\.d\.ts$|package\.json$|tsconfig|eslint|prettier")
 _GIVES_VALUE = (
     r"""["']?(?::[^\n=]{1,60}=| *[=:])(?:[^\n]{0,60}(?:\?|\|\|| or| else| :)(?= ))?"""
     r"""\s*(?:\{\s*default|(?:[\w.]+\(\s*(?:default\w*=|\[)?)*"""
@@ -146,7 +146,7 @@ class Settings:
             gives = re.compile(re.escape(name) + ("" if name[0] == "-" else rf"""(?:["']\r?\n|{_GIVES_VALUE})"""))
             paths = sorted(self.index.files_with(name), key=lambda path: not _HOLDS_DEFAULTS.search(path))
             found: dict[tuple[str, str], str] = {}
-            for path, text in self.table.library.texts(path for path in paths if not path.endswith(_NO_SETTINGS)):
+            for path, text in self.table.library.texts(path for path in paths if not _NO_SETTINGS.search(path)):
                 if given := gives.search(text):
                     stem = path if path.endswith(".py") else path.rpartition("/")[2].partition(".")[0]
                     found.setdefault((stem, text[given.start() : given.end() + 6]), path)

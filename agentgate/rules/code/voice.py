@@ -231,6 +231,8 @@ class Voices:
             or self.text[value.end : end].lstrip("`* ")[:1] == "时"
         ):
             return "other"
+        if not before.strip("`* ") and self.text[value.end : end].lstrip("`*").startswith((" is ", " works ")):
+            return "other"  # "2 is a safe choice"
         is_first = value.sentence.start == value.sentence.block.start and all(
             each.start >= value.start for each in beside
         )
