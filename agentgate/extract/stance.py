@@ -58,6 +58,10 @@ _LOOSENS = _any_of(
     "例如 比如 假设 计划 打算 第三方",
 )
 _OURS = _any_of("our, my", "我们的")
+_OUR_PIECE = re.compile(r"(?:\b(?:our|my) |我们的\s?)[`*]*$", re.IGNORECASE)
+_IS_OWN = re.compile(
+    r"[`*]* ?(?:extends|subclasses|inherits|继承)|[^.;`]{0,30}`?[^.;`]{0,30}\b(?:y?our|my) own\b", re.IGNORECASE
+)
 # Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
 _ENDS_REACH = _any_of(
     "through, via, using, use, with, from, into, in, by, on, of, for, beside, that, which, and, but, then, so",
@@ -165,6 +169,12 @@ def role_at(sentence: Sentence, start: int, end: int) -> Literal["feature", "mea
 def is_called_own(sentence: Sentence, at: int) -> bool:
     """Whether the writer has said "our" before the offset. Against a library, the piece is then the writer's own."""
     return _OURS.search(_before(sentence, at, 4 * _REACH)) is not None
+
+
+def is_plainly_own(sentence: Sentence, start: int, end: int) -> bool:
+    """As in "our `x` helper", "`x`, a setting of our own" and "`X` extends `Base`"."""
+    after = sentence.text[end - sentence.start :][:_REACH]
+    return bool(_OUR_PIECE.search(_before(sentence, start, 12)) or _IS_OWN.match(after))
 
 
 def _before(sentence: Sentence, at: int, reach: int) -> str:

@@ -1,6 +1,7 @@
 """R4: the subcommands of the source's own programs, and the command that a draft gives each flag to."""
 
 import re
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,7 +23,8 @@ _HAS_SUBCOMMANDS = re.compile(
 )
 _DECORATED = re.compile(r"@[\w.]*command[^@]*\ndef $")
 _DEFINED = re.compile(r"(?:\n|command.*\n *)(?:async )?def $")
-_REGISTERS = re.compile(r"(?i:name|alias|command|typer|app)\w*\s*[=(:][^()]*$")
+_REGISTERS = re.compile(r"(?i:name|alias|command|cmd|action|typer|app)\w*\s*[=(:][^()\n]*\s*[\"']$")
+_TABLE_OF_COMMANDS = re.compile(r"(?i:commands)\b[^\n{]*\{[^{}]*$")
 _GIVEN_TO = re.compile(r"(?:(?:flag|option|switch)e?s? )?(?:to|on|of|for|with)(?: the)?|传给|用于")
 _RUN_WITH = re.compile(r"\b(?i:run|start) ([a-z][\w-]+[^\Ws]) with\b|(?<![Tt]he )\b([a-z][\w-]{3,})['’]s\b")
 _TURNS = re.compile(r"[;；]|\b(?:while|whereas|but|unlike)\b", re.IGNORECASE)
@@ -113,6 +115,8 @@ class Commands:
         *_, above, word = words
         if place := self._command_declaration(words):
             return Finding("found", "command_declared", (place,))
+        if self._may_be_command(words):
+            return Finding("open", "command_unknown", why=f"The code has {word}, but is not seen to make it a command.")
         is_top = len(words) == 2
         if not is_top and (not self._is_group(words[:-1]) or not self._command_declaration(words[:-1])):
             return FOREIGN  # an argument
@@ -128,7 +132,7 @@ class Commands:
         return Finding("suspect" if is_likely else "open", "no_such_command", places, sole(grade, names), why)
 
     def _command_declaration(self, words: list[str]) -> Spot | None:
-        """A string or a function of that name, in a file that also has the command above it."""
+        """What registers it, in a file that also has the command above it."""
         word, snake = words[-1], words[-1].replace("-", "_")
         paths = self._files_of(words[-2]) if len(words) > 2 else self.programs.files
         for command in self.programs.named(word, words[-2] if len(words) > 2 else ""):
@@ -137,16 +141,30 @@ class Commands:
             return own or self.index.spot(command.path, command.spans[0][0], command.spans[0][0] + 1)
         if handler := self.index.as_expression(f"def do_{snake}", paths):  # as Python's `cmd` module has them
             return handler
-        defining = self.index.spots(snake, paths=[path for path in self.index.files_with(snake) if path in paths])
-        named = (spot for spot in defining if _DEFINED.search(self.index.before(spot, 200)))
-        written = (spot for joiner in "- " for spot in self.index.spots(joiner.join(words)) if spot.zone != "code")
-        strings = self.index.spots(word, paths=[path for path in self.index.files_with(word) if path in paths])
-        string = next((spot for spot in strings if spot.string == word and self._may_register(spot)), None)
-        return string or next(named, None) or next(written, None) or self._elsewhere(words)
+        named = (spot for spot in self._in_files(snake, paths) if _DECORATED.search(self.index.before(spot, 400)))
+        strings = (spot for spot in self._in_files(word, paths) if spot.string == word and self._registers(spot))
+        return next(strings, None) or next(named, None) or self._elsewhere(words)
 
-    def _may_register(self, string: Spot) -> bool:
-        """In a file that declares its commands outright, any other string is a value or a key."""
-        return len(self.programs.in_file(string.path)) < 3 or bool(_REGISTERS.search(self.index.before(string, 60)))
+    def _in_files(self, word: str, paths: Container[str]) -> Iterator[Spot]:
+        return self.index.spots(word, paths=[path for path in self.index.files_with(word) if path in paths])
+
+    def _registers(self, string: Spot) -> bool:
+        """Whether a string names a command, is compared with one, or is a key in a table of them."""
+        return _REGISTERS.search(self.index.before(string, 60)) is not None or (
+            self.table.library.read(string.path).startswith(":", string.start + len(string.text) + 1)
+            and _TABLE_OF_COMMANDS.search(self.index.before(string, 1000)) is not None
+        )
+
+    def _may_be_command(self, words: list[str]) -> bool:
+        """Whether the command line's code has the word in some way that is not known to declare a command."""
+        word, paths = words[-1], self._files_of(words[-2]) if len(words) > 2 else self.programs.files
+        loose = (spot for spot in self._in_files(word, paths) if len(self.programs.in_file(spot.path)) < 3)
+        defining = self._in_files(word.replace("-", "_"), paths)
+        return (
+            any(spot.string == word for spot in loose)
+            or any(_DEFINED.search(self.index.before(spot, 200)) for spot in defining)
+            or any(spot.zone != "code" for joiner in "- " for spot in self.index.spots(joiner.join(words)))
+        )
 
     def _elsewhere(self, words: list[str]) -> Spot | None:
         """A command of a group may be registered far from the command line, by a decorated function of its name."""

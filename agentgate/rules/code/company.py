@@ -9,8 +9,10 @@ from agentgate.rules.code.enums import has_values, spellings
 from agentgate.rules.code.finding import Place
 from agentgate.rules.code.scopes import Scope, Scopes
 from agentgate.sources.definitions import Definition
+from agentgate.sources.definitions.index import Spot
 
 _SHORT_STRING = re.compile(r"""(?<=["'])[A-Za-z][\w.:-]{1,60}(?=["'])""")
+_LEAD = re.compile(r"(?:\b(?P<function>\w+)\(|[,\[(|=:])\s*$")
 _FILES = 3
 
 
@@ -70,11 +72,17 @@ class Companies:
         return Company(holder, scope, places, len(texts & places.keys()), len(texts))
 
     def _strings(self, path: str, texts: set[str]) -> Company:
-        """Events and states are often just strings that one file uses."""
-        places: dict[str, Place] = {
-            spot.text: spot for spot in self.index.matches(_SHORT_STRING, [path]) if spot.string
-        }
+        """Events and states are often just strings of one file: those that it uses as it does most of the list."""
+        spots = [spot for spot in self.index.matches(_SHORT_STRING, [path]) if spot.string]
+        listed = {(spot.text, self._use(spot)) for spot in spots if spot.text in texts}
+        uses = Counter(use for _, use in listed)
+        places: dict[str, Place] = {spot.text: spot for spot in spots if uses[self._use(spot)] > 1}
         return Company(Definition(path, "module", path), Scope(), places, len(texts & places.keys()), len(texts))
+
+    def _use(self, string: Spot) -> str:
+        """What leads up to a string: the function that it is given to, or else whether it is an item or a value."""
+        lead = _LEAD.search(self.index.before(string, 40)[:-1])
+        return (lead["function"] or ("item" if lead[0][0] in ",[(|" else "value")) if lead else ""
 
 
 def _held(holder: Definition) -> list[Definition]:

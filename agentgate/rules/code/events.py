@@ -14,6 +14,7 @@ _LISTENS = re.compile(
           | [=!]==?\s* | \bcase\s+ )["'`]$""",
     re.VERBOSE,
 )
+_EMITS = re.compile(r"""(?:(?i:emit|fire|trigger|publish|dispatch|signal)\w*[(,][^()]*|\b[A-Z_]{3,} ?[=:] ?)["'`]$""")
 _DEFINES_OPTION = re.compile(r"(?i:define|option|setting|add)\w*\(\s*.$")
 _CONSUMER_FILE = re.compile(r"consumer|subscriber|listener", re.IGNORECASE)
 _HEADER = re.compile(r"[A-Z][A-Za-z]*(?:-[A-Z][A-Za-z]*)+")
@@ -30,6 +31,18 @@ def judge_string(table: Table, text: str) -> Finding:
             return Finding("found", "declared", (spot,), category="R6")
         spots.append(spot)
     return _as_respelt(index, text, bool(spots)) or _from_template(index, text) or _undeclared(index, text, spots)
+
+
+def judge_event(table: Table, text: str) -> Finding:
+    """As `judge_string`, but an ordinary word is a string in many places. It must be emitted, or declared by name."""
+    finding, index = judge_string(table, text), table.index
+    if finding.reason != "declared" or not text.isalpha() or index.is_small:
+        return finding
+    spots = (spot for spot in index.spots(text) if spot.string == text)
+    emitting = (spot for spot in spots if spot.path.endswith(".d.ts") or _EMITS.search(index.before(spot, 60)))
+    if spot := next(emitting, None):
+        return Finding("found", "declared", (spot,), category="R6")
+    return Finding("open", "not_declared", why="The code has this string, but is not seen to emit it.", category="R6")
 
 
 def respelt_event(table: Table, name: str) -> Finding | None:

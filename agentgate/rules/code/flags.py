@@ -1,7 +1,7 @@
 """R4: whether the source declares a flag, and for which of its commands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
@@ -50,7 +50,7 @@ class Flags:
         if place is None:
             return self._missing(flag, words, commands)
         if not commands:
-            return Finding("found", "flag_declared", (place,))
+            return self._of_no_known_command(flag, words, spots or [place])
         whose = {spot: self._whose(spot, commands) for spot in spots}
         if own := next((spot for spot in spots if whose[spot] == "own"), None):
             return Finding("found", "flag_of_command", (own,))
@@ -58,6 +58,21 @@ class Flags:
         is_sure &= not any(each.is_group or each.is_partial or _TAKES_MORE.search(each.text) for each in chain[-1])
         why = f"The code has {flag}, but does not declare it for {' '.join(words)}."
         return Finding("suspect" if is_sure else "open", "wrong_owner", (self._place(chain[-1][0]), place), None, why)
+
+    def _of_no_known_command(self, flag: str, words: list[str], places: Sequence[Place]) -> Finding:
+        """Where the command's own text is not found, a flag that is plainly another's does not pass for it."""
+        for place in places:
+            is_held = isinstance(place, Spot) and any(
+                each.holds(place.path, place.start) and not each.is_group for each in self.programs.in_file(place.path)
+            )
+            is_apart = is_held or not any(place.path in self.index.files_with(word) for word in words[1:2])
+            if len(words) < 2 or len(self.programs.files) < 2 or not is_apart or not self._is_command(words[1]):
+                return Finding("found", "flag_declared", (place,))
+        return Finding("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
+
+    def _is_command(self, word: str) -> bool:
+        """Or else it is an argument, such as a file."""
+        return self.index.as_string(word, self.programs.files) is not None
 
     def _missing(self, flag: str, words: list[str], commands: list[Command]) -> Finding:
         own = {spot.text: spot for each in commands for spot in self._flags_in(each)}

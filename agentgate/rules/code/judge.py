@@ -6,7 +6,7 @@ from dataclasses import replace
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.commands import Commands
 from agentgate.rules.code.company import Companies
-from agentgate.rules.code.events import is_only_consumed, judge_string, prefixed_variable
+from agentgate.rules.code.events import is_only_consumed, judge_event, judge_string, prefixed_variable
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
 from agentgate.rules.code.foreign import NODE_EVENTS
 from agentgate.rules.code.likeness import parts
@@ -181,7 +181,7 @@ class Judge:
 
     def _event(self, mention: Mention, text: str) -> Finding:
         """The name in `emitter.on("name")` must be one of that emitter's."""
-        finding = judge_string(self.table, text)
+        finding = judge_event(self.table, text)
         call = mention.parent or mention
         emitter = self.resolver.resolve(replace(call, text=call.text.rpartition(".")[0], is_called=False))
         paths = {each.path for each in self.resolver.scopes.members(emitter.definitions).owners}

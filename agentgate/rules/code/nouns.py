@@ -65,6 +65,6 @@ class Nouns:
     def _by_spelling(self) -> dict[str, list[str]]:
         """The code's words that may name a class, by their lower case."""
         words = defaultdict(list)
-        for each in _CAPITALS.findall(self.table.index._vocabulary[0]):
+        for each in _CAPITALS.findall(self.table.index.vocabulary):
             words[each.lower()].append(each)
         return words

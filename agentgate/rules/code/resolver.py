@@ -17,6 +17,7 @@ from agentgate.rules.code.scopes import Scope, Scopes
 from agentgate.sources.definitions import Definition
 
 _STEP = re.compile(r"[^.#]+")
+_READS_KEY = re.compile(r"""(?:kw|opt|arg|conf|param|setting)\w*(?:\.(?:get|pop|setdefault)\(\s*|\[)["']$""", re.I)
 _DEEPEST = 40
 
 
@@ -197,7 +198,8 @@ class Resolver:
         if found := scope.named(mention.text):
             return Finding("found", "argument_of_owner", tuple(found), is_guess=owner.is_guess)
         paths = {each.path for each in scope.owners}
-        if not scope.is_closed and (read := self.index.as_string(mention.text, paths)):  # as in `kwargs.get("name")`
+        strings = self.index.spots(mention.text, paths=[] if scope.is_closed else sorted(paths))
+        if read := next((each for each in strings if _READS_KEY.search(self.index.before(each, 40))), None):
             return Finding("found", "used_in_code", (read,))
         takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
         finding = missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)

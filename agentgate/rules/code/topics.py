@@ -20,9 +20,13 @@ class Topics:
         name = mention.text
         if any(each.kind == "module" or (each.owner and each.owner.kind == "module") for each in finding.definitions):
             return finding
+        nearest: Subject | None = None
         for distance, level in enumerate(self._levels(mention)):
             owners = [each for each in level if self._is_owner(each, mention)]
+            nearest = nearest or next((each for each in owners if each.is_named and each.start < mention.start), None)
             if found := [one for each in owners for one in self.subjects.scope(each).named(name)]:
+                if distance and nearest and not self._may_have(nearest, mention):
+                    return elsewhere(name, nearest)
                 return Finding("found", "member_of_owner", tuple(found))
             rivals = [each for each in owners if self._is_rival(each, mention, distance)]
             if finding.reason == "beside_its_peers":  # a list that is all another's is about that other
@@ -38,7 +42,19 @@ class Topics:
                     return elsewhere(name, rivals[-1]) if is_outranked else finding
             if rivals and (not distance or any(each.is_named for each in rivals)):
                 return finding if self._is_at_home(mention, rivals) else elsewhere(name, rivals[0])
-        return finding
+        is_apart = nearest and nearest.definitions[0].kind == "class" and not self._may_have(nearest, mention)
+        return (
+            elsewhere(name, nearest) if nearest and is_apart and not self._is_at_home(mention, [nearest]) else finding
+        )
+
+    def _may_have(self, subject: Subject, mention: Mention) -> bool:
+        """Whether it has the name, or is no rival for it: a function has no methods, and a list's items no members."""
+        is_method = mention.is_called or any(each.kind == "function" for each in self._homes(mention))
+        return (
+            bool(self.subjects.scope(subject).named(mention.text))
+            or (is_method and subject.definitions[0].kind == "function")
+            or any(each.start == subject.start for each in mention.peers[:30])
+        )
 
     def _levels(self, mention: Mention) -> Iterator[list[Subject]]:
         """The subjects of its sentence, and then of what leads up to it."""

@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
-from agentgate.extract.stance import role_at
+from agentgate.extract.stance import is_plainly_own, role_at
 from agentgate.rules.code.events import respelt_event
 from agentgate.rules.code.finding import FOREIGN, Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 from agentgate.rules.code.outsiders import is_anothers, is_in_anothers_column, strangers_beside
+from agentgate.rules.code.strays import unless_stray
 from agentgate.rules.facts.reading import has_unread_code
 from agentgate.sources.web import Visits
 
@@ -39,7 +40,8 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
             and mention.marking != "block"
             and judge.values.is_given_as_value(mention)
         )
-        return _UNCONFIRMED_VALUE if (is_default or is_value) and not _is_class(finding) else finding
+        is_unconfirmed = (is_default or is_value) and not _is_class(finding)
+        return _UNCONFIRMED_VALUE if is_unconfirmed else unless_stray(judge, mention, finding)
     is_slip = finding.answer == "wrong" and finding.reason in _SLIPS and finding.actual
     if stance == "proposed" and (is_slip or finding.reason == "wrong_owner"):
         return replace(finding, answer="open", actual=None)  # so near what the code has, it may be no proposal
@@ -67,7 +69,8 @@ def _asserted(judge: Judge, mention: Mention, finding: Finding) -> Finding:
         mention.is_plain or not _is_among_real(judge, mention)
     )
     is_hedged = is_hedged or (strangers > 1 and not is_small and not _is_tied(finding))
-    if is_anothers(judge, mention) and not _is_tied(finding) and finding.reason != "wrong_spelling":
+    is_own = not is_small and is_plainly_own(reading.sentence(mention), mention.start, mention.end)
+    if (is_own or is_anothers(judge, mention)) and not _is_tied(finding) and finding.reason != "wrong_spelling":
         return replace(finding, answer="open", actual=None)
     if finding.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
         finding = respelt_event(judge.table, mention.text) or finding

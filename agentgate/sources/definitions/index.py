@@ -74,16 +74,18 @@ class Index:
         return [path for path in lists[0] if path in common]
 
     @cached_property
-    def _vocabulary(self) -> tuple[str, str]:
-        listed = b"\n".join(
-            [b"", *sorted(word for word in self._files_by_word("code") if len(word) < 80), b""]
-        ).decode()
-        return listed, listed.lower()
+    def vocabulary(self) -> str:
+        """The words of the code, each between two line breaks."""
+        return b"\n".join([b"", *sorted(word for word in self._files_by_word("code") if len(word) < 80), b""]).decode()
+
+    @cached_property
+    def _lowered_vocabulary(self) -> str:
+        return self.vocabulary.lower()
 
     def words_containing(self, piece: str) -> list[str]:
         """The words of the code that hold `piece`, which is in lower case, in any case."""
         if piece not in self._containing:
-            listed, lowered = self._vocabulary
+            listed, lowered = self.vocabulary, self._lowered_vocabulary
             found = self._containing[piece] = []
             at = lowered.find(piece)
             while piece and at >= 0:

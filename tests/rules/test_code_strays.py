@@ -1,0 +1,90 @@
+"""In a large source a name does not pass merely because it stands somewhere."""
+
+import textwrap
+
+import pytest
+
+from agentgate import Documents, Verifier
+
+SOURCE = {
+    "post/filler.py": "".join(f"def filler_{n}(): pass\n" for n in range(3000)),
+    "pyproject.toml": '[project.scripts]\npost = "post.cli:main"\n',
+    "post/__init__.py": "",
+    "post/courier.py": """
+        class Courier:
+            def start_round(self, route_id): ...
+            def take_break(self): ...
+        def hire_courier(wage, **kwargs):
+            log("night_shift")
+            return kwargs.get("day_shift")
+        def is_retry(): ...
+        """,
+    "post/depot.py": """
+        class Depot:
+            def lock_doors(self): ...
+            def count_stock(self): ...
+        def find_depot(): ...
+        """,
+    "post/config.py": """
+        def upgrade(given):
+            if "PARCEL_DIR" in given:
+                warn("PARCEL_DIR is deprecated")
+        """,
+    "post/env.py": 'def folder(given):\n    return given.get("PARCEL_PATH")\n',
+    "post/cli.py": """
+        import argparse
+        COMMANDS = {"send": send, "track": track}
+        def main():
+            print("queues")
+        """,
+    "post/send.py": "import argparse\n# send\nparser.add_argument('--signed-for')\n",
+    "post/scan.py": "import argparse\nparser.add_argument('--high-contrast')\n",
+    "web/bell.js": """
+        class Bell {
+          ring () { this.emit('rung'); this.emit('muted'); this.emit('broken'); log('volume') }
+        }
+        """,
+}
+
+
+@pytest.fixture(scope="module")
+def verifier():
+    return Verifier(sources=[Documents({path: textwrap.dedent(text) for path, text in SOURCE.items()})])
+
+
+@pytest.mark.parametrize(
+    ("draft", "quote", "verdict"),
+    [
+        ("Then `lock_doors` runs.", "lock_doors", "PASS"),
+        ("First `count_stock` runs, then `lock_doors`.", "lock_doors", "PASS"),
+        ("First `start_round` runs, then `lock_doors`.", "lock_doors", "UNVERIFIABLE"),
+        ("First `start_round` runs, then `find_depot`.", "find_depot", "PASS"),
+        ("Look at `Depot`. In the end `lock_doors` runs.", "lock_doors", "PASS"),
+        (
+            "Unlike `Depot`, it is quick. So take a `Courier`. In the end `lock_doors` runs.",
+            "lock_doors",
+            "UNVERIFIABLE",
+        ),
+        ("Open `post.depot` and you see `find_depot`.", "find_depot", "PASS"),
+        ("Open `post.courier` and you see `find_depot`.", "find_depot", "UNVERIFIABLE"),
+        ("It reads `PARCEL_PATH`.", "PARCEL_PATH", "PASS"),
+        ("It reads `PARCEL_DIR`.", "PARCEL_DIR", "UNVERIFIABLE"),
+        ("```python\nfrom post.depot import find_depot\n```", "post.depot", "PASS"),
+        ("```python\nfrom post.depot import hire_courier\n```", "post.depot", None),
+        ("```python\nhire_courier(day_shift=True)\n```", "day_shift", "PASS"),
+        ("```python\nhire_courier(night_shift=True)\n```", "night_shift", "UNVERIFIABLE"),
+        ("Run `post track`.", "track", "PASS"),
+        ("Run `post queues`.", "queues", "UNVERIFIABLE"),
+        ("Run `post send --signed-for`.", "--signed-for", "PASS"),
+        ("Run `post send --high-contrast`.", "--high-contrast", "UNVERIFIABLE"),
+        ("```js\nconst bell = new Bell()\nbell.on('muted', stop)\n```", "muted", "PASS"),
+        ("```js\nconst bell = new Bell()\nbell.on('volume', stop)\n```", "volume", "UNVERIFIABLE"),
+        ("It is `rung`, `muted` or `broken`.", "broken", "PASS"),
+        ("It is `rung`, `muted` or `volume`.", "volume", "UNVERIFIABLE"),
+        ("Then `is_retryable` decides.", "is_retryable", "FAIL"),
+        ("Then our `is_retryable` decides.", "is_retryable", "UNVERIFIABLE"),
+        ("Then `is_retryable`, a check of our own, decides.", "is_retryable", "UNVERIFIABLE"),
+    ],
+)
+def test_a_name_needs_company(verifier, draft, quote, verdict):
+    assert {claim.quote: claim.verdict for claim in verifier.check_sync(draft).claims}.get(quote) == verdict
