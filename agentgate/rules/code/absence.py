@@ -105,6 +105,8 @@ def missing_from_code(table: Table, mention: Mention) -> Finding:
         return FOREIGN  # a product that the source speaks of too
     if _is_chance(table, mention, grade, names[0] if names else ""):
         return finding
+    if names == [name.lower()] and _has_family_prefix(table, name):
+        return replace(finding, answer="open", actual=None)  # settings libraries read the environment in either case
     is_same_style = bool(names) and style(names[0]) == style(name)
     if grade is Likeness.RESPELT and (is_same_style or not seen or index.is_small):
         return replace(finding, answer="suspect" if mention.marking == "block" else "wrong", reason="wrong_spelling")

@@ -17,7 +17,7 @@ from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.index import Spot
 from agentgate.sources.library import Library
 
-_SHORT_STRING = re.compile(r"""(?<=["'])[a-z][\w-]{2,30}(?=["'])""")
+_SHORT_STRING = re.compile(r"""["']([a-z][\w-]{2,30})(?=["'])""")
 _HAS_SUBCOMMANDS = re.compile(
     r"add_subparsers\(|(?<!click)\.command\b|click\.group|add_command\(|AddCommand\(|subcommands|\(cmd\.Cmd\)"
 )

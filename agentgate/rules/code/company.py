@@ -11,7 +11,7 @@ from agentgate.rules.code.scopes import Scope, Scopes
 from agentgate.sources.definitions import Definition
 from agentgate.sources.definitions.index import Spot
 
-_SHORT_STRING = re.compile(r"""(?<=["'])[A-Za-z][\w.:-]{1,60}(?=["'])""")
+_SHORT_STRING = re.compile(r"""["']([A-Za-z][\w.:-]{1,60})(?=["'])""")
 _LEAD = re.compile(r"(?:\b(?P<function>\w+)\(|[,\[(|=:])\s*$")
 _FILES = 3
 

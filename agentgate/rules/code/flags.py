@@ -14,7 +14,7 @@ from agentgate.sources.definitions.index import Spot
 from agentgate.sources.library import Library
 
 _FLAG = re.compile(r"--[A-Za-z][\w-]*")
-_FLAG_OR_NAME = re.compile(r"""--[A-Za-z][\w-]*|(?<=["'])[a-z][a-z0-9]*[_-][\w-]{2,30}(?=["'])""")
+_FLAG_OR_NAME = re.compile(r"""(--[A-Za-z][\w-]*)|["']([a-z][a-z0-9]*[_-][\w-]{2,30})(?=["'])""")
 _DECLARING = re.compile(
     r"""(?i:option|argument|flag|param|\badd|\bdefine|Var)\w*\([\s(\[]*(?:[^(),]{1,60},\s*){0,3}["'][^"']*$"""
 )

@@ -217,8 +217,9 @@ class Names:
     def _spells(self, path: str, head: list[str], is_variable: bool) -> bool:
         text, joined = self.table.library.read(path), "_".join(head)
         if is_variable:
-            is_settings = set(parts(path)) >= set(head) and ("settings" in path or "config" in path)
-            return is_settings or f'{joined.upper()}_"' in text or f"{joined.upper()}_'" in text
+            is_settings = ("settings" in path or "config" in path) and set(parts(path)) >= set(head)
+            prefix = f"{joined.upper()}_"
+            return is_settings or (path in self.index.files_with(prefix) and bool(self.index.as_string(prefix, [path])))
         return f"{joined}=" in text or f"{joined} =" in text or f"{joined}:" in text
 
 

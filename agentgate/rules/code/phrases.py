@@ -27,8 +27,8 @@ _CUES = """
 """
 _ENGLISH = {cue: word for word, *cues in map(str.split, _CUES.split("|")) for cue in cues}
 _PIECE = re.compile(
-    rf"['’]s\b|[A-Za-z][A-Za-z0-9'-]*?(?=['’]s\b|[^A-Za-z0-9'-]|$)|\d[\d.]*|[^\s`*\"“”_\u3000-\uffff]"
-    rf"|{'|'.join(sorted(_ENGLISH, key=len, reverse=True))}|[\u3000-\uffff]"
+    rf"['’]s\b|[A-Za-z][A-Za-z0-9'-]*?(?=['’]s\b|[^A-Za-z0-9'-]|$)|\d[\d.]*"
+    rf"|{'|'.join(sorted(_ENGLISH, key=len, reverse=True))}|[^\s`*\"“”_]"
 )
 _CODE_SPAN = re.compile(r"`[^`]{1,500}`")
 

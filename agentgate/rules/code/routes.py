@@ -18,10 +18,15 @@ _MOUNTING_WORDS = ("include_router", "register_blueprint", "use", "register", "a
 _MOUNTS = re.compile(
     r"""\.(?:include_router\(|register_blueprint\(|add_subapp\(|use\(\s*["']/|register\([^\n]{0,200}prefix)"""
 )
-_SERVES = re.compile(
-    r"""@\w+\.(?:get|post|put|patch|delete|route)\(|Router\(|Handler\)|Handle(?:Func)?\(|add_route\(|urlpatterns|\npaths:|"paths":"""
-    r"""|(?:app|router|server|fastify)\.(?:get|post|put|patch|delete)\(|\.(?:GET|POST)\(|google\.api\.http"""
-)
+# Each opens with fixed text, which `re` finds many times faster than the first of several choices.
+_SERVES = [
+    re.compile(each)
+    for each in (
+        *(r"@\w+\.(?:get|post|put|patch|delete|route)\(", r"Router\(", r"Handle(?:r\)|\(|Func\()", r"add_route\("),
+        r"\.(?:GET\(|POST\(|(?:(?<=app\.)|(?<=router\.)|(?<=server\.))(?:get|post|put|patch|delete)\()",
+        *("urlpatterns", "\npaths:", '"paths":', r"google\.api\.http"),
+    )
+]
 _MOST_FILES = 12
 
 
@@ -88,7 +93,8 @@ class Routes:
 
     def _seems_to_serve(self, path: str) -> bool:
         if path not in self._serving:
-            self._serving[path] = _SERVES.search(self.table.library.read(path)) is not None
+            text = self.table.library.read(path)
+            self._serving[path] = any(each.search(text) for each in _SERVES)
         return self._serving[path]
 
     def _routes_in(self, path: str) -> list[Route]:

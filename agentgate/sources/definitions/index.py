@@ -40,6 +40,7 @@ class Index:
         self.code_size = 0
         self._zones: dict[str, tuple[list[int], list[int]]] = {}
         self._words: dict[Role, dict[bytes, list[str]]] = {}
+        self._lowered: dict[str, bytes] = {}
         self._containing: dict[str, list[str]] = {}
         for path in library.paths:
             if (role := role_of(path)) and (text := library.read(path)):
@@ -132,15 +133,17 @@ class Index:
         return holding if paths is None else list(filter(set(paths).__contains__, holding))
 
     def matches(self, pattern: re.Pattern[str], paths: Iterable[str]) -> Iterator[Spot]:
-        for path in paths:
-            yield from (self.spot(path, *match.span()) for match in pattern.finditer(self.library.read(path)))
+        """The place of the last group that took part, or of the whole match."""
+        for path, text in self.library.texts(paths):
+            yield from (self.spot(path, *match.span(match.lastindex or 0)) for match in pattern.finditer(text))
 
     def matches_in_any_case(self, pattern: str, paths: Iterable[str]) -> Iterator[Spot]:
         """`pattern` is in lower case. Lowering the text is many times quicker than a search that ignores case."""
         compiled = re.compile(pattern.encode("ascii", "replace"))
-        for path, text in self.library.texts(paths):
-            lowered = text.encode("ascii", "replace").lower()
-            yield from (self.spot(path, *match.span()) for match in compiled.finditer(lowered))
+        for path in paths:
+            if path not in self._lowered:
+                self._lowered[path] = self.library.read(path).encode("ascii", "replace").lower()
+            yield from (self.spot(path, *match.span()) for match in compiled.finditer(self._lowered[path]))
 
     def spot(self, path: str, start: int, end: int) -> Spot:
         text, language = self.library.read(path), language_of(path)

@@ -43,7 +43,7 @@ def _readers() -> tuple[tuple[re.Pattern[str], _Reader], ...]:
 
 
 def loose_name(name: str) -> str:
-    """The same for `jupyter_server`, `jupyter-server` and "Jupyter Server"."""
+    """The same for `order_desk`, `order-desk` and "Order Desk"."""
     return name.lower().translate(_SEPARATORS)
 
 
