@@ -1,7 +1,7 @@
 """R1, R4, R6 and numbers: what a draft says of code.
 
-Four stages, kept apart: `extract` finds mentions, `reading` adds the draft's stance to each, `scopes` and `resolver`
-find what each belongs to, and `judge` weighs the answer.
+Four stages, kept apart: `extract` finds mentions, `reading` adds the draft's stance to each, `resolving` and
+`ownership` find what each belongs to, and `judge` and `weighing` give the answer.
 """
 
 from collections.abc import Iterator

@@ -9,7 +9,7 @@ from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding, Place
 from agentgate.rules.code.foreign import COMMON_MEMBERS
 from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole, style
-from agentgate.rules.code.scopes import Scope
+from agentgate.rules.code.resolving.scopes import Scope
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.languages import role_of
 from agentgate.sources.library import Library

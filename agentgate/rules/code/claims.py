@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
-from agentgate.rules.code.numbers import numbers
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.rulings import rulings, without_sources
+from agentgate.rules.code.stated.numbers import numbers
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.definitions import Table
 
@@ -16,8 +16,8 @@ def rule_on(case: Case) -> Iterator[Ruling]:
 
 
 def _against_code(case: Case) -> Iterator[Ruling]:
-    from agentgate.rules.code.defaults import Defaults
     from agentgate.rules.code.judge import Judge
+    from agentgate.rules.code.stated.defaults import Defaults
     from agentgate.rules.code.weighing import weigh
 
     judge = Judge(case)

@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
-from agentgate.rules.code.commands import Commands
-from agentgate.rules.code.company import Companies
+from agentgate.rules.code.command_line.commands import Commands
 from agentgate.rules.code.events import is_only_consumed, judge_event, judge_string, prefixed_variable
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
 from agentgate.rules.code.foreign import NODE_EVENTS
@@ -13,11 +12,12 @@ from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.names import Names
 from agentgate.rules.code.paths import Paths
 from agentgate.rules.code.reading import Reading
-from agentgate.rules.code.resolver import Resolver
-from agentgate.rules.code.route_claims import judge_route
-from agentgate.rules.code.routes import Routes
-from agentgate.rules.code.scopes import Scopes
-from agentgate.rules.code.values import Values
+from agentgate.rules.code.resolving.company import Companies
+from agentgate.rules.code.resolving.resolver import Resolver
+from agentgate.rules.code.resolving.scopes import Scopes
+from agentgate.rules.code.routing.claims import judge_route
+from agentgate.rules.code.routing.routes import Routes
+from agentgate.rules.code.stated.members import Values
 from agentgate.rules.rule import Case
 
 _LONGEST = 300

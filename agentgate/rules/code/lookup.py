@@ -5,8 +5,8 @@ from itertools import islice
 from agentgate.core.errors import ToolError
 from agentgate.core.receipts import Excerpts
 from agentgate.rules.code.absence import resembling
-from agentgate.rules.code.routes import Routes
-from agentgate.rules.code.scopes import Scopes
+from agentgate.rules.code.resolving.scopes import Scopes
+from agentgate.rules.code.routing.routes import Routes
 from agentgate.sources.definitions import Definition
 from agentgate.sources.file_tools import excerpts
 from agentgate.sources.library import Library

@@ -9,15 +9,15 @@ from itertools import islice
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from_code
-from agentgate.rules.code.company import Companies
-from agentgate.rules.code.emitters import event_of
 from agentgate.rules.code.finding import FOREIGN, Finding, Place
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
-from agentgate.rules.code.homes import Homes
 from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
-from agentgate.rules.code.owners import Owners
-from agentgate.rules.code.resolver import Resolver
-from agentgate.rules.code.topics import Topics
+from agentgate.rules.code.ownership.emitters import event_of
+from agentgate.rules.code.ownership.homes import Homes
+from agentgate.rules.code.ownership.owners import Owners
+from agentgate.rules.code.ownership.topics import Topics
+from agentgate.rules.code.resolving.company import Companies
+from agentgate.rules.code.resolving.resolver import Resolver
 from agentgate.sources.definitions import Definition
 from agentgate.sources.definitions.definition import Kind
 from agentgate.sources.definitions.index import Spot

@@ -9,7 +9,7 @@ from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
 from agentgate.extract.mentions import find_mentions
 from agentgate.extract.stance import Stance, is_called_own, is_hedged, stance_at
-from agentgate.rules.code.programs import program_names
+from agentgate.rules.code.command_line.programs import program_names
 from agentgate.rules.rule import Case
 
 _PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")

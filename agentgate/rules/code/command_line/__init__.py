@@ -1,0 +1,1 @@
+"""The source's own programs, their subcommands and their flags."""

@@ -1,0 +1,214 @@
+"""Follows a dotted name, an import or an argument from its owner to its definition."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from agentgate.extract.mention import Mention
+from agentgate.rules.code.absence import missing_from
+from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
+from agentgate.rules.code.foreign import BUILT_IN, COMMON_MEMBERS, STANDARD_MODULES
+from agentgate.rules.code.likeness import folded, parts
+from agentgate.rules.code.reading import Reading
+from agentgate.rules.code.resolving.receivers import Receiver, infer
+from agentgate.rules.code.resolving.scopes import Scope, Scopes
+from agentgate.sources.definitions import Definition
+
+_STEP = re.compile(r"[^.#]+")
+_READS_KEY = re.compile(r"""(?:kw|opt|arg|conf|param|setting)\w*(?:\.(?:get|pop|setdefault)\(\s*|\[)["']$""", re.I)
+_DEEPEST = 40
+
+
+class Resolver:
+    def __init__(self, reading: Reading, scopes: Scopes) -> None:
+        self.reading, self.scopes, self.imports = reading, scopes, scopes.imports
+        self.table, self.index = scopes.table, scopes.table.index
+        self._findings: dict[Mention, Finding] = {}
+        self._receivers: dict[str, Receiver] = {}
+        self._depth = 0
+
+    def resolve(self, mention: Mention) -> Finding:
+        if mention not in self._findings:
+            self._findings[mention] = UNKNOWN_OWNER  # `a = a.b()` refers to itself
+            if self._depth < _DEEPEST and mention.text:
+                self._depth += 1
+                self._findings[mention] = self._resolve(mention)
+                self._depth -= 1
+        return self._findings[mention]
+
+    def emitter(self, variable: Mention) -> list[Definition]:
+        """The classes that a variable surely is, whether the draft has assigned it or only named it so."""
+        bound = self.resolve(variable)
+        if variable.text in self.reading.mentions.bound and bound.definitions:
+            return [] if bound.is_guess else bound.definitions
+        receiver = self._receiver(variable.text) if variable.text.isidentifier() else Receiver([], False)
+        return receiver.classes if receiver.is_confirmed or _is_namesake(variable.text, receiver.classes) else []
+
+    def _receiver(self, root: str) -> Receiver:
+        if root not in self._receivers:
+            self._receivers[root] = infer(self.scopes, root, self._uses[root])
+        return self._receivers[root]
+
+    def _resolve(self, mention: Mention) -> Finding:
+        if mention.kind == "module":
+            return self._module(mention.text)
+        steps, is_argument = _STEP.findall(mention.text), mention.kind in ("argument", "key")
+        if mention.parent:
+            owner = self.resolve(mention.parent)
+            if not owner.definitions:
+                return FOREIGN if owner.answer == "foreign" else UNKNOWN_OWNER
+            if is_argument:
+                return self._argument(mention, mention.parent, owner)
+            return self._walk(self._results(mention.parent), steps, 0, owner.is_guess)
+        if is_argument or not steps:
+            return UNKNOWN_OWNER
+        value = self.reading.mentions.value_of(steps[0], mention.start)
+        if value and (found := self._bound(mention, value, steps)) is not UNKNOWN_OWNER:
+            return found
+        return self._unbound(steps) if len(steps) > 1 else self._alone(steps[0])
+
+    def _bound(self, mention: Mention, value: Mention, steps: list[str]) -> Finding:
+        """A name whose first part the draft has imported or assigned."""
+        bound = self.resolve(value)
+        if not bound.definitions:  # a wrong import fails once, where it stands
+            return FOREIGN if bound.answer in ("foreign", "wrong", "suspect") else UNKNOWN_OWNER
+        found = self._walk(self._results(value), steps, 1, bound.is_guess)
+        # In another section, the same variable may well stand for something else.
+        is_far = self.reading.sentence(value).block.headings != self.reading.sentence(mention).block.headings
+        anew = self._unbound(steps) if is_far and found.answer != "found" and value.is_called else found
+        return anew if anew.answer == "found" else found
+
+    def _results(self, mention: Mention) -> list[Definition]:
+        found = self.resolve(mention).definitions
+        if not mention.is_called:
+            return found
+        return [main for each in found for main in (self.imports.main_of(each) if each.kind == "module" else [each])]
+
+    def _module(self, name: str) -> Finding:
+        if modules := self.imports.module(name):
+            return Finding("found", "defined", tuple(modules), is_guess=self.imports.may_be_namesake(name, modules))
+        steps = name.split(".")
+        top = self.imports.module(steps[0]) if steps[0] else []
+        return self._walk(top, steps, 1, False) if top else FOREIGN
+
+    def _alone(self, name: str) -> Finding:
+        if name in self.reading.own_names or (name in BUILT_IN and not self.table.types(name)):
+            return FOREIGN
+        if modules := self.imports.module(name):
+            return Finding("found", "defined", tuple(modules))
+        found = self.table.declared(name)
+        is_guess = not name[0].isupper() and len(found) > 1
+        return Finding("found", "defined", tuple(found), is_guess=is_guess) if found else UNKNOWN_OWNER
+
+    def _unbound(self, steps: list[str]) -> Finding:
+        best = UNKNOWN_OWNER
+        for starts, first, is_guess in self._starts(steps):
+            finding = self._walk(starts, steps, first, is_guess)
+            if finding.answer == "found":
+                is_disputed = is_guess and best.answer in ("wrong", "suspect") and not best.is_guess
+                return replace(best, answer="open", actual=None) if is_disputed else finding
+            is_better = best is UNKNOWN_OWNER or (best.is_guess and finding.actual and not best.actual)
+            best = finding if is_better else best
+        is_foreign = steps[0] in BUILT_IN or steps[0] in STANDARD_MODULES
+        return FOREIGN if is_foreign and (best is UNKNOWN_OWNER or best.is_guess) else best
+
+    def _starts(self, steps: list[str]) -> Iterator[tuple[list[Definition], int, bool]]:
+        """Each thing that the first name may be, surest first: its definitions, the next step, and if it is a guess."""
+        root = steps[0]
+        if root not in self.reading.own_names:
+            if modules := self.imports.module(root):  # `app` is as likely a variable as the file app.py
+                is_variable = any(
+                    each.member(root) or each.member(root.title()) for each in modules if _is_script(each)
+                )
+                yield modules, 1, is_variable or self.imports.may_be_namesake(root, modules)
+            if root[0].isupper() and (declared := self.table.declared(root)):
+                yield declared, 1, False
+        if root in BUILT_IN or root[0].isupper():
+            return
+        if len(steps) > 2 and steps[1][0].isupper() and (types := self.table.types(steps[1])):
+            yield types, 2, False
+        classes, is_confirmed = self._receiver(root)
+        if classes:
+            is_common = steps[1] in COMMON_MEMBERS and not (_is_namesake(root, classes) and classes[0].member(steps[1]))
+            yield classes, 1, is_common or not (is_confirmed or self._is_anothers_member(root, steps[1], classes))
+        shared = set(self.index.files_with(steps[1]))
+        if inner := [path for path in self.table.modules(root) if path in shared or "__init__" in path][:6]:
+            yield [self.table.file(path) for path in inner], 1, True
+        if holders := [each for each in self.table.named(root, most_files=4) if each.members or each.types]:
+            yield holders, 1, self.table.count_files(root) > 4 or root in self.reading.own_names
+
+    def _is_anothers_member(self, root: str, name: str, classes: list[Definition]) -> bool:
+        """Whether `worker.x` uses a member of the source's that only classes other than `Worker` and its like have."""
+        if not _is_namesake(root, classes) or len(parts(name)) < 2 or self.table.count_files(name) > 6:
+            return False
+        owners = [each.owner for each in self.table.named(name) if each.owner]
+        lineage = (kin for each in owners if each.kind == "class" for kin in self.scopes.members([each]).owners)
+        names = [each.full_name for each in lineage]
+        return bool(names) and not any(folded(root) in folded(each) for each in names)
+
+    @cached_property
+    def _uses(self) -> dict[str, set[str]]:
+        uses = defaultdict(set)
+        for each in self.reading.mentions.found:
+            steps = _STEP.findall(each.text)
+            if each.kind == "name" and len(steps) > 1 and not each.parent:
+                uses[steps[0]].add(steps[1])
+        return uses
+
+    def _walk(self, found: list[Definition], steps: list[str], first: int, is_guess: bool) -> Finding:
+        for at in range(first, len(steps)):
+            if steps[at] != "prototype":
+                scope = self.scopes.members(found)
+                found = self.scopes.step(scope, steps[at]) or self._served_lazily(scope, steps[at])
+                if not found:
+                    return self._missing_member(scope, steps, at, is_guess)
+        return Finding("found", "member_of_owner", tuple(found), is_guess=is_guess)
+
+    def _served_lazily(self, scope: Scope, name: str) -> list[Definition]:
+        """What a module's `__getattr__` gives: it names it in a string."""
+        paths = [each.path for each in scope.owners if each.kind == "module" and each.is_open and each.members]
+        return self.table.declared(name) if self.index.as_string(name, paths) else []
+
+    def _missing_member(self, scope: Scope, steps: list[str], at: int, is_guess: bool) -> Finding:
+        is_last = at == len(steps) - 1
+        if (
+            at
+            and (is_guess or not scope.is_closed)
+            and (written := self.index.as_expression(".".join(steps[at - 1 : at + 1])))
+        ):
+            return Finding("found", "used_in_code", (written,)) if is_last else UNKNOWN_OWNER
+        for module in scope.owners:
+            scope.members += self.imports.submodule_names(module)
+        finding = missing_from(self.table, steps[at], scope, is_guess)
+        if finding is UNKNOWN_OWNER:
+            return finding
+        corrected = [*steps[:at], finding.actual or "", *steps[at + 1 :]]
+        is_right = finding.actual and (is_last or self._walk(scope.owners, corrected, at, is_guess).answer == "found")
+        return replace(finding, actual=".".join(corrected) if is_right else None, is_guess=is_guess)
+
+    def _argument(self, mention: Mention, parent: Mention, owner: Finding) -> Finding:
+        if mention.kind == "argument":
+            scope = self.scopes.arguments(owner.definitions)
+        elif parent.is_called or parent.kind == "module":
+            scope = self.scopes.options(owner.definitions, mention.position)
+        else:
+            scope = self.scopes.members(owner.definitions)
+        if found := scope.named(mention.text):
+            return Finding("found", "argument_of_owner", tuple(found), is_guess=owner.is_guess)
+        paths = {each.path for each in scope.owners}
+        strings = self.index.spots(mention.text, paths=[] if scope.is_closed else sorted(paths))
+        if read := next((each for each in strings if _READS_KEY.search(self.index.before(each, 40))), None):
+            return Finding("found", "used_in_code", (read,))
+        takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
+        finding = missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
+        return UNKNOWN_OWNER if scope.is_passed_on and scope.has_foreign_part and finding.answer == "open" else finding
+
+
+def _is_namesake(variable: str, classes: list[Definition]) -> bool:
+    return bool(classes) and all(folded(each.name) == folded(variable) and each.owner is each.file for each in classes)
+
+
+def _is_script(module: Definition) -> bool:
+    return module.path.endswith(".py") and not module.path.endswith("__init__.py")

@@ -1,0 +1,1 @@
+"""HTTP routes: those of the sources, and those that a draft states."""

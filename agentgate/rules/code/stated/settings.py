@@ -1,0 +1,268 @@
+"""The values that the code gives to a constant, a default or a setting, found by its name."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import islice
+from typing import Literal, get_args
+
+from agentgate.core.quantities import Quantity, quantities, unit_named
+from agentgate.rules.code.likeness import parts
+from agentgate.rules.code.resolving.scopes import Scopes
+from agentgate.rules.code.stated.fallbacks import fallbacks
+from agentgate.sources.definitions import Definition
+from agentgate.sources.definitions.definition import Kind
+from agentgate.sources.library import Library
+
+_HOLDS_VALUE: tuple[Kind, ...] = ("attribute", "parameter", "local", "flag", "member")
+_MOST_FILES = 8
+_NO_SETTINGS = re.compile(r"\.d\.ts$|package\.json$|tsconfig|eslint|prettier")
+_GIVES_VALUE = (
+    r"""["']?(?::[^\n=]{1,60}=| *[=:])(?:[^\n]{0,60}(?:\?|\|\|| or| else| :)(?= ))?"""
+    r"""\s*(?:\{\s*default|(?:[\w.]+\(\s*(?:default\w*=|\[)?)*"""
+    r"""(?:[-\d"']|[Tt]rue|[Ff]alse|[A-Z_]{4}|[\w.]*(?i:default)|(?:days|hours|minutes|seconds)=))"""
+)
+_HOLDS_DEFAULTS = re.compile(r"default|config|setting|opt(?:ion)?s|const|assign|extend|merge", re.IGNORECASE)
+_SAYS_UNIT = re.compile(r"(?:\b(?:in|of)\s+|\()(ms|(?:milli)?seconds|minutes|hours|days)\b")
+_DAYS_IN_MONTHS = {1: 30, 12: 365}
+
+Standing = Literal["declared", "documented", "incidental"]
+"""`documented` is what a comment says. `incidental` may be just what one function passes or counts from."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: str | int | float | bool
+    place: Definition
+    unit: str
+    standing: Standing = "declared"
+
+    @property
+    def amount(self) -> Quantity | None:
+        """The value as a number, which a string such as "8080" or "30s" also is."""
+        if isinstance(self.value, str):
+            found = next(quantities(self.value), None) if self.value[:1].isdigit() else None
+            return found if found and found.end == len(self.value) and found.start == 0 else None
+        is_number = not isinstance(self.value, bool) and Decimal(str(self.value)).is_finite()
+        return Quantity(Decimal(str(self.value)), unit_named(self.unit)) if is_number else None
+
+    def meanings(self, stated: Quantity) -> list[Quantity]:
+        """What the value may mean beside a stated quantity. Nothing, if it measures something else."""
+        if (amount := self.amount) is None:
+            return []
+        value, unit = amount.value, amount.unit
+        if unit:
+            return [amount] if not stated.unit or stated.unit.dimension == unit.dimension else []
+        match stated.unit and stated.unit.dimension:
+            case "time":  # each language's habit comes first
+                order = ("ms", "s") if self.place.path.endswith(("js", "ts", "sx")) else ("s", "ms")
+                return [Quantity(value, unit_named(each)) for each in order]
+            case "bytes":
+                return [Quantity(value, unit_named("byte"))]
+            case "months":
+                return [Quantity(value, stated.unit)] if "month" in self.place.name.lower() else []
+            case "percent":
+                return [Quantity(value * 100 if value <= 1 else value, stated.unit)] if 0 <= value <= 100 else []
+        return [Quantity(value, stated.unit)]
+
+    def agrees_with(self, stated: Quantity) -> bool:
+        return any(map(stated.agrees_with, self.meanings(stated)))
+
+
+def best_standing(settings: list[Setting]) -> list[Setting]:
+    ranked = ([each for each in settings if each.standing == standing] for standing in get_args(Standing))
+    return next(filter(None, ranked), [])
+
+
+def distinct(settings: Iterable[Setting]) -> list[Setting]:
+    """One for each line of code. The first keeps its place, and a declaration is preferred."""
+    found: dict[object, Setting] = {}
+    for each in settings:
+        key = (each.place.path, each.place.line, each.value)
+        found[key] = each if key not in found or found[key].standing == "incidental" else found[key]
+    return list(found.values())
+
+
+def in_days(stated: Quantity) -> Quantity:
+    """Code has no unit for a month or a year."""
+    if stated.unit and stated.unit.dimension == "months":
+        return replace(stated, value=stated.value * _DAYS_IN_MONTHS[int(stated.unit.sizes[0])], unit=unit_named("day"))
+    return stated
+
+
+class Settings:
+    """Build it with `library.derived(Settings)`."""
+
+    def __init__(self, library: Library) -> None:
+        self.scopes = library.derived(Scopes)
+        self.table, self.index = self.scopes.table, self.scopes.table.index
+        self._giving: dict[str, list[str]] = {}
+        self._called: dict[str, list[Setting]] = {}
+
+    def of(self, definition: Definition, hops: int = 0) -> list[Setting]:
+        unit = definition.unit or unit_in(definition.name)
+        if definition.value is not None:
+            return [Setting(definition.value, definition.member("default") or definition, unit)]
+        if definition.same_as and hops < 3:
+            found = [setting for each in self._supplier(definition) for setting in self.of(each, hops + 1)]
+            return [Setting(each.value, each.place, each.unit or unit) for each in found]
+        names = ("", "default", "status_code", "statusCode")
+        held = [each for each in definition.members if each.name in names and each.kind in _HOLDS_VALUE]
+        found = [one for each in held if each.value is not None or each.name for one in self.of(each, hops + 1)]
+        return [replace(each, unit=each.unit or unit) for each in found]
+
+    def _supplier(self, definition: Definition) -> list[Definition]:
+        name = re.sub(r"^(?:self|this|cls)\.", "", definition.same_as)
+        nearby = (each.member(name) for each in definition.owners() if each.kind != "module")
+        found = next((each for each in nearby if each and each is not definition), None)
+        supplied = [found] if found else self.scopes.type_named(name, definition)
+        last = name.rpartition(".")[2]
+        if supplied or not (last.isupper() or "default" in name.lower()):
+            return supplied
+        return [
+            each
+            for each in self.table.in_file(definition.path, last)
+            if each.value is not None and each.kind != "import"
+        ]
+
+    def called(self, name: str) -> list[Setting]:
+        """Every value that the code gives to `name`, in the files that seem to give it one."""
+        if name not in self._called:
+            spellings = dict.fromkeys([name, name.lstrip("-").replace("-", "_")])
+            found = [each for spelt in spellings if spelt for each in self.spelt(spelt)]
+            if all(each.standing != "declared" for each in found):
+                found += self._respelt(name) or self._in_section(name) or self._in_environment(name)
+            self._called[name] = distinct(found)
+        return self._called[name]
+
+    def is_everywhere(self, name: str) -> bool:
+        """Whether so many files may give it a value that not all are read."""
+        return len(self._files_giving(name)) > _MOST_FILES
+
+    def _files_giving(self, name: str) -> list[str]:
+        """A package that is built several ways has copies of each file, and one of them will do."""
+        if name not in self._giving:
+            gives = re.compile(re.escape(name) + ("" if name[0] == "-" else rf"""(?:["']\r?\n|{_GIVES_VALUE})"""))
+            paths = sorted(self.index.files_with(name), key=lambda path: not _HOLDS_DEFAULTS.search(path))
+            found: dict[tuple[str, str], str] = {}
+            for path, text in self.table.library.texts(path for path in paths if not _NO_SETTINGS.search(path)):
+                if given := gives.search(text):
+                    stem = path if path.endswith(".py") else path.rpartition("/")[2].partition(".")[0]
+                    found.setdefault((stem, text[given.start() : given.end() + 6]), path)
+                if len(found) > _MOST_FILES:
+                    break
+            self._giving[name] = list(found.values())
+        return self._giving[name]
+
+    def spelt(self, name: str) -> Iterator[Setting]:
+        """The values of this very spelling."""
+        for path in self._files_giving(name)[:_MOST_FILES]:
+            for each in self.table.in_file(path, name):
+                if each.kind in _HOLDS_VALUE:
+                    yield from (
+                        replace(one, standing="incidental" if self._is_incidental(each) else "declared")
+                        for one in self.of(each)
+                    )
+            for row in self._rows_called(path, name):
+                yield from (replace(one, unit=one.unit or unit_in(name)) for one in self.of(row))
+        for each, is_comment in fallbacks(self.table, name):
+            for one in self.of(each):  # `given or 0` mostly just makes a sum safe
+                is_weak = not one.value and one.value is not False
+                yield replace(one, standing="documented" if is_comment else "incidental" if is_weak else "declared")
+
+    def _rows_called(self, path: str, name: str) -> list[Definition]:
+        """A class or object that declares one setting: it holds the name or the flag, and a `default`."""
+        rows = []
+        for default in self.table.in_file(path, "default"):
+            if (row := default.owner) and row.kind not in ("module", "function"):
+                is_named = any(each.name == "name" and each.value == name for each in row.members)
+                head = self.lines(row, 0, default.line - row.line) if name[0] == "-" and row.kind == "class" else ""
+                rows += [row] if is_named or f'"{name}"' in head or f"'{name}'" in head else []
+        return rows
+
+    def _is_incidental(self, definition: Definition) -> bool:
+        if definition.kind == "local":
+            return True
+        if definition.kind != "attribute" or not definition.owner or definition.owner.kind == "class":
+            return False
+        if not any(each.kind == "function" for each in definition.owners()):
+            return False
+        is_destructured = re.search(rf"{re.escape(definition.name)} = ", self.lines(definition, 0, 0))
+        return not (is_destructured or _HOLDS_DEFAULTS.search(self.lines(definition.owner, 0, 0)))
+
+    def _respelt(self, name: str) -> list[Setting]:
+        """`retryLimit` may be kept as `retry_limit` or `DEFAULT_RETRY_LIMIT`."""
+        words = list(parts(name))
+        phrases = [["default", *words], [*words, "default"], *([words] if len(words) > 1 else [])]
+        snakes = ["_".join(each) for each in phrases]
+        camels = [each[0] + "".join(map(str.title, each[1:])) for each in phrases]
+        spellings = dict.fromkeys([*map(str.upper, snakes), *snakes, *camels])
+        return [
+            each for spelt in spellings if spelt != name and self.index.files_with(spelt) for each in self.spelt(spelt)
+        ]
+
+    def _in_section(self, name: str) -> list[Setting]:
+        """`cache_ttl` may be `ttl` inside a section `cache`."""
+        pieces = name.lower().split("_")
+        for cut in range(1, min(len(pieces), 4)):
+            head, tail = "_".join(pieces[:cut]), "_".join(pieces[cut:])
+            opens = re.compile(rf"""{re.escape(head)}["']? ?[=:]\s*[\w.]*[({{]""")
+            texts = self.table.library.texts(self.index.files_with(f"{head} {tail}")[:60])
+            paths = islice((path for path, text in texts if opens.search(text)), 3)
+            named = (each for path in paths for each in self.table.in_file(path, tail))
+            if found := [one for each in named if each.owner and each.owner.name == head for one in self.of(each)]:
+                return found
+        return []
+
+    def _in_environment(self, name: str) -> list[Setting]:
+        """`APP_CACHE_TTL` may be the field `ttl` of a class `CacheSettings`."""
+        pieces = name.lower().split("_") if name.isupper() else []
+        for cut in range(1, min(len(pieces), 6)):
+            section, tail = set(pieces[1:cut]), "_".join(pieces[cut:])
+            paths = (each for each in self.index.files_with(tail) if re.search("settings|config", each))
+            paths = (
+                each for each in paths if section <= set(parts(each)) or self.index.in_code(name[: -len(tail)], [each])
+            )
+            fields = (each for path in islice(paths, 3) for each in self.table.in_file(path, tail))
+            held = (each for each in fields if each.owner and "Settings" in f"{each.owner.name} {each.owner.types}")
+            if found := [one for each in held for one in self.of(each)]:
+                return found
+        return []
+
+    def lines(self, place: Definition, before: int, after: int) -> str:
+        lines = self.table.library.read(place.path).split("\n", place.line + after)
+        return "\n".join(lines[max(0, place.line - 1 - before) : place.line + after])
+
+    def with_unit(self, setting: Setting) -> Setting:
+        """With the unit of time that the comment on its own line states, if its name has none."""
+        said = set(_SAYS_UNIT.findall(self.lines(setting.place, 0, 0))) if not setting.unit else set()
+        return replace(setting, unit=said.pop()) if len(said) == 1 else setting
+
+    def is_written_near(self, name: str, stated: Quantity) -> bool:
+        """Whether the number stands on a line with the name, in code or in a comment that speaks of a default."""
+        written = re.compile(
+            rf"(?<![\w.-])(?<!\* )(?:{'|'.join(map(re.escape, digits(stated)))})(?![\d_]|\.0*[1-9]| \*)"
+        )
+        for spot in islice(self.index.spots(name, paths=self.index.files_with(name)[:20]), 100):
+            text = self.table.library.read(spot.path)
+            line = text[spot.start : spot.start + 200].partition("\n")[0]
+            line = line if "default" in line.lower() else re.split(r", \w+ ?[=:]|#|//", line)[0]
+            if written.search(line) and (spot.zone in ("code", "string") or "default" in line.lower()):
+                return True
+        return False
+
+
+def digits(stated: Quantity) -> Iterator[str]:
+    """How code may write the quantity."""
+    values = [stated.value]
+    if stated.unit and stated.unit.dimension in ("time", "bytes"):
+        values = [stated.value * size for size in stated.unit.sizes]
+        values += [each * 1000 for each in values if stated.unit.dimension == "time"]
+    for value in values:
+        yield f"{value.normalize():f}"
+
+
+def unit_in(name: str) -> str:
+    words = parts(name)
+    return words[-1] if len(words) > 1 and words[-1] != "min" and unit_named(words[-1]) else ""
