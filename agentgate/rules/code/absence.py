@@ -12,7 +12,7 @@ from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole
 from agentgate.rules.code.resolving.scopes import Scope
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.languages import role_of
-from agentgate.sources.library import Library
+from agentgate.sources.definitions.table import remembered
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
 _ON_ITSELF = re.compile(r"(?:\b(?:self|this|cls)|super\(?\)?)\.$")
@@ -141,19 +141,9 @@ def _has_family_prefix(table: Table, name: str) -> bool:
     return len(family) >= 4 or first.lower() in table.folders
 
 
+@remembered
 def resembling(table: Table, name: str) -> _Resemblance:
     """The names in the code that are most like `name`, and where they stand."""
-    known = table.library.derived(_resemblances)
-    if name not in known:
-        known[name] = _resembling(table, name)
-    return known[name]
-
-
-def _resemblances(library: Library) -> dict[str, _Resemblance]:
-    return {}
-
-
-def _resembling(table: Table, name: str) -> _Resemblance:
     whole = folded(name)
     stems = {word[:4] for word in parts(name) if len(word) > 2} | {whole[:4], whole[-4:]}
     counts = Counter(word for stem in sorted(stems) for word in table.index.words_containing(stem))

@@ -8,6 +8,7 @@ from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
+from agentgate.sources.definitions.table import remembered
 
 _LISTENS = re.compile(
     r"""(?:\b(?:on|once|off|on_event|(?:add|remove)(?:Event)?Listener|\w*(?i:subscribe|consume|listen|handle)\w*)\(\s*\[?
@@ -22,6 +23,7 @@ _SEPARATOR = re.compile(r"[.:/]")
 _MOST_FILES = 60
 
 
+@remembered
 def judge_string(table: Table, text: str) -> Finding:
     """Found where the code emits or declares exactly this string."""
     index = table.index
@@ -45,6 +47,7 @@ def judge_event(table: Table, text: str) -> Finding:
     return Finding("open", "not_declared", why="The code has this string, but is not seen to emit it.", category="R6")
 
 
+@remembered
 def respelt_event(table: Table, name: str) -> Finding | None:
     """The string that a missing name is but for its separators, which outranks a name that is merely like it."""
     finding = _as_respelt(table, name, is_consumed=False)
@@ -96,6 +99,7 @@ def _undeclared(index: Index, text: str, spots: list[Spot]) -> Finding:
     return Finding("suspect" if is_likely else "absent", "not_declared", places, actual, why, "R6")
 
 
+@remembered
 def is_only_consumed(table: Table, name: str) -> bool:
     """Whether a name stands in the code only as the string that something listens for."""
     spots = (spot for spot in table.index.spots(name) if spot.zone in ("code", "string"))

@@ -9,9 +9,10 @@ from itertools import islice
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from_code
+from agentgate.rules.code.composed import composed
 from agentgate.rules.code.finding import FOREIGN, Finding, Place
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
-from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
+from agentgate.rules.code.likeness import Likeness, nearest, sole, style
 from agentgate.rules.code.ownership.emitters import event_of
 from agentgate.rules.code.ownership.homes import Homes
 from agentgate.rules.code.ownership.owners import Owners
@@ -107,7 +108,7 @@ class Names:
         name = mention.text
         if mention.is_plain:
             return self._plain(mention)
-        if place := self._place_of(name) or self._composed(name):
+        if place := self._place_of(name) or composed(self.table, name):
             if _VENDORED.search(place.path) and not (place := self._outside_vendored(place, name)):
                 return Finding("open", "only_vendored", why="It stands only in vendored or static files.")
             if isinstance(place, Spot) and self._is_only_in_strings(name, place):
@@ -192,35 +193,6 @@ class Names:
                 yield sorted((path for path in theirs if path in mine), key=self.table.library.size)
         if (len(holding) <= 3 and not mention.peers) or mention.is_called:
             yield holding
-
-    def _composed(self, name: str) -> Place | None:
-        """A setting whose name is put together at run time, from a prefix or section and a field."""
-        pieces = name.lower().split("_")
-        settings = [path for path in self.index.files_with(name.lower()) if "settings" in path]
-        if name.isupper() and (alias := self.index.as_string(name.lower(), settings)):
-            return alias  # settings libraries read the environment in either case
-        for cut in range(1, min(len(pieces), 8)):
-            head, tail = pieces[:cut], "_".join(pieces[cut:])
-            paths = [path for path in self.index.files_with(tail) if self._spells(path, head, name.isupper())]
-            paths = [path for path in paths if self.table.may_define(path, tail)]
-            for each in (each for path in paths[:4] for each in self.table.in_file(path, tail)):
-                owners = {word for owner in each.owners() for word in parts(owner.name)}
-                is_setting = (
-                    owners & {"settings", "config"}
-                    if name.isupper()
-                    else each.owner and each.owner.name == "_".join(head)
-                )
-                if each.kind == "attribute" and is_setting:
-                    return each
-        return None
-
-    def _spells(self, path: str, head: list[str], is_variable: bool) -> bool:
-        text, joined = self.table.library.read(path), "_".join(head)
-        if is_variable:
-            is_settings = ("settings" in path or "config" in path) and set(parts(path)) >= set(head)
-            prefix = f"{joined.upper()}_"
-            return is_settings or (path in self.index.files_with(prefix) and bool(self.index.as_string(prefix, [path])))
-        return f"{joined}=" in text or f"{joined} =" in text or f"{joined}:" in text
 
 
 def _is_private_parameter(each: Definition) -> bool:

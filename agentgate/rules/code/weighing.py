@@ -12,6 +12,7 @@ from agentgate.rules.code.likeness import Likeness, nearest, parts, sole, style
 from agentgate.rules.code.outsiders import is_anothers, is_in_anothers_column, strangers_beside
 from agentgate.rules.code.strays import unless_stray
 from agentgate.rules.facts.reading import has_unread_code
+from agentgate.sources.definitions.table import Table, remembered
 from agentgate.sources.web import Visits
 
 _CONTRADICTIONS = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
@@ -197,6 +198,12 @@ def _if_proved(judge: Judge, mention: Mention, finding: Finding) -> Finding:
         unparsed = unparsed & {each.path for each in finding.places[:1]}
     unread = judge.index.in_code(ending[0], unparsed) if needs_parser else None
     is_minified = finding.answer != "wrong" and not mention.is_plain and mention.kind != "flag"
-    if path := (unread and unread.path) or (is_minified and judge.index.bundle_with(mention.text)):
+    if path := (unread and unread.path) or (is_minified and _bundle_with(judge.table, mention.text)):
         return Finding("open", "search_incomplete", why=f"It may stand in {path}, which no parser has read.")
     return replace(finding, answer="wrong")
+
+
+@remembered
+def _bundle_with(table: Table, text: str) -> str | None:
+    """A minified file that holds `text`. Such files are not parsed, so they prove nothing either way."""
+    return next((path for path in table.index.bundles if text in table.library.read(path)), None)

@@ -166,10 +166,6 @@ class Index:
     def before(self, spot: Spot, reach: int = 80) -> str:
         return self.library.read(spot.path)[max(0, spot.start - reach) : spot.start]
 
-    def bundle_with(self, text: str) -> str | None:
-        """A minified file that holds `text`. Such files are not parsed, so they prove nothing either way."""
-        return next((path for path in self.bundles if text in self.library.read(path)), None)
-
 
 def _is_minified(path: str, text: str) -> bool:
     if not path.endswith(("js", "html")):

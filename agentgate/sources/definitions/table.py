@@ -4,10 +4,11 @@ import posixpath
 import re
 import string
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, wraps
 from importlib import import_module
 from itertools import islice
+from typing import Any, TypeVar
 
 from agentgate.core.records import Evidence
 from agentgate.core.words import occurrences
@@ -15,6 +16,8 @@ from agentgate.sources.definitions.definition import Definition, Kind
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
 from agentgate.sources.library import Library
+
+T = TypeVar("T")
 
 TYPE_KINDS: frozenset[Kind] = frozenset({"class", "enum", "alias"})
 
@@ -27,6 +30,19 @@ _GIVES_VALUE = re.compile(r"""["']?\??[ \t]*(?::|=(?!=)|\|\||\?\?)""")
 _MODULE_ENDING = re.compile(r"(?:/(?:__init__|index))?(?:\.d)?\.(?:pyi?|[cm]?[jt]sx?)$")
 
 
+def remembered(look_up: "Callable[[Table, str], T]") -> "Callable[[Table, str], T]":
+    """For a search of the sources by name. Drafts repeat their names, and each is then sought once."""
+
+    @wraps(look_up)
+    def once(table: Table, name: str) -> T:
+        if (look_up, name) not in table._answers:
+            table._answers[look_up, name] = look_up(table, name)
+        answer: T = table._answers[look_up, name]
+        return answer
+
+    return once
+
+
 class Table:
     """Build it with `library.derived(Table)`, so that rules and tools share what has been parsed."""
 
@@ -36,6 +52,7 @@ class Table:
         self.unparsed: set[str] = set()
         self._files: dict[str, Definition] = {}
         self._by_name: dict[str, dict[str, list[Definition]]] = {}
+        self._answers: dict[tuple[object, str], Any] = {}
         self._ranked: dict[str, list[tuple[int, str, int]]] = {}
 
     def file(self, path: str) -> Definition:
