@@ -245,7 +245,7 @@ class _Sheet:
         text, is_changed = self.sentence.text, self.link is None and bool(self.memory.history)
         if not self.judges_prose:
             is_needed = is_changed and self.memory.respells_a_fail(self.text_outside(found))
-        elif any(each.origin in _COVERING and each.category != LAYOUT and each.quote == text for each in found):
+        elif any(each.quote == text and each.category != LAYOUT for each in found):
             return None
         elif is_changed:
             is_needed = bool(self.text_outside(()))

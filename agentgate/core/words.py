@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
 _STEM_LENGTH = 4
-_REMEMBERED_STEMS = 4096
 
 # Negations and modals are not here: they change what a sentence claims.
 _FILLER_TEXT = """a an the and or but of to in on at by for with from as into is are was were be been being am it its
@@ -36,17 +34,11 @@ def words(text: str) -> list[str]:
 
 def stems(text: str) -> set[str]:
     """The content words, cut short so that `retry` meets `retries`. Numbers stay whole."""
-    found = set(map(_stem, _ASCII_WORD.findall(text) if text.isascii() else words(text)))
-    found.discard("")
-    return found
-
-
-@lru_cache(_REMEMBERED_STEMS)
-def _stem(word: str) -> str:
-    word = word.lower() if word.isascii() else word
-    if word in FILLER:
-        return ""
-    return word if len(word) < _STEM_LENGTH or word.isdigit() else word.removesuffix("s")[:_STEM_LENGTH]
+    return {
+        word if len(word) < _STEM_LENGTH or word.isdigit() else word.removesuffix("s")[:_STEM_LENGTH]
+        for word in words(text)
+        if word not in FILLER
+    }
 
 
 def has_content(text: str) -> bool:

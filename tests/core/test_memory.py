@@ -491,3 +491,41 @@ def test_a_new_log_opens_nothing_that_failed_but_may_add_to_the_rest():
     text = "Call get_user or fetch now."
     rounds = Rounds(model=False).draft(text, rules={"get_user": "FAIL", "fetch": "PASS"})
     assert rounds.draft(text, "Call get_user", "fetch now").shown == ["get_user: FAIL", "fetch now: ?"]
+
+
+def failed_name(quote="get_user_id", **fields):
+    text = f"Call {quote} now."
+    fail = claim_on(text, quote, "FAIL", **{"category": "R4", "judged_by": "rule", **fields})
+    return Rounds(model=False).draft(text, ruled=[fail])
+
+
+@pytest.mark.parametrize("variant", ["get_user", "get_user_id_v2", "getUserId", "`user`"])
+@pytest.mark.parametrize("category", ["R1", "R4", "R6"])
+def test_a_failed_name_that_is_cut_down_drawn_out_or_respelt_must_pass(variant, category):
+    rounds = failed_name(category=category).draft(f"So. We will add {variant} soon, and set_id_user_name.")
+    assert f"{variant.strip('`')}: ?!" in rounds.shown
+
+
+def test_a_failed_route_has_variants_too():
+    assert "/v1/all_users: ?!" in failed_name("GET /v1/all-users").draft("We add /v1/all_users soon.").shown
+
+
+def test_a_name_is_a_variant_of_any_one_fail():
+    text = "Call get_user_id or get_team."
+    ruled = [claim_on(text, each, "FAIL", category="R4", judged_by="rule") for each in ("get_user_id", "get_team")]
+    assert "get_user: ?!" in Rounds(model=False).draft(text, ruled=ruled).draft("We add get_user.").shown
+
+
+def test_a_word_another_name_or_what_a_rule_has_passed_is_no_variant():
+    assert failed_name().draft("Each user may set_user_name.").shown == []
+    assert failed_name().draft("We call get_user.", rules={"call get_user": "PASS"}).shown == ["call get_user: PASS!"]
+    assert failed_name(category="R7").draft("We add get_user.").shown == []
+
+
+def test_a_waived_fail_about_layout_keeps_its_waiver_where_the_list_has_moved():
+    def listed(text):
+        return {"ruled": [claim_on(text, "- Use", "FAIL", category="R2", judged_by="rule")]}
+
+    for moved in ("- Use it", "Ash.\n- Use it"):
+        rounds = Rounds(model=False).draft("- Use it", **listed("- Use it")).change("c1", kept=KEPT)
+        assert [(each.id, each.kept) for each in rounds.draft(moved, **listed(moved)).claims] == [("c1", KEPT)]

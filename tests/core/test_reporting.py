@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 
 from agentgate import Decision, Result
 from agentgate.core import events, machine
-from agentgate.core.footer import footer, joined, summary
-from agentgate.core.records import Coverage, Kept, Problem
+from agentgate.core.footer import footer, joined, summary, without_footer
+from agentgate.core.records import Coverage, Draft, Kept, Problem
 from agentgate.core.report import next_action, report_of
 from tests.core.kit import (
     EMITTED,
@@ -142,3 +142,21 @@ def test_the_report_keeps_the_history_and_each_decision_with_its_draft():
     assert other.counts == {"PASS": 1, "FAIL": 1, "UNVERIFIABLE": 0, "blocking": 1}
     assert other.summary.startswith("2 claims")
     assert other == report_of(after(*BLOCKED)) != report != "report"
+
+
+def test_only_a_whole_footer_at_the_end_is_taken_off():
+    emitted = joined("Ash.\n", footer(inspection(claim("UNVERIFIABLE", **NOTES))))
+    assert without_footer(emitted) == "Ash.\n"
+    for text in ("Ash.\n", f"{emitted}Oak.\n", " of draft 0123456789ab. Ash.\n"):
+        assert without_footer(text) == text
+
+
+def test_a_text_that_a_source_was_quoted_as_saying_is_not_the_runs_own():
+    def own(*texts, quoted):
+        first = inspection(claim("FAIL", evidence=evidence(quoted)))
+        return replace(after(), inspections=tuple(replace(first, draft=Draft(text=each)) for each in texts)).own_drafts
+
+    assert own("Ash.", "Oak.", quoted="Elm.") == ["Ash.", "Oak."]
+    assert own("Ash.", "Oak.", quoted="Oak.") == ["Ash."]
+    assert own("Oak.", quoted="Oak.") == ["Oak."]
+    assert own("Ash. Oak.", "Elm.", "Oak.", quoted="Oak.") == ["Ash. Oak.", "Elm.", "Oak."]

@@ -208,5 +208,6 @@ def test_a_denial_that_the_source_shares_is_no_rewording():
         return Refutations([fail]).merely_rewords(quote, source)
 
     assert not rewords("Cards are eligible", "Cards are not eligible", "Cards cannot be refunded")
+    assert rewords("Cards are eligible", "Cards are eligible now", "Cards cannot be refunded")
     assert rewords("Cards are eligible", "Cards are eligible, not barred", "Cards are refused")
     assert rewords("Cards are not eligible", "Cards are not eligible now", "Cards never expire")
