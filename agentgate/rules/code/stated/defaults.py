@@ -27,7 +27,7 @@ _IS_A_USE = re.compile(r"(?:` to|\bor|least|(?:`|_[A-Za-z]+) at) [`*]*$|[a-z]: $
 _NOT_DEFINED = Finding(
     "open",
     "value_not_defined",
-    why="No constant, default or setting in the code is known to be what this value is said of.",
+    why="No constant, default or setting in the code is known to hold this value.",
     category="other",
 )
 
