@@ -52,7 +52,7 @@ def subject_key(subject: str, normalisers: Sequence[Normaliser]) -> str:
 
 
 def repo_relative(root: str | os.PathLike[str] | None = None) -> Normaliser:
-    """`/work/shop/./cart.py:12:5` and `cart.py::test_total` become `cart.py`, where `root` is `/work/shop`."""
+    """`/srv/shop/./cart.py:12:5` and `cart.py::test_total` become `cart.py`, where `root` is `/srv/shop`."""
     spellings = [] if root is None else [os.fspath(root), os.path.abspath(root), os.path.realpath(root)]
     strip_root = workspace_prefix(*(each for each in spellings if _posix(each) != "."))
 
