@@ -32,6 +32,9 @@ _KEYWORDS = frozenset(
 )
 
 
+_FILES = (".js", ".py", ".txt", ".md", ".yml", ".yaml", ".toml")
+
+
 @dataclass
 class _Frame:
     """What stands between one pair of brackets."""
@@ -143,9 +146,9 @@ class _Reader:
         is_simple = "." not in text and before != "."
         if frame.bracket == "{" and is_simple and before in "{,\n" and after in (":", "(") and not frame.defines:
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
-        elif (text in _KEYWORDS and is_simple) or text == "require" or text.endswith((".js", ".py")):
+        elif (text in _KEYWORDS and is_simple) or text == "require" or (text.endswith(_FILES) and after != "("):
             return
-        elif is_simple and (before in _DEFINES or before == "as" or after == "=>"):
+        elif is_simple and (before in _DEFINES or before in ("as", "lambda") or after == "=>"):
             self.mentions.bind(text, start, frame.last if before == "as" else None)
         elif is_simple and frame.defines and before != ":":
             frame.variables.append(text)

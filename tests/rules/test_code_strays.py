@@ -95,3 +95,47 @@ def test_a_variable_or_a_distribution_is_no_respelling_of_a_string(name):
     files = SOURCE | {"post/tools/__init__.py": 'NAMES = ["post_lost_items", "post.tools"]'}
     verifier = Verifier(sources=[Documents({path: textwrap.dedent(text) for path, text in files.items()})])
     assert "FAIL" not in [claim.verdict for claim in verifier.check_sync(f"It reads `{name}`.").claims]
+
+
+LOOKALIKES = SOURCE | {
+    "post/tools.py": """
+        from typing import Literal
+        _Whose = Literal["own", "other"]
+        STATUS_OF = {"server_error": 500}
+        def requirements(text): ...
+        def search(query, limit=5): ...
+        def read_label(path, start_line=1): ...
+        class Limits:
+            max_label_chars = 5000
+        class Parcel:
+            name = weight = owner = ""
+            def __init__(self, origin): ...
+            def compile(self): ...
+        class ParcelRecord:
+            status = messages = citation = user_version = ""
+        """,
+    "post/runs.py": "import argparse\nparser.add_argument('--limit', type=int)\nparser.add_subparsers()\n",
+    "benchmarks/__main__.py": "print('peers')\n",
+    "web/package.json": '{"dependencies": {"postgraph": "1", "post-ai": "1", "post-agents": "1"}}',
+}
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "```text\nline 7  requirements.txt:2\n```",
+        "It is quicker than PostGraph, post-ai or post-agents.",
+        "Run `python -m benchmarks peers`.",
+        "It gives each parcel's name, weight, status, owner and more.",
+        "It is a database whose `user_version` is the format.",
+        "`Parcel(origin=lambda citation: citation.url)` tells them apart.",
+        "Of a label longer than\n400 characters, only the top is read.",
+        "`Parcel` takes a graph over `messages`, and `compile` gives another.",
+        "It may be a server error inside a 200.",
+        "| Flag | Use |\n|---|---|\n| `--limit` | The table shows 20 by default |",
+        "| Tool | Takes | Use |\n|---|---|---|\n| `read_label` | `path`, `start_line` | Shows 500 lines |",
+    ],
+)
+def test_a_chance_likeness_raises_no_alarm(draft):
+    verifier = Verifier(sources=[Documents({path: textwrap.dedent(text) for path, text in LOOKALIKES.items()})])
+    assert [claim.quote for claim in verifier.check_sync(draft).claims if claim.verdict == "FAIL"] == []

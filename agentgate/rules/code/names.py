@@ -89,6 +89,8 @@ class Names:
         if place := company.places.get(name):
             return Finding("found", "beside_its_peers", (place,))
         grade, names = nearest(name, company.places)
+        if grade is Likeness.RESPELT and mention.marking == "bare" and style(name) == "Capital" != style(names[0]):
+            return None  # a product, as prose writes it, among the names of packages
         places = tuple(company.places[each] for each in names[:3]) or (company.holder,)
         why = f"{company.holder.full_name or company.holder.path} has the others of this list, but no {name}."
         finding = Finding("suspect", "not_beside_its_peers", places, sole(grade, names), why)

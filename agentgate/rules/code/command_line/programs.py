@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agentgate.sources.definitions import Table
+from agentgate.sources.definitions.languages import role_of
 from agentgate.sources.library import Library
 
 _SCRIPT_TABLES = re.compile(
@@ -15,7 +16,7 @@ _COMMAND_LIBRARIES = (
     *("argparse", "click", "typer", "cyclopts", "commander", "yargs", "cobra", "pflag", "flag", "argv", "getopt"),
     *("add_argument", "add_parser", "Cmd"),
 )
-_COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|(?:app|options)\.py$")
+_COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|(?:app|options|__main__)\.py$")
 _COMMAND_FILE = re.compile(r"\bcommands/(?!base|common|util|index)([a-z]\w*)\.\w+$")
 _DECORATOR = re.compile(
     r"""@(?P<group>[\w.]+)\.(?P<sort>command|group|callback)\b(?:\(\s*(?:name=)?["'](?P<name>[\w:-]+)["'])?"""
@@ -38,7 +39,8 @@ def program_names(library: Library) -> frozenset[str]:
         found[1] or found[2] or "" for _, text in library.texts(manifests) for found in _SCRIPT_TABLES.finditer(text)
     ]
     scripts = [name for table in tables for name in re.findall(r"""(?m)(?:^|,)\s*"?([\w-]+)"?\s*[=:]""", table)]
-    runnable = [path.split("/")[-2] for path in library.paths if path.endswith(("/__main__.py", "/main.go"))]
+    mains = (path for path in library.paths if path.endswith(("/__main__.py", "/main.go")))
+    runnable = [path.split("/")[-2] for path in mains if role_of(path) == "code"]
     return frozenset((*scripts, *runnable))
 
 

@@ -18,6 +18,7 @@ from agentgate.sources.definitions import Definition
 
 _BY_ROW, _BY_HEADING = Tie([], is_firm=True, facet="taken"), Tie([], is_firm=True)
 _DEEPEST = 12
+_MOST_KIN = 12
 
 
 class Owners:
@@ -75,7 +76,8 @@ class Owners:
             or self.is_borne_out(mention, scope, 2 - (tie.is_firm and owner.is_named))
         ):
             is_member = any(self.table.named(name, most_files=4))  # a mere string may be a setting that the owner reads
-            return self.missing(mention, owner, scope, is_sure=is_member or not self.index.in_code(name))
+            is_sure = (is_member or not self.index.in_code(name)) and (owner.is_named or not self._kin_has(owner, name))
+            return self.missing(mention, owner, scope, is_sure)
         if tie.is_firm:
             return self._by_wording(mention, owner, scope, tie)
         is_apart = (
@@ -114,9 +116,17 @@ class Owners:
             )
         return self.missing(mention, owner, scope, is_sure)
 
+    def _kin_has(self, owner: Subject, name: str) -> bool:
+        """Whether a class that the same word may mean has the name: "a check" is a `CheckResult` too."""
+        noun = owner.definitions[0].name
+        kin = [word for word in self.index.words_containing(noun.lower()) if word.startswith(noun) and word != noun]
+        return any(each.member(name) for word in kin[:_MOST_KIN] for each in self.table.types(word))
+
     def is_borne_out(self, mention: Mention, scope: Scope, least: int) -> bool:
         """Whether the scope has the other items of the name's list."""
-        listed = (each for each in self.reading.inline_list(mention)[:30] if each is not mention)
+        listed = [each for each in self.reading.inline_list(mention)[:30] if each is not mention]
+        if len(listed) == 1 and self.reading.gap(mention, listed[0]).startswith(", and"):
+            return False  # two clauses, and no list
         held = [has for each in listed if (has := bool(scope.named(each.text))) or each.kind != "word"]
         return sum(held) >= max(least, 0.6 * len(held))
 

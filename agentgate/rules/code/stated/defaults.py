@@ -143,13 +143,15 @@ class Defaults:
         if is_default:
             return True
         before = self.text[max(0, number.start - 12) : number.start]
-        if _IS_A_USE.search(before) or self._is_set_so(referent.name, number):
+        is_no_amount = number.quantity.unit is None and before.endswith((" per ", " a "))  # "per 100", "inside a 200"
+        if is_no_amount or _IS_A_USE.search(before) or self._is_set_so(referent.name, number):
             return False
-        is_bound = referent.tie == "firm" or {"max", "min", "limit"} & set(parts(referent.name))
-        if before.rstrip("`* ").endswith("than") and not is_bound:
+        is_limit = {"max", "min", "limit"} & set(parts(referent.name)) and (self.is_small or referent.tie == "loose")
+        is_bound = referent.tie == "firm" or is_limit
+        if before.rstrip("`* \r\n").endswith("than") and not is_bound:
             return False
         if referent.tie == "loose":
-            return self.is_small or number.is_measure or _counts_something(number, self.text)
+            return self.is_small or (not is_incidental and (number.is_measure or _counts_something(number, self.text)))
         return self.is_small or referent.tie != "described"
 
     def _is_set_so(self, name: str, number: Number) -> bool:

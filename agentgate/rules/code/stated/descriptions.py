@@ -50,6 +50,8 @@ def suits(name: str, stated: Quantity, is_count: bool) -> bool:
     dimension, words = stated.unit.dimension if stated.unit else "", parts(name)
     if not dimension and not is_count:
         return True
+    if not dimension and words[:1] in (("start",), ("end",), ("first",), ("last",)):
+        return False  # a position counts nothing
     if unit := unit_named(unit_in(name)):
         return unit.dimension == dimension
     if dimension == "percent":

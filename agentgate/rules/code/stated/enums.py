@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from agentgate.core.words import FILLER
 from agentgate.rules.code.likeness import parts
 from agentgate.sources.definitions import Definition, Table
 from agentgate.sources.library import Library
@@ -52,7 +53,7 @@ class Enums:
 
 
 def _words(name: str) -> list[str]:
-    return [word for word in parts(name) if word != "enum"]
+    return [word for word in parts(name) if word != "enum" and word not in FILLER]
 
 
 def has_values(definition: Definition) -> bool:

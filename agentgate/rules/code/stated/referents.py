@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agentgate.extract.mention import Mention
+from agentgate.rules.code.command_line.programs import Programs
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.stated.descriptions import Descriptions, count_said, said_in, telling_words
 from agentgate.rules.code.stated.settings import Setting, Settings, best_standing, distinct
@@ -38,7 +39,7 @@ class Referents:
         for mention, tie in self.ties.names(value, beside, is_default):
             if unknown and tie != "firm":
                 break
-            referent = self._subject(mention, tie, value, is_wanted)
+            referent = self._referent(mention, tie, value, is_wanted)
             if any(each.place.kind == "member" and each.value == mention.text for each in referent.likely):
                 continue  # one of an enum's values
             if referent.likely:
@@ -52,7 +53,7 @@ class Referents:
             unknown = unknown or (referent if tie == "firm" and not is_owner and mention.kind != "word" else None)
         return unknown
 
-    def _subject(self, mention: Mention, tie: Tie, value: Stated, is_wanted: _Wanted) -> Referent:
+    def _referent(self, mention: Mention, tie: Tie, value: Stated, is_wanted: _Wanted) -> Referent:
         """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
         finding, (holder, _, name) = self.judge.finding(mention), mention.text.rpartition(".")
         if finding.answer in ("wrong", "suspect") or (
@@ -64,6 +65,9 @@ class Referents:
             return Referent(name, tie, owned, owned)
         possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
         possible = [each for each in possible if each.place.kind == "flag"] or possible
+        if mention.kind == "flag" and mention.text[2:].isalpha():  # any function may have a `limit`
+            programs = self.judge.library.derived(Programs).files
+            possible = [each for each in possible if each.place.path in programs or _called_default([each])]
         found = best_standing(possible)
         company = {each.text for each in mention.peers[:30]} - {mention.text}
         owners = [each for scope in self.judge.names.owners.in_context(mention) for each in scope.owners[:1]]
