@@ -76,8 +76,7 @@ class Owners:
             or self.is_borne_out(mention, scope, 2 - (tie.is_firm and owner.is_named))
         ):
             is_member = any(self.table.named(name, most_files=4))  # a mere string may be a setting that the owner reads
-            is_sure = (is_member or not self.index.in_code(name)) and (owner.is_named or not self._kin_has(owner, name))
-            return self.missing(mention, owner, scope, is_sure)
+            return self.missing(mention, owner, scope, is_sure=is_member or not self.index.in_code(name))
         if tie.is_firm:
             return self._by_wording(mention, owner, scope, tie)
         is_apart = (
@@ -132,7 +131,7 @@ class Owners:
 
     def missing(self, mention: Mention, owner: Subject, scope: Scope, is_sure: bool) -> Finding | None:
         name = mention.text
-        is_guess = not is_sure or name.isupper()
+        is_guess = not is_sure or name.isupper() or (not owner.is_named and self._kin_has(owner, name))
         finding = missing_from(self.table, name, scope, is_guess, takes_any=scope.is_passed_on)
         if finding is UNKNOWN_OWNER or finding.answer == "absent":
             return None
