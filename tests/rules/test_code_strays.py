@@ -90,9 +90,10 @@ def test_a_name_needs_company(verifier, draft, quote, verdict):
     assert {claim.quote: claim.verdict for claim in verifier.check_sync(draft).claims}.get(quote) == verdict
 
 
-@pytest.mark.parametrize("name", ["POST_LOST_ITEMS", "post-tools"])
+@pytest.mark.parametrize("name", ["POST_LOST_ITEMS", "POST_LATE_ITEMS", "post-tools"])
 def test_a_variable_or_a_distribution_is_no_respelling_of_a_string(name):
     files = SOURCE | {"post/tools/__init__.py": 'NAMES = ["post_lost_items", "post.tools"]'}
+    files["post/settings.py"] = 'ALIASES = ["post_late_items", "post-dev-tools"]\nif name == "post-tools": ...'
     verifier = Verifier(sources=[Documents({path: textwrap.dedent(text) for path, text in files.items()})])
     assert "FAIL" not in [claim.verdict for claim in verifier.check_sync(f"It reads `{name}`.").claims]
 

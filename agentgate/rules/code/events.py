@@ -32,7 +32,9 @@ def judge_string(table: Table, text: str) -> Finding:
         if not _is_consumed(index, spot):
             return Finding("found", "declared", (spot,), category="R6")
         spots.append(spot)
-    return _as_respelt(table, text, bool(spots)) or _from_template(index, text) or _undeclared(index, text, spots)
+    if "-" in text and text.replace("-", "/") in table.folders and not index.is_small:
+        return Finding("open", "not_declared", why="It may be a distribution, named after a module.", category="R6")
+    return _as_respelt(index, text, bool(spots)) or _from_template(index, text) or _undeclared(index, text, spots)
 
 
 def judge_event(table: Table, text: str) -> Finding:
@@ -50,7 +52,7 @@ def judge_event(table: Table, text: str) -> Finding:
 @remembered
 def respelt_event(table: Table, name: str) -> Finding | None:
     """The string that a missing name is but for its separators, which outranks a name that is merely like it."""
-    finding = _as_respelt(table, name, is_consumed=False)
+    finding = _as_respelt(table.index, name, is_consumed=False)
     return finding if finding and finding.actual else None
 
 
@@ -65,14 +67,11 @@ def prefixed_variable(table: Table, name: str) -> Finding | None:
     return option and Finding("found", "declared_by_template", (prefix, option), category="R6")
 
 
-def _as_respelt(table: Table, text: str, is_consumed: bool) -> Finding | None:
-    index = table.index
+def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:
     respelt = _respellings(index, text)
     for other, spot in respelt.items():
         if other.lower() == text.lower() and any(map(_HEADER.fullmatch, (text, other))):  # HTTP headers have no case
             return Finding("found", "declared", (spot,), category="R6")
-    if "-" in text and not index.is_small:  # a distribution, such as `shop-client`, beside the module `shop.client`
-        respelt = {other: spot for other, spot in respelt.items() if other.replace(".", "/") not in table.folders}
     if not respelt or not (is_consumed or index.is_small or next(index.spots(text), None) is None):
         return None
     actual = next(iter(respelt)) if len(respelt) == 1 else None

@@ -19,6 +19,7 @@ from agentgate.rules.code.routing.claims import judge_route
 from agentgate.rules.code.routing.routes import Routes
 from agentgate.rules.code.stated.members import Values
 from agentgate.rules.rule import Case
+from agentgate.sources.definitions.index import Spot
 
 _LONGEST = 300
 _TAKES_EVENT = re.compile(r"(?:^|\.)(?:on|once|emit\w*|subscribe|publish|addEventListener)$")
@@ -98,7 +99,8 @@ class Judge:
         if finding.answer in ("absent", "suspect") and len(parts(mention.text)) > 1 and mention.marking != "block":
             string = judge_string(self.table, mention.text)
             return string if string.answer == "wrong" and string.actual else finding
-        if finding.reason == "used_in_code" and is_only_consumed(self.table, mention.text):
+        is_as_written = any(isinstance(each, Spot) and each.text == mention.text for each in finding.places)
+        if finding.reason == "used_in_code" and is_as_written and is_only_consumed(self.table, mention.text):
             return judge_string(self.table, mention.text)
         return finding
 
