@@ -42,8 +42,8 @@ _LISTED_WORDS = re.compile(
     r"\b[A-Za-z][\w-]*+(?:(?:, (?:and |or )?| and | or |\s?[、和或]\s?|/)[A-Za-z][\w-]*+){2,30}", re.ASCII
 )
 _WORD_IN_LIST = re.compile(r"(?!and |or )\b[A-Za-z][\w-]*", re.ASCII)
-_ENDS_A_LIST = ("more", "others", "etc", "similar", "friends")
 _NO_VALUES = FILLER | {"second", "third", "same", "other", "single", "both", "although", "following", "optional"}
+_NO_VALUES |= {"more", "others", "etc", "similar", "friends"}  # these end a list, and are no item of it
 _SORTS = "option|method|event|hook|status|state|level|field|parameter|argument|setting|key|attribute|property"
 _PLACED_WORD = re.compile(
     rf"""(?:\b(?:[Tt]he|its|an?)[ ]|的\s?)(?P<labelled>[A-Za-z]{{3,}})
@@ -143,8 +143,7 @@ def _words(text: str, sentence: Sentence, mentions: Mentions, marked: list[Menti
     taken = {at for each in marked for at in range(each.start, each.end)}
     taken.update(each.method_start for each in marked if each.method)
     for (start, end), is_labelled in sorted(spans.items()):
-        word = text[start:end].lower()
-        if start not in taken and end - 1 not in taken and word not in _NO_VALUES and word not in _ENDS_A_LIST:
+        if start not in taken and end - 1 not in taken and text[start:end].lower() not in _NO_VALUES:
             mentions.add("word", text[start:end], start, "bare").is_labelled = is_labelled
             taken.update(range(start, end))
 

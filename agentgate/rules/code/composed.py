@@ -26,9 +26,9 @@ def composed(table: Table, name: str) -> Place | None:
 
 
 def _spells(table: Table, path: str, head: list[str], is_variable: bool) -> bool:
-    text, joined = table.library.read(path), "_".join(head)
+    joined = "_".join(head)
     if is_variable:
         is_settings = ("settings" in path or "config" in path) and set(parts(path)) >= set(head)
-        prefix = f"{joined.upper()}_"
-        return is_settings or (path in table.index.files_with(prefix) and bool(table.index.as_string(prefix, [path])))
+        return is_settings or table.index.as_string(f"{joined.upper()}_", [path]) is not None
+    text = table.library.read(path)
     return f"{joined}=" in text or f"{joined} =" in text or f"{joined}:" in text

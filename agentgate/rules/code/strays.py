@@ -56,7 +56,7 @@ def _is_among_strangers(judge: Judge, mention: Mention, finding: Finding) -> boo
         return _is_beside_another_module(judge, mention)
     reading = judge.reading
     near = _real(judge, mention, [*reading.around(mention), *mention.peers[:8], *reading.in_heading(mention)])
-    if not near or any(owner.name in _names(near) for each in definitions for owner in _holders(each)):
+    if not near or not _names(near).isdisjoint(owner.name for each in definitions for owner in _holders(each)):
         return False
     if not definitions or mention.kind == "flag":  # with no owner to go by, its file must do
         paths = {each.path for each in homes}
