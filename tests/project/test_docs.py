@@ -1,7 +1,8 @@
-"""The manual is true: its examples run, its links lead somewhere, and its generated parts are current."""
+"""What the manual shows works: its examples, commands, flags and links. Its generated parts are current."""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from agentgate.cli.main import build_parser, main
 from scripts.generate_docs import regenerated
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +41,27 @@ def test_the_examples_run(page, tmp_path):
     environment |= {**QUIET, "PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def commands(page):
+    blocks = re.findall(r"^```(?:sh|console|text|yaml)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    lines = "\n".join(blocks).replace("\\\n", " ")
+    return re.findall(r"^(?:\$ | *- run: )?agentgate ([^>#\n]*)", lines, re.MULTILINE)
+
+
+@pytest.mark.parametrize("command", [command for page in PAGES for command in commands(page)])
+def test_the_commands_are_understood(command):
+    assert build_parser().parse_args(shlex.split(command)).handler
+
+
+def test_each_flag_that_the_manual_names_exists(capsys):
+    manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    for command in set(re.findall(r"`agentgate (\w+)`", manual)):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+    manual += (ROOT / "docs/runs.md").read_text(encoding="utf-8")
+    flag = r"(?<![\w-])--[a-z][a-z-]+"
+    assert set(re.findall(flag, manual)) <= set(re.findall(flag, capsys.readouterr().out))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=label)
