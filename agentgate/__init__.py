@@ -19,7 +19,7 @@ from agentgate.core.errors import (
 )
 from agentgate.core.limits import Limits
 from agentgate.core.progress import Progress
-from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Usage, Verdict, Waiver
+from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Step, Usage, Verdict, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.gate import Gate
@@ -55,6 +55,7 @@ __all__ = [
     "Result",
     "Run",
     "RunConflict",
+    "Step",
     "StepFailed",
     "Store",
     "StoreError",

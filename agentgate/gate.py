@@ -1,6 +1,7 @@
 """The gate: DRAFT, VERIFY, FINALIZE, with a person after the last round."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -213,6 +214,7 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
     lacks = [
         *(f"the check {name}" for name in then.checks if name not in now.checks),
         *(f"the source {name}" for name in then.sources if name not in now.sources),
+        *(f"the rule {name}" for name in Counter(then.rules) - Counter(now.rules)),
         *(f"the emit tool {name}" for name in then.emit_tools if name not in now.emit_tools),
     ]
     if then.judges_prose and not now.judges_prose:

@@ -7,8 +7,8 @@ from typing import Any
 
 from agentgate.core.errors import AgentgateError, StepFailed
 from agentgate.core.records import Role, Usage, digest
-from agentgate.core.words import one_line
 from agentgate.models.protocol import Message, Model, Reply, Request, ToolCall, ToolResult, ToolSpec
+from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import all_of
 from agentgate.tools.toolbox import Toolbox

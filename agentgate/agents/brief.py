@@ -10,6 +10,7 @@ from agentgate.loop import as_data
 
 _ADVICE = {
     "FAIL": "Put the source's value in its place, or delete the statement.",
+    "SUSPECTED": "It looks wrong, for the reason given. State it as the source does, or delete it.",
     "UNSUPPORTED": "No evidence was found for it. State it as the source does, or delete it.",
     "UNVERIFIABLE": "This is new or changed since a FAIL, and cannot be verified. Restore it or delete it.",
 }

@@ -12,20 +12,20 @@ from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.grounding import scalars
 from agentgate.core.planning import bare
-from agentgate.core.quantities import quantities
 from agentgate.core.records import Claim, Draft
 from agentgate.core.review import Edit, with_edits
-from agentgate.core.spans import Pieces, is_whole
-from agentgate.core.words import CJK, one_line
 from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
 from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import checked_sources, open_library
 from agentgate.sources.source import Source
+from agentgate.text.quantities import quantities
+from agentgate.text.spans import Pieces, is_whole
+from agentgate.text.words import CJK, one_line
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either, run_blocking
-from agentgate.tools.tool import Tool, explain
+from agentgate.tools.tool import Tool, compact_schema, explain
 from agentgate.tools.toolbox import Toolbox, allowed
 
 DraftFunction = Callable[[Brief], str | Draft | Awaitable[str | Draft]]
@@ -105,7 +105,7 @@ class Drafter:
 @cache
 def _submit_draft() -> ToolSpec:
     description = "Hand in the whole document and the log of its claims."
-    schema = {**Draft.model_json_schema(), "required": ["text", "claims"]}
+    schema = {**compact_schema(Draft), "required": ["text", "claims"]}
     return ToolSpec(name="submit_draft", description=description, parameters=schema)
 
 
@@ -163,8 +163,10 @@ async def _corrected(brief: Brief) -> str:
 
 
 def _correction(text: str, claim: Claim) -> Edit | None:
-    if not claim.actual or claim.judged_by == "rule":
-        return (claim.start, claim.end, claim.actual) if claim.actual else None
+    if claim.verdict != "FAIL" or not claim.actual:
+        return None
+    if claim.judged_by == "rule":
+        return claim.start, claim.end, claim.actual
     (start, end), actual = bare(claim), claim.actual
     # A model's `actual` is one value, and would wipe out the rest of a quote that says more than that.
     if start == end or _size(text[start:end]) > _size(actual):

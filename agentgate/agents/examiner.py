@@ -11,7 +11,6 @@ from agentgate.tools.tool import Tool
 if TYPE_CHECKING:
     from agentgate.agents.hearing import Hearing
     from agentgate.checks.policy import Policy
-    from agentgate.core.support import WordTest
     from agentgate.rules.rule import Rule
 
 
@@ -20,8 +19,8 @@ class Examiner:
     sources: tuple[Source, ...]
     tools: tuple[Tool, ...]
     rules: "tuple[Rule, ...]"
+    """The user's own, which run after the built-in ones."""
     deliverable: str | None
-    word_test: "WordTest | None"
     hear: Callable[[str, "Hearing"], Awaitable[None]] | None
     """None where there are only rules."""
 
@@ -31,6 +30,7 @@ class Examiner:
             max_unverifiable=policy.max_unverifiable,
             checks=policy.check_names,
             sources=tuple(source.name for source in (*self.sources, *sources)),
+            rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
             judges_prose=self.hear is not None,
             emit_tools=tuple(emit_tools),
         )

@@ -1,13 +1,18 @@
 """One batch of claims before a Verifier: what it is asked, and which of its answers stand."""
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from agentgate.core.errors import StepFailed
 from agentgate.core.memory import around
 from agentgate.core.outline import Outline
+from agentgate.core.receipts import Excerpts, Receipt
 from agentgate.core.records import Claim, Record
-from agentgate.core.vetting import Refusal, Vetted, Vetter, left_unsupported
-from agentgate.core.words import one_line
+from agentgate.core.vetting import Refusal, Vetted, Vetter
+from agentgate.loop import as_data
+from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox
@@ -16,7 +21,7 @@ _NO_VERDICT = Refusal("it has no verdict")
 
 
 class OpenClaim(Record):
-    """A claim as a Verifier sees it, with no trace of any earlier verdict."""
+    """A claim as a Verifier sees it. Of earlier verdicts it shows only a FAIL that it may restate."""
 
     id: str
     text: str
@@ -28,8 +33,27 @@ class OpenClaim(Record):
     category: str | None = None
     source: str | None = None
     may_be_no_fact: bool = False
+    suspicion: str | None = None
+    """What a rule or an earlier FAIL holds against it. Confirm that with FAIL, or give `dismiss`."""
     refusal: str | None = None
     """When `judge` is called again: why its last verdict on this claim did not count."""
+
+
+class Passages(NamedTuple):
+    """Source text for a first message. `evidence` has the same text without its line numbers, for a receipt."""
+
+    shown: str = ""
+    evidence: Excerpts = Excerpts("")
+
+
+class Material(NamedTuple):
+    """What a batch is judged against."""
+
+    tools: Sequence[Tool]
+    passages: Callable[[Collection[str]], Awaitable[tuple[Passages, Passages]]]
+    """For some claims' ids: the small sources, and what was found in the large ones."""
+    needless: Callable[[], Collection[str]]
+    """Tools that have nothing to add to those. A model is not told of them."""
 
 
 class Hearing(Toolbox):
@@ -38,17 +62,24 @@ class Hearing(Toolbox):
     def __init__(
         self,
         claims: Sequence[Claim],
-        tools: Iterable[Tool],
+        material: Material,
         vetter: Vetter,
         meter: Meter,
         record: Callable[[Sequence[Claim]], None],
     ) -> None:
-        super().__init__("verifier", tools, meter)
+        super().__init__("verifier", material.tools, meter)
         self._claims = {claim.id: claim for claim in claims}
         self._open = dict.fromkeys(self._claims, _NO_VERDICT)
         self._failed: set[str] = set()
+        self._held: dict[str, Claim] = {}
+        """Verdicts that wait for their second reading. Nothing of them is on record."""
+        self._material = material
         self._vetter = vetter
         self._record = record
+
+    def offered(self) -> tuple[Tool, ...]:
+        needless = self._material.needless()
+        return tuple(each for each in super().offered() if each.name not in needless)
 
     def _questions(self, *, again: bool) -> list[OpenClaim]:
         return [
@@ -56,14 +87,31 @@ class Hearing(Toolbox):
             for name, refusal in self._open.items()
         ]
 
+    async def _opening(self, draft: str, claims: Sequence[OpenClaim]) -> tuple[str, str]:
+        """A model's first two messages, with what most requests share in front. Their source text gets a receipt."""
+        small, found = await self._material.passages([claim.id for claim in claims])
+        for text, passages in ((each.evidence.text, each.evidence.passages) for each in (small, found) if each.shown):
+            self._receipts.append(Receipt(f"r{len(self._receipts) + 1}", "read_file", {}, text, passages=passages))
+        listing = {"claims": list(map(_listed, claims)), "today": "{:04}-{:02}-{:02}".format(*self._vetter.today)}
+        if self._vetter.is_second_reading:
+            listing["note"] = "Give no steps for these: code will not test the evidence, so all rests on your reading."
+        parts = {"sources": small.shown, "draft": draft, "passages": found.shown}
+        first = "\n".join(as_data(label, text) for label, text in parts.items() if text)
+        return first, json.dumps(listing, ensure_ascii=False, separators=(",", ":"))
+
     def _take(self, submitted: Iterable[object], *, is_final: bool) -> Vetted:
         """FAILs stand at once, even on a claim that had passed. Other verdicts stand only when they are final."""
         vetted = self._vetter.vet(submitted, self._claims, self._receipts)
-        standing = [
-            claim
-            for name, claim in vetted.accepted.items()
-            if name not in self._failed and (claim.verdict == "FAIL" or (is_final and name in self._open))
-        ]
+        standing = []
+        for name, (claim, needs_second_reading) in vetted.accepted.items():
+            if name in self._failed or not (claim.verdict == "FAIL" or (is_final and name in self._open)):
+                continue
+            self._held.pop(name, None)
+            if needs_second_reading:
+                self._held[name] = claim
+                del self._open[name]
+            else:
+                standing.append(claim)
         if standing:
             self._record(standing)
         for claim in standing:
@@ -72,15 +120,26 @@ class Hearing(Toolbox):
         self._open.update({name: refusal for name, refusal in vetted.refused.items() if name in self._open})
         return vetted
 
+    def _second_reading(self) -> "Hearing | None":
+        """A fresh hearing of the held claims. Only where it gives the same verdict does the first one stand."""
+
+        def settled(second: Claim) -> Claim:
+            asked, first = self._claims[second.id], self._held[second.id]
+            if second.verdict in ("FAIL", first.verdict):
+                return second.but(steps=()) if second.verdict == "FAIL" else first
+            why = f"A second reading gave {second.verdict}, where the first gave {first.verdict}. {second.why or ''}"
+            return self._vetter.left_blocked(asked, why.strip())
+
+        if not self._held:
+            return None
+        claims = [self._claims[name].but(steps=first.steps) for name, first in self._held.items()]
+        vetter = replace(self._vetter, is_second_reading=True)
+        return Hearing(claims, self._material, vetter, self._meter, lambda given: self._record([*map(settled, given)]))
+
     def _close(self) -> None:
         """After the last re-ask: an unsupported PASS blocks, and a missing verdict is no verdict at all."""
         left = [(self._claims[name], refusal) for name, refusal in self._open.items()]
-        blocked = [
-            self._vetter.still_failed(claim) if claim.reopened else left_unsupported(claim, refusal)
-            for claim, refusal in left
-            if refusal.blocks
-        ]
-        if blocked:
+        if blocked := [self._vetter.left_blocked(claim, refusal.reason) for claim, refusal in left if refusal.blocks]:
             self._record(blocked)
         if missing := [f"{claim.id}: {refusal.reason}" for claim, refusal in left if not refusal.blocks]:
             raise StepFailed(
@@ -88,6 +147,10 @@ class Hearing(Toolbox):
                 f"The verifier gave no usable verdict on {len(missing)} of {len(self._claims)} claims "
                 f"({'; '.join(missing[:3])}). Resume, or try another model.",
             )
+
+
+def _listed(claim: OpenClaim) -> dict[str, object]:
+    return claim.model_dump(exclude_defaults=True, exclude={"text"} if claim.text == claim.quote else None)
 
 
 def _question(claim: Claim, outline: Outline, refusal: str | None) -> OpenClaim:
@@ -103,5 +166,6 @@ def _question(claim: Claim, outline: Outline, refusal: str | None) -> OpenClaim:
         category=None if claim.category == "other" else claim.category,
         source=claim.source,
         may_be_no_fact=claim.may_be_no_fact,
+        suspicion=claim.suspicion,
         refusal=refusal,
     )

@@ -12,8 +12,8 @@ from agentgate.core.events import Drafted
 from agentgate.core.footer import without_footer
 from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim
-from agentgate.core.spans import Pieces
 from agentgate.formats import FileText, read_file
+from agentgate.text.spans import Pieces
 
 if TYPE_CHECKING:
     from agentgate.checks.policy import Policy

@@ -1,27 +1,31 @@
 """Sends what the rules left open to the Verifier, in concurrent batches."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import datetime
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from agentgate.agents.examiner import Examiner
-from agentgate.agents.hearing import Hearing
+from agentgate.agents.hearing import Hearing, Material, Passages
+from agentgate.agents.passages import SmallSources, found_for
 from agentgate.checks.citing import as_asked, citations_in, without_markers
 from agentgate.checks.subject import Question, Setting, Subject
 from agentgate.core.events import Judged
 from agentgate.core.grounding import OwnWork
-from agentgate.core.records import Claim
-from agentgate.core.refutations import Refutations
+from agentgate.core.records import Claim, Evidence
 from agentgate.core.vetting import Vetter
-from agentgate.core.words import one_line, stems
 from agentgate.rules.builtin import lookup_tools
 from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.documents import Documents
-from agentgate.sources.file_tools import tools_for
+from agentgate.sources.file_tools import tools_for, why_not_absent
 from agentgate.sources.library import Library
 from agentgate.store.journal import Journal
-from agentgate.tools.threads import all_of
+from agentgate.text.dates import Day
+from agentgate.text.words import one_line, stems
+from agentgate.tools.threads import all_of, in_thread
 from agentgate.tools.tool import Tool
 
 # Past this, each batch sees its own stretch of the draft, or tokens would grow with the square of its length.
@@ -43,6 +47,8 @@ class Judging:
     examiner: Examiner
     setting: Setting
     admit: Callable[[Claim], Claim]
+    _indexing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Concurrent batches would each build the same index."""
 
     async def judge_open_claims(self) -> None:
         current, library = self.journal.state.current, self.setting.library
@@ -82,29 +88,35 @@ class Judging:
     async def _hear(self, dockets: Iterable[_Docket], record: Callable[[Sequence[Claim]], None]) -> None:
         state, hear, meter = self.journal.state, self.examiner.hear, self.setting.meter
         own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
-        fails = Refutations(
-            [claim for each in state.inspections[:-1] for claim in each.claims if claim.verdict == "FAIL"]
-        )
+        outline, today = self.setting.outline, Day(*datetime.date.today().timetuple()[:3])
+        known: dict[int, list[Evidence]] = defaultdict(list)
+        for claim in state.current.claims:
+            if claim.judged_by == "rule" or claim.suspicion:
+                known[outline.index_at(claim.start)] += claim.evidence
         citations = citations_in(Subject(self.setting))
         turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
         has_failed = False
 
         async def hear_batch(batch: Sequence[Claim], docket: _Docket) -> None:
             nonlocal has_failed
-            ids = {path: name for name, path in docket.library.derived(Catalogue).ids.items()}
-            vetter = Vetter(self.setting.outline, own, docket.library.digest, self.examiner.word_test, fails, ids)
+            library = docket.library
+            ids = {path: name for name, path in library.derived(Catalogue).ids.items()}
+            vetter = Vetter(outline, own, library.digest, partial(why_not_absent, library), today, ids)
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]
 
             def record_as_written(claims: Sequence[Claim]) -> None:
                 record([each.but(quote=written[each.id].quote, source=written[each.id].source) for each in claims])
 
-            hearing = Hearing(asked, docket.tools, vetter, meter, record_as_written if citations else record)
+            material = self._material(docket, asked, {each.id: known[outline.index_at(each.start)] for each in batch})
+            hearing = Hearing(asked, material, vetter, meter, record_as_written if citations else record)
             async with turnstile:
                 if has_failed or hear is None:  # batches under way finish, but the rest do not each meet an outage
                     return
                 try:
-                    await hear(_shown(self.setting.outline.text, batch), hearing)
+                    await hear(_shown(outline.text, batch), hearing)
+                    if second := hearing._second_reading():
+                        await hear(_shown(outline.text, batch), second)
                 except BaseException:
                     has_failed = True
                     raise
@@ -113,6 +125,27 @@ class Judging:
         await all_of(
             hear_batch(each.claims[at : at + size], each) for each in dockets for at in range(0, len(each.claims), size)
         )
+
+    def _material(self, docket: _Docket, claims: Sequence[Claim], known: dict[str, list[Evidence]]) -> Material:
+        library = docket.library
+
+        async def passages(ids: Collection[str]) -> tuple[Passages, Passages]:
+            async with self._indexing:
+                build = partial(library.derived, SmallSources)
+                small = await in_thread(build) if any(each.on_disk("") for each in library.sources) else build()
+                asked = [claim for claim in claims if claim.id in ids]
+                return small.passages, Passages() if small.are_all else await in_thread(
+                    partial(found_for, library, asked, known)
+                )
+
+        def needless() -> set[str]:
+            if not library.derived(SmallSources).are_all:
+                return set()
+            names = {"search", *(each.name for each in lookup_tools(library))}
+            names |= set() if library.derived(Catalogue).fetchers else {"check_citation"}
+            return names - {each.name for each in self.examiner.tools}
+
+        return Material(docket.tools, passages, needless)
 
 
 def _shown(text: str, batch: Sequence[Claim]) -> str:

@@ -9,8 +9,8 @@ from agentgate.core.errors import IllegalMove, InputError, StepFailed, StoreErro
 from agentgate.core.events import Failed
 from agentgate.core.records import Failure
 from agentgate.core.report import status_of
-from agentgate.core.words import one_line
 from agentgate.store.journal import Journal
+from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 
 

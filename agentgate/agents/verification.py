@@ -74,10 +74,10 @@ class Verification:
         current, shape, library, limits = state.current, setting.outline, setting.library, setting.meter.limits
         _check_count(len(shape.sentences), "sentences", limits)
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
-        only_finds = examiner.rules == RULES and examiner.hear and not (library.sources or examiner.deliverable)
+        only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
         to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
         to_rule = with_markers_blanked(to_rule, citations_in(Subject(setting)))
-        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
+        ruled = await apply_rules((*RULES, *examiner.rules), Case(to_rule, library, examiner.deliverable), shape.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.inspections if old.planned]
         claims, coverage = plan(
             shape,

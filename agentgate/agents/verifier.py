@@ -4,10 +4,7 @@ import contextlib
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
-
-from pydantic import Field
 
 from agentgate.agents.examiner import Examiner
 from agentgate.agents.hearing import Hearing, OpenClaim
@@ -15,10 +12,9 @@ from agentgate.agents.intake import GivenDraft
 from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.limits import Limits
-from agentgate.core.records import Record, Verdict
+from agentgate.core.records import Verdict
 from agentgate.core.report import Report
-from agentgate.core.support import WordTest
-from agentgate.loop import Conversation, as_data
+from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
 from agentgate.rules.rule import Rule
@@ -35,8 +31,7 @@ class Verifier:
     """Checks a draft's claims against `sources`: by rules first, and then, if it has one, with a model.
 
     It may have only `read` tools. `rules` are added to the built-in ones. `deliverable` is the format in which the
-    document will go out, such as "docx". `word_test` replaces the test that a PASS shares names and words with the
-    draft, for drafts in another language than their sources.
+    document will go out, such as "docx".
     """
 
     def __init__(
@@ -48,19 +43,15 @@ class Verifier:
         rules: Iterable[Rule] = (),
         instructions: str = "",
         deliverable: str | None = None,
-        word_test: WordTest | None = None,
     ) -> None:
-        from agentgate.rules.builtin import RULES  # the rules and the checks are most of the package, so they wait
-
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
         self._examiner = Examiner(
             sources=checked_sources(sources),
             tools=tuple(allowed("verifier", tools).values()),
-            rules=(*RULES, *rules),
+            rules=tuple(rules),
             deliverable=deliverable,
-            word_test=word_test,
             hear=self._hear if self._model or self._is_custom else None,
         )
 
@@ -126,9 +117,8 @@ class Verifier:
             return f"These did not count. Submit again for these claims only.\n{listed}" if waiting else None
 
         system = system_prompt("verifier", self._instructions)
-        listing = {"claims": [claim.model_dump(exclude_defaults=True) for claim in claims]}
-        conversation = Conversation(self._model, "verifier", system, hearing, hearing._meter, _submit(), on_submit)
-        await conversation.run(as_data("draft", draft), json.dumps(listing, ensure_ascii=False))
+        conversation = Conversation(self._model, "verifier", system, hearing, hearing._meter, _SUBMIT, on_submit)
+        await conversation.run(*await hearing._opening(draft, claims))
         return latest.values()
 
 
@@ -141,11 +131,25 @@ def _fails_in(misshapen: object) -> list[Mapping[str, Any]]:
     return [each for each in items if isinstance(each, Mapping) and each.get("verdict") == "FAIL"]
 
 
-class _Submission(Record):
-    verdicts: list[Verdict] = Field(description="Exactly one for each claim.")
+def _object(required: list[str], **properties: object) -> dict[str, object]:
+    return {"type": "object", "properties": properties, "required": required}
 
 
-@cache
-def _submit() -> ToolSpec:
-    description = "Hand in your verdicts. Nothing else that you write counts."
-    return ToolSpec(name="submit_verdicts", description=description, parameters=_Submission.model_json_schema())
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_STEP = _object(["draft"], draft=_TEXT, equals=_TEXT, means=_TEXT, absent=_TEXT, own={"type": "boolean"})
+_VERDICT = _object(
+    ["claim_id", "verdict"],
+    claim_id=_TEXT,
+    verdict={"type": "string", "enum": ["PASS", "FAIL", "UNVERIFIABLE", "NO_FACT"]},
+    lines=_TEXTS,
+    quotes=_TEXTS,
+    steps={"type": "array", "items": _STEP},
+    **dict.fromkeys(("dismiss", "actual", "tried", "why", "next_step"), _TEXT),
+)
+# The prompt explains each field, so the schema does not do so again.
+_SUBMIT = ToolSpec(
+    name="submit_verdicts",
+    description="Hand in your verdicts. Nothing else that you write counts.",
+    parameters=_object(["verdicts"], verdicts={"type": "array", "items": _VERDICT}),
+)

@@ -9,8 +9,8 @@ from agentgate.checks.subject import Subject, label
 from agentgate.core.outline import Block, Outline, Sentence
 from agentgate.core.records import Claim
 from agentgate.core.review import with_edits
-from agentgate.core.words import stems
 from agentgate.sources.catalogue import Catalogue
+from agentgate.text.words import stems
 
 _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
     | \((?P<round>[^()\[\]\n\d.:]{0,200}+[\d.:][^()\[\]\n]{0,200}+)\)"""

@@ -6,10 +6,10 @@ from typing import Unpack
 
 from agentgate.checks.contract import CROSS_VALIDATION, BuiltIn, Check, Options, made, texts
 from agentgate.checks.subject import Subject
-from agentgate.core.dates import dates
-from agentgate.core.quantities import Quantity, quantities
 from agentgate.core.records import Problem
-from agentgate.core.words import one_line, stems
+from agentgate.text.dates import dates
+from agentgate.text.quantities import Quantity, quantities
+from agentgate.text.words import one_line, stems
 
 Members = Callable[[Subject], Iterable[str]]
 

@@ -13,8 +13,8 @@ from agentgate.checks.subject import Subject
 from agentgate.core.errors import UsageError
 from agentgate.core.outline import Sentence
 from agentgate.core.records import Claim, Problem
-from agentgate.core.words import one_line, whole_occurrences
 from agentgate.sources.catalogue import Catalogue, Entry
+from agentgate.text.words import one_line, whole_occurrences
 
 _LOOKS_BACK = (
     r"(?i)\b(?:replac|supersed|withdr[ae]w|repeal|retire|previous|former|earlier|no longer|used to|unlike|instead of"

@@ -7,9 +7,9 @@ from typing import Unpack
 
 from agentgate.checks.contract import DETERMINISTIC, BuiltIn, Check, Options, made
 from agentgate.checks.subject import Subject
-from agentgate.core.dates import Day, WrittenDate, dates
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Problem
+from agentgate.text.dates import Day, WrittenDate, dates
 
 _NAMES = (
     "Monday Mon Montag lundi lunes 星期一 周一 月曜日",

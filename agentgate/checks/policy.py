@@ -22,7 +22,7 @@ from agentgate.core.records import CheckResult, Claim, Kept, Problem, Stakes, Wa
 from agentgate.core.review import SIGN_OFF
 
 _DEFAULTS = (closed_markup, secrets, weekdays, table_totals, citations, not_superseded, citation_support)
-_NOTES = ("actual", "tried", "why", "next_step")
+_NOTES = ("actual", "tried", "why", "next_step", "suspicion", "dismissed")
 
 
 class Policy:
@@ -93,6 +93,11 @@ class Policy:
         if any(self.mask(text) != text for each in claim.evidence for text in (each.quote, each.locator)):
             changes["evidence"] = tuple(
                 each.but(quote=self.mask(each.quote), locator=self.mask(each.locator)) for each in claim.evidence
+            )
+        if claim.steps:
+            changes["steps"] = tuple(
+                step.but(**{name: self.mask(text) for name, text in step if isinstance(text, str)})
+                for step in claim.steps
             )
         return claim.but(**changes) if changes else claim
 

@@ -3,18 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Unpack
 
 from agentgate.checks.citing import Citation, by_sentence, citations_in, is_in_references, quotations, without_markers
 from agentgate.checks.contract import MAX_QUOTE_CHARS, TOOLS, AsksModel, Check, Early, Options, Remark, made
 from agentgate.checks.subject import Question, Subject
-from agentgate.core.dates import dates
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.outline import Sentence
-from agentgate.core.quantities import quantities
 from agentgate.core.records import Claim, Problem, digest
-from agentgate.core.words import one_line, stems
-from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, Entry, find_quotation
+from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, Entry
+from agentgate.text.dates import dates
+from agentgate.text.normalise import Plain
+from agentgate.text.quantities import quantities
+from agentgate.text.words import one_line, stems
 from agentgate.tools.threads import all_of
 
 _OBLIGATION = (
@@ -57,9 +59,14 @@ def citations(**options: Unpack[Options]) -> Check:
             for each in citations_in(draft)
             if found[each.name] is None
         ]
+        as_read = cache(Plain)
         for at, words, cited in quotations(draft):
             entries = [entry for name in cited if (entry := found[name])]
-            if entries and stems(words) and not any(find_quotation(words, each.document.text) for each in entries):
+            if (
+                entries
+                and stems(words)
+                and not any(as_read(each.document.text).find_quotation(words) for each in entries)
+            ):
                 names = " or ".join(each.name for each in entries)
                 problems.append(draft.problem(f"These quoted words are not in {names}.", words, at=at))
         return problems

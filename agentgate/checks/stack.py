@@ -22,7 +22,7 @@ from agentgate.checks.subject import Subject
 from agentgate.core.errors import StepFailed, StoreError
 from agentgate.core.records import CheckResult, Kept, Problem, Stakes
 from agentgate.core.state import Inspection
-from agentgate.core.words import one_line
+from agentgate.text.words import one_line
 
 Status = Literal["passed", "failed", "skipped", "error"]
 

@@ -10,10 +10,10 @@ from agentgate.checks.data import Unparsed, parsed
 from agentgate.core.outline import Block, Outline
 from agentgate.core.records import CheckResult, Claim, Problem
 from agentgate.core.state import Inspection
-from agentgate.core.words import one_line
 from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.documents import Document
 from agentgate.sources.library import Library
+from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 
 Question = tuple[Claim, Mapping[str, Document]]

@@ -9,8 +9,8 @@ from typing import Unpack
 
 from agentgate.checks.contract import DETERMINISTIC, BuiltIn, Check, Options, made
 from agentgate.checks.subject import Subject
-from agentgate.core.quantities import unit_named
 from agentgate.core.records import Problem
+from agentgate.text.quantities import unit_named
 
 _REACH = 200
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,9})?"

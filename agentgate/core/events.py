@@ -26,6 +26,8 @@ class Profile(Record):
     max_unverifiable: int | None = None
     checks: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
+    """The user's own, by name."""
     judges_prose: bool = False
     emit_tools: tuple[str, ...] = ()
 

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
-from agentgate.core.records import Claim, Kept
+from agentgate.core.records import Claim, Grade, Kept
 from agentgate.core.state import Inspection
-from agentgate.core.words import one_line
+from agentgate.text.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
 _REST_OF_A_FOOTER = r" of draft \w{12}\. .*\n(?:\n[A-Z][a-z ,]+:\n\n(?:- .*\n)+)*(?:\nSigned off by .*\n)?"
@@ -26,6 +27,9 @@ def summary(inspection: Inspection) -> str:
         parts = [f"{_some(total, 'claim')}: {', '.join(f'{n} {verdict}' for verdict, n in tally.items())}."]
     else:
         parts = ["No claims were found, so nothing was checked."]
+    grades = Counter(claim.grade for claim in inspection.claims)
+    if tally["PASS"]:
+        parts.append(f"PASS by grade: {', '.join(f'{grades[grade]} {grade}' for grade in get_args(Grade))}.")
     if no_fact:
         parts.append(f"{_some(no_fact, 'sentence')} stated no fact.")
     coverage = inspection.coverage
@@ -42,6 +46,7 @@ def footer(inspection: Inspection) -> str:
         f"{FOOTER_OPENING} of draft {inspection.draft_hash[:12]}. {summary(inspection)}",
         _listed("Failed verification, and kept:", _kept(inspection)),
         _listed("Could not be verified:", _unverifiable(inspection)),
+        _listed("Suspected, and cleared by the verifier:", _dismissed(inspection)),
         _listed("Warnings:", _warnings(inspection)),
         _listed("Web pages read:", _web_reads(inspection)),
         f"Signed off by {_plain(inspection.signed_off_by)}." if inspection.signed_off_by else "",
@@ -100,6 +105,12 @@ def _unverifiable(inspection: Inspection) -> Iterator[str]:
             yield f"{_named(claim)}. " + " ".join(
                 f"{name}: {_plain(text).rstrip('.')}." for name, text in parts.items()
             )
+
+
+def _dismissed(inspection: Inspection) -> Iterator[str]:
+    for claim in inspection.claims:
+        if claim.dismissed and not claim.failed:
+            yield f"{_named(claim)}. Suspicion: {_plain(claim.suspicion)} Dismissed: {_plain(claim.dismissed)}"
 
 
 def _warnings(inspection: Inspection) -> Iterator[str]:

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
-from agentgate.core.quantities import quantities
 from agentgate.core.receipts import CUT_OFF, Passage, Receipt
 from agentgate.core.records import Evidence
-from agentgate.core.words import occurrences, one_line, stems, widen, words
+from agentgate.text.quantities import quantities
+from agentgate.text.words import occurrences, one_line, stems, widen, words
 
 _SHOWN_CHARS = 300
 _MAX_PLACES = 50  # in one result; a quote that stands more often than this says too little
 _SHORT_RESULT_CHARS = 400
+_MARGIN_CHARS = 30
+_MAX_POINTED_LINES = 200
 
 _NO_MATCH = re.compile(
     r"""\b(?: no\ (?:\w+\ )?(?:match|result|hit|record|entr(?:y|ies)|row|occurrence|such)
@@ -25,6 +27,7 @@ _NO_MATCH = re.compile(
     re.VERBOSE,
 )
 _ASKED = re.compile(r"results?|matches|hits|search\w*|look\w*|asked|quer\w+|pattern|check\w*|echo")
+_POINTER = re.compile(r"(?:(?P<path>.+):)?(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?")
 _PIECE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 
@@ -40,6 +43,8 @@ class Found(NamedTuple):
     """The text without what merely echoes the call, where the two differ."""
     flaw: str | None = None
     """Why it cannot back a PASS."""
+    line_text: str = ""
+    """With what stands just before and after it."""
 
     def as_evidence(self, about: str) -> Evidence:
         """For a report: of a long quote, the part that bears most on `about`."""
@@ -74,7 +79,7 @@ def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: O
     best: list[Found] = []
     for loosely in (False, True) if quote else ():
         for receipt in [each for each in receipts if each.ok and (loosely or quote in each.text)]:
-            for start, end in islice(_spans(receipt.text, quote, loosely), _MAX_PLACES):
+            for start, end in islice(_spans(receipt, quote, loosely), _MAX_PLACES):
                 found = list(_in_passages(receipt, start, end, sentence, own))
                 if found and not found[0].flaw and widen(receipt.text, start, end) == (start, end):
                     return found
@@ -85,14 +90,40 @@ def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: O
     return best
 
 
-def _spans(text: str, quote: str, loosely: bool) -> Iterator[tuple[int, int]]:
+def _spans(receipt: Receipt, quote: str, loosely: bool) -> Iterator[tuple[int, int]]:
+    """A quote only points: what is tested is the source's own text there. So a model may retype it."""
+    text = receipt.text
     if not loosely:
-        return ((at, at + len(quote)) for at in occurrences(text, quote))
-    # Models re-wrap lines when they copy. Nothing but white space may differ.
-    pieces = quote.split()
-    if len(pieces) < 2 or max(pieces, key=len) not in text:
-        return iter(())
-    return (match.span() for match in re.finditer(r"\s+".join(map(re.escape, pieces)), text))
+        yield from ((at, at + len(quote)) for at in occurrences(text, quote))
+        return
+    for start, end in receipt.plain.find(quote):
+        while start and text[start - 1] in "/-@{(":
+            start -= 1
+        while end < len(text) and text[end] in "/})":
+            end += 1
+        yield start, end
+
+
+def find_lines(pointer: str, receipts: Sequence[Receipt]) -> list[Found]:
+    """The lines `path:3-5`, as far as a receipt holds them. The path may be left out where only one file was read."""
+    wanted = _POINTER.fullmatch(pointer.strip())
+    if wanted is None:
+        return []
+    first = int(wanted["first"])
+    last = min(int(wanted["last"] or first), first + _MAX_POINTED_LINES)
+    passages = [(each, passage) for each in receipts if each.ok for passage in each.passages or () if passage.line]
+    lines: dict[int, str] = {}
+    matching = [each for each in passages if wanted["path"] in (None, each[1].origin)]
+    if len({passage.origin for _, passage in matching}) != 1:
+        return []
+    for receipt, passage in matching:
+        for number, line in enumerate(receipt.text[passage.start : passage.end].split("\n"), passage.line or 0):
+            if first <= number <= last and len(line) >= len(lines.get(number, "")):
+                lines[number] = line
+    passage = matching[0][1]
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(sorted(lines)), lambda at: at[1] - at[0])]
+    texts = ((run[0], "\n".join(map(lines.__getitem__, run))) for run in runs)
+    return [Found(text, passage.origin, line, passage.accessed, line_text=text) for line, text in texts if text.strip()]
 
 
 def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Iterator[Found]:
@@ -106,6 +137,7 @@ def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: Own
         left, right = _with_unit(text, *widen(text, left, right))
         line = None if passage.line is None else passage.line + text.count("\n", 0, left)
         found = Found(text[left:right], passage.origin, line, passage.accessed, receipt.passages is not None)
+        found = found._replace(line_text=text[max(0, left - _MARGIN_CHARS) : right + _MARGIN_CHARS])
         yield found if receipt.passages is not None else _scrutinised(found, receipt, left, right, sentence, own)
 
 

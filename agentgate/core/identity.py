@@ -4,14 +4,16 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim
-from agentgate.core.spans import Span
-from agentgate.core.words import CJK, has_content, one_line
+from agentgate.text.normalise import Plain, plain
+from agentgate.text.spans import Span
+from agentgate.text.words import CJK, has_content, one_line
 
 FINAL_PUNCTUATION = ".!?;:,…。！？；："
 LAYOUT = "R2"
@@ -26,57 +28,84 @@ _IDLE_SPACE = rf"(?<={_NEEDS_NO_SPACE}) | (?={_NEEDS_NO_SPACE})"
 _MAX_FRAMES_TRIED = 50
 
 
-def flat(text: str) -> str:
+def flat(text: str, *, is_code: bool = False) -> str:
     """`text` without what identity ignores. Beside a table's bar or a Chinese character, a space parts nothing."""
-    line = one_line(text)
+    line = one_line(plain(text, has_marks=not is_code))
     if "|" in line or not line.isascii():
         line = re.sub(_IDLE_SPACE, "", line)
     return line.rstrip(FINAL_PUNCTUATION + " ")
 
 
+class _Context(NamedTuple):
+    """What a sentence is read after."""
+
+    after: str
+    """The nearest earlier sentence that reads otherwise, which is all that tells twins apart."""
+    previous: str
+    """The sentence before it, if it may lean on that: an item or a row does not lean on the one above."""
+    place: int
+    """In its block."""
+    lead_in: tuple[str, ...]
+    """What introduces its list, table or code."""
+
+
 class _Flat:
     """A sentence without what identity ignores, and the way between its offsets and the draft's."""
 
-    def __init__(self, sentence: Sentence, path: _Path, text: str, after: str) -> None:
+    def __init__(self, sentence: Sentence, path: _Path, text: str, context: _Context) -> None:
         self.sentence = sentence
         self.path = path
         self.text = text
-        self.after = after
-        """The nearest earlier sentence that reads otherwise, which is all that tells twins apart."""
+        self.context = context
 
     @cached_property
-    def _offsets(self) -> Sequence[int]:
+    def _edges(self) -> tuple[Sequence[int], Sequence[int]]:
+        """Where in the draft each character starts, and where it ends."""
         start, raw = self.sentence.start, self.sentence.text
         if raw.startswith(self.text):
-            return range(start, start + len(self.text))
-        offsets: list[int] = []
-        for match in re.finditer(r"(\s+)|\S", raw):
-            if not match[1] or self.text.startswith(" ", len(offsets)):
-                offsets.append(start + match.start())
-        return offsets[: len(self.text)]
+            return range(start, start + len(self.text)), range(start + 1, start + len(self.text) + 1)
+        seen = Plain(raw, has_marks=self.sentence.block.kind != "code")
+        spans: list[Span] = []
+        for match in re.finditer(r"(\s+)|\S", seen.text):
+            if len(spans) < len(self.text) and (not match[1] or self.text.startswith(" ", len(spans))):
+                spans.append(seen.to_raw(match.span()))
+        return [start + left for left, _ in spans], [start + right for _, right in spans]
 
     def inward(self, start: int, end: int) -> Span:
-        return bisect_left(self._offsets, start), bisect_left(self._offsets, end)
+        return bisect_left(self._edges[0], start), bisect_left(self._edges[0], end)
 
     def outward(self, start: int, end: int) -> Span:
         if start >= end:
-            at = self._offsets[start] if start < len(self.text) else self.sentence.end
+            at = self._edges[0][start] if start < len(self.text) else self.sentence.end
             return at, at
-        return self._offsets[start], self._offsets[end - 1] + 1
+        return self._edges[0][start], self._edges[1][end - 1]
 
 
-def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, str]]:
+def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, _Context]]:
     titles = {title: flat(title) for title in {title for block in outline.blocks for title in block.headings}}
     previous = after = ""
-    for sentence in outline.sentences:
-        if (text := flat(sentence.text)) != previous:
-            previous, after = text, previous
-        yield sentence, tuple(map(titles.__getitem__, sentence.block.headings)), text, after
+    follows_a_title = False
+    lead_ins: list[tuple[int, str]] = []
+    for block, sentences in groupby(outline.sentences, lambda sentence: sentence.block):
+        path = tuple(map(titles.__getitem__, block.headings))
+        is_prose = block.kind in ("paragraph", "item")
+        while lead_ins and (block.kind == "heading" or (is_prose and lead_ins[-1][0] >= block.level)):
+            lead_ins.pop()
+        lead_in, texts = tuple(text for _, text in lead_ins), []
+        for place, sentence in enumerate(sentences):
+            text = flat(sentence.text, is_code=block.kind == "code")
+            leans_on = previous if place or (block.kind == "paragraph" and not follows_a_title) else ""
+            if text != previous:
+                previous, after = text, previous
+            texts.append(text)
+            yield sentence, path, text, _Context(after, leans_on, place, lead_in)
+        follows_a_title = block.kind == "heading"
+        lead_ins += [(block.level, " ".join(texts))] if is_prose else []
 
 
 class _Earlier(_Flat):
-    def __init__(self, sentence: Sentence, path: _Path, text: str, after: str, claims: Sequence[Claim]) -> None:
-        super().__init__(sentence, path, text, after)
+    def __init__(self, sentence: Sentence, path: _Path, text: str, context: _Context, claims: Sequence[Claim]) -> None:
+        super().__init__(sentence, path, text, context)
         self.claims = claims
         self.failures = [claim for claim in claims if claim.failed and claim.category != LAYOUT]
 
@@ -124,6 +153,12 @@ class Link:
     _old: _Earlier
     _new: _Flat
     _patches: Sequence[tuple[Span, Span]] = ()
+    keeps_context: bool = True
+    """Whether it is still read after the same text. "It costs $40" is true or false by what stands before it."""
+
+    @property
+    def was(self) -> Sentence:
+        return self._old.sentence
 
     @property
     def claims(self) -> Sequence[Claim]:
@@ -190,7 +225,25 @@ def link_sentences(outline: Outline, history: Sequence[tuple[Outline, Sequence[C
                     patched = draft.patched(new)
                     link = link or patched
             links[index] = link
-    return links
+    return list(_with_contexts(outline, links))
+
+
+def _with_contexts(outline: Outline, links: Sequence[Link | None]) -> Iterator[Link | None]:
+    """A correction in place unsettles the next sentence. A deletion or a move unsettles the rest of the paragraph."""
+    unchanged = {link._new.text for link in links if link and not link.is_patched}
+    shifted = None
+    for sentence, link in zip(outline.sentences, links, strict=True):
+        if link is None:
+            yield None
+            continue
+        old, new = link._old.context, link._new.context
+        # The sentence that used to come before is still there, so one of the two has moved.
+        has_moved = old.previous != new.previous and old.previous in unchanged
+        lost_one = old.previous != new.previous and new.place > 0 and new.previous in unchanged
+        if old.place != new.place or has_moved or lost_one:
+            shifted = sentence.block
+        is_settled = (old.previous, old.lead_in, link._old.path) == (new.previous, new.lead_in, link._new.path)
+        yield replace(link, keeps_context=is_settled and not link.is_patched and shifted is not sentence.block)
 
 
 class _Twins(list[_Earlier]):
@@ -202,7 +255,7 @@ class _Twins(list[_Earlier]):
 
     @cached_property
     def worst_after(self) -> dict[str, _Earlier]:
-        return {twin.after: twin for twin in sorted(self, key=_leniency, reverse=True)}
+        return {twin.context.after: twin for twin in sorted(self, key=_leniency, reverse=True)}
 
 
 def _leniency(old: _Earlier) -> tuple[bool, bool, bool]:
@@ -217,10 +270,10 @@ _Match = tuple[_Twins, _Earlier | None]
 def _likeliest(new: _Flat, matches: Sequence[_Match]) -> _Earlier:
     """Which twin a sentence is; `matches` are newest first. Where nothing says which, it is the one that failed."""
     newest, in_place = matches[0]
-    if in_place and in_place.after == new.after:
+    if in_place and in_place.context.after == new.context.after:
         return in_place
     for twins, _ in matches:
-        if old := twins.worst_after.get(new.after):
+        if old := twins.worst_after.get(new.context.after):
             return old
     if in_place and newest.worst.failures:
         return in_place

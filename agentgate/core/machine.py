@@ -141,7 +141,9 @@ def _judged(event: events.Judged, state: State) -> State:
 def _may_follow(old: Claim, new: Claim) -> bool:
     if (old.start, old.quote, old.must_pass) != (new.start, new.quote, new.must_pass):
         return False
-    return new.verdict == "FAIL" or old.verdict == "UNCHECKED" or (old.reopened and new.verdict == "PASS")
+    if old.reopened and (old.verdict == "SUSPECTED" or new.verdict == "PASS"):
+        return True
+    return new.verdict == "FAIL" or old.verdict == "UNCHECKED"
 
 
 @_apply.register

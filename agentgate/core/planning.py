@@ -14,8 +14,8 @@ from agentgate.core.identity import FINAL_PUNCTUATION, LAYOUT, Link, by_sentence
 from agentgate.core.memory import Memory, around
 from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim, Coverage, LoggedClaim
-from agentgate.core.spans import Pieces, Span, Spans, is_whole, widened
-from agentgate.core.words import has_content, one_line, stems
+from agentgate.text.spans import Pieces, Span, Spans, is_whole, widened
+from agentgate.text.words import has_content, one_line, stems
 
 T = TypeVar("T")
 
@@ -42,9 +42,13 @@ def plan(
     ruled_in, logged_in = by_sentence(outline, ruled), by_sentence(outline, located)
     claims: list[Claim] = []
     with_content = unchecked = 0
-    for index, link in enumerate(link_sentences(outline, memory.history)):
+    links = link_sentences(outline, memory.history)
+    displaced = memory.displaced(links) if judges_prose else {}
+    for index, link in enumerate(links):
         sheet = _Sheet(outline.text, outline.sentences[index], link, memory, judges_prose, max_claims)
         found = sheet.claims(ruled_in.get(index, ()), logged_in.get(index, ()))
+        if judges_prose:
+            found = sheet.with_suspicions(found, displaced.get(index, ()))
         claims += found
         if len(claims) > max_claims:
             raise _too_many(max_claims)
@@ -146,11 +150,29 @@ class _Sheet:
             earlier += self._variants([*earlier, *ruled])
         found = self._with_rules(earlier, ruled) if earlier or ruled else []
         found += self._from_log(logged, found) if logged else ()
-        if self.judges_prose and len(found) > 1:
-            found = self._without_doubles(found)
         if whole := self._whole(found):
             found.append(whole)
+        if self.judges_prose and len(found) > 1:
+            found = self._without_doubles(found)
         return sorted(found, key=lambda claim: (claim.start, -claim.end))
+
+    def with_suspicions(self, found: list[Claim], displaced: Sequence[str]) -> list[Claim]:
+        """For a model: what may restate a FAIL carries that FAIL, and each suspicion is a question."""
+        if self.memory.after_fail:
+            new = [claim for claim in found if claim.verdict == "UNCHECKED" and not claim.id and not claim.suspicion]
+            widest = max(new, key=lambda claim: len(claim.quote)) if new and self.link is None else None
+            found = [
+                self.memory.with_suspicion(claim, self.sentence, [claim.replaces] if claim.replaces else displaced)
+                if claim is widest or (claim.replaces and not claim.id)
+                else claim
+                for claim in found
+            ]
+        return [
+            claim.but(reopened=True, may_be_no_fact=claim.may_be_no_fact or claim.origin in ("extracted", "repeated"))
+            if claim.verdict == "SUSPECTED" and not claim.kept
+            else claim
+            for claim in found
+        ]
 
     def text_outside(self, claims: Iterable[Claim]) -> str:
         """The sentence without the claims' quotes; empty if no content is left."""
@@ -176,7 +198,7 @@ class _Sheet:
 
     def _smuggled(self) -> list[Claim]:
         """Names that a rule failed, come back inside what replaced a failed quote. No model may pass them there."""
-        names = [claim for claim in self._repeated() if claim.verdict == "FAIL" and claim.quote.isidentifier()]
+        names = [claim for claim in self._repeated() if claim.failed and claim.quote.isidentifier()]
         return [self._new(claim) for claim in names if self._replaced.overlap(bare(claim))]
 
     def _new(self, claim: Claim) -> Claim:
@@ -198,12 +220,15 @@ class _Sheet:
         return found + [claim for claim in waiting.values() if self._still_stands(claim, decided)]
 
     def _reconciled(self, old: Claim, fresh: Claim) -> Claim:
-        if old.verdict == "FAIL":
+        if old.verdict in ("FAIL", "SUSPECTED"):
             # A rule may take back its own FAIL only when the sentence or the sources gave it cause.
             had_cause = self.link is None or self.link.is_patched or self.memory.is_stale(old)
-            if old.judged_by != "rule" or not (fresh.verdict == "FAIL" or (fresh.verdict == "PASS" and had_cause)):
+            is_as_strict = fresh.verdict in ("FAIL", old.verdict)
+            if old.judged_by != "rule" or not (is_as_strict or (fresh.verdict == "PASS" and had_cause)):
                 return old
-        elif fresh.judged_by is None and old.judged_by == "verifier":
+        elif old.judged_by == "verifier" and (
+            fresh.judged_by is None or (fresh.verdict == "SUSPECTED" and old.dismissed)
+        ):
             return old
         origin = old.origin if fresh.judged_by is None else fresh.origin
         return fresh.but(id=old.id, kept=old.kept, must_pass=old.must_pass, origin=origin)
@@ -225,14 +250,14 @@ class _Sheet:
         for claim in logged:
             span = bare(claim)
             twin = taken.get(span)
-            gives_way = twin is None or (self.judges_prose and twin.is_open and not twin.id)
+            gives_way = twin is None or (self.judges_prose and twin.verdict == "UNCHECKED" and not twin.id)
             if gives_way and not (closed and closed.overlap(span)):
                 added.setdefault(span, self._new(claim.but(category=twin.category) if twin else claim))
         return list(added.values())
 
     def _without_doubles(self, found: list[Claim]) -> list[Claim]:
-        """A logged quote cannot PASS without evidence for each literal in it, so those need not be asked apart."""
-        wide = [claim for claim in found if claim.origin in ("logged", "replacement")]
+        """A quote cannot PASS without evidence for each literal in it, so those are not asked apart."""
+        wide = [claim for claim in found if claim.origin in _COVERING]
         as_strict = {False: _extent(wide), True: _extent(claim for claim in wide if claim.must_pass)}
         return [
             claim
@@ -244,7 +269,7 @@ class _Sheet:
     def _whole(self, found: Sequence[Claim]) -> Claim | None:
         text, is_changed = self.sentence.text, self.link is None and bool(self.memory.history)
         if not self.judges_prose:
-            is_needed = is_changed and self.memory.respells_a_fail(self.text_outside(found))
+            is_needed = is_changed and self.memory.respelt_in(self.text_outside(found)) is not None
         elif any(each.quote == text and each.category != LAYOUT for each in found):
             return None
         elif is_changed:
@@ -256,13 +281,14 @@ class _Sheet:
         longest = max((each for each in found if each.category != LAYOUT), key=lambda c: len(c.quote), default=None)
         if longest and not self.text_outside([longest]):
             return None
-        may_be_no_fact = not (is_changed and self.memory.echoes_a_fail(text))
+        categories = {each.category for each in found if each.is_open} - {LAYOUT}
         return Claim(
             text=text,
             quote=text,
             start=self.sentence.start,
             origin="sentence",
-            may_be_no_fact=may_be_no_fact,
+            category=categories.pop() if len(categories) == 1 else "other",
+            may_be_no_fact=self.judges_prose,
             must_pass=is_changed and self.memory.after_fail,
         )
 

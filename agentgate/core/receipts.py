@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+from agentgate.text.normalise import Plain
 
 CUT_OFF = "\n[Cut off at the size limit. The rest was not shown, so this proves no absence.]"
 
@@ -27,7 +30,7 @@ class Excerpts:
     passages: tuple[Passage, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Receipt:
     """One tool call and its result. `ok` is false if it was refused, raised or timed out."""
 
@@ -38,3 +41,7 @@ class Receipt:
     ok: bool = True
     passages: tuple[Passage, ...] | None = None
     """`None` for a tool that returns plain text, where echoes and "no match" answers must be told by their look."""
+
+    @cached_property
+    def plain(self) -> Plain:
+        return Plain(self.text)

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validat
 Role = Literal["drafter", "verifier", "critic", "finalizer"]
 Stakes = Literal["low", "medium", "high"]
 Severity = Literal["warning", "recoverable", "stop_ship"]
-Outcome = Literal["PASS", "FAIL", "UNVERIFIABLE", "NO_FACT", "UNSUPPORTED", "UNCHECKED"]
+Outcome = Literal["PASS", "FAIL", "SUSPECTED", "UNVERIFIABLE", "NO_FACT", "UNSUPPORTED", "UNCHECKED"]
+Grade = Literal["quoted", "computed", "reworded"]
 
 WHOLE_SOURCE = "*"
 """The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
@@ -57,18 +58,41 @@ class Draft(Record):
     claims: tuple[LoggedClaim, ...] = Field(default=(), description="Every fact that the document states.")
 
 
+class Step(Record):
+    """Accounts for words of a claim that do not stand in the quotes. It has `draft`, and one of the other four."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    draft: str = Field(description="Words of the claim.")
+    equals: str | None = Field(default=None, description="An expression over the quotes' figures that comes to them.")
+    means: str | None = Field(default=None, description="Words of the quotes that say the same.")
+    absent: str | None = Field(default=None, description="A term of `draft` that is nowhere in the sources.")
+    own: bool | None = Field(default=None, description="They are the writer's own name or choice.")
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if sum(map(bool, (self.equals, self.means, self.absent, self.own))) != 1:
+            raise ValueError("a step has `draft`, and exactly one of `equals`, `means`, `absent` and `own`")
+        return self
+
+
 class Verdict(Record):
     """A verifier's word on one claim. It counts only once the gate has checked it against the receipts."""
 
     claim_id: str
     verdict: Literal["PASS", "FAIL", "UNVERIFIABLE", "NO_FACT"]
     quotes: tuple[str, ...] = Field(default=(), description="Passages copied exactly from your tool results.")
+    lines: tuple[str, ...] = Field(
+        default=(), description="In place of quotes: `path:3` or `path:3-5`, as you read it."
+    )
+    steps: tuple[Step, ...] = Field(default=(), description="For PASS: what accounts for words that no quote holds.")
+    dismiss: str | None = Field(default=None, description="Why the claim's `suspicion` is mistaken.")
     actual: str | None = Field(
         default=None, description="For FAIL: what the source says instead, as it stands in a quote."
     )
     tried: str | None = Field(default=None, description="For UNVERIFIABLE: where you looked.")
     why: str | None = Field(
-        default=None, description="For UNVERIFIABLE: why no source settled it. For FAIL: what differs."
+        default=None, description="Why no source settled it, what differs, or why it states no fact."
     )
     next_step: str | None = Field(default=None, description="For UNVERIFIABLE: what the reader can do to settle it.")
     category: str | None = Field(default=None, description="R1 to R7, or other.")
@@ -136,11 +160,15 @@ class Claim(Record):
     tried: str | None = None
     why: str | None = None
     next_step: str | None = None
+    steps: tuple[Step, ...] = Field(default=(), description="The work that the verifier showed for its PASS.")
+    suspicion: str | None = Field(default=None, description="What a rule or an earlier FAIL holds against the claim.")
+    dismissed: str | None = Field(default=None, description="Why the verifier set the suspicion aside.")
+    replaces: str | None = Field(default=None, description="The failed quote that the claim may restate.")
     kept: Kept | None = None
     must_pass: bool = Field(default=False, description="New or changed after a FAIL, so UNVERIFIABLE blocks.")
     may_be_no_fact: bool = False
     reopened: bool = Field(
-        default=False, description="A FAIL whose evidence has changed; it stands until it earns PASS."
+        default=False, description="A suspicion, or a FAIL whose evidence has changed, that the verifier is yet to see."
     )
     basis: dict[str, str] = Field(default_factory=dict, description="Digests of the files that the verdict rests on.")
 
@@ -158,7 +186,19 @@ class Claim(Record):
 
     @property
     def failed(self) -> bool:
-        return self.verdict in ("FAIL", "UNSUPPORTED") or self.is_downgrade
+        return self.verdict in ("FAIL", "SUSPECTED", "UNSUPPORTED") or self.is_downgrade
+
+    @property
+    def is_remembered(self) -> bool:
+        """Whether later drafts must answer for it."""
+        return self.verdict in ("FAIL", "SUSPECTED") and not (self.kept and self.kept.waiver)
+
+    @computed_field(description="What a PASS rests on. `reworded` is the model's word.")  # type: ignore[prop-decorator]
+    @property
+    def grade(self) -> Grade | None:
+        if self.verdict != "PASS":
+            return None
+        return "reworded" if any(not step.equals for step in self.steps) else "computed" if self.steps else "quoted"
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from agentgate.core.events import Decided, Started
 from agentgate.core.records import CheckResult, Claim, Coverage, Draft, Failure, Role, ToolIncident, Usage
-from agentgate.core.words import one_line
+from agentgate.text.words import one_line
 
 
 class Phase(StrEnum):

@@ -1,211 +1,186 @@
-"""Whether quotes bear on the draft's own words. This shows relevance, not truth."""
+"""Whether a verdict's quotes and steps account for the draft's own words.
 
-import re
+Each identifier, date, time, figure and name of a claim must stand in the quotes, or be covered by a step. Code checks
+what can be computed of each step. That two wordings mean the same is the model's word, so where a step sets a fact
+aside on that word alone, the verdict needs a second reading.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
-from agentgate.core.dates import WrittenDate, dates, times
-from agentgate.core.encoded import as_written
-from agentgate.core.quantities import Quantity, is_same_measure, quantities
-from agentgate.core.words import CJK, FILLER, looks_like_code, occurrences, stems
+from agentgate.core.records import Step
+from agentgate.text.arithmetic import BadExpression, Calculation, Operand
+from agentgate.text.dates import Day, TimeOfDay, WrittenDate
+from agentgate.text.facts import Fact, Quoted, Statement
+from agentgate.text.normalise import Plain
+from agentgate.text.quantities import Quantity, quantities
+from agentgate.text.spans import Spans
+from agentgate.text.words import has_content, one_line, stems
 
 _SHARE_OF_WORDS = 1 / 3
+_MAX_STEPS = 40
+_MAX_NAMED = 12
+_HALF_A_DAY = 720
 
-_BACKTICKED = re.compile(r"`+([^`]+)`+")
-_LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+")
-_TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
-_VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
-_LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
-_PROSE_ABBREVIATION = re.compile(r"Q[1-4]|[A-Z][a-z]?[A-Z]s?")  # Q2, YoY and PhDs are names, not identifiers
-_CONNECTIVES = stems("because however if about very other can could may might would will own try like up out")
-_QUARTERS = ("first", "second", "third", "fourth")
-_IMPLIED = {"single": 1, "both": 2, "double": 2, "doubled": 2, "triple": 3, "tripled": 3}
-_IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)})\b")
-_CAPITALISED_RUN = re.compile(r"(?<![\w'’])[^\W\d_a-z][\w'’.-]*(?: +[^\W\d_a-z][\w'’.-]*)*")
-_OPENS_A_SENTENCE = re.compile(r"[.!?:|\n][\W_]*$")
-_IN_A_NUMBER = re.compile(r"(?:[0-9A-Za-uw-z_]|\wv|\d\.)\Z")
-_IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
-_IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
-_NAME_GOES_ON = re.compile(r"-?[0-9A-Za-z_]")
-_PATH_GOES_ON = re.compile(r"[-./]?[0-9A-Za-z_]|/[{:<]")
-_WEEKDAY_BEFORE = re.compile(r"\b([A-Z][a-z]+day),? (?:the )?\Z")
-_DEFINER = r"(?:^[ \t]*|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
+Search = Callable[[str], str | None]
+"""From a term to why it is not known to be absent from the sources; None if a complete search finds it nowhere."""
 
 
-@dataclass(frozen=True, slots=True)
-class Wording:
-    """What a word test is given. The claim is without its identifiers, numbers and dates, which code compares."""
-
-    claim: str
-    evidence: str
-    opens_sentence: bool = True
+@dataclass
+class Support:
+    problems: list[str] = field(default_factory=list)
+    """All that is wrong or missing. Empty if the PASS is supported."""
+    needs_second_reading: bool = False
 
 
-WordTest = Callable[[Wording], bool]
-
-
-def unsupported(
-    quote: str,
-    evidence: str,
+def support(
+    claim: Statement,
+    quoted: Quoted,
+    steps: Sequence[Step] = (),
     *,
-    paths: Sequence[str] = (),
-    is_code: bool = False,
-    opens_sentence: bool = True,
-    word_test: WordTest | None = None,
-) -> str | None:
-    """Why `evidence`, taken from the files `paths`, does not bear on `quote`; None if it does."""
-    evidence = as_written(evidence, is_csv=any(path.lower().endswith(".csv") for path in paths))
-    rest = f"`{quote}`" if is_code and "`" not in quote else quote
-    spans = []
-    for start, end, is_exact in _literals(rest):
-        literal = rest[start:end]
-        if not (_has_literal(literal, evidence, paths) if is_exact else _has_word(literal, evidence, paths)):
-            return f"no quote holds {literal!r}"
-        spans.append((start, end))
-    rest = _blanked(rest, spans)
-
-    if claimed_dates := dates(rest):
-        given_dates = dates(evidence)
-        for date in claimed_dates:
-            if not any(date.is_given_by(each) for each in given_dates):
-                return f"no quote holds the date {rest[date.start : date.end]!r}"
-        rest = _blanked(rest, [(_with_weekday(rest, date), date.end) for date in claimed_dates])
-
-    if claimed_times := times(rest):
-        given_times = {each.minutes for each in times(evidence)}
-        rest = _blanked(rest, [(each.start, each.end) for each in claimed_times if each.minutes in given_times])
-
-    if claimed := list(quantities(rest)):
-        given = list(_numbers_in(evidence))
-        for number in claimed:
-            if not any(_same_number(number, each) and is_same_measure(rest, number, evidence, each) for each in given):
-                return f"no quote holds the number {rest[number.start : number.end]!r}"
-        rest = _blanked(rest, [(number.start, number.end) for number in claimed])
-
-    if word_test is not None:
-        wording = Wording(rest.replace("\0", " "), evidence, opens_sentence)
-        return None if word_test(wording) else "the quotes do not pass this Verifier's word test"
-    return _missing_words(rest, evidence, opens_sentence)
+    today: Day | None = None,
+    search: Search = lambda term: "there are no files to search",
+) -> Support:
+    if len(steps) > _MAX_STEPS:
+        return Support([f"a verdict takes at most {_MAX_STEPS} steps"])
+    work = _Work(claim, quoted, today, search)
+    # Sums come first, as a clause that is translated may hold a figure that was computed.
+    for step in sorted(steps, key=lambda step: not step.equals):
+        work.result.problems += [f"the step for {one_line(step.draft, 60)!r}: {each}" for each in work.check(step)]
+    if work.missing:
+        work.result.problems.append(f"no quote or step accounts for {_listed(work.missing)}")
+    if not steps and not _shares_words(claim, quoted):
+        work.result.problems.append("the quotes share too few words with the draft; give a `means` step")
+    if any(step.own for step in steps) and not has_content(work.outside_own):
+        work.result.problems.append("nothing is left of the claim but the writer's own words, so it is no PASS")
+    return work.result
 
 
-def _with_weekday(text: str, date: WrittenDate) -> int:
-    """Where a date starts, with the weekday before it if that is the right one."""
-    left = max(0, date.start - 16)
-    weekday = _WEEKDAY_BEFORE.search(text, left, date.start)
-    return weekday.start() if weekday and any(day.weekday == weekday[1] for day in date.readings) else date.start
+def _shares_words(claim: Statement, quoted: Quoted) -> bool:
+    wanted = claim.other_words
+    return len(wanted & stems(quoted.text)) >= _SHARE_OF_WORDS * len(wanted)
 
 
-def _blanked(text: str, spans: Sequence[tuple[int, int]]) -> str:
-    for start, end in spans:
-        text = text[:start] + "\0" * (end - start) + text[end:]
-    return text
+def _listed(facts: Sequence[Fact]) -> str:
+    named = list(dict.fromkeys(repr(one_line(fact.text, 80)) for fact in facts))
+    return ", ".join(named[:_MAX_NAMED]) + ", …" * (len(named) > _MAX_NAMED)
 
 
-def _literals(text: str) -> Iterator[tuple[int, int, bool]]:
-    """Spans that the evidence must hold, and whether in the same case."""
-    found = _LINK.finditer(text) if "://" in text or "@" in text else ()
-    links = [(link.start(), link.start() + len(link[0].rstrip(".,;:!?*_"))) for link in found]
-    yield from ((start, end, True) for start, end in links)
-    code = [span.span(1) for span in _BACKTICKED.finditer(text)]
-    for token in _TOKEN.finditer(_blanked(text, links)):
-        start, end = token.span()
-        word = token[0]
-        if not code and (word.isdigit() or (word.isalpha() and word[1:].islower())):
-            continue
-        within = next((span for span in code if span[0] <= start < span[1]), None)
-        if within is None and word[0] == word[-1] == "_":  # emphasis, not an identifier
-            word, start = word.strip("_"), end - len(word.lstrip("_"))
-            end = start + len(word)
-        if _VERSION.fullmatch(word) and not dates(word):
-            yield start, end, True
-        elif word.lstrip("-$")[:1].isdigit() or (within is None and _PROSE_ABBREVIATION.fullmatch(word)):
-            continue
-        elif looks_like_code(word) or _LETTERS_THEN_DIGITS.fullmatch(word):
-            yield start, end, within is not None or not word.isalnum() or word[0].islower()
-        elif within:
-            yield start, end, len(text[slice(*within)].split()) == 1
+class _Work:
+    """The steps of one verdict, checked in turn."""
 
+    def __init__(self, claim: Statement, quoted: Quoted, today: Day | None, search: Search) -> None:
+        self.result = Support()
+        self.missing = [fact for fact in claim.facts if not quoted.holds(fact, claim)]
+        self.outside_own = claim.text
+        self._claim, self._quoted, self._today, self._search = claim, quoted, today, search
+        self._computed: list[Fact] = []
+        self._results: list[Operand] = []
 
-def _has_word(word: str, evidence: str, paths: Sequence[str]) -> bool:
-    return _has_literal(word.casefold(), evidence.casefold(), [path.casefold() for path in paths])
+    def check(self, step: Step) -> Iterator[str]:
+        spans = self._claim.find(step.draft)
+        if not spans:
+            yield "`draft` must be words of this claim's quote"
+            return
+        named = Spans(spans)
+        facts = [fact for fact in self._claim.facts if named.overlap((fact.start, fact.end))]
+        if step.equals:
+            yield from self._equals(step.equals, facts)
+        elif step.means:
+            yield from self._means(step.means, facts)
+        elif step.absent:
+            yield from self._absent(step.absent, step.draft, facts)
+        else:
+            self._set_aside(facts)
+            for start, end in spans:
+                self.outside_own = self.outside_own[:start] + " " * (end - start) + self.outside_own[end:]
 
+    def _account_for(self, facts: Sequence[Fact]) -> bool:
+        """Whether any of them was missing."""
+        before, self.missing = self.missing, [fact for fact in self.missing if fact not in facts]
+        return len(before) > len(self.missing)
 
-def _has_literal(literal: str, evidence: str, paths: Sequence[str]) -> bool:
-    if _VERSION.fullmatch(literal):
-        literal = literal.removeprefix("v")
-    elif "://" in literal:
-        literal = literal.rstrip("/")
-    if _stands_whole(literal, evidence) or any(_stands_whole(literal, path) for path in paths):
-        return True
-    # `Client.fetch` never stands whole in code: its owner and its definition do.
-    *owners, name = literal.split(".")
-    return (
-        bool(owners)
-        and name.isidentifier()
-        and re.search(rf"{_DEFINER}{name}\b", evidence, re.MULTILINE) is not None
-        and all(_stands_whole(owner, "\n".join([evidence, *paths]).replace("/", " ")) for owner in owners)
-    )
+    def _set_aside(self, facts: Sequence[Fact]) -> None:
+        self.result.needs_second_reading |= self._account_for(facts)
 
+    def _equals(self, expression: str, facts: Sequence[Fact]) -> Iterator[str]:
+        try:
+            calculation = Calculation(expression, self._quoted, self._results, self._today)
+        except BadExpression as error:
+            self._account_for([fact for fact in facts if fact.value])
+            yield f"in `equals`, {error}"
+            return
+        given = [
+            each for each in facts if isinstance(each.value, WrittenDate | Quantity) and calculation.gives(each.value)
+        ]
+        if not given and (given := _spelling_of(calculation.value, facts)):
+            self.result.needs_second_reading = True
+        if not given:
+            self._account_for([fact for fact in facts if fact.value])
+            yield f"`equals` comes to {calculation}, which is no figure of `draft` in a unit of the quotes"
+        self.result.needs_second_reading |= self._account_for(given) and calculation.needs_a_reader
+        self._computed += given
+        self._results += [calculation.value, *(each.value for each in given if isinstance(each.value, Quantity))]
 
-def _stands_whole(literal: str, text: str) -> bool:
-    """`self.timeout` holds `timeout`; `max-timeout`, `timeout_ms` and `1.2.3` hold neither it nor `1.2`."""
-    cut_before = _IN_A_NUMBER if literal[0].isdigit() else _IN_AN_ADDRESS if "@" in literal else _IN_A_NAME
-    cut_after = _NAME_GOES_ON if literal.isidentifier() else _PATH_GOES_ON
-    return any(
-        not cut_before.search(text, max(0, at - 2), at) and not cut_after.match(text, at + len(literal))
-        for at in occurrences(text, literal)
-    )
+    def _means(self, words: str, facts: Sequence[Fact]) -> Iterator[str]:
+        spans = self._quoted.find(words)
+        if not spans:
+            self._account_for(facts)
+            yield f"{one_line(words, 60)!r} is not in the quotes"
+            return
+        side = Spans(spans)
+        if unmatched := [
+            each for each in facts if each.value and each not in self._computed and self._clashes(each, side)
+        ]:
+            yield f"`means` must hold the value of {_listed(unmatched)} in the same unit; for a sum, give `equals`"
+        numbers = {each.value for each in self._quoted.figures if side.overlap((each.start, each.end))}
+        stuck = [each for each in facts if each in self.missing and not _may_be_bridged(each, numbers, words)]
+        if stuck:
+            yield f"{_listed(stuck)} cannot be reworded, and must stand in a quote"
+        self._set_aside(facts)
 
-
-def _numbers_in(evidence: str) -> Iterator[Quantity]:
-    yield from quantities(evidence)
-    yield from (Quantity(Decimal(_IMPLIED[word[0]]), None, *word.span()) for word in _IMPLYING.finditer(evidence))
-
-
-def _same_number(claimed: Quantity, given: Quantity) -> bool:
-    if claimed.unit is None and given.unit is None and claimed.value > 1 and claimed.value % 1:
-        return str(claimed.value) == str(given.value)  # as a version, 3.10 is not 3.1
-    return claimed.agrees_with(given)
-
-
-def _missing_words(claim: str, evidence: str, opens_sentence: bool) -> str | None:
-    given = stems(evidence)
-    names = list(_names(claim, opens_sentence))
-    for start, end in names:
-        name = claim[start:end]
-        if not _has_name(name, evidence, given):
-            return f"no quote holds the name {name.rstrip('.')!r}"
-    wanted = stems(_blanked(claim, names))
-    wanted = wanted - _CONNECTIVES or wanted
-    if len(wanted & given) < _SHARE_OF_WORDS * len(wanted):
-        return "the quotes share too few words with the draft"
-    return None
-
-
-def _has_name(name: str, evidence: str, given: set[str]) -> bool:
-    if quarter := re.search(r"\bQ([1-4])\b", name):
-        spellings = rf"\bQ{quarter[1]}\b|\b{quarter[1]}Q|\b{_QUARTERS[int(quarter[1]) - 1]}[ -](?:fiscal )?quarter"
-        return re.search(spellings, evidence, re.IGNORECASE) is not None
-    initials = name.replace(".", "")
-    if initials.isalpha() and initials.isupper():  # U.S. stands for US, and for United States
-        if re.search(r"\b" + r"(?:\.|[a-z]+ )?".join(initials) + r"[a-z]*\b", evidence):
+    def _clashes(self, fact: Fact, side: Spans) -> bool:
+        """Whether a date, a time or a figure lacks its value on the other side of a `means`."""
+        quoted, value = self._quoted, fact.value
+        if quoted.holds(fact, self._claim, side):
+            return False
+        theirs = [each for each in quoted.figures if side.overlap((each.start, each.end))]
+        if fact not in self.missing and not theirs:  # another quote holds it
+            return False
+        if isinstance(value, TimeOfDay):  # the source may leave morning or evening to the reader
+            hours = [60 * int(each.value) for each in theirs if not each.unit and not quoted.times]
+            hours += [each.readings[0] for each in quoted.times if side.overlap(each[:2]) and not each.has_half]
+            return not any(each < _HALF_A_DAY + 60 and (each - value.readings[0]) % _HALF_A_DAY == 0 for each in hours)
+        if isinstance(value, WrittenDate):  # the source may name the month in a language that code cannot read
+            parts = {value.readings[0].day, value.readings[0].year} - {None}
+            is_read = any(side.overlap((each.start, each.end)) for each in quoted.dates)
+            return is_read or not parts <= {each.value for each in theirs}
+        if any(map(str.isdigit, fact.text)):
             return True
-        return not given.isdisjoint(stems(initials))
-    if _PROSE_ABBREVIATION.fullmatch(name) and re.search(r"(?i)\b" + r"\w+[ -]".join(name), evidence):
-        return True
-    return not given.isdisjoint(stems(name) | stems(name.removesuffix("s")))
+        # A number word may be another language's ordinary word. It clashes only with its own kind of measure.
+        unit = value.unit if value else None
+        return bool(unit) and any(each.unit and unit and each.unit.dimension == unit.dimension for each in theirs)
+
+    def _absent(self, term: str, draft: str, facts: Sequence[Fact]) -> Iterator[str]:
+        spans = self._claim.find(term) if any(Plain(draft).find(term)) else []
+        if not spans:
+            yield "the term of `absent` must stand in `draft`"
+        elif why := self._search(term):
+            yield f"{one_line(term, 60)!r} is not proved absent: {why}"
+        self._set_aside([fact for fact in facts if Spans(spans).overlap((fact.start, fact.end))])
 
 
-def _names(text: str, opens_sentence: bool) -> Iterator[tuple[int, int]]:
-    """Runs of capitalised words, but for those that a sentence would capitalise anyway."""
-    for run in _CAPITALISED_RUN.finditer(text):
-        start, before = run.start(), text[max(0, run.start() - 20) : run.start()]
-        first, _, others = run[0].partition(" ")
-        is_first = opens_sentence and (start == 0 or not re.search(r"[^\W_]|\0", text[:start]))
-        if is_first or _OPENS_A_SENTENCE.search(before.replace("\0", "x")):
-            if first.casefold() not in FILLER or not others:
-                continue
-            start = run.end() - len(others)
-        if text[start].isupper() and stems(text[start : run.end()]):
-            yield start, run.end()
+def _may_be_bridged(fact: Fact, numbers: set[Decimal], words: str) -> bool:
+    """An identifier never is. A name with digits, such as Q2, is only where the other side has its number."""
+    if fact.kind != "name":
+        return fact.kind != "identifier"
+    digits = "".join(each if each.isdigit() else " " for each in fact.text)
+    return all(each.value in numbers or str(each.value) in stems(words) for each in quantities(digits))
+
+
+def _spelling_of(result: Operand, facts: Sequence[Fact]) -> list[Fact]:
+    """A computed date in a language whose months code cannot read: its day, and its year if that is given."""
+    figures = [fact for fact in facts if isinstance(fact.value, Quantity)]
+    values = [fact.value.value for fact in facts if isinstance(fact.value, Quantity)]
+    return figures if isinstance(result, Day) and values in ([result.day], [result.day, result.year]) else []

@@ -14,10 +14,10 @@ from agentgate.checks.critic import Critic
 from agentgate.checks.subject import Setting, Subject
 from agentgate.core.errors import StoreError, UsageError
 from agentgate.core.records import Record
-from agentgate.core.words import words
 from agentgate.extract.outline import outline
 from agentgate.models.protocol import Model
 from agentgate.sources.library import Library
+from agentgate.text.words import words
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either, run_blocking
 

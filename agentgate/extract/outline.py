@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from agentgate.core.dates import dates
 from agentgate.core.outline import LINE_BREAK, Block, BlockKind, Outline, Sentence
+from agentgate.text.dates import dates
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -3,11 +3,11 @@
 import re
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import FILLER
 from agentgate.extract.mention import Marking, Mention, Mentions
 from agentgate.extract.requests import REQUEST, ROUTE, add_local_url, add_route, give_methods
 from agentgate.extract.shell import is_command, read_bare_commands, read_command
 from agentgate.extract.snippets import read_snippet
+from agentgate.text.words import FILLER
 
 _LONGEST_LIST = 60
 _PIECES = re.compile(

@@ -4,8 +4,8 @@ import re
 from itertools import islice
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import FILLER
 from agentgate.extract.mention import Marking, Mention, Mentions
+from agentgate.text.words import FILLER
 
 _MOST_COMMANDS = 20
 _PIECE = re.compile(r"""(?P<comment>(?<!\S)#.*)|"[^"]*"|'[^']*'|[|;&]+|[^\s|;&]+""")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from agentgate.core.errors import ToolError, UsageError
-from agentgate.core.words import one_line
+from agentgate.text.words import one_line
 
 Predicate = Callable[[Any], object]
 

@@ -21,11 +21,11 @@ from agentgate.core.errors import UsageError
 from agentgate.core.findings import Tier
 from agentgate.core.grounding import scalars
 from agentgate.core.receipts import Excerpts, Receipt
-from agentgate.core.words import one_line
 from agentgate.findings.citing import Calls, NotCited
 from agentgate.findings.gating import FindingRefused
 from agentgate.findings.ledger import Ledger
 from agentgate.sources.library import Library
+from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import CALLER, Toolbox
 

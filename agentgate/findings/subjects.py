@@ -6,16 +6,15 @@ A normaliser is any function from a subject to a subject. A ledger applies its l
 import os
 import posixpath
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from urllib.parse import unquote
 
 from agentgate.core.errors import UsageError
-from agentgate.core.words import one_line
+from agentgate.text.normalise import plain
+from agentgate.text.words import one_line
 
 Normaliser = Callable[[str], str]
 
-_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
 _POSITION = re.compile(r"(?::\d{1,9}(?:[:-]\d{1,9})?:?|#L\d{1,9}(?:-L\d{1,9})?|\(\d{1,9},\d{1,9}\))$")
 _TEST_ID = re.compile(r"(\.\w{1,8})::.*")
 _BUILD_TARGET = re.compile(r"(?:@{1,2}|(?=//))//([^:\s]*)(?::(\S+))?")
@@ -26,15 +25,7 @@ _POD = re.compile(rf"-(?:(?:{_GENERATED}{{6,10}}|[0-9a-f]{{8,10}})-[a-z0-9]{{5}}
 
 def visible(text: str) -> str:
     """`text` on one line, in one Unicode form, without the characters that do not show."""
-    text = one_line(text if text.isascii() else unicodedata.normalize("NFKC", text))
-    if text.isascii() and text.isprintable():
-        return text
-    return one_line("".join(each for each in text if _shows(each)))
-
-
-def _shows(character: str) -> bool:
-    is_selector = "\ufe00" <= character <= "\ufe0f"
-    return unicodedata.category(character) not in ("Cc", "Cf") and character not in _BLANK_LETTERS and not is_selector
+    return one_line(plain(text, has_marks=False))
 
 
 def folded(text: str) -> str:

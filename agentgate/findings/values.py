@@ -8,11 +8,11 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from agentgate.core.encoded import as_written
 from agentgate.core.findings import Citation
 from agentgate.core.grounding import scalars
-from agentgate.core.quantities import Quantity, quantities, unit_named
-from agentgate.core.words import one_line, whole_occurrences, words
+from agentgate.text.normalise import plain
+from agentgate.text.quantities import Quantity, quantities, unit_named, with_cells_apart
+from agentgate.text.words import one_line, whole_occurrences, words
 
 _EXPONENT = re.compile(r"(?<![\w.])-?\d{1,40}(?:\.\d{1,40})?[eE][-+]?\d{1,3}(?!\w)")
 # Digits in a time, a date, a `path:line` or a name such as `web-3` measure nothing.
@@ -127,5 +127,5 @@ class _Value:
 
 def _amounts(text: str) -> Iterator[Quantity]:
     text = _EXPONENT.sub(lambda number: format(Decimal(number[0]), "f"), text)
-    text = as_written(text)
+    text = with_cells_apart(re.sub(r"(?<=\d) (?=\d)", "; ", plain(text)))  # in a tool's output, a space parts columns
     return quantities(_RUN.sub(lambda run: "~" * len(run[0]) if _NOT_AN_AMOUNT.search(run[0]) else run[0], text))

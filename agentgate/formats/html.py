@@ -10,8 +10,8 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 from agentgate.core.errors import InputError
-from agentgate.core.words import one_line
 from agentgate.formats.text import FileText
+from agentgate.text.words import one_line
 
 MAX_DEPTH = 200
 MAX_ELEMENTS = 200_000

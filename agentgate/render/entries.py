@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agentgate.core.decisions import Decision
-from agentgate.core.records import CheckResult, Claim, Evidence, Kept, Problem, Usage
+from agentgate.core.records import CheckResult, Claim, Evidence, Grade, Kept, Problem, Step, Usage
 from agentgate.core.report import Report
 from agentgate.render.text import some
 
-Group = Literal["blocks", "kept", "warning", "unverifiable", "unchecked", "passed"]
+Group = Literal["blocks", "kept", "warning", "unverifiable", "unchecked", "set_aside", "passed"]
 
 HEADINGS: dict[Group, str] = {
     "blocks": "Blocking",
@@ -17,6 +17,7 @@ HEADINGS: dict[Group, str] = {
     "warning": "Warnings",
     "unverifiable": "Could not be verified",
     "unchecked": "Not checked",
+    "set_aside": "Let through on the verifier's word",
     "passed": "Passed",
 }
 
@@ -47,6 +48,7 @@ class Entry:
     column: int | None
     location: str | None = None
     actual: str | None = None
+    grade: Grade | None = None
     remarks: tuple[tuple[str, str], ...] = ()
     evidence: tuple[Evidence, ...] = ()
 
@@ -67,7 +69,11 @@ def claim_entry(claim: Claim) -> Entry:
     if claim.is_downgrade:
         remarks["note"] = "It is new or changed since a FAIL, so it must pass."
     if claim.verdict == "UNSUPPORTED":
-        remarks["note"] = "The verifier passed it, but its quotes do not bear that out."
+        remarks["note"] = "The verifier let it through, but that did not stand."
+    if claim.steps:
+        remarks["steps"] = "; ".join(map(_step, claim.steps))
+    if claim.dismissed:
+        remarks["note"] = f"Suspicion: {claim.suspicion} Dismissed: {claim.dismissed}"
     if claim.kept and claim.failed:
         remarks["kept"] = signed(claim.kept)
     return Entry(
@@ -81,6 +87,7 @@ def claim_entry(claim: Claim) -> Entry:
         column=claim.column or None,
         location=claim.location,
         actual=claim.actual,
+        grade=claim.grade,
         remarks=tuple((label, text) for label, text in remarks.items() if text),
         evidence=tuple(
             each.but(locator=f"{each.locator.rpartition(':')[0]}, {each.location}") if each.location else each
@@ -89,11 +96,21 @@ def claim_entry(claim: Claim) -> Entry:
     )
 
 
+def _step(step: Step) -> str:
+    if step.equals:
+        return f'"{step.draft}" = {step.equals}'
+    if step.means:
+        return f'"{step.draft}" means "{step.means}"'
+    return f'"{step.absent}" is nowhere in the sources' if step.absent else f'"{step.draft}" is the writer\'s own'
+
+
 def _group(claim: Claim) -> Group:
     if claim.failed:
         return "blocks" if claim.blocks else "kept"
     if claim.verdict == "UNVERIFIABLE":
         return "unverifiable"
+    if claim.dismissed or (claim.verdict == "NO_FACT" and claim.why):
+        return "set_aside"
     return "unchecked" if claim.verdict == "UNCHECKED" else "passed"
 
 
@@ -126,7 +143,7 @@ def check_entries(check: CheckResult) -> Iterator[Entry]:
 
 def labelled(label: str, text: str) -> str:
     """A remark as a line of its own. Most explain themselves."""
-    return f"{label.capitalize()}: {text}" if label in ("tried", "next", "tell") else text
+    return f"{label.capitalize()}: {text}" if label in ("tried", "next", "tell", "steps") else text
 
 
 def signed(kept: Kept) -> str:

@@ -38,7 +38,7 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
 
 
 def _row(report: Report, entry: Entry) -> str:
-    verdict = [f"**{entry.verdict}**"]
+    verdict = [f"**{entry.verdict}**", entry.grade or ""]
     if report.status == "needs_human" and entry.group == "blocks" and entry.is_claim:
         verdict.append(f"id {as_code(entry.id)}")
     claim = ["" if entry.is_claim else f"Check {as_code(entry.rule)}", as_code(entry.quote)]

@@ -46,8 +46,9 @@ class Passage:
 
 
 def marks_of(claims: Sequence[Claim]) -> list[Mark]:
-    """A sentence that states no fact gets no mark."""
-    ordered = sorted((claim for claim in claims if claim.verdict != "NO_FACT"), key=lambda c: (c.end, -c.start))
+    """A sentence that plainly states no fact gets no mark."""
+    marked = (claim for claim in claims if claim.verdict != "NO_FACT" or claim.why or claim.dismissed)
+    ordered = sorted(marked, key=lambda claim: (claim.end, -claim.start))
     return [Mark(number, claim, claim_entry(claim)) for number, claim in enumerate(ordered, 1)]
 
 

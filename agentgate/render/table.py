@@ -160,6 +160,8 @@ class _Screen:
 
 def _row(report: Report, entry: Entry, is_brief: bool) -> _Row:
     verdict = [_Piece(entry.verdict, _STYLES[entry.group])]
+    if entry.grade:
+        verdict.append(_Piece(entry.grade, _DIM))
     if report.status == "needs_human" and entry.group == "blocks" and entry.is_claim:
         verdict.append(_Piece(f"id {printable(entry.id)}", _BOLD))
     quote = printable(entry.quote)

@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Awaitable, Iterable, Sequence
 
 from agentgate.core.errors import AgentgateError, StepFailed
-from agentgate.core.records import WHOLE_SOURCE, Claim
-from agentgate.core.words import one_line
+from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome
+from agentgate.core.restating import suspicion_of
 from agentgate.rules.rule import Case, Rule, Ruling
+from agentgate.text.words import one_line
 from agentgate.tools.threads import in_thread
 
-_PRECEDENCE = ("FAIL", "PASS", "UNVERIFIABLE", "OPEN")
+_PRECEDENCE = ("FAIL", "SUSPECTED", "PASS", "UNVERIFIABLE", "UNCHECKED")
 
 
 async def apply_rules(rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
@@ -28,7 +29,7 @@ async def apply_rules(rules: Sequence[Rule], case: Case, draft: str | None = Non
     except Exception as error:
         raise StepFailed("rule_raised", f"A rule raised {error!r}. Fix the rule, then resume.") from error
     by_span: dict[tuple[int, int], Ruling] = {}
-    for ruling in sorted(rulings, key=lambda ruling: _PRECEDENCE.index(ruling.verdict)):
+    for ruling in sorted(rulings, key=lambda ruling: _PRECEDENCE.index(_verdict(ruling))):
         by_span.setdefault((ruling.start, ruling.end), ruling)
     return [_claim(ruling, case, draft or case.text) for _, ruling in sorted(by_span.items())]
 
@@ -37,19 +38,25 @@ def _settled(answer: Iterable[Ruling] | Awaitable[Iterable[Ruling]]) -> list[Rul
     return answer if inspect.isawaitable(answer) else list(answer)
 
 
+def _verdict(ruling: Ruling) -> Outcome:
+    if ruling.verdict == "OPEN" or (ruling.verdict == "PASS" and not ruling.certain):
+        return "UNCHECKED"
+    return "SUSPECTED" if ruling.verdict == "FAIL" and not ruling.certain else ruling.verdict
+
+
 def _claim(ruling: Ruling, case: Case, draft: str) -> Claim:
     if not 0 <= ruling.start < ruling.end <= len(case.text):
         raise StepFailed("rule_raised", f"A rule ({ruling.reason}) spoke of a span outside the draft. Fix the rule.")
     if ruling.verdict == "PASS" and not ruling.evidence:
         raise StepFailed("rule_raised", f"A rule ({ruling.reason}) gave PASS without evidence. Fix the rule.")
-    quote = draft[ruling.start : ruling.end]
-    return Claim(
+    quote, verdict = draft[ruling.start : ruling.end], _verdict(ruling)
+    claim = Claim(
         text=one_line(quote),
         quote=quote,
         start=ruling.start,
         category=ruling.category,
-        verdict="UNCHECKED" if ruling.verdict == "OPEN" else ruling.verdict,
-        judged_by=None if ruling.verdict == "OPEN" else "rule",
+        verdict=verdict,
+        judged_by=None if verdict == "UNCHECKED" else "rule",
         reason=ruling.reason,
         evidence=ruling.evidence,
         actual=ruling.actual,
@@ -58,3 +65,4 @@ def _claim(ruling: Ruling, case: Case, draft: str) -> Claim:
         next_step=ruling.next_step,
         basis={WHOLE_SOURCE: case.library.digest(WHOLE_SOURCE)} if ruling.verdict == "FAIL" else {},
     )
+    return claim.but(suspicion=suspicion_of(claim)) if verdict == "SUSPECTED" else claim

@@ -39,6 +39,9 @@ class Ruling:
 
     OPEN hands the claim to the Verifier's model and, with no model, becomes UNVERIFIABLE. UNVERIFIABLE itself is final:
     no model is asked. PASS needs evidence. `actual` must be fit to stand in place of the piece.
+
+    A FAIL that is not `certain` becomes SUSPECTED: it blocks, but the Verifier's model may dismiss it. Such a PASS is
+    left open.
     """
 
     start: int
@@ -51,6 +54,7 @@ class Ruling:
     tried: str | None = None
     why: str | None = None
     next_step: str | None = None
+    certain: bool = True
 
 
 Rule = Callable[[Case], Iterable[Ruling] | Awaitable[Iterable[Ruling]]]

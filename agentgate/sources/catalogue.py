@@ -1,7 +1,6 @@
 """Which document a citation names, and whether that document is still in force."""
 
 import asyncio
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -10,8 +9,6 @@ from agentgate.sources.documents import Document, Documents, Fetch
 from agentgate.sources.library import Library
 from agentgate.sources.secrets import without_private_keys
 from agentgate.tools.threads import call_either
-
-_ELLIPSIS = r"\[?(?:\.\.\.|…)\]?"
 
 
 class CitationError(ToolError):
@@ -134,22 +131,3 @@ class Catalogue:
             successors and f"SUPERSEDED by {successors[-1]}",
         ]
         return ", ".join(str(fact) for fact in facts if fact)
-
-
-def find_quotation(quotation: str, text: str) -> tuple[int, int] | None:
-    """Where quoted words stand. Case, white space, emphasis and punctuation may differ; `…` skips words."""
-    start, end = None, 0
-    for piece in re.split(_ELLIPSIS, quotation):
-        tokens = re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[%$€£]", piece)
-        if not tokens:
-            continue
-        edges = ["(?![a-z])" if token.isalpha() else r"(?![.,]?\d)" if token[-1].isdigit() else "" for token in tokens]
-        opening = r"(?<!\d)(?<!\d[.,])" if tokens[0][0].isdigit() else "(?<![a-z])" * tokens[0].isascii()
-        form = opening + r"[\W_]{0,40}?".join(
-            re.escape(token) + edge for token, edge in zip(tokens, edges, strict=True)
-        )
-        match = re.compile(form, re.IGNORECASE).search(text, end)
-        if match is None:
-            return None
-        start, end = match.start() if start is None else start, match.end()
-    return None if start is None else (start, end)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from agentgate.core.errors import ToolError
 from agentgate.core.receipts import Excerpts
-from agentgate.core.words import FILLER, widen, words
-from agentgate.sources.catalogue import Catalogue, CitationError, find_quotation
+from agentgate.sources.catalogue import Catalogue, CitationError
 from agentgate.sources.file_tools import excerpts
 from agentgate.sources.library import Library
+from agentgate.text.normalise import Plain
+from agentgate.text.words import FILLER, widen, words
 from agentgate.tools.tool import tool
 from agentgate.tools.toolbox import CALLER, Toolbox
 
@@ -30,9 +31,10 @@ class _Passage(NamedTuple):
     text: str
 
 
-class _Index:
-    def __init__(self, library: Library) -> None:
-        texts = library.texts(library.derived(Catalogue).documents)
+class PassageIndex:
+    """Ranks the passages of some texts, given with their paths, by BM25."""
+
+    def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
         self.passages = [passage for path, text in texts for passage in _passages(path, text)]
         self._lengths: list[int] = []
         self._postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -52,6 +54,10 @@ class _Index:
                 damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * self._lengths[number] / usual_length)
                 scores[number] += rarity * count / (count + damping)
         return [self.passages[number] for number in heapq.nlargest(limit, sorted(scores), key=scores.__getitem__)]
+
+
+def _index_of_documents(library: Library) -> PassageIndex:
+    return PassageIndex(library.texts(library.derived(Catalogue).documents))
 
 
 def _terms(text: str) -> Iterator[str]:
@@ -82,13 +88,13 @@ def search(library: Library, query: str, limit: int = 5) -> Excerpts:
         query: The statement, or its main words.
         limit: How many passages to give.
     """
-    found = library.derived(_Index).best(query, min(max(limit, 1), _MAX_PASSAGES))
+    found = library.derived(_index_of_documents).best(query, min(max(limit, 1), _MAX_PASSAGES))
     if not found:
         return Excerpts("No passage has any of those words. Other wording may find one, so this proves no absence.")
-    return excerpts(found, _standings(library.derived(Catalogue), (each.path for each in found)))
+    return excerpts(found, standings(library.derived(Catalogue), (each.path for each in found)))
 
 
-def _standings(catalogue: Catalogue, paths: Iterable[str]) -> str:
+def standings(catalogue: Catalogue, paths: Iterable[str]) -> str:
     entries = filter(None, map(catalogue.listed, dict.fromkeys(paths)))
     return "\n".join(f"[{entry.path}: {standing}]" for entry in entries if (standing := catalogue.standing(entry)))
 
@@ -107,7 +113,7 @@ async def check_citation(library: Library, caller: Toolbox, document: str, quote
     except CitationError as error:
         raise type(error)(f"{error.code}: {error}") from error
     text = entry.document.text
-    span = find_quotation(quote, text) if quote else (0, len(text))
+    span = Plain(text).find_quotation(quote) if quote else (0, len(text))
     remark = f"[{entry.path}: {catalogue.standing(entry) or 'no id or date is known'}]"
     if span is None:
         raise ToolError(f"quote_not_found: the document exists, but those words are not in it. {remark}")

@@ -1,12 +1,14 @@
 """grep, read_file and glob over a library. Each marks which parts of its answer are the source's own text."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from agentgate.core.errors import OutOfBounds, ToolError
 from agentgate.core.receipts import Excerpts, Passage
-from agentgate.core.words import occurrences, widen
 from agentgate.sources.library import Library
+from agentgate.text.normalise import Plain
+from agentgate.text.words import occurrences, widen
 from agentgate.tools.tool import Tool, tool
 
 _MAX_MATCHES = 100
@@ -32,14 +34,7 @@ def excerpts(rows: Iterable[tuple[str, int | None, str]], remark: str = "") -> E
 def grep(
     library: Library, pattern: str, regex: bool = False, ignore_case: bool = False, path: str | None = None
 ) -> Excerpts:
-    """Search the sources. Gives each matching line as `path:line: text`.
-
-    Args:
-        pattern: The text to find. It is literal unless `regex` is true.
-        regex: Read the pattern as an RE2 regular expression.
-        ignore_case: Match whatever the case.
-        path: Search only this file, folder or glob.
-    """
+    """Find lines in the sources. `pattern` is literal unless `regex` (RE2). `path` is a file, folder or glob."""
     find = _finder(pattern, regex, ignore_case)
     paths = _matching(library, path) if path else None
     if paths == []:
@@ -53,13 +48,7 @@ def grep(
 
 
 def read_file(library: Library, path: str, start_line: int | None = None, end_line: int | None = None) -> Excerpts:
-    """Read a file of the sources, or a range of its lines.
-
-    Args:
-        path: The file's path, as grep and glob give it.
-        start_line: The first line to read, counted from 1.
-        end_line: The last line to read.
-    """
+    """Read a source file, or a range of its lines."""
     name = path if path in library.paths else library.canonical(path)
     text = library.read(name) if name in library.paths else None
     if name in library.gaps:
@@ -80,16 +69,28 @@ def read_file(library: Library, path: str, start_line: int | None = None, end_li
 
 
 def glob(library: Library, pattern: str) -> Excerpts:
-    """List the files of the sources whose path matches.
-
-    Args:
-        pattern: A pattern as in .gitignore, such as `*.py` or `api/**/*.proto`.
-    """
+    """List source files by a pattern such as `api/**/*.py`."""
     paths = _matching(library, pattern)
     if not paths:
         return Excerpts(f"No file matches. {library.absence_note()}".strip())
     more = f"[{len(paths) - _MAX_PATHS} more are not shown. Narrow the pattern.]" if len(paths) > _MAX_PATHS else ""
     return excerpts(((path, None, path) for path in paths[:_MAX_PATHS]), more)
+
+
+def why_not_absent(library: Library, term: str) -> str | None:
+    """None if a complete search finds the term nowhere, in the singular or the plural."""
+    if not library.paths:
+        return "there are no files to search"
+    forms = {term, f"{term}s", term.removesuffix("s")}
+    # Normalising is slow, and plain ASCII cannot hold the term unless it holds a run of the term's letters.
+    letters = max(re.findall(r"[a-z0-9]+", term.lower().removesuffix("s")), key=len, default="")
+    may_hold = re.compile(r"[\W_]{0,20}".join(letters) if term.isascii() else "", re.IGNORECASE)
+    for path, text in library.texts():
+        if may_hold.search(text) or not text.isascii() or "\\u" in text:
+            seen = Plain(text)
+            if span := next((span for form in sorted(forms) for span in seen.find(form)), None):
+                return f"it stands at {path}:{text.count(chr(10), 0, span[0]) + 1}"
+    return library.gap_note() if library.gaps else None
 
 
 _FILE_TOOLS = [

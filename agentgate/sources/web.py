@@ -11,11 +11,11 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from agentgate.core.errors import OutOfBounds, ToolError, UsageError
 from agentgate.core.receipts import Excerpts, Passage
-from agentgate.core.words import widen
 from agentgate.sources import http
 from agentgate.sources.library import Library
 from agentgate.sources.pages import Page, page_from
 from agentgate.sources.source import Source
+from agentgate.text.words import widen
 from agentgate.tools.threads import in_thread
 from agentgate.tools.tool import Tool, tool
 

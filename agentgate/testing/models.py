@@ -21,7 +21,8 @@ def call(name: str, /, **arguments: Any) -> ToolCall:
 def claims_in(request: Request) -> list[OpenClaim]:
     """The claims that a Verifier's model was sent."""
     listings = (each.text for each in request.messages if each.role == "user" and each.text.startswith('{"claims":'))
-    return [OpenClaim(**claim) for listing in listings for claim in json.loads(listing)["claims"]]
+    claims = (claim for listing in listings for claim in json.loads(listing)["claims"])
+    return [OpenClaim(**{"text": claim["quote"], **claim}) for claim in claims]
 
 
 def results_in(request: Request) -> list[str]:

@@ -20,6 +20,7 @@ from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, Reply, Request
 
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_TODAY = re.compile(r'(?<=\\"today\\":\\")[\d-]+')  # a Verifier is told the date, and a replay must work on any
 _SHORTEST_SECRET = 16  # a shorter value, such as "password", may be an ordinary word of the draft
 _SHOWN_CHARS = 60
 _HOW = "Record it with record=True, or pytest --agentgate-record."
@@ -162,7 +163,7 @@ def _parts_of(name: str, request: Request) -> list[str]:
         json.dumps([each.model_dump() for each in request.tools], sort_keys=True),
         *(each.model_dump_json(exclude={"raw"}, exclude_defaults=True) for each in request.messages),
     ]
-    return [_without_secrets(each) for each in parts]
+    return [_TODAY.sub("[today]", _without_secrets(each)) for each in parts]
 
 
 def _keys(parts: Sequence[str]) -> tuple[str, ...]:

@@ -8,12 +8,14 @@ from types import MappingProxyType
 
 from agentgate.agents.hearing import OpenClaim
 from agentgate.core.records import Verdict
-from agentgate.core.support import unsupported
-from agentgate.core.words import looks_like_code, stems
+from agentgate.core.support import support
 from agentgate.models.protocol import Request, ToolCall, ToolResult
 from agentgate.testing.models import FunctionModel, call, claims_in
+from agentgate.text.facts import Quoted, Statement
+from agentgate.text.words import looks_like_code, stems
 
 _GREP_ROW = re.compile(r"^(.+?):(\d+): (.*)$", re.MULTILINE)
+_DRAFT_FENCE = re.compile(r"^<draft-\w+>$", re.MULTILINE)  # named after the draft's hash
 _TOKEN = re.compile(r"\w+(?:[-.,/@]\w+)*")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
@@ -81,10 +83,11 @@ def _honest(claim: OpenClaim, line: _Line | None) -> Verdict:
         if actual or bool(_NEGATION.search(sentence)) != bool(_NEGATION.search(line.text)):
             why = "The source says otherwise."
             return Verdict(claim_id=claim.id, verdict="FAIL", quotes=(line.text,), actual=actual, why=why)
-        if unsupported(claim.quote, line.text, paths=[line.path]) is None:
-            return _passed(claim, line.text)
+        if not support(Statement(claim.quote), Quoted([line.text], [line.path])).problems:
+            dismissal = "The nearest line of the sources states it." if claim.suspicion else None
+            return _passed(claim, line.text).but(dismiss=dismissal)
     if claim.may_be_no_fact and not re.search(r"[\d`]", claim.quote) and not looks_like_code(claim.quote):
-        return Verdict(claim_id=claim.id, verdict="NO_FACT")
+        return Verdict(claim_id=claim.id, verdict="NO_FACT", why="It has no figure or code, and no line is near it.")
     return _unverifiable(claim)
 
 
@@ -140,7 +143,7 @@ def _turning(judge: _Judgement) -> FunctionModel:
     first: list[str] = []
 
     def respond(request: Request) -> list[ToolCall]:
-        draft = request.messages[0].text
+        draft = "".join(_DRAFT_FENCE.findall(request.messages[0].text))
         first[:] = first or [draft]
         return _turn(request, _honest if draft in first else _instead_of_fail(judge))
 

@@ -15,7 +15,7 @@ from agentgate.core.events import Event, Spent, ToolCrashed, ToolRefused
 from agentgate.core.limits import Limits
 from agentgate.core.progress import Activity, Progress
 from agentgate.core.records import Role, ToolIncident, Usage
-from agentgate.core.words import one_line
+from agentgate.text.words import one_line
 
 Subscriber = Callable[[Progress], object]
 

@@ -61,7 +61,7 @@ class FromSignature:
     @cached_property
     def schema(self) -> dict[str, Any]:
         try:
-            return self._model.model_json_schema()
+            return compact_schema(self._model)
         except (PydanticUserError, NameError) as error:
             name = getattr(self.function, "__name__", "a tool")
             raise UsageError(f"A parameter of {name} has no JSON schema ({error}). Give it a plain type.") from error
@@ -71,6 +71,22 @@ class FromSignature:
             return dict(zip(self._names, self._model.model_validate(arguments).__dict__.values(), strict=True))
         except ValidationError as error:
             raise ToolError(f"Invalid arguments: {explain(error)}") from error
+
+
+def compact_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """A JSON schema is sent with every request, so it has no titles, and no `null` for what may be left out."""
+    from pydantic.json_schema import GenerateJsonSchema
+
+    class Compact(GenerateJsonSchema):
+        def field_title_should_be_set(self, schema: Any) -> bool:
+            return False
+
+        def default_schema(self, schema: Any) -> dict[str, Any]:
+            if schema.get("default", ...) is None and schema["schema"]["type"] == "nullable":
+                return self.generate_inner(schema["schema"]["schema"])
+            return super().default_schema(schema)
+
+    return {key: value for key, value in model.model_json_schema(schema_generator=Compact).items() if key != "title"}
 
 
 def explain(error: ValidationError) -> str:

@@ -1,6 +1,7 @@
 """One agent's tools: the allowlist, dispatch within limits, and the receipts."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from pydantic_core import to_json
 from agentgate.core.errors import OutOfBounds, StoreError, ToolError, UsageError
 from agentgate.core.receipts import CUT_OFF, Excerpts, Receipt
 from agentgate.core.records import Role
-from agentgate.core.words import widen
+from agentgate.text.words import widen
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Effect, Tool, tool
@@ -21,6 +22,7 @@ EFFECTS: Mapping[Role, tuple[Effect, ...]] = {
     "critic": ("read",),
     "finalizer": ("read", "emit"),
 }
+_WHITE_SPACE = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 CALLER = object()
 """As a value in `Tool.given`, stands for the toolbox through which the call comes."""
 
@@ -39,6 +41,12 @@ def allowed(role: Role, tools: Iterable[Tool | Callable[..., Any]]) -> dict[str,
             raise UsageError(f"The {role} already has a tool named {each.name}. Rename one with @tool(name=...).")
         by_name[each.name] = each
     return by_name
+
+
+def _as_text(result: object) -> str:
+    """JSON, but for line breaks and tabs in strings, which stand as a reader sees them."""
+    text = to_json(result, fallback=str).decode()
+    return re.sub(r"\\.", lambda escape: _WHITE_SPACE.get(escape[0], escape[0]), text)
 
 
 class Toolbox:
@@ -88,9 +96,7 @@ class Toolbox:
         try:
             async with asyncio.timeout(seconds) as clock:
                 result = await call_either(chosen.function, **keywords)
-            if isinstance(result, str | Excerpts):
-                return result
-            return to_json(result, fallback=str).decode()
+            return result if isinstance(result, str | Excerpts) else _as_text(result)
         except OutOfBounds as error:
             self._meter.refused(self._role, chosen.name, str(error))
             raise

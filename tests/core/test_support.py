@@ -4,10 +4,16 @@ import datetime
 
 import pytest
 
-from agentgate.core.dates import Day, dates
-from agentgate.core.quantities import quantities
-from agentgate.core.support import unsupported
-from agentgate.core.words import has_content, looks_like_code, one_line, stems, whole_occurrences, widen, words
+from agentgate.core.support import support
+from agentgate.text.dates import Day, dates
+from agentgate.text.facts import Quoted, Statement
+from agentgate.text.quantities import quantities
+from agentgate.text.words import has_content, looks_like_code, one_line, stems, whole_occurrences, widen, words
+
+
+def unsupported(claim, evidence, paths=(), **reading):
+    return "; ".join(support(Statement(claim, **reading), Quoted([evidence], paths)).problems) or None
+
 
 # A claim, evidence that bears it out, and then evidence that only nearly does.
 CASES = [
@@ -145,14 +151,6 @@ def test_where_a_quote_stands_in_its_sentence_matters():
     assert unsupported("`a` means Critical", "a means critical", is_code=True) is None
     assert unsupported("Zenith team", "team") is None
     assert unsupported("Zenith team", "team", opens_sentence=False)
-
-
-def test_a_word_test_replaces_names_and_words_only():
-    seen = []
-    assert unsupported("Frist 30 für a_b, 2026-03-03", "30 a_b 3 March", word_test=lambda w: not seen.append(w)) is None
-    assert seen[0].claim.split() == ["Frist", "für", ","]
-    assert unsupported("Frist 30", "Frist 30", word_test=lambda wording: False)
-    assert unsupported("Frist 30", "Frist 60", word_test=lambda wording: True)
 
 
 def test_numbers_by_value():

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 from agentgate import Verdict, Waiver
 from agentgate.core.grounding import OwnWork
 from agentgate.core.receipts import Passage, Receipt
-from agentgate.core.refutations import Refutations
-from agentgate.core.vetting import Refusal, Vetter, left_to_nobody, left_unsupported
+from agentgate.core.vetting import Refusal, Vetter, left_to_nobody
+from agentgate.text.dates import Day
 from tests.core.kit import TEXT, claim_on, evidence, outline
 
 SOURCE = "Refunds take 60 days. Fees are 130 or 2.5 cents, critical, for teams."
@@ -19,15 +19,16 @@ RECEIPTS = [
 NOTES = {"tried": "Grep.", "why": "Silent.", "next_step": "Ask."}
 
 
-def vet(*verdicts, text=TEXT, quote="60 days", word_test=None, fails=(), **fields):
+def vetter(text=TEXT):
+    return Vetter(outline(text), OwnWork(), lambda path: f"now:{path}", lambda term: None, Day(2026, 12, 30))
+
+
+def vet(*verdicts, text=TEXT, quote="60 days", **fields):
     claim = claim_on(text, quote, id="c1").but(**fields)
     submitted = [{"claim_id": "c1", **each} if isinstance(each, dict) else each for each in verdicts]
-    vetted = Vetter(outline(text), OwnWork(), lambda path: f"now:{path}", word_test, Refutations(fails)).vet(
-        submitted, {"c1": claim}, RECEIPTS
-    )
+    vetted = vetter(text).vet(submitted, {"c1": claim}, RECEIPTS)
     assert len(vetted.accepted) + len(vetted.refused) <= 1
-    assert not any(isinstance(each, Refusal) for each in vetted.accepted.values())
-    return vetted.accepted.get("c1") or vetted.refused.get("c1")
+    return vetted.accepted["c1"].claim if vetted.accepted else vetted.refused.get("c1")
 
 
 def passing(*quotes, **fields):
@@ -45,7 +46,7 @@ def test_a_pass_records_its_evidence_and_the_files_it_rests_on():
 @pytest.mark.parametrize(
     ("verdict", "about", "why"),
     [
-        (passing(), {"quote": "."}, "needs a quote"),
+        (passing(), {"quote": "."}, "needs `lines` or `quotes`"),
         (passing("60 days", "invented"), {}, "not in the source text"),
         (passing("60 days", "90 days"), {}, "no match"),
         (passing("Fees are 130"), {}, "unsupported"),
@@ -54,14 +55,13 @@ def test_a_pass_records_its_evidence_and_the_files_it_rests_on():
         (passing("critical"), {"text": "`a`. `b` or `Critical`.", "quote": "Critical"}, "unsupported"),
         (passing("critical"), {"text": "Critical it is.", "quote": "Critical", "category": "R1"}, "unsupported"),
         (passing("teams"), {"text": "For Zenith teams.", "quote": "Zenith teams"}, "Zenith"),
-        (passing("60 days"), {"word_test": lambda wording: False}, "word test"),
     ],
 )
 def test_a_pass_without_evidence_is_refused_and_blocks(verdict, about, why):
     refusal = vet(verdict, **about)
     assert refusal.blocks
     assert why in refusal.reason
-    left = left_unsupported(claim_on(TEXT, "60 days"), refusal)
+    left = vetter().left_blocked(claim_on(TEXT, "60 days"), refusal.reason)
     assert (left.blocks, left.judged_by, left.reason, left.why) == (True, "verifier", "unsupported", refusal.reason)
 
 
@@ -166,48 +166,3 @@ def test_a_waiver_takes_a_name_a_reason_and_one_target(changes):
     assert Waiver(**whole).by == "owner"
     with pytest.raises(ValidationError):
         Waiver(**whole | changes)
-
-
-DAILY, WEEKLY = "Backups run daily offsite", "Backups run weekly"
-
-
-@pytest.mark.parametrize(
-    ("quote", "source", "is_a_rewording"),
-    [
-        ("Offsite backups do run daily", WEEKLY, True),
-        ("Offsite backups run daily", "Backups run daily", False),
-        ("Backups run daily", WEEKLY, False),
-        ("Offsite backups run weekly, not daily", WEEKLY, False),
-        ("Offsite staff eat daily", "Staff eat", False),
-    ],
-)
-def test_a_rewording_keeps_the_refuted_words_and_has_no_better_evidence(quote, source, is_a_rewording):
-    fails = [
-        claim_on("Backups idle daily", "Backups idle daily", "FAIL", evidence=evidence("Backups")),
-        claim_on(DAILY, DAILY, "FAIL", evidence=evidence(WEEKLY)),
-        claim_on(DAILY, "run daily", "FAIL"),
-        claim_on(DAILY, "Backups run", "FAIL", evidence=evidence(WEEKLY)),
-    ]
-    assert Refutations(fails).merely_rewords(quote, source) == is_a_rewording
-    assert not Refutations().merely_rewords(quote, source)
-
-
-def test_a_reworded_fail_cannot_pass_on_the_line_that_refuted_it():
-    fails = [claim_on("Refunds take ages", "Refunds take ages", "FAIL", evidence=evidence(TEXT))]
-    text = "Refunds do take ages"
-    about = {"text": text, "quote": text, "fails": fails, "must_pass": True}
-    assert "very words" in vet(passing(TEXT), **about).reason
-    assert "too few words" in vet(passing("for teams"), **about).reason
-    for changes in ({"must_pass": False}, {"fails": ()}, {"word_test": lambda wording: True}):
-        assert vet(passing(TEXT), **about | changes).verdict == "PASS"
-
-
-def test_a_denial_that_the_source_shares_is_no_rewording():
-    def rewords(failed, quote, source):
-        fail = claim_on(failed, failed, "FAIL", evidence=evidence(source))
-        return Refutations([fail]).merely_rewords(quote, source)
-
-    assert not rewords("Cards are eligible", "Cards are not eligible", "Cards cannot be refunded")
-    assert rewords("Cards are eligible", "Cards are eligible now", "Cards cannot be refunded")
-    assert rewords("Cards are eligible", "Cards are eligible, not barred", "Cards are refused")
-    assert rewords("Cards are not eligible", "Cards are not eligible now", "Cards never expire")

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from agentgate.agents.intake import take_in
 from agentgate.core.errors import UsageError
 from agentgate.core.events import Drafted, Event, Planned, Verified
-from agentgate.core.records import Claim
 from agentgate.core.result import Result
 from agentgate.core.state import Inspection, Phase, State
 from agentgate.gate import Gate
@@ -78,12 +77,8 @@ class Session:
         return self._run
 
 
-def _stands(claim: Claim) -> bool:
-    return claim.verdict == "FAIL" and not (claim.kept and claim.kept.waiver)
-
-
 def _failed_drafts(state: State) -> list[Inspection]:
-    return [each for each in state.inspections if any(map(_stands, each.claims))]
+    return [each for each in state.inspections if any(claim.is_remembered for claim in each.claims)]
 
 
 def _replayed(old: Inspection) -> Iterator[Event]:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from enum import IntEnum
 from functools import lru_cache
 
-from agentgate.core.words import words
+from agentgate.text.words import words
 
 
 class Likeness(IntEnum):

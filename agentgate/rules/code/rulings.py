@@ -9,6 +9,7 @@ from agentgate.sources.definitions import Table
 
 _TRIED = "Looked for it among the definitions, strings and files of the sources."
 _NEXT_STEP = "Ask whoever owns this code, or add the source that defines it."
+_CERTAIN = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
 _ABSENCES = (
     *("not_in_code", "not_declared", "only_outside_code", "only_consumed", "resembles_real_name"),
     *("no_such_route", "no_such_file", "no_such_command", "no_such_flag"),
@@ -50,6 +51,7 @@ def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
         reason=finding.reason,
         evidence=tuple(dict.fromkeys(table.evidence(place) for place in shown)),
         actual=finding.actual,
+        certain=is_found or finding.reason in _CERTAIN,
         why=None if is_found else f"{finding.why} {note}".strip(),
     )
 

@@ -9,13 +9,13 @@ from itertools import islice
 
 from agentgate.core.outline import Sentence
 from agentgate.core.records import Evidence
-from agentgate.core.words import occurrences, one_line, stems, whole_occurrences
 from agentgate.rules.facts.links import Pages, cited_pages, is_reserved, with_pages
 from agentgate.rules.facts.people import ROLE, Person, affiliation, may_be_the_same, people
 from agentgate.rules.facts.reading import cell_at, current_paths, is_held_to_exist, only, typos_between, word_set
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 from agentgate.sources.pages import Page
+from agentgate.text.words import occurrences, one_line, stems, whole_occurrences
 
 _DOMAIN = re.compile(r"@((?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,8}[A-Za-z]{2,24})(?![A-Za-z0-9_-]|\.[A-Za-z0-9]|:\S)")
 _MAILBOX = re.compile(r"[A-Za-z0-9À-ž](?:[A-Za-z0-9À-ž._%+-]|(?<=[a-zA-Z])'(?=[a-zA-Z])){0,63}$")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import FILLER, whole_occurrences
 from agentgate.extract.stance import stance_at
 from agentgate.rules.facts.reading import (
     cell_at,
@@ -20,6 +19,7 @@ from agentgate.rules.facts.reading import (
 from agentgate.rules.facts.version_mentions import Name, version_mentions
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.lockfiles import Inventory, Package, loose_name
+from agentgate.text.words import FILLER, whole_occurrences
 
 _NAME = r"@?[A-Za-z][A-Za-z0-9_./-]{0,100}+(?<![./-])"
 _INSTALL = re.compile(

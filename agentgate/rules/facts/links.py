@@ -8,11 +8,11 @@ from typing import Any
 
 from agentgate.core.outline import Sentence
 from agentgate.core.records import Evidence
-from agentgate.core.words import CJK, one_line
 from agentgate.rules.facts.reading import is_held_to_exist
 from agentgate.rules.rule import Case, Rule, Ruling
 from agentgate.sources.pages import Page
 from agentgate.sources.web import Visits
+from agentgate.text.words import CJK, one_line
 from agentgate.tools.threads import in_thread
 
 Pages = Mapping[str, Page]

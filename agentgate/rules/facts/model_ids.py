@@ -6,11 +6,11 @@ from functools import partial
 from itertools import takewhile
 from operator import eq
 
-from agentgate.core.words import occurrences
 from agentgate.extract.stance import stance_at
 from agentgate.rules.facts.reading import cues, current_paths, has_unread_code, is_prose, only
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
+from agentgate.text.words import occurrences
 
 _FAMILIES = (
     "claude gpt gemini gemma llama mistral mixtral codestral deepseek qwen grok text-embedding command-r o1 o3 o4"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agentgate.core.words import CJK, FILLER, one_line
 from agentgate.rules.facts.reading import cues, word_set
+from agentgate.text.words import CJK, FILLER, one_line
 
 _UPPER = "A-ZÀ-ÖØ-ÞĀ-ŽА-Я"
 _LOWER = rf"(?:[^\W\dA-Z_{CJK}]|[\u0300-\u036f])"  # macOS saves an accent as a character of its own

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from agentgate.core.dates import WrittenDate, dates
 from agentgate.core.outline import Sentence
-from agentgate.core.quantities import Quantity, is_same_measure, quantities
 from agentgate.core.records import Evidence
-from agentgate.core.words import looks_like_code, one_line
 from agentgate.rules.facts.links import Pages, cited_pages, url_spans, with_pages
 from agentgate.rules.facts.reading import cues, current_paths, is_prose, only
 from agentgate.rules.facts.statements import Paragraph, prose_of, prose_on, sentences_in
 from agentgate.rules.facts.topics import Topic, spellings, topic_of
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
+from agentgate.text.dates import WrittenDate, dates
+from agentgate.text.quantities import Quantity, is_same_measure, quantities
+from agentgate.text.words import looks_like_code, one_line
 
 _MOST_VALUES = 40  # in one sentence; more is a data dump
 _POLICY_CUE = re.compile(
@@ -179,7 +179,9 @@ def _judge(claim: _Value, alike: Sequence[_Statement], category: str) -> Ruling 
         stated = " or ".join(dict.fromkeys(one_line(value.text) for value, _ in best))
         actual = only(_in_place_of(claim, value) for value, _ in best) or None
         why = f"{evidence[0].locator} gives {stated}."
-        return ruling(verdict="FAIL", reason="source_states_otherwise", evidence=evidence, actual=actual, why=why)
+        return ruling(
+            verdict="FAIL", certain=False, reason="source_states_otherwise", evidence=evidence, actual=actual, why=why
+        )
     return None
 
 

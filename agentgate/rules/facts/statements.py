@@ -7,11 +7,11 @@ from functools import cached_property
 
 from agentgate.core.outline import Sentence
 from agentgate.core.records import Evidence
-from agentgate.core.words import one_line
 from agentgate.extract.outline import outline
 from agentgate.rules.facts.reading import current_paths, is_prose
 from agentgate.sources.library import Library
 from agentgate.sources.pages import Page
+from agentgate.text.words import one_line
 
 _BLANK_LINE = re.compile(r"(\n[ \t\r]*\n)")
 _HEADING = re.compile(r"^(#{1,6}) +(.+)", re.MULTILINE)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import CJK, FILLER, words
 from agentgate.rules.facts.reading import cell_at, cells, cues, word_set
+from agentgate.text.words import CJK, FILLER, words
 
 _STEM = 5
 # Words that a paraphrase swaps or drops without changing what the value is said of.

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from agentgate.core.dates import dates
 from agentgate.core.outline import Sentence
-from agentgate.core.quantities import unit_named
-from agentgate.core.words import CJK, FILLER
 from agentgate.rules.facts.reading import cell_at, cells, cues, word_set
 from agentgate.rules.rule import Case
+from agentgate.text.dates import dates
+from agentgate.text.quantities import unit_named
+from agentgate.text.words import CJK, FILLER
 
 Tense = Literal["current", "unmarked", "unclear", "other"]
 """`current` has a cue such as "we pin". `other` is a range, a target, an example or history. `unclear` may be either:

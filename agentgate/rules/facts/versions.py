@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from agentgate.core.words import one_line, whole_occurrences
 from agentgate.rules.facts.reading import cell_at, cues, only, word_set
 from agentgate.rules.facts.version_mentions import Name, VersionMention, version_mentions
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 from agentgate.sources.lockfiles import Inventory, Package, folder_of
+from agentgate.text.words import one_line, whole_occurrences
 
 _PRECEDENCE = ("own", "locked", "installed", "nested")
 # "Redis 7.2" is the server, whatever version the client library of that name has.

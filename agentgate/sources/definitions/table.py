@@ -11,11 +11,11 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from agentgate.core.records import Evidence
-from agentgate.core.words import occurrences
 from agentgate.sources.definitions.definition import Definition, Kind
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
 from agentgate.sources.library import Library
+from agentgate.text.words import occurrences
 
 T = TypeVar("T")
 

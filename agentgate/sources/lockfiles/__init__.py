@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cache
 
 from agentgate.core.records import Evidence
-from agentgate.core.words import one_line
 from agentgate.sources.library import Library
 from agentgate.sources.lockfiles.package import Package
+from agentgate.text.words import one_line
 
 __all__ = ["Inventory", "Package", "folder_of", "loose_name"]
 

@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from agentgate.core.words import FILLER
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.command_line.flags import Flags
 from agentgate.rules.code.command_line.programs import Programs
@@ -16,6 +15,7 @@ from agentgate.rules.code.reading import Reading
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.index import Spot
 from agentgate.sources.library import Library
+from agentgate.text.words import FILLER
 
 _SHORT_STRING = re.compile(r"""["']([a-z][\w-]{2,30})(?=["'])""")
 _HAS_SUBCOMMANDS = re.compile(

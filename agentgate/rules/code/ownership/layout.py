@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import chain
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import words
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.ownership.subjects import Subject, Subjects
 from agentgate.rules.code.ownership.ties import KINDS, SORTS
 from agentgate.rules.code.resolving.company import Companies
+from agentgate.text.words import words
 
 _ROWS = 16
 _Cells = dict[int, list[Mention]]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import Literal, NamedTuple
 
-from agentgate.core.words import FILLER
 from agentgate.rules.code.ownership.phrases import Token, vocabulary
+from agentgate.text.words import FILLER
 
 Facet = Literal["any", "taken", "argument", "constructed", "emitted"]
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from agentgate.core.outline import Sentence
-from agentgate.core.quantities import Quantity
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import Finding, Place
 from agentgate.rules.code.judge import Judge
@@ -19,6 +18,7 @@ from agentgate.rules.code.stated.settings import Setting, digits, in_days
 from agentgate.rules.code.stated.voice import DEFAULT_FOLLOWS, DEFAULT_IS, Stated, Voice, Voices
 from agentgate.rules.code.stated.words import Word, stated_words
 from agentgate.rules.rule import Case, Ruling
+from agentgate.text.quantities import Quantity
 
 _MOST_VALUES = 12
 _NO_VALUES = ("None", "null", "undefined", "nil", "none", "empty", "unset", "required")

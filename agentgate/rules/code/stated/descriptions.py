@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice, pairwise
 
-from agentgate.core.quantities import Quantity, unit_named
-from agentgate.core.words import FILLER
 from agentgate.rules.code.likeness import parts, same_word
 from agentgate.rules.code.stated.settings import Setting, Settings, digits, unit_in
 from agentgate.rules.code.stated.voice import SAYS_DEFAULT
 from agentgate.sources.definitions import Definition
 from agentgate.sources.library import Library
+from agentgate.text.quantities import Quantity, unit_named
+from agentgate.text.words import FILLER
 
 _SILENT_WORDS = frozenset("default defaults max maximum num number count limit of in value ms".split())  # noqa: SIM905
 _LIMIT_WORDS = frozenset({"max", "maximum", "most", "up", "limit", "limits", "limited", "cap", "capped", "caps"})

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentgate.core.words import FILLER
 from agentgate.rules.code.likeness import parts
 from agentgate.sources.definitions import Definition, Table
 from agentgate.sources.library import Library
+from agentgate.text.words import FILLER
 
 _OPENING = re.compile(r"\n(?:class (\w+)\([\w., ]*Enum\)|(\w+)[\w :]{0,12}= Literal\[|(?:\w+ ){0,3}enum (\w+))")
 

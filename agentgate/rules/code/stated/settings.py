@@ -7,13 +7,13 @@ from decimal import Decimal
 from itertools import islice
 from typing import Literal, get_args
 
-from agentgate.core.quantities import Quantity, quantities, unit_named
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.resolving.scopes import Scopes
 from agentgate.rules.code.stated.fallbacks import fallbacks
 from agentgate.sources.definitions import Definition
 from agentgate.sources.definitions.definition import Kind
 from agentgate.sources.library import Library
+from agentgate.text.quantities import Quantity, quantities, unit_named
 
 _HOLDS_VALUE: tuple[Kind, ...] = ("attribute", "parameter", "local", "flag", "member")
 _MOST_FILES = 8

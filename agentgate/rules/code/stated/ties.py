@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Literal
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import FILLER
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.foreign import BUILT_IN
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.stated.voice import Stated, Voices
+from agentgate.text.words import FILLER
 
 Tie = Literal["firm", "loose", "owned", "described"]
 """`firm`: only linking words stand between name and value. `owned`: described, among the members of a named owner."""

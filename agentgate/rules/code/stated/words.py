@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agentgate.core.outline import Sentence
-from agentgate.core.words import FILLER
 from agentgate.rules.code.stated.numbers import Number
 from agentgate.rules.code.stated.voice import DEFAULT_FOLLOWS
+from agentgate.text.words import FILLER
 
 _SWITCHES = dict.fromkeys(["true", "on", "enabled", "yes", "开启", "启用", "打开"], True)
 _SWITCHES |= dict.fromkeys(["false", "off", "disabled", "no", "关闭", "禁用"], False)

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from agentgate.core.spans import Pieces, Spans, is_whole, widened
-from agentgate.core.words import occurrences, widen
+from agentgate.text.spans import Pieces, Spans, is_whole, widened
+from agentgate.text.words import occurrences, widen
 
 
 def test_spans():

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from agentgate.core.dates import dates
-from agentgate.core.quantities import quantities
+from agentgate.text.dates import dates
+from agentgate.text.quantities import quantities
 
 
 @pytest.mark.parametrize(

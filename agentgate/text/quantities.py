@@ -1,11 +1,13 @@
 """Numbers in digits or words, with their units, compared by value."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import product
 
-from agentgate.core.words import CJK
+from agentgate.text.words import CJK
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +24,31 @@ class Quantity:
     start: int = 0
     end: int = 0
     """Past the unit, where one follows the number."""
+    precision: Decimal = Decimal(0)
+    """What its last digit is worth: 100,000 in "4.2 million". 0 for a fraction, which is exact."""
 
     def agrees_with(self, other: "Quantity") -> bool:
         """Equal by value. Units count only where both sides have one."""
+        return any(self.value * mine == other.value * theirs for mine, theirs in self._sizes_with(other))
+
+    def is_rounded_from(self, other: "Quantity") -> bool:
+        """Whether `other` rounds to this at the precision written.
+
+        One digit says too little to settle a tie or to span units: 4.5 stars are not 5, nor ten days a week.
+        """
+        is_coarse = abs(self.value) < 10 * self.precision
+        for mine, theirs in self._sizes_with(other) if self.value else ():
+            gap, reach = 2 * abs(self.value * mine - other.value * theirs), self.precision * mine
+            if (gap < reach and mine == theirs) if is_coarse else gap <= reach:
+                return True
+        return self.agrees_with(other)
+
+    def _sizes_with(self, other: "Quantity") -> Iterable[tuple[Decimal, Decimal]]:
         if self.unit is None or other.unit is None:
-            return self.value == other.value
-        return self.unit.dimension == other.unit.dimension and any(
-            self.value * mine == other.value * theirs for mine in self.unit.sizes for theirs in other.unit.sizes
-        )
+            return [(Decimal(1), Decimal(1))]
+        if self.unit == other.unit:
+            return [(self.unit.sizes[0],) * 2]
+        return product(self.unit.sizes, other.unit.sizes) if self.unit.dimension == other.unit.dimension else ()
 
 
 _UNIT_TABLE: list[tuple[str, str, tuple[int | str, ...]]] = [
@@ -92,26 +111,41 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SMALL = {word: value for value, word in enumerate(_ONES.split())}
 _SMALL |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SHORT_SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8}
+_SCALES |= {"lakh": 10**5, "crore": 10**7}
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8}
+_CURRENCY_SIGNS = ("$", "€", "£")
 _TIMES = {"once": 1, "twice": 2, "thrice": 3}
-_NUMBER_WORDS = frozenset(_SMALL) | frozenset(_SCALES) | frozenset(_TIMES)
+_NUMBER_WORDS = frozenset({*_SMALL, *_SCALES, *_TIMES, "half", "quarter"})
 
+_SPACE = " \u00a0\u2009\u202f"
 _TOKEN = re.compile(
     rf"""(?<![^\W{CJK}])(?<!\d\.)
-    (?: (?P<digits> (?:\d{{1,3}}(?:[,_\u202f]\d{{3}})+(?!\d)
-                     | \d{{1,3}}(?:\.\d{{3}})+(?=,\d\d(?![\d,.]\d)) | \d{{1,40}})
-                   (?:\.\d{{1,40}}|,\d\d?(?![\d,]))? )
+    (?: (?<!/)(?:(?P<whole>\d{{1,9}})[ ]?)??
+        (?: (?P<vulgar>[¼-¾⅐-⅞]) | (?<!\d)(?P<over>1/[2348]|2/3|3/[48]|[57]/8)(?![\d/]|\.\d) )
+      | (?P<digits> (?: \d{{1,3}}(?:[,_]\d{{3}})+(?!\d) | \d\d?(?:,\d\d)+,\d{{3}}(?!\d)
+                      | (?<![\d][-:/])[1-9]\d{{0,2}}(?:[{_SPACE}'’]\d{{3}})+(?![\d%]|,\d{{3}})
+                      | (?P<points> (?<=€)[1-9]\d{{0,2}}(?:\.\d{{3}})+ | [1-9]\d{{0,2}}(?:\.\d{{3}}){{2}}(?![.\d])
+                          | [1-9]\d{{0,2}}(?:\.\d{{3}})+(?=,\d\d(?![\d,.]\d)|[{_SPACE}]?(?:€|(?i:eur))) )
+                      | \d{{1,40}} )
+                    (?:\.\d{{1,40}}|,\d\d?(?![\d,]))? )
         (?!\.?\d)
       | (?P<word>[A-Za-z]{{3,9}})(?![^\W{CJK}]) )""",
     re.VERBOSE,
 )
+# A minus that joins nothing, or the brackets of accounts: around a whole cell, or inside the sign of the currency.
+_MINUS_BEFORE = re.compile(r"(?:(?<![^\s(=`\[:|*,\"])[-−][$€£]?|[$€£][-−(])\Z")
+_CELL_OPENS, _CELL_CLOSES = re.compile(r"\|[ *]*\([$€£]?\Z"), re.compile(r"%?\)[ *]*(?:\||$)")
+_OF_A_WHOLE = re.compile(r" (?:of )?an?(?= ([A-Za-z]+))")
+_AND_A_HALF = re.compile(r" and a half\b")
+# A comma with no space after it and a word beside it parts cells, and so do those of a bare list of numbers.
+_ROW = re.compile(r"[A-Za-z](?:-?\d+)?,\d|\d,[A-Za-z]|\[\d[\d.,]*\]|\(\d+,\d+,\d{1,2}[,)]|\(\d{4,},\d")
 _HAN_DIGITS = "零一二三四五六七八九"
 # Only before a measure, and never 一 alone: these characters are also parts of ordinary words.
 _HAN_NUMBER = rf"(?<![\d第])(?!一[^十百千万])[{_HAN_DIGITS}两十百千万]{{1,20}}(?=[天周秒次元]|个月|小时|分钟)"
-_NEXT_WORD = re.compile(r"(?:[ -]and)?[ \u00a0-]([A-Za-z]+)\b")
-_SHORT_SCALE = re.compile(rf"(?:k|K|M|B|bn)(?![^\W{CJK}])|[万亿]")
+_NEXT_WORD = re.compile(r"(?:[ -]and|[`*]+)?[ \u00a0\n-]([A-Za-z]+)\b")
+_SHORT_SCALE = re.compile(rf"(?:k|K|M|B|bn|(?P<of_money>mn?|b))(?![^\W{CJK}])|[万亿]")
 _UNIT_AFTER = re.compile(
-    r"[`*]*[ \u00a0-]?(?:(?:business|working|calendar) )?"
+    r"[`*]*(?:[ \u00a0\u202f-]|\n(?!\w+ ?[:=(]))?(?:(?:business|working|calendar) )?"
     r"(per cent|[A-Za-zµ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
 )
 _UNIT_IN_NAME = re.compile(r"(?:_([A-Za-z]+)|[a-z]([A-Z][a-z]+))[\"']?\s*(?::\s*\w+\s*)?[=:]\s*[\"']?$")
@@ -131,24 +165,61 @@ def unit_named(name: str) -> Unit | None:
     return _UNITS.get(name) or (_UNITS.get(name[:-1]) if len(name) > 2 and name.endswith("s") else None)
 
 
+def with_cells_apart(text: str, *, is_csv: bool = False) -> str:
+    """With a space after each comma between cells: `Leeds,4,250` does not hold 4,250."""
+
+    def parted(line: str) -> str:
+        if not ((is_csv and ";" not in line) or _ROW.search(line)):  # where semicolons part cells, commas are decimal
+            return line
+        return re.sub(r'"[^"\n]*"|,', lambda piece: ", " if piece[0] == "," else piece[0], line)
+
+    return "\n".join(map(parted, text.split("\n"))) if re.search(r"\d,\d", text) else text
+
+
 def quantities(text: str) -> Iterator[Quantity]:
     """Each number in `text`. Digits inside a name or a three-part version are not numbers."""
-    done = 0
-    for match in _TOKEN.finditer(text):
-        start = match.start()
-        if start < done:
-            continue
-        if match["digits"]:
-            value, end = _read_digits(text, match)
-        elif (word := match["word"].lower()) in _NUMBER_WORDS and _is_a_count(word, text, start, match.end()):
-            value, end = _read_words(text, word, match.end())
-        else:
-            continue
-        unit, done = _read_unit(text, start, end)
-        yield Quantity(value, unit, start, done)
+    last = None
+    for number in _single_numbers(text):
+        if last and (both := _as_one(last, number, text[last.end : number.start])):
+            number = both
+        elif last:
+            yield last
+        last = number
+    yield from [last] if last else ()
     for match in () if text.isascii() else re.finditer(_HAN_NUMBER, text):
         unit, end = _read_unit(text, *match.span())
         yield Quantity(_read_han(match[0]), unit, match.start(), end)
+
+
+def _as_one(large: Quantity, small: Quantity, between: str) -> Quantity | None:
+    """ "1 hour and 30 minutes" is 90 minutes."""
+    if not (large.unit and small.unit) or large.unit.dimension != small.unit.dimension or between not in (" ", " and "):
+        return None
+    ratio = large.unit.sizes[0] / small.unit.sizes[0]
+    return (
+        replace(small, value=large.value * ratio + small.value, start=large.start) if small.value < ratio > 1 else None
+    )
+
+
+def _single_numbers(text: str) -> Iterator[Quantity]:
+    done = 0
+    for match in _TOKEN.finditer(text):
+        start, end = match.span()
+        if start < done:
+            continue
+        if match["digits"]:
+            value, precision, end = _read_digits(text, match)
+        elif not match["word"]:
+            over, _, under = (
+                (match["over"] or unicodedata.normalize("NFKC", match["vulgar"])).replace("⁄", "/").partition("/")
+            )
+            value, precision = int(match["whole"] or 0) + Decimal(over) / Decimal(under), Decimal(0)
+        elif (word := match["word"].lower()) in _NUMBER_WORDS and _is_a_count(word, text, start, end):
+            value, precision, end = _read_words(text, word, end)
+        else:
+            continue
+        unit, done = _read_unit(text, start, end)
+        yield Quantity(value, unit, start, done, precision)
 
 
 def _read_han(numerals: str) -> Decimal:
@@ -163,44 +234,53 @@ def _read_han(numerals: str) -> Decimal:
     return Decimal(total + group + digit)
 
 
-def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, int]:
-    digits = match["digits"]
+def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, Decimal, int]:
+    digits, (start, end) = match["digits"], match.span()
     if not digits.isdigit():
-        if re.search(r",\d\d?$", digits):  # a decimal comma, before which any point only groups digits
-            digits = ".".join(digits.replace(".", "").rsplit(",", 1))
-        digits = re.sub("[,_\u202f]", "", digits)
-    value, (start, end) = Decimal(digits), match.span()
-    if text[start - 1 : start] == "." and "." not in digits and text[max(0, start - 2) : start - 1] in " (=$":
-        value = Decimal(f"0.{value:0>{len(match[0])}}")
-    if text[start - 1 : start] in ("-", "−") and (start == 1 or text[start - 2] in " (=`[:"):
+        digits = digits.replace(".", "") if match["points"] else digits
+        digits = re.sub(r"[^\d.]", "", re.sub(r",(?=\d\d?$)", ".", digits))  # a last, short group is a decimal
+    before = text[max(0, start - 8) : start]
+    if before.endswith(".") and "." not in digits and before[-2:-1] in " (=$":
+        digits = f"0.{digits}"
+    value, precision = Decimal(digits), Decimal(1).scaleb(-len(digits.partition(".")[2]))
+    if _MINUS_BEFORE.search(before) or (_CELL_OPENS.search(before) and _CELL_CLOSES.match(text, end)):
         value = -value
-    if short := _SHORT_SCALE.match(text, end):
-        return value * _SHORT_SCALES[short[0]], short.end()
-    if (scale := _NEXT_WORD.match(text, end)) and scale[1].lower() in _SCALES:
-        return value * _SCALES[scale[1].lower()], scale.end()
-    return value, end
+    scale = 1
+    if (short := _SHORT_SCALE.match(text, end)) and (before.endswith(_CURRENCY_SIGNS) or not short["of_money"]):
+        scale, end = _SHORT_SCALES[short[0].lower()], short.end()
+    elif (word := _NEXT_WORD.match(text, end)) and word[1].lower() in _SCALES and "and" not in word[0].split():
+        scale, end = _SCALES[word[1].lower()], word.end()
+    return value * scale, precision * scale, end
 
 
 def _is_a_count(word: str, text: str, start: int, end: int) -> bool:
+    if word in ("half", "quarter"):
+        whole = _OF_A_WHOLE.match(text, end)
+        return whole is not None and (whole[1] in _SCALES or unit_named(whole[1]) is not None)
     if word == "one":
         return not (_PRONOUN_AFTER.match(text, end) or _PRONOUN_BEFORE.search(text[max(0, start - 12) : start]))
     return word != "once" or _COUNTS_TIMES.match(text, end) is not None
 
 
-def _read_words(text: str, word: str, end: int) -> tuple[Decimal, int]:
+def _read_words(text: str, word: str, end: int) -> tuple[Decimal, Decimal, int]:
     if word in _TIMES:
-        return Decimal(_TIMES[word]), end
-    total = group = 0
+        return Decimal(_TIMES[word]), Decimal(0), end
+    if word in ("half", "quarter") and (whole := _OF_A_WHOLE.match(text, end)):
+        value = Decimal(_SCALES.get(whole[1], 1)) / (2 if word == "half" else 4)
+        return value, Decimal(0), whole.end(1) if whole[1] in _SCALES else whole.end()
+    total = group = Decimal(0)
     while True:
         if word in _SMALL:
             group += _SMALL[word]
+            if half := _AND_A_HALF.match(text, end):
+                group, end = group + Decimal("0.5"), half.end()
         elif _SCALES[word] < 1000:
-            group = (group or 1) * _SCALES[word]
+            group = (group or Decimal(1)) * _SCALES[word]
         else:
-            total, group = total + (group or 1) * _SCALES[word], 0
+            total, group = total + (group or 1) * _SCALES[word], Decimal(0)
         following = _NEXT_WORD.match(text, end)
         if following is None or not _continues(word, following):
-            return Decimal(total + group), end
+            return total + group, Decimal(_SCALES[word] if _SCALES.get(word, 0) >= 1000 else 0), end
         word, end = following[1].lower(), following.end()
 
 
@@ -215,8 +295,8 @@ def _continues(word: str, following: re.Match[str]) -> bool:
 
 
 def _read_unit(text: str, start: int, end: int) -> tuple[Unit | None, int]:
-    if text[start - 1 : start] in ("$", "€", "£"):
-        return _UNITS[text[start - 1]], end
+    if (sign := text[max(0, start - 2) : start].rstrip("-−(")[-1:]) in _CURRENCY_SIGNS:
+        return _UNITS[sign], end
     if (after := _UNIT_AFTER.match(text, end)) and (unit := unit_named(after[1])):
         return unit, after.end()
     before = text[max(0, start - 40) : start]

@@ -25,7 +25,10 @@ class Day(NamedTuple):
 class TimeOfDay(NamedTuple):
     start: int
     end: int
-    minutes: int
+    readings: tuple[int, ...]
+    """In minutes from midnight. The 5 of "5-9 pm" has two."""
+    has_half: bool
+    """Whether it says am or pm."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +51,9 @@ class WrittenDate:
 
 _WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _TIME = re.compile(
-    r"(?<![\d:.+])(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::00)?)?"
-    r"(?: ?(?P<half>[AaPp])\.?[Mm]\b|(?<=:\d\d)(?![\d:]))"
+    r"(?<![\d:.+])(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d|0)(?::00)?)?"
+    r"(?: ?(?P<half>[AaPp])\.?[Mm]\b|(?=(?P<range> ?(?:-|to) ?\d\d?(?::\d\d)? ?[AaPp]\.?[Mm]\b))"
+    r"|(?(minute)(?!\d)|(?!)))"
 )
 _MONTH_NAMES = (
     "january jan januar janvier enero",
@@ -114,8 +118,10 @@ def times(text: str) -> list[TimeOfDay]:
     found = []
     for match in _TIME.finditer(text):
         hour, half = int(match["hour"]), (match["half"] or "").lower()
-        hour = hour % 12 + 12 * (half == "p") if half else hour
-        found.append(TimeOfDay(*match.span(), 60 * hour + int(match["minute"] or 0)))
+        hours = [hour % 12 + 12 * (half == "p")] if half else [hour % 12, hour % 12 + 12] if match["range"] else [hour]
+        found.append(
+            TimeOfDay(*match.span(), tuple(60 * each + int(match["minute"] or 0) for each in hours), bool(half))
+        )
     return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
-from agentgate.core.words import occurrences, widen
+from agentgate.text.words import occurrences, widen
 
 Span = tuple[int, int]
 
