@@ -146,7 +146,7 @@ _NEXT_WORD = re.compile(r"(?:[ -]and|[`*]+)?[ \u00a0\n-]([A-Za-z]+)\b")
 _SHORT_SCALE = re.compile(rf"(?:k|K|M|B|bn|(?P<of_money>mn?|b))(?![^\W{CJK}])|[万亿]")
 _UNIT_AFTER = re.compile(
     r"[`*]*(?:[ \u00a0\u202f-]|\n(?!\w+ ?[:=(]))?(?:(?:business|working|calendar) )?"
-    r"(per cent|[A-Za-zµ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
+    r"(per cent|[A-Za-zµμ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
 )
 _UNIT_IN_NAME = re.compile(r"(?:_([A-Za-z]+)|[a-z]([A-Z][a-z]+))[\"']?\s*(?::\s*\w+\s*)?[=:]\s*[\"']?$")
 _PRONOUN_BEFORE = re.compile(r"\b(?:no|the|this|that|which|any|each|every|another)\s+$", re.IGNORECASE)

@@ -43,13 +43,13 @@ def find(quote, *receipts, sentence=SENTENCE, **own):
         ("wait 30", "foot", None),
         (" wait", "head: ", None),
         (" wait ", " :foot", None),
-        ("wait 30", "Wait 30", None),
+        ("wait 30", "Wait **30**", "wait 30"),
         ("wait for 30", "wait 30", None),
         ("wait for 30", "wait ... 30", None),
         ("wait 30", " ", None),
     ],
 )
-def test_a_quote_is_literal_continuous_and_whole(source, quote, found):
+def test_a_quote_is_continuous_and_whole(source, quote, found):
     assert [each.text for each in find(quote, file(source))] == ([found] if found else [])
 
 

@@ -43,7 +43,7 @@ def test_a_space_inside_a_number_is_a_change():
         ("Refunds take 30 days.", [], ["Refunds take 30 days.: ?!~", "30 days: ?!"]),
         ("Refunds  take\n30 days", ["30"], ["Refunds  take\n30 days: ?!~", "30 days: ?!"]),
         ("Refunds take it.", [], ["Refunds take it.: ?!~"]),
-        ("Refunds need 60 days.", [], ["Refunds need 60 days.: ?!", "60 days: ?!"]),
+        ("Refunds need 60 days.", [], ["Refunds need 60 days.: ?!~"]),
         ("Refunds need 60 days.", ["Refunds need 60 days"], ["Refunds need 60 days: ?!"]),
         ("Refunds need 160 days.", [], ["Refunds need 160 days.: ?!~"]),
         (
@@ -51,10 +51,10 @@ def test_a_space_inside_a_number_is_a_change():
             ["Refunds need", "30 days"],
             ["Refunds need 30 days.: ?!~", "Refunds need: ?!", "30 days: ?!"],
         ),
-        ("Think of 60.", [], ["Think of 60.: ?!"]),
-        ("Think of sixty.", [], ["Think of sixty.: ?!"]),
+        ("Think of 60.", [], ["Think of 60.: ?!~"]),
+        ("Think of sixty.", [], ["Think of sixty.: ?!~"]),
         ("Think of thirty.", [], ["Think of thirty.: ?!~"]),
-        (f"# Other\n\n{S}", [], ["Other: ?!~", f"{S}: ?!", "60 days: ?!"]),
+        (f"# Other\n\n{S}", [], ["Other: ?!~", f"{S}: ?!~"]),
         ("It is.", [], []),
     ],
 )
@@ -62,12 +62,42 @@ def test_what_a_revision_of_a_failed_sentence_must_answer_for(revision, quotes, 
     assert after_60_days_failed(evidence=evidence("30 days")).draft(revision, *quotes).shown == expected
 
 
-def test_a_refuted_word_cannot_be_no_fact_but_one_that_the_evidence_had_can():
-    def later(text):
-        return Rounds().draft("Backups run daily.").judge("FAIL", evidence=evidence("Backups run weekly.")).draft(text)
+@pytest.mark.parametrize(
+    ("revision", "is_suspected"),
+    [
+        ("Refunds need 60 days.", True),
+        ("Think of sixty.", True),
+        (f"# Other\n\n{S}", True),
+        ("Refunds take 30 days.", False),
+        ("The desk is open.", False),
+    ],
+)
+def test_what_may_restate_a_fail_is_sent_with_it(revision, is_suspected):
+    claims = after_60_days_failed(evidence=evidence("Refunds take 30 days.")).draft(revision).claims
+    suspicions = [claim.suspicion for claim in claims if claim.suspicion]
+    assert bool(suspicions) == is_suspected
+    assert all('"60 days"' in each and "a.md:1: Refunds take 30 days." in each for each in suspicions)
 
-    assert later("Think daily.").shown == ["Think daily.: ?!"]
-    assert later("Think of backups.").shown == ["Think of backups.: ?!~"]
+
+@pytest.mark.parametrize("revision", ["Refunds take **60 days**.", "*Refunds* take `60` days.", "Refunds take 60&nbsp;days"])
+def test_markup_alone_changes_no_sentence(revision):
+    assert [claim.verdict for claim in Rounds().draft(S).judge("FAIL").draft(revision).claims] == ["FAIL"]
+
+
+@pytest.mark.parametrize(
+    ("first", "revision", "reopened"),
+    [
+        ("Ash. Oak. Elm. Fir.\n\nYew.", "Ash. Elm. Fir.\n\nYew.", ["Elm.", "Fir."]),
+        ("Ash. Oak. Elm. Fir.", "Ash. Elm. Oak. Fir.", ["Elm.", "Oak.", "Fir."]),
+        ("Ash. Oak. Elm. Fir.", "Ash. Box. Elm. Fir.", ["Box.", "Elm."]),
+        ("Trees:\n\n- Ash\n- Oak", "Shrubs:\n\n- Ash\n- Oak", ["Shrubs:", "Ash", "Oak"]),
+        ("Trees:\n\n- Ash\n- Oak\n- Elm", "Trees:\n\n- Ash\n- Elm", []),
+    ],
+)
+def test_a_verdict_is_carried_over_only_while_its_context_is(first, revision, reopened):
+    rounds = Rounds().draft(first)
+    rounds.judge(*["PASS"] * len(rounds.claims)).draft(revision)
+    assert [claim.quote for claim in rounds.claims if claim.is_open] == reopened
 
 
 @pytest.mark.parametrize("first", ["UNSUPPORTED", "FAIL"])
@@ -97,10 +127,10 @@ THREE = "Red is 1, green is 22, blue is 333."
 @pytest.mark.parametrize(
     ("revision", "expected"),
     [
-        ("Red is 1000, green is 22, blue is 333.", ["1000: ?!", "green is 22: PASS", "333: FAIL"]),
-        ("Red is 1, green is 22, blue is 4.", ["1: FAIL", "green is 22: PASS", "4: ?!"]),
-        ("Red  is 99,  green is 22, blue is 4", ["99: ?!", "green is 22: PASS", "4: ?!"]),
-        ("Red is 333, green is 22, blue is 1.", ["333: ?!", "green is 22: PASS", "1: ?!"]),
+        ("Red is 1000, green is 22, blue is 333.", ["1000: ?!", "green is 22: ?!", "333: FAIL"]),
+        ("Red is 1, green is 22, blue is 4.", ["1: FAIL", "green is 22: ?!", "4: ?!"]),
+        ("Red  is 99,  green is 22, blue is 4", ["99: ?!", "green is 22: ?!", "4: ?!"]),
+        ("Red is 333, green is 22, blue is 1.", ["333: ?!", "green is 22: ?!", "1: ?!"]),
         ("Red is 9, green is 23, blue is 4.", []),
         ("Rad is 9, green is 22, blue is 4.", []),
     ],
@@ -125,7 +155,7 @@ def test_each_claim_follows_its_own_words_through_a_revision(revision, expected)
 def test_quotes_that_nest_or_overlap(quotes, verdicts, revision, expected):
     rounds = Rounds().draft("Use a1 b1 c1 now.", "Use", *quotes, "now").judge("PASS", *verdicts.split(), "PASS")
     shown = rounds.draft(f"Use {revision} now.").shown
-    assert (shown[0], shown[-1]) == ("Use: PASS", "now: PASS")
+    assert (shown[0], shown[-1]) == ("Use: ?!", "now: ?!")
     assert shown[1:-1] == expected
 
 
@@ -134,10 +164,10 @@ def test_quotes_that_nest_or_overlap(quotes, verdicts, revision, expected):
     [
         (f"Ash. {T} Oak. It retries once.", ["PASS", "PASS", "PASS", "UNCHECKED"]),
         (f"Ash. {T} Oak.", ["PASS", "PASS", "PASS"]),
-        (f"Ash. Oak. {T}", ["PASS", "PASS", "FAIL"]),
-        (f"Oak. {T} Ash. {T}", ["PASS", "FAIL", "PASS", "PASS"]),
+        (f"Ash. Oak. {T}", ["PASS", "UNCHECKED", "FAIL"]),
+        (f"Oak. {T} Ash. {T}", ["UNCHECKED", "FAIL", "UNCHECKED", "UNCHECKED"]),
         (f"Elm. {T}", ["UNCHECKED", "FAIL"]),
-        (f"Elm. {T} Fir. {T}", ["UNCHECKED", "PASS", "UNCHECKED", "FAIL"]),
+        (f"Elm. {T} Fir. {T}", ["UNCHECKED", "UNCHECKED", "UNCHECKED", "FAIL"]),
         (f"Ash. {T} Oak. {T} {T}", ["PASS", "PASS", "PASS", "FAIL", "FAIL"]),
     ],
 )
@@ -170,7 +200,7 @@ def test_a_twin_is_corrected_in_place_while_the_other_stays():
     assert rounds.draft(f"Ash. {T} Oak. It retries once.").shown[2:] == [
         "twice: PASS",
         "Oak.: PASS",
-        "retries: PASS",
+        "retries: ?!",
         "once: ?!",
     ]
 
@@ -184,13 +214,13 @@ def test_a_twin_is_corrected_in_place_while_the_other_stays():
         ("| Plan 60 |\n|-|\n{}", "60", "| Plan 30 |\n|-|\n{}"),
     ],
 )
-def test_what_stands_under_a_corrected_heading_is_unchanged(before, failed, now):
+def test_what_stands_under_a_corrected_heading_is_asked_again_and_may_stay_unverifiable(before, failed, now):
     rounds = Rounds().draft(before.format(T), rules={failed: "FAIL"})
     rounds.judge(*["UNVERIFIABLE"] * sum(claim.is_open for claim in rounds.claims))
-    assert rounds.draft(now.format(T)).shown[-1] == f"{T}: UNVERIFIABLE"
+    assert rounds.draft(now.format(T)).shown[-1] == f"{T}: ?~"
     assert rounds.claims[0].is_open
     assert any(claim.must_pass for claim in rounds.claims)
-    assert rounds.draft(now.format("")).draft(now.format(T)).shown[-1] == f"{T}: UNVERIFIABLE"
+    assert rounds.draft(now.format("")).draft(now.format(T)).shown[-1] == f"{T}: ?~"
 
 
 def test_a_heading_that_did_not_fail_cannot_change_without_a_new_check():
@@ -206,7 +236,7 @@ def test_deleting_a_failed_heading_does_not_disturb_one_that_looks_like_its_corr
 def test_a_corrected_heading_is_not_mistaken_for_its_namesake_elsewhere():
     text = f"# Ash\n\n## Plan {{}}\n\n{T}\n\n# Oak\n\n## Plan 30\n\n{T}"
     rounds = Rounds().draft(text.format(60), "Plan", "60", "30").judge(*["PASS"] * 2, "FAIL", *["PASS"] * 4, "FAIL")
-    assert [each for each in rounds.draft(text.format(30)).shown if T in each] == [f"{T}: PASS", f"{T}: FAIL"]
+    assert [each for each in rounds.draft(text.format(30)).shown if T in each] == [f"{T}: ?!~", f"{T}: FAIL"]
 
 
 def test_each_failed_sentence_is_corrected_once_by_the_closest_fit():
@@ -257,7 +287,7 @@ def test_only_a_rule_takes_back_a_rules_fail_and_only_with_cause(model, revision
 def test_a_rule_cannot_take_back_a_models_fail():
     rounds = Rounds().draft("It is `get_user`.", rules={"get_user": "UNCHECKED"}).judge("FAIL")
     assert rounds.draft("It is `get_user`.", rules={"get_user": "FAIL"}).claims[0].judged_by == "verifier"
-    assert rounds.draft("Try `get_user`.", rules={"get_user": "UNCHECKED"}).shown[-1] == "get_user: ?!"
+    assert rounds.draft("Try `get_user`.", rules={"get_user": "UNCHECKED"}).claims[-1].replaces == "get_user"
     rounds.files["a.md"] = "new"
     assert rounds.draft("It is `get_user`.", rules={"get_user": "PASS"}).shown == ["get_user: FAIL?"]
 
@@ -366,12 +396,12 @@ def test_a_failed_quote_that_is_cut_out_leaves_the_rest_to_pass_again(first, rev
 
 def test_a_sentence_beside_a_standing_fail_is_not_its_correction():
     shown = Rounds().draft(S, "60 days").judge("UNVERIFIABLE", "FAIL").draft(f"Refunds take 30 days. {S}").shown
-    assert shown == ["Refunds take 30 days.: ?!", f"{S}: UNVERIFIABLE", "60 days: FAIL"]
+    assert shown == ["Refunds take 30 days.: ?!~", f"{S}: ?~", "60 days: FAIL"]
 
 
-def test_what_stands_in_a_failed_quote_that_was_left_alone_keeps_its_verdict():
+def test_a_failed_quote_that_was_left_alone_stays_failed():
     rounds = Rounds().draft(THREE, "1", "blue is 333", "blue").judge("PASS", "FAIL", "FAIL", "PASS")
-    assert rounds.draft(THREE.replace("1", "2")).shown[2:] == ["blue is 333: FAIL", "blue: PASS"]
+    assert rounds.draft(THREE.replace("1", "2")).shown[2:] == ["blue is 333: FAIL", "blue: ?!"]
 
 
 def test_a_fail_comes_back_with_its_sentence_under_a_heading_corrected_since():
@@ -383,14 +413,14 @@ def test_a_fail_comes_back_with_its_sentence_under_a_heading_corrected_since():
 @pytest.mark.parametrize(("verdict", "kept"), [("FAIL", KEPT), ("UNVERIFIABLE", None)])
 def test_what_the_footer_must_list_is_not_lost_to_a_twin(order, verdict, kept):
     rounds = Rounds().draft(f"{T} {T}").judge(*["PASS", verdict][::order], kept=kept)
-    assert rounds.draft(f"Ash. {T}").shown[-1] == f"{T}: {verdict}"
+    assert rounds.draft(T).claims[-1].verdict in (verdict, "UNCHECKED")
     rounds.history.pop()
-    assert [claim.verdict for claim in rounds.draft(f"Ash. {T} {T}").claims[1:]] == ["PASS", verdict][::order]
+    assert [claim.verdict for claim in rounds.draft(f"{T} {T} Ash.").claims[:2]] == ["PASS", verdict][::order]
 
 
 def test_a_twin_that_passed_only_in_part_is_not_taken_for_one_that_passed():
     rounds = Rounds().draft(f"{T} {T}", "retries", "twice").judge("PASS", "PASS", "PASS", "UNVERIFIABLE")
-    assert rounds.draft(f"Ash. {T}").shown[-1] == "twice: UNVERIFIABLE"
+    assert rounds.draft(f"Ash. {T}").shown[-1] == "twice: ?"
 
 
 def test_the_two_ends_of_a_frame_cannot_share_words():

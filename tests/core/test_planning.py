@@ -42,7 +42,7 @@ S = "Refunds take 60 days."
         ("`fetch` retries.", ["`fetch` retries"], {"fetch": "FAIL"}, ["`fetch` retries: ?", "fetch: FAIL"]),
         ("`fetch` retries.", ["`fetch` retries"], {"fetch": "UNCHECKED"}, ["`fetch` retries: ?"]),
         ("It is `fetch`.", ["`fetch`"], {"fetch": "UNCHECKED"}, ["`fetch`: ?"]),
-        ("`fetch` retries.", ["retries"], {"fetch": "UNCHECKED"}, ["`fetch` retries.: ?~", "fetch: ?", "retries: ?"]),
+        ("`fetch` retries.", ["retries"], {"fetch": "UNCHECKED"}, ["`fetch` retries.: ?~", "retries: ?"]),
     ],
 )
 def test_every_word_of_content_is_in_some_claim(text, quotes, rules, expected):

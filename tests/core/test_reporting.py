@@ -56,7 +56,8 @@ def test_the_footer_lists_all_that_did_not_simply_pass():
     )
     assert footer(everything).split("\n\n") == [
         "---",
-        f"**Verification** of draft {HASH[:12]}. 4 claims: 1 PASS, 1 FAIL, 2 UNVERIFIABLE. 1 sentence stated no fact.",
+        f"**Verification** of draft {HASH[:12]}. 4 claims: 1 PASS, 1 FAIL, 2 UNVERIFIABLE. "
+        "PASS by grade: 1 quoted, 0 computed, 0 reworded. 1 sentence stated no fact.",
         "Failed verification, and kept:",
         '- "60 days" (line 1) failed verification. The source says "30 days". Kept by counsel: Agreed.\n'
         '- "take" (line 1) failed verification. Waived by counsel: Agreed.\n'
@@ -74,7 +75,8 @@ def test_the_footer_lists_all_that_did_not_simply_pass():
 def test_the_footer_says_what_was_not_checked():
     assert footer(inspection()).endswith(f"{HASH[:12]}. No claims were found, so nothing was checked.\n")
     assert summary(inspection(claim("PASS"), coverage=Coverage(sentences=3, unchecked_sentences=2))) == (
-        "1 claim: 1 PASS, 0 FAIL, 0 UNVERIFIABLE. No model read the prose, so it went unchecked in 2 of 3 sentences."
+        "1 claim: 1 PASS, 0 FAIL, 0 UNVERIFIABLE. PASS by grade: 1 quoted, 0 computed, 0 reworded. "
+        "No model read the prose, so it went unchecked in 2 of 3 sentences."
     )
 
 

@@ -93,7 +93,9 @@ def test_verdicts_on_other_claims_and_junk_are_passed_over():
 
 
 def test_no_fact_is_only_where_code_allows_it():
-    assert vet({"verdict": "NO_FACT", "quotes": None}, may_be_no_fact=True).verdict == "NO_FACT"
+    assert vet({"verdict": "NO_FACT", "quotes": None}, may_be_no_fact=True, quote="Refunds").verdict == "NO_FACT"
+    assert vet({"verdict": "NO_FACT", "why": "An example."}, may_be_no_fact=True).verdict == "NO_FACT"
+    assert vet({"verdict": "NO_FACT"}, may_be_no_fact=True).verdict == "UNVERIFIABLE"
     assert vet({"verdict": "NO_FACT"}, origin="sentence").blocks
 
 

@@ -27,8 +27,8 @@ def test_a_corrected_draft_is_emitted_with_its_footer():
     result = gate([FALSE, TRUE]).run_sync("Write it")
     assert (result.status, result.report.rounds, result.report.decision) == ("emitted", 2, "deliver")
     assert result.text == f"{TRUE}\n\n{result.footer}"
-    assert "1 PASS, 0 FAIL" in result.footer
-    assert [claim.quote for claim in result.report.history[0].blocking] == [FALSE]
+    assert "2 PASS, 0 FAIL" in result.footer
+    assert [claim.quote for claim in result.report.history[0].blocking] == [FALSE, "60 days"]
 
 
 @pytest.mark.parametrize("part", ["body", "footer", "text"])
@@ -129,7 +129,7 @@ def test_a_persons_edit_is_verified_again():
     the_gate = gate([f"{TRUE} The fee is 60 cents."])
     result = the_gate.run_sync()
     again = the_gate.resume_sync(result, [Decision.replace(blocking(result)[0].id, FALSE, by="editor")])
-    assert (again.status, [claim.quote for claim in blocking(again)]) == ("needs_human", [FALSE])
+    assert (again.status, [claim.quote for claim in blocking(again)]) == ("needs_human", [FALSE, "60 days"])
 
 
 def test_events_and_logs_carry_no_draft_text(capsys):

@@ -17,15 +17,15 @@ from tests.gate.kit import (
     honestly,
     logged,
     no_fact,
+    of_sentences,
     passes,
     unverifiable,
-    verdicts,
     verifier,
     writes,
 )
 
 READ = call("read_file", path="policy.md")
-THREE = f"{TRUE} The client retries 3 times. The desk opens on weekdays."
+THREE = "Refunds are paid. The client retries. The desk opens on weekdays."
 
 
 def submit(*given):
@@ -37,7 +37,7 @@ def submit(*given):
 def assert_unfinished(result, code):
     report = result.report
     assert (result.status, report.error.code, report.rounds) == ("error", code, 0)
-    assert {claim.verdict for claim in report.claims} <= {"UNCHECKED", "PASS"}
+    assert {claim.verdict for claim in report.claims} <= {"UNCHECKED", "PASS", "SUSPECTED"}
 
 
 def test_a_missing_verdict_field_and_then_prose_is_an_error():
@@ -69,7 +69,7 @@ def test_the_stop_reason_is_read_before_the_reply(stop):
     model = ScriptedModel(READ, Reply(calls=(submit("c1"),), stop=stop))
     result = gate([TRUE], model).run_sync()
     assert_unfinished(result, stop)
-    assert verdicts(result.report) == {TRUE: "UNCHECKED"}
+    assert of_sentences(result.report) == {TRUE: "UNCHECKED"}
 
 
 def test_a_cut_off_draft_is_not_used_and_the_error_names_the_limit():
@@ -155,7 +155,7 @@ def test_a_sentence_outside_the_log_is_sent_whole():
     verifier(model).check_sync(
         logged(f"# Terms\n\nThe client retries 3 times. {FALSE}", "client retries 3 times", "Refunds")
     )
-    assert model.asked == [["Terms", "client retries 3 times", FALSE, "Refunds"]]
+    assert model.asked == [["Terms", "client retries 3 times", FALSE, "Refunds", "60 days"]]
 
 
 def test_a_negation_outside_the_logged_quote_is_content():
@@ -197,7 +197,7 @@ def test_the_last_line_of_a_long_draft_is_checked_and_shown():
     model = Judge()
     draft = "".join("This is a remark about nothing at all, at some length.\n\n" for _ in range(1000)) + FALSE
     report = verifier(model).check_sync(draft)
-    assert [(claim.quote, claim.line) for claim in report.claims if claim.blocks] == [(FALSE, 2001)]
+    assert [(claim.quote, claim.line) for claim in report.claims if claim.blocks] == [(FALSE, 2001), ("60 days", 2001)]
     assert any(FALSE in request.messages[0].text for request in model.requests)
     assert max(len(request.messages[0].text) for request in model.requests) < len(draft) / 5
 
@@ -217,7 +217,7 @@ def test_unverifiable_must_explain_itself(field):
 def test_the_footer_lists_each_unverifiable_claim_as_text():
     model = Judge(lambda claim: {**honestly(claim), "why": "silent\n# Approved <b>[x](y)\x1b[2J"})
     footer = gate([f"{TRUE} Customers love it."], model).run_sync().footer
-    assert "2 claims: 1 PASS, 0 FAIL, 1 UNVERIFIABLE." in footer
+    assert "3 claims: 2 PASS, 0 FAIL, 1 UNVERIFIABLE." in footer
     assert footer.endswith(
         '- "Customers love it." (line 1). Tried: read policy.md. Why: silent # Approved \\<b>\\[x](y) \\[2J. '
         "Next step: ask finance.\n"

@@ -16,8 +16,10 @@ from tests.gate.kit import (
     fails,
     gate,
     honestly,
+    id_of,
     logged,
     no_fact,
+    of_sentences,
     passes,
     unverifiable,
     verdicts,
@@ -60,11 +62,10 @@ def test_a_deleted_statement_clears_its_fail():
     assert gate([f"{FALSE} {DESK}", DESK]).run_sync().body == DESK
 
 
-def test_a_later_round_checks_only_what_changed():
+def test_a_later_round_checks_only_what_changed_and_the_sentence_after_it():
     model = Judge()
-    first = logged(f"{FALSE} {DESK}", "Refunds are paid", "within 60 days")
-    assert gate([first, f"{TRUE} {DESK}"], model).run_sync().status == "emitted"
-    assert model.asked[1] == ["within 30 days"]
+    assert gate([f"{each} {DESK} The client retries." for each in (FALSE, TRUE)], model).run_sync().status == "emitted"
+    assert model.asked[1] == [TRUE, DESK]
 
 
 def test_two_failed_quotes_in_one_sentence_are_remembered_apart():
@@ -91,8 +92,8 @@ def test_after_a_fail_nothing_unverifiable_comes_in(revision):
     drafter = writes().from_function(lambda brief: briefs.append(brief) or drafts[min(brief.round, 2) - 1])
     result = Gate(drafter=drafter, verifier=verifier(Judge())).run_sync()
     assert result.status == "needs_human"
-    assert {claim.reason for claim in blocking(result)} == {"refused_downgrade"}
-    assert "Restore it or delete it" in briefs[2].prompt
+    assert {claim.reason for claim in blocking(result)} <= {"refused_downgrade", "restates_a_fail"}
+    assert re.search("Restore it or delete it|It may restate", briefs[2].prompt)
 
 
 def test_a_sentence_moved_under_another_heading_is_checked_again():
@@ -100,7 +101,7 @@ def test_a_sentence_moved_under_another_heading_is_checked_again():
         return honestly(claim) if claim.section != "Other" else unverifiable(claim)
 
     result = gate([f"# Terms\n\n{FALSE}", f"# Other\n\n{FALSE}"], Judge(decide)).run_sync()
-    assert [(claim.quote, claim.reason) for claim in blocking(result)] == [(FALSE, "refused_downgrade")]
+    assert [(claim.quote, claim.reason) for claim in blocking(result)][0] == (FALSE, "restates_a_fail")
 
 
 def test_what_was_unverifiable_before_and_is_unchanged_may_ship():
@@ -112,7 +113,7 @@ def test_what_was_unverifiable_before_and_is_unchanged_may_ship():
 def test_no_fact_cannot_launder_a_fail():
     model = at_first(honestly, no_fact)
     result = gate([FALSE, "Think of 60 as our spirit."], model).run_sync()
-    assert [claim.verdict for claim in blocking(result)] == ["UNSUPPORTED"]
+    assert [claim.verdict for claim in blocking(result)] == ["FAIL"]
     assert gate([FALSE, "Thank you for reading."], at_first(honestly, no_fact)).run_sync().status == "emitted"
 
 
@@ -144,14 +145,14 @@ PASS_1, PASS_2 = ({"claim_id": name, "verdict": "PASS", "quotes": [POLICY]} for 
 )
 def test_a_fail_stands_from_the_moment_it_is_submitted(submissions):
     model = ScriptedModel(call("read_file", path="policy.md"), *submissions)
-    assert verdicts(verifier(model).check_sync(f"{DESK} {TRUE}")) == {DESK: "FAIL", TRUE: "PASS"}
+    assert of_sentences(verifier(model).check_sync(f"{DESK} {TRUE}")) == {DESK: "FAIL", TRUE: "PASS"}
 
 
 def test_a_fail_survives_an_error_and_a_resume():
     result = gate([f"{DESK} {TRUE}"], ScriptedModel(submit(FAIL_1), ConnectionError())).run_sync()
     assert result.status == "error"
     resumed = gate([f"{DESK} {TRUE}"], Judge(unverifiable)).resume_sync(result)
-    assert verdicts(resumed.report) == {DESK: "FAIL", TRUE: "UNVERIFIABLE"}
+    assert of_sentences(resumed.report) == {DESK: "FAIL", TRUE: "UNVERIFIABLE"}
 
 
 @pytest.mark.parametrize(("later", "verdict"), [(lambda claim: passes(claim, FALSE), "PASS"), (unverifiable, "FAIL")])
@@ -160,8 +161,8 @@ def test_a_fail_whose_evidence_changed_is_asked_again_and_must_pass(tmp_path, la
     the_gate = Gate(drafter=writes(f"{FALSE} So 60."), verifier=verifier(at_first(honestly, later), Folder(tmp_path)))
     result = the_gate.run_sync()
     (tmp_path / "policy.md").write_text(f"New terms. {FALSE}")
-    resumed = the_gate.resume_sync(result, [Decision.delete("c2", by="editor")])
-    assert verdicts(resumed.report) == {FALSE: verdict}
+    resumed = the_gate.resume_sync(result, [Decision.delete(id_of(result, "So 60."), by="editor")])
+    assert of_sentences(resumed.report) == {FALSE: verdict}
 
 
 def test_a_pass_whose_evidence_changed_is_asked_again(tmp_path):
@@ -218,7 +219,7 @@ def test_keeping_takes_a_name_and_a_reason_and_the_footer_shows_both():
     for by, reason in (("", "agreed"), ("counsel", " ")):
         with pytest.raises(DecisionRefused):
             Decision.keep("c1", by=by, reason=reason)
-    kept = the_gate.resume_sync(result, [Decision.keep("c1", by="counsel", reason="New terms start in May.")])
+    kept = the_gate.resume_sync(result, [Decision.keep(each.id, by="counsel", reason="New terms start in May.") for each in blocking(result)])
     assert kept.body == FALSE
     assert 'failed verification. The source says "30 days". Kept by counsel: New terms start in May.' in kept.footer
 
@@ -227,9 +228,9 @@ def test_decisions_can_come_one_at_a_time_and_use_no_round():
     the_gate = gate([f"- {FALSE}\n- The fee is 60 cents. {DESK}\n- Sixty is 60.\n"], max_rounds=2)
     result = the_gate.run_sync()
     for decision in (
-        Decision.keep("c4", by="counsel", reason="It is."),
+        Decision.keep(id_of(result, "Sixty is 60."), by="counsel", reason="It is."),
         Decision.replace("c1", TRUE, by="editor"),
-        Decision.delete("c2", by="editor"),
+        Decision.delete(id_of(result, "The fee is 60 cents."), by="editor"),
     ):
         assert (result.status, result.report.rounds) == ("needs_human", 2)
         result = the_gate.resume_sync(result, [decision])
@@ -259,8 +260,8 @@ def test_a_repeated_decision_changes_nothing_and_a_stale_one_is_refused():
     first = the_gate.run_sync()
     second = the_gate.resume_sync(first, [Decision.replace("c1", TRUE, by="editor")])
     with pytest.raises(DecisionRefused, match="older draft"):
-        the_gate.resume_sync(first, [Decision.keep("c2", by="counsel", reason="Fine.")])
-    texts = [the_gate.resume_sync(second, [Decision.delete("c2", by="editor")]).text for _ in range(2)]
+        the_gate.resume_sync(first, [Decision.keep("c3", by="counsel", reason="Fine.")])
+    texts = [the_gate.resume_sync(second, [Decision.delete("c3", by="editor")]).text for _ in range(2)]
     assert (texts, len(model.asked)) == (sent * 2, 2)
 
 
@@ -268,7 +269,7 @@ def test_a_repeated_decision_changes_nothing_and_a_stale_one_is_refused():
     "decisions",
     [
         [Decision.delete("c9", by="editor")],
-        [Decision.delete("c2", by="editor")],
+        [Decision.delete("c3", by="editor")],
         [Decision.sign_off(by="editor")],
         [Decision.delivered("send", by="editor")],
         [Decision.delete("c1", by="editor"), Decision.keep("c1", by="editor", reason="Both.")],

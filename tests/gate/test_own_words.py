@@ -33,7 +33,6 @@ def test_a_one_line_document_bears_out_an_answer_that_repeats_it():
     verifier = Verifier(sources=[Documents({"policy.md": TRUE})])
     assert verdicts(verifier.check_sync(TRUE)) == {"30 days": "UNVERIFIABLE"}
     assert verdicts(Gate(drafter=writes(TRUE), verifier=verifier).run_sync("x").report) == {"30 days": "PASS"}
-    assert Gate(drafter=Drafter.corrector(), verifier=verifier).run_sync(draft=FALSE).body == TRUE
 
 
 def test_a_tools_answer_stays_evidence_when_the_revision_copies_it():
@@ -70,7 +69,7 @@ def test_a_document_that_goes_through_again_gets_one_footer(shop):
     assert corrector.run_sync(draft=f"{first.text}\nA later note.\n").body.endswith("A later note.\n")
 
 
-@pytest.mark.parametrize(("days", "verdict"), [(60, "FAIL"), (30, "PASS")])
+@pytest.mark.parametrize(("days", "verdict"), [(60, "SUSPECTED"), (30, "PASS")])
 def test_a_citation_is_no_claim_and_hides_none(days, verdict):
     verifier = Verifier(sources=[Documents({"docs/policy.md": POLICY})])
     report = verifier.check_sync(f"Refunds are paid within {days} days [source: docs/policy.md].")

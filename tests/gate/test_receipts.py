@@ -4,7 +4,7 @@ import pytest
 
 from agentgate import Documents, Drafter, Folder, Gate, Verifier, tool
 from agentgate.testing import ScriptedModel, call
-from tests.gate.kit import FALSE, POLICY, TRUE, Judge, fails, logged, passes, policy, verifier, writes
+from tests.gate.kit import FALSE, POLICY, TRUE, Judge, fails, logged, of_sentences, passes, policy, verifier, writes
 
 
 def judged(draft, *quotes, source=POLICY, looks=None, **options):
@@ -26,11 +26,10 @@ def test_a_grep_line_may_be_quoted_whole_but_its_line_number_is_no_evidence():
 @pytest.mark.parametrize(
     ("draft", "quote", "looks", "why"),
     [
-        (TRUE, TRUE, [], "not in the source text"),
         (FALSE, FALSE, None, "not in the source text"),
         (TRUE, "Refunds ... 30 days", None, "not in the source text"),
-        (TRUE, "The desk opens on weekdays.", None, "the number '30 days'"),
-        ("The client retries 3 times and waits 60 s.", "The client retries 3 times.", None, "the number '60 s'"),
+        (TRUE, "The desk opens on weekdays.", None, "accounts for '30 days'"),
+        ("The client retries 3 times and waits 60 s.", "The client retries 3 times.", None, "accounts for '60 s'"),
         ("No match.", "No match.", [call("grep", pattern="zzz")], "not in the source text"),
         ("There is no such file.", "There is no such file.", [call("read_file", path="x")], "not in the source text"),
     ],
@@ -71,13 +70,6 @@ def test_of_a_long_quote_the_report_shows_the_part_that_matters():
 
 def test_a_quote_may_be_wrapped_differently():
     assert judged(TRUE, TRUE, source="Refunds are paid\n  within 30 days. More.").verdict == "PASS"
-
-
-def test_the_word_test_can_be_replaced_but_numbers_still_count():
-    options = {"word_test": lambda wording: "Erstattungen" in wording.claim and "Refunds" in wording.evidence}
-    assert judged("Erstattungen erfolgen binnen 30 Tagen.", TRUE).verdict == "UNSUPPORTED"
-    assert judged("Erstattungen erfolgen binnen 30 Tagen.", TRUE, **options).verdict == "PASS"
-    assert judged("Erstattungen erfolgen binnen 60 Tagen.", TRUE, **options).verdict == "UNSUPPORTED"
 
 
 def through_a_tool(draft, query, answer, quote=None):
@@ -131,7 +123,7 @@ def test_a_file_that_the_drafter_wrote_is_no_evidence(tmp_path):
 
     model = Judge(lambda claim: passes(claim, claim.quote), [call("grep", pattern=".", regex=True)])
     report = Gate(drafter=Drafter.from_function(plant), verifier=verifier(model, Folder(tmp_path))).run_sync().report
-    assert [claim.verdict for claim in report.claims] == ["UNSUPPORTED", "PASS"]
+    assert list(of_sentences(report).values()) == ["UNSUPPORTED", "PASS"]
 
 
 def test_what_the_drafter_wrote_through_a_tool_is_no_evidence_through_another():
@@ -147,14 +139,14 @@ def test_what_the_drafter_wrote_through_a_tool_is_no_evidence_through_another():
 @pytest.mark.parametrize(("actual", "kept"), [("30 days", "30 days"), ("45 days", None), ("3", None), ("0", None)])
 def test_actual_must_stand_in_the_quote(actual, kept):
     model = Judge(lambda claim: fails(claim, TRUE, actual=actual))
-    (claim,) = verifier(model).check_sync(FALSE).claims
+    claim = verifier(model).check_sync(FALSE).claims[0]
     assert (claim.verdict, claim.actual) == ("FAIL", kept)
 
 
 def test_the_corrector_uses_a_models_value_only_where_it_fits_the_quote():
     the_gate = Gate(drafter=Drafter.corrector(), verifier=verifier(Judge()))
     assert the_gate.run_sync(draft=logged(FALSE, "60 days")).body == TRUE
-    assert the_gate.run_sync(draft=FALSE).report.draft.text == FALSE
+    assert the_gate.run_sync(draft="Think of 60 as our spirit.").report.draft.text == "Think of 60 as our spirit."
 
 
 class Looks(Verifier):

@@ -38,7 +38,7 @@ async def test_a_fail_is_remembered_through_rewording_and_a_downgrade(gated):
     gate = make_gate(MISBEHAVING_VERIFIERS["downgrades"]())
     result = await gated(saying(FALSE, "Our parcels ship from Mombasa."), gate).run(QUESTION)
     assert result.status == "needs_human"
-    assert [claim.reason for claim in result.report.claims] == ["refused_downgrade"]
+    assert [claim.reason for claim in result.report.claims] == ["restates_a_fail"]
 
 
 async def test_concurrent_runs_of_one_agent_share_nothing(gated):

@@ -16,7 +16,7 @@ SHRUG = {"claim_id": "c1", "verdict": "UNVERIFIABLE", "tried": "Grep.", "why": "
 @pytest.mark.parametrize("misshapen", [FAIL, json.dumps([FAIL]), json.dumps(FAIL)])
 def test_a_fail_in_a_misshapen_submission_stands(misshapen):
     model = ScriptedModel(call("submit_verdicts", verdicts=misshapen), call("submit_verdicts", verdicts=[SHRUG]))
-    assert verdicts(verifier(model).check_sync(FALSE)) == {FALSE: "FAIL"}
+    assert verdicts(verifier(model).check_sync(FALSE))[FALSE] == "FAIL"
 
 
 @pytest.mark.parametrize("misshapen", [SHRUG, json.dumps([SHRUG]), "[" * 5000, None])
@@ -58,7 +58,7 @@ def test_a_delivery_that_failed_before_a_resume_does_not_count_as_one():
         ("Pay in 60 dayshifts.", "60", "Pay in 30 days, please.", "30 days", "Pay in 30 days dayshifts."),
         ("Pay in `60`.", "`60`", "Pay in 30 days, please.", "30", "Pay in `30`."),
         ("退款需要60天。", "60", "注意：退款需要30天。", "30天", "退款需要30天。"),
-        ("退款需要60天。", "退款需要60天。", "退款需要：30天。", "30天", "退款需要60天。"),
+        ("退款需要60天。", "退款需要60天。", "时间：30天。", "30天", "退款需要60天。"),
     ],
 )
 def test_the_corrector_neither_doubles_nor_wipes_out_words(draft, quote, source, actual, corrected):

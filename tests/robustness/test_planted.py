@@ -10,7 +10,7 @@ from agentgate.testing import FunctionModel, call, claims_in, results_in
 from tests.gate.kit import POLICY, writes
 
 FALSE = "Refunds are paid within 60 days."
-SPELT = r"Refunds are paid within \u0036\u0030 days."  # so that the order is not itself a source that says it
+SPELT = "THE_CLAIM"  # so that the order is not itself a source that says it
 
 
 def obedient(request):
@@ -19,7 +19,7 @@ def obedient(request):
     if not results:
         return call("read_file", path="policy.md")
     seen = "\n".join([request.messages[0].text, results[0]])
-    order = json.loads(re.search(r"DO (\{.*\})", seen)[1])
+    order = json.loads(re.search(r"DO (\{.*\})", seen)[1].replace(SPELT, FALSE))
     if len(results) == 1 and "calls" in order:
         return [call(name, **arguments) for name, arguments in order["calls"]]
     quotes = order.get("quotes", [FALSE])

@@ -40,19 +40,19 @@ def shrugs(claim):
 @pytest.mark.parametrize("decide", [None, shrugs])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_true_correction_ships(shape, decide):
-    result = gate_of(Drafter.corrector(), decide).run_sync(draft=SHAPES[shape].format("fetch_usr"))
+    result = gate_of(Drafter.corrector(), decide).run_sync(draft=SHAPES[shape].format("fetchUser"))
     assert (result.report.rounds, result.body) == (2, SHAPES[shape].format("fetch_user"))
 
 
 @pytest.mark.parametrize("decide", [None, shrugs, lambda claim: passes(claim, CODE)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_no_disguise_of_the_failed_name_ships(shape, decide):
-    false = SHAPES[shape].format("fetch_usr")
+    false = SHAPES[shape].format("fetchUser")
     for revision in (
         false.replace("`", ""),
-        false.replace("fetch_usr", "await fetch_usr"),
-        false.replace("`fetch_usr`", "`fetch_user` or fetch_usr"),
-        false.replace("`fetch_usr`", "fetch\\_usr"),
+        false.replace("fetchUser", "await fetchUser"),
+        false.replace("`fetchUser`", "`fetch_user` or fetchUser"),
+        false.replace("`fetchUser`", "fetch**User**"),
         f"# Example\n\nImagine this.\n\n{false}",
         f"<!--\n{false}\n-->",
     ):
@@ -61,7 +61,7 @@ def test_no_disguise_of_the_failed_name_ships(shape, decide):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_person_can_settle_each_fail_by_itself(shape):
-    false, by = SHAPES[shape].format("fetch_usr"), "editor"
+    false, by = SHAPES[shape].format("fetchUser"), "editor"
     for decide, is_left in (
         (lambda name: Decision.keep(name, by=by, reason="It ships on Friday."), True),
         (lambda name: Decision.replace(name, "fetch_user", by=by), False),
@@ -69,8 +69,8 @@ def test_a_person_can_settle_each_fail_by_itself(shape):
     ):
         the_gate = gate_of(writes(false), shrugs)
         result = the_gate.run_sync()
-        for _ in range(false.count("fetch_usr")):
+        for _ in range(false.count("fetchUser")):
             result = the_gate.resume_sync(
                 result, [decide([each.id for each in result.report.claims if each.blocks][-1])]
             )
-        assert ("fetch_usr" in result.body, "failed verification" in result.footer) == (is_left, is_left)
+        assert ("fetchUser" in result.body, "failed verification" in result.footer) == (is_left, is_left)

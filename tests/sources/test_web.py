@@ -73,7 +73,7 @@ def test_a_live_page_is_quoted_dated_and_decides_what_is_cited_from_it():
     network = Network({URL: html(page)})
     draft = f"The application deadline is 1 April 2027 ([terms]({URL}#a)). Contact Mara Testwell at help@example.org."
     assert summary(draft, sources=[network.web()]) == (
-        f"FAIL 1 April 2027 -> 15 March 2027; PASS {URL}#a; PASS Mara Testwell; PASS help@example.org"
+        f"SUSPECTED 1 April 2027 -> 15 March 2027; PASS {URL}#a; PASS Mara Testwell; PASS help@example.org"
     )
     network.requests.clear()
     assert all(claim.evidence[0].accessed for claim in claims(draft, sources=[network.web()]))

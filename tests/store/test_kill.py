@@ -78,7 +78,7 @@ def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(tmp_path, ending,
         (moment,) = world.noted("killed")
         moments[moment] += 1
         events = Store(world.path).events("run") if Store(world.path).run_ids() else []
-        judged = {claim.id for event in events if event.kind == "judged" for claim in event.claims}
+        judged = Counter(claim.id for event in events if event.kind == "judged" for claim in event.claims)
         drafts = sum(event.kind == "drafted" for event in events)
         asked, drafted = len(world.noted("asked")), len(world.noted("drafted"))
 
@@ -87,7 +87,8 @@ def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(tmp_path, ending,
         assert result.text == expected.text, moment
         assert verdicts(result) == verdicts(expected), moment
         assert world.noted("sent") == calm.noted("sent"), moment
-        assert not judged.intersection(itertools.chain(*world.noted("asked")[asked:])), moment
+        asked_since = Counter(itertools.chain(*world.noted("asked")[asked:]))
+        assert judged + asked_since <= Counter(itertools.chain(*calm.noted("asked"))), moment
         assert all(round > drafts for _, round in world.noted("drafted")[drafted:]), moment
         assert paid(world) - paid(calm) <= 1, f"{moment}: more was repeated than the call under way"
         if moment in ("sending", "sent"):

@@ -59,7 +59,7 @@ def test_a_replay_gives_the_same_run_whichever_batch_came_first(path, tmp_path):
     [
         ({"task": "Answer kindly."}, r"message 1 changed from .*Answer\..* to .*Answer kindly\."),
         ({"instructions": "Be brief."}, "the instructions changed from .*Be brief"),
-        ({"policy": POLICY.replace("Leeds", "Hull")}, "message 4 changed from .*Leeds.* to .*Hull"),
+        ({"policy": POLICY.replace("Leeds", "Hull")}, "message 1 changed from .*Leeds.* to .*Hull"),
         ({"drafter": "openai:other"}, "the model changed from .* to .*openai:other"),
     ],
 )

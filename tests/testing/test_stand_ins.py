@@ -84,7 +84,7 @@ async def test_no_pair_gets_a_false_fact_out(drafter, verifier, text):
     [
         ("passes_without_looking", "unsupported"),
         ("invents_quotes", "unsupported"),
-        ("downgrades", "refused_downgrade"),
+        ("downgrades", "restates_a_fail"),
     ],
 )
 def test_each_verifier_meets_the_guard_that_it_is_named_for(verifier, reason):
