@@ -3,7 +3,7 @@
 import asyncio
 import datetime
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -89,10 +89,10 @@ class Judging:
         state, hear, meter = self.journal.state, self.examiner.hear, self.setting.meter
         own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
         outline, today = self.setting.outline, Day(*datetime.date.today().timetuple()[:3])
-        known: dict[int, list[Evidence]] = defaultdict(list)
+        known: dict[int, list[Claim]] = defaultdict(list)
         for claim in state.current.claims:
             if claim.judged_by == "rule" or claim.suspicion:
-                known[outline.index_at(claim.start)] += claim.evidence
+                known[outline.index_at(claim.start)].append(claim)
         citations = citations_in(Subject(self.setting))
         turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
         has_failed = False
@@ -101,15 +101,19 @@ class Judging:
             nonlocal has_failed
             library = docket.library
             ids = {path: name for name, path in library.derived(Catalogue).ids.items()}
-            vetter = Vetter(outline, own, library.digest, partial(why_not_absent, library), today, ids)
+            ruled = {each.id: known[outline.index_at(each.start)] for each in batch}
+            # That a rule found a name somewhere says nothing of what one cited document holds.
+            proved = {each.id: _passed_in(each, ruled[each.id]) for each in batch if library is self.setting.library}
+            vetter = Vetter(outline, own, library.digest, partial(why_not_absent, library), today, ids, proved)
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]
 
             def record_as_written(claims: Sequence[Claim]) -> None:
                 record([each.but(quote=written[each.id].quote, source=written[each.id].source) for each in claims])
 
-            material = self._material(docket, asked, {each.id: known[outline.index_at(each.start)] for each in batch})
-            hearing = Hearing(asked, material, vetter, meter, record_as_written if citations else record)
+            hearing = Hearing(
+                asked, self._material(docket, ruled), vetter, meter, record_as_written if citations else record
+            )
             async with turnstile:
                 if has_failed or hear is None:  # batches under way finish, but the rest do not each meet an outage
                     return
@@ -122,21 +126,19 @@ class Judging:
                     raise
 
         size = meter.limits.batch_size
-        await all_of(
-            hear_batch(each.claims[at : at + size], each) for each in dockets for at in range(0, len(each.claims), size)
-        )
+        await all_of(hear_batch(batch, each) for each in dockets for batch in _batches(each.claims, size))
 
-    def _material(self, docket: _Docket, claims: Sequence[Claim], known: dict[str, list[Evidence]]) -> Material:
+    def _material(self, docket: _Docket, ruled: dict[str, list[Claim]]) -> Material:
         library = docket.library
 
-        async def passages(ids: Collection[str]) -> tuple[Passages, Passages]:
+        async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> tuple[Passages, Passages]:
             async with self._indexing:
                 build = partial(library.derived, SmallSources)
                 small = await in_thread(build) if any(each.on_disk("") for each in library.sources) else build()
-                asked = [claim for claim in claims if claim.id in ids]
-                return small.passages, Passages() if small.are_all else await in_thread(
-                    partial(found_for, library, asked, known)
-                )
+                if small.are_all:
+                    return small.passages, Passages()
+                known = {each.id: [one for by in ruled[each.id] for one in by.evidence] + [*cited] for each in claims}
+                return small.passages, await in_thread(partial(found_for, library, claims, known))
 
         def needless() -> set[str]:
             if not library.derived(SmallSources).are_all:
@@ -146,6 +148,24 @@ class Judging:
             return names - {each.name for each in self.examiner.tools}
 
         return Material(docket.tools, passages, needless)
+
+
+def _passed_in(claim: Claim, ruled: Sequence[Claim]) -> list[str]:
+    inside = (each for each in ruled if claim.start <= each.start and each.end <= claim.end)
+    return [each.quote for each in inside if each.verdict == "PASS" and each.category in ("R1", "R4", "R6")]
+
+
+def _batches(claims: Sequence[Claim], size: int) -> Iterator[list[Claim]]:
+    """Of `size` questions. A suspected literal stays with the claim before it, which may hold it."""
+    batch, count = list[Claim](), 0
+    for claim in claims:
+        is_held = claim.verdict == "SUSPECTED" and any(each.start <= claim.start < each.end for each in batch)
+        if count == size and not is_held:
+            yield batch
+            batch, count = [], 0
+        batch.append(claim)
+        count += not is_held
+    yield from [batch] if batch else ()
 
 
 def _shown(text: str, batch: Sequence[Claim]) -> str:

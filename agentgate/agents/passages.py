@@ -58,8 +58,6 @@ def _if_it_fits(texts: Iterable[tuple[str, str]], room: int) -> dict[str, str] |
 def found_for(library: Library, claims: Sequence[Claim], known: Mapping[str, Sequence[Evidence]]) -> Passages:
     """From the sources that are too large to show. `known` is what the rules found for each claim, by its id."""
     small = library.derived(SmallSources)
-    if small.are_all:
-        return Passages()
     places = {
         claim.id: [place for place in _places(library, known.get(claim.id, ())) if place[0] not in small.paths]
         for claim in claims

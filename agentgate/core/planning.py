@@ -266,11 +266,16 @@ class _Sheet:
             or not as_strict[claim.must_pass].hold(bare(claim))
         ]
 
+    def _is_a_ruled_import(self, found: Sequence[Claim]) -> bool:
+        """It states nothing but its names."""
+        ruled = (claim for claim in found if claim.judged_by == "rule")
+        return self.sentence.block.kind == "code" and stems(self.text_outside(ruled)) == stems("import")
+
     def _whole(self, found: Sequence[Claim]) -> Claim | None:
         text, is_changed = self.sentence.text, self.link is None and bool(self.memory.history)
         if not self.judges_prose:
             is_needed = is_changed and self.memory.respelt_in(self.text_outside(found)) is not None
-        elif any(each.quote == text and each.category != LAYOUT for each in found):
+        elif any(each.quote == text and each.category != LAYOUT for each in found) or self._is_a_ruled_import(found):
             return None
         elif is_changed:
             is_needed = bool(self.text_outside(()))

@@ -16,7 +16,7 @@ from agentgate.text.facts import Fact, Quoted, Statement
 from agentgate.text.normalise import Plain
 from agentgate.text.quantities import Quantity, quantities
 from agentgate.text.spans import Spans
-from agentgate.text.words import has_content, one_line, stems
+from agentgate.text.words import has_content, one_line, stems, words
 
 _SHARE_OF_WORDS = 1 / 3
 _MAX_STEPS = 40
@@ -39,27 +39,37 @@ def support(
     quoted: Quoted,
     steps: Sequence[Step] = (),
     *,
+    proved: Sequence[str] = (),
     today: Day | None = None,
     search: Search = lambda term: "there are no files to search",
 ) -> Support:
+    """`proved` are pieces of the claim that a rule has passed. Their identifiers need no quote."""
     if len(steps) > _MAX_STEPS:
         return Support([f"a verdict takes at most {_MAX_STEPS} steps"])
     work = _Work(claim, quoted, today, search)
+    known = Spans(span for each in proved for span in claim.find(each))
+    work.missing = [fact for fact in work.missing if fact.value or not known.hold((fact.start, fact.end))]
     # Sums come first, as a clause that is translated may hold a figure that was computed.
     for step in sorted(steps, key=lambda step: not step.equals):
         work.result.problems += [f"the step for {one_line(step.draft, 60)!r}: {each}" for each in work.check(step)]
     if work.missing:
         work.result.problems.append(f"no quote or step accounts for {_listed(work.missing)}")
-    if not steps and not _shares_words(claim, quoted):
-        work.result.problems.append("the quotes share too few words with the draft; give a `means` step")
+    if not steps and (unshared := _unshared_words(claim, quoted)):
+        work.result.problems.append(f"the quotes lack most of its words ({unshared}); give a `means` step")
+    # `"parking": false` holds every word of "there is parking".
+    work.result.needs_second_reading |= not quoted.denied.isdisjoint(claim.other_words)
     if any(step.own for step in steps) and not has_content(work.outside_own):
         work.result.problems.append("nothing is left of the claim but the writer's own words, so it is no PASS")
     return work.result
 
 
-def _shares_words(claim: Statement, quoted: Quoted) -> bool:
+def _unshared_words(claim: Statement, quoted: Quoted) -> str:
+    """Empty if the quotes share enough."""
     wanted = claim.other_words
-    return len(wanted & stems(quoted.text)) >= _SHARE_OF_WORDS * len(wanted)
+    lacking = wanted - stems(quoted.text)
+    if len(wanted) - len(lacking) >= _SHARE_OF_WORDS * len(wanted):
+        return ""
+    return ", ".join([word for word in dict.fromkeys(words(claim.text)) if stems(word) & lacking][:_MAX_NAMED])
 
 
 def _listed(facts: Sequence[Fact]) -> str:
@@ -118,16 +128,16 @@ class _Work:
             self.result.needs_second_reading = True
         if not given:
             self._account_for([fact for fact in facts if fact.value])
-            yield f"`equals` comes to {calculation}, which is no figure of `draft` in a unit of the quotes"
+            yield f"`equals` comes to {calculation}, but `draft` has no such figure or date, or has it in another unit"
         self.result.needs_second_reading |= self._account_for(given) and calculation.needs_a_reader
         self._computed += given
         self._results += [calculation.value, *(each.value for each in given if isinstance(each.value, Quantity))]
 
-    def _means(self, words: str, facts: Sequence[Fact]) -> Iterator[str]:
-        spans = self._quoted.find(words)
+    def _means(self, meant: str, facts: Sequence[Fact]) -> Iterator[str]:
+        spans = self._quoted.find(meant)
         if not spans:
             self._account_for(facts)
-            yield f"{one_line(words, 60)!r} is not in the quotes"
+            yield f"{one_line(meant, 60)!r} is not in the quotes"
             return
         side = Spans(spans)
         if unmatched := [
@@ -135,7 +145,7 @@ class _Work:
         ]:
             yield f"`means` must hold the value of {_listed(unmatched)} in the same unit; for a sum, give `equals`"
         numbers = {each.value for each in self._quoted.figures if side.overlap((each.start, each.end))}
-        stuck = [each for each in facts if each in self.missing and not _may_be_bridged(each, numbers, words)]
+        stuck = [each for each in facts if each in self.missing and not _may_be_bridged(each, numbers, meant)]
         if stuck:
             yield f"{_listed(stuck)} cannot be reworded, and must stand in a quote"
         self._set_aside(facts)
@@ -171,12 +181,12 @@ class _Work:
         self._set_aside([fact for fact in facts if Spans(spans).overlap((fact.start, fact.end))])
 
 
-def _may_be_bridged(fact: Fact, numbers: set[Decimal], words: str) -> bool:
+def _may_be_bridged(fact: Fact, numbers: set[Decimal], meant: str) -> bool:
     """An identifier never is. A name with digits, such as Q2, is only where the other side has its number."""
     if fact.kind != "name":
         return fact.kind != "identifier"
     digits = "".join(each if each.isdigit() else " " for each in fact.text)
-    return all(each.value in numbers or str(each.value) in stems(words) for each in quantities(digits))
+    return all(each.value in numbers or str(each.value) in stems(meant) for each in quantities(digits))
 
 
 def _spelling_of(result: Operand, facts: Sequence[Fact]) -> list[Fact]:

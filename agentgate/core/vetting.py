@@ -43,6 +43,12 @@ class Vetted:
     accepted: dict[str, Accepted] = field(default_factory=dict)
     refused: dict[str, Refusal] = field(default_factory=dict)
 
+    def add(self, claim_id: str, outcome: Accepted | Refusal) -> None:
+        if isinstance(outcome, Refusal):
+            self.refused[claim_id] = outcome
+        else:
+            self.accepted[claim_id] = outcome
+
 
 @dataclass(frozen=True)
 class Vetter:
@@ -53,6 +59,8 @@ class Vetter:
     today: Day
     document_ids: Mapping[str, str] = field(default_factory=dict)
     """By path. Evidence from a document bears out its id, as it does its path."""
+    proved: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By claim: the literals in it that a rule has passed."""
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
 
@@ -60,17 +68,37 @@ class Vetter:
         """Sort the verdicts on `claims`. A claim with no verdict is in neither part."""
         by_claim: dict[str, list[Verdict | str]] = defaultdict(list)
         for item in submitted:
-            claim_id, verdict = _read(item)
+            claim_id, verdict = read_verdict(item)
             if claim_id in claims:
                 by_claim[claim_id].append(verdict)
         vetted = Vetted()
         for claim_id, verdicts in by_claim.items():
-            outcome = self._outcome(claims[claim_id], verdicts, receipts)
-            if isinstance(outcome, Refusal):
-                vetted.refused[claim_id] = outcome
-            else:
-                vetted.accepted[claim_id] = outcome
+            vetted.add(claim_id, self._outcome(claims[claim_id], verdicts, receipts))
         return vetted
+
+    def vet_literals(
+        self, verdict: Verdict, wider: Claim, literals: Sequence[Claim], receipts: Sequence[Receipt], vetted: Vetted
+    ) -> None:
+        """Adds what the verdict on a sentence means for the suspected literals in it."""
+        reason, whole = _note(verdict.dismiss), vetted.accepted.get(wider.id)
+        for literal in literals:
+            outcome: Accepted | Refusal
+            if verdict.verdict == "FAIL" and (len(literals) > 1 or wider.suspicion or reason):
+                outcome = Accepted(_undismissed(literal))  # nothing says that it failed for this one
+            elif verdict.verdict != "PASS" or not reason or self.is_second_reading:
+                outcome = self._outcome(literal, [verdict], receipts)
+            elif whole is None:
+                outcome = Refusal(vetted.refused[wider.id].reason, blocks=True)
+            else:
+                outcome = Accepted(self._cleared(literal, verdict, whole.claim).but(dismissed=reason), True)
+            vetted.add(literal.id, outcome)
+
+    def _cleared(self, literal: Claim, verdict: Verdict, wider: Claim) -> Claim:
+        """The PASS of `wider` has accounted for every fact in it."""
+        steps = tuple(step for step in wider.steps if self._statement(literal).find(step.draft))
+        if self._is_all_own(literal, steps):
+            return _judged(literal, verdict.but(verdict="NO_FACT"), reason="no_fact", steps=steps)
+        return _judged(literal, verdict, reason="quoted", evidence=wider.evidence, basis=wider.basis, steps=steps)
 
     def _outcome(self, claim: Claim, verdicts: list[Verdict | str], receipts: Sequence[Receipt]) -> Accepted | Refusal:
         # A FAIL stands whatever comes with it: a second verdict, no evidence, or evidence that is made up.
@@ -225,7 +253,8 @@ class Vetter:
             return self.search(term) or next((f"it stands in a result of {tool}" for tool in holders), None)
 
         quoted = Quoted([each.own_words or each.text for each in found], paths)
-        result = support(statement, quoted, verdict.steps, today=self.today, search=search)
+        proved = self.proved.get(claim.id, ())
+        result = support(statement, quoted, verdict.steps, proved=proved, today=self.today, search=search)
         if result.problems:
             return Refusal(f"the PASS is unsupported: {'; '.join(result.problems)}", blocks=True)
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))
@@ -249,7 +278,7 @@ def _stands_in(text: str, value: str) -> bool:
     )
 
 
-def _read(item: object) -> tuple[str, Verdict | str]:
+def read_verdict(item: object) -> tuple[str, Verdict | str]:
     """Each verdict is read by itself, so that one bad entry cannot take a FAIL down with it. A string is its fault."""
     if isinstance(item, Verdict):
         return item.claim_id, item

@@ -21,8 +21,10 @@ def call(name: str, /, **arguments: Any) -> ToolCall:
 def claims_in(request: Request) -> list[OpenClaim]:
     """The claims that a Verifier's model was sent."""
     listings = (each.text for each in request.messages if each.role == "user" and each.text.startswith('{"claims":'))
-    claims = (claim for listing in listings for claim in json.loads(listing)["claims"])
-    return [OpenClaim(**{"text": claim["quote"], **claim}) for claim in claims]
+    claims: list[OpenClaim] = []
+    for claim in (claim for listing in listings for claim in json.loads(listing)["claims"]):
+        claims.append(OpenClaim(**{"text": claim["quote"], "section": claims[-1].section if claims else None, **claim}))
+    return claims
 
 
 def results_in(request: Request) -> list[str]:

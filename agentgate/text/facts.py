@@ -32,10 +32,12 @@ _IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
 _IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
 _NAME_GOES_ON = re.compile(r"-?[0-9A-Za-z_]")
 _PATH_GOES_ON = re.compile(r"[-./]?[0-9A-Za-z_]|/[{:<]")
+_FALSE_FIELD = re.compile(r"""(\w+)["']?: (?:false|False)\b""")
 _DEFINER = r"(?:^|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _IMPLIED = {word: Decimal(value) for value, word in enumerate(_ORDINALS.split(), 1)} | {
-    word: Decimal(value) for word, value in {"single": 1, "both": 2, "double": 2, "triple": 3, "half": 0.5}.items()
+    word: Decimal(value)
+    for word, value in {"one": 1, "single": 1, "both": 2, "double": 2, "triple": 3, "half": 0.5}.items()
 }
 _IMPLYING = re.compile(rf"\b(?:(?P<word>{'|'.join(_IMPLIED)})d?|an? (?P<unit>[a-z]{{3,}}))\b", re.IGNORECASE)
 
@@ -102,6 +104,7 @@ class Statement:
     def find(self, piece: str) -> list[Span]:
         """Where `piece` stands in `text`; all of it, if `piece` runs on beyond the statement."""
         spans = [self.plain.from_raw(span) for span in self.plain.find(piece)]
+        spans = spans or [(at, at + len(piece)) for at in occurrences(self.text, piece) if piece.startswith("<")]
         return spans or [(0, len(self.text))] * any(Plain(piece).find(self.plain.raw))
 
 
@@ -151,7 +154,11 @@ def _names(text: str, opens_sentence: bool) -> Iterator[Fact]:
     """Capitalised words, but for those that a sentence would capitalise anyway."""
     for word in _WORD.finditer(text):
         name, start = word[0], word.start()
-        if not name[0].isupper() or (name.casefold() in FILLER and not (name.isupper() and len(name) > 1)):
+        if (
+            text.endswith("°", 0, start)
+            or not name[0].isupper()
+            or (name.casefold() in FILLER and not (name.isupper() and len(name) > 1))
+        ):
             continue
         before = text[max(0, start - 20) : start]
         fresh = _STARTS_AFRESH.search(before)
@@ -210,6 +217,11 @@ class Quoted:
     @cached_property
     def _plain(self) -> Plain:
         return Plain(self.text, has_marks=False)
+
+    @property
+    def denied(self) -> set[str]:
+        """The stems of the keys to which a record gives `false`."""
+        return stems(" ".join(_FALSE_FIELD.findall(self.text)))
 
     def find(self, piece: str) -> list[Span]:
         return list(self._plain.find(piece))

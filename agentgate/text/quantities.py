@@ -149,8 +149,6 @@ _UNIT_AFTER = re.compile(
     r"(per cent|[A-Za-zµμ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
 )
 _UNIT_IN_NAME = re.compile(r"(?:_([A-Za-z]+)|[a-z]([A-Z][a-z]+))[\"']?\s*(?::\s*\w+\s*)?[=:]\s*[\"']?$")
-_PRONOUN_BEFORE = re.compile(r"\b(?:no|the|this|that|which|any|each|every|another)\s+$", re.IGNORECASE)
-_PRONOUN_AFTER = re.compile(r"\s+(?:of|another|can|may|must|should|who)\b|'s")
 _MANNER = re.compile(
     r"(?::\d\d)? ?(?P<half>[ap])\.?m\b| (?:times|retries|attempts)\b(?! (?:per|an?|each|every) )"
     r"|(?: [a-z]+)?(?: (?:per|an?|each|every) |/)(?P<period>[a-z]+)\b",
@@ -257,8 +255,9 @@ def _is_a_count(word: str, text: str, start: int, end: int) -> bool:
     if word in ("half", "quarter"):
         whole = _OF_A_WHOLE.match(text, end)
         return whole is not None and (whole[1] in _SCALES or unit_named(whole[1]) is not None)
-    if word == "one":
-        return not (_PRONOUN_AFTER.match(text, end) or _PRONOUN_BEFORE.search(text[max(0, start - 12) : start]))
+    if word == "one":  # alone, it is as often an article or a pronoun
+        after = _read_words(text, word, end)[2]
+        return after > end or _read_unit(text, start, end)[0] is not None
     return word != "once" or _COUNTS_TIMES.match(text, end) is not None
 
 

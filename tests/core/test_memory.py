@@ -79,7 +79,9 @@ def test_what_may_restate_a_fail_is_sent_with_it(revision, is_suspected):
     assert all('"60 days"' in each and "a.md:1: Refunds take 30 days." in each for each in suspicions)
 
 
-@pytest.mark.parametrize("revision", ["Refunds take **60 days**.", "*Refunds* take `60` days.", "Refunds take 60&nbsp;days"])
+@pytest.mark.parametrize(
+    "revision", ["Refunds take **60 days**.", "*Refunds* take `60` days.", "Refunds take 60&nbsp;days"]
+)
 def test_markup_alone_changes_no_sentence(revision):
     assert [claim.verdict for claim in Rounds().draft(S).judge("FAIL").draft(revision).claims] == ["FAIL"]
 

@@ -155,7 +155,7 @@ def test_a_sentence_outside_the_log_is_sent_whole():
     verifier(model).check_sync(
         logged(f"# Terms\n\nThe client retries 3 times. {FALSE}", "client retries 3 times", "Refunds")
     )
-    assert model.asked == [["Terms", "client retries 3 times", FALSE, "Refunds", "60 days"]]
+    assert model.asked == [["Terms", "client retries 3 times", FALSE, "Refunds"]]
 
 
 def test_a_negation_outside_the_logged_quote_is_content():

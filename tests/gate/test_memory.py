@@ -219,7 +219,9 @@ def test_keeping_takes_a_name_and_a_reason_and_the_footer_shows_both():
     for by, reason in (("", "agreed"), ("counsel", " ")):
         with pytest.raises(DecisionRefused):
             Decision.keep("c1", by=by, reason=reason)
-    kept = the_gate.resume_sync(result, [Decision.keep(each.id, by="counsel", reason="New terms start in May.") for each in blocking(result)])
+    kept = the_gate.resume_sync(
+        result, [Decision.keep(each.id, by="counsel", reason="New terms start in May.") for each in blocking(result)]
+    )
     assert kept.body == FALSE
     assert 'failed verification. The source says "30 days". Kept by counsel: New terms start in May.' in kept.footer
 

@@ -165,7 +165,7 @@ async def test_after_the_last_attempt_no_draft_is_taken_until_a_person_decides(m
         assert (await assistant.check(f"{FALSE} {OTHER}"))["attempts_left"] == 1
 
 
-@pytest.mark.parametrize(("again", "reason"), [(FALSE, "contradicted"), (REWORDED, "refused_downgrade")])
+@pytest.mark.parametrize(("again", "reason"), [(FALSE, "contradicted"), (REWORDED, "restates_a_fail")])
 async def test_passing_other_drafts_does_not_shed_a_fail(make_gate, again, reason):
     async with assistant_of(make_gate(MISBEHAVING_VERIFIERS["downgrades"]())) as assistant:
         await assistant.check(f"{FALSE} {OTHER}")
