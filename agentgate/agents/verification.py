@@ -24,6 +24,7 @@ from agentgate.core.records import CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
 from agentgate.core.state import State
 from agentgate.core.vetting import left_to_nobody
+from agentgate.extract.markup import without_markup
 from agentgate.extract.outline import outline
 from agentgate.rules.builtin import RULES
 from agentgate.rules.engine import apply_rules
@@ -47,7 +48,7 @@ class Verification:
 
     def outline_of(self, text: str) -> Outline:
         if text not in self._outlines:
-            self._outlines[text] = outline(text)
+            self._outlines[text] = outline(text, self.journal.state.start.document_path)
         return self._outlines[text]
 
     async def perform(self, meter: Meter) -> None:
@@ -76,7 +77,7 @@ class Verification:
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
         to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
-        to_rule = with_markers_blanked(to_rule, citations_in(Subject(setting)))
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(setting)))
         ruled = await apply_rules((*RULES, *examiner.rules), Case(to_rule, library, examiner.deliverable), shape.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.inspections if old.planned]
         claims, coverage = plan(

@@ -65,7 +65,7 @@ class Walk:
             _say("The draft held confidential content and was masked. Only a new draft can go on.")
             self._choose(state, {})
         checks = [check for check in current.blocking_checks if check.name != SIGN_OFF]
-        claims, shape = current.blocking_claims, outline(current.draft.text)
+        claims, shape = current.blocking_claims, outline(current.draft.text, state.start.document_path)
         total = len(claims) + len(checks)
         if not total:
             _heading("Nothing else blocks. This draft needs a sign-off")

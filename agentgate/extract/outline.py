@@ -1,4 +1,4 @@
-"""Splits Markdown into blocks and sentences. Every word of the draft but list numbers lands in some sentence."""
+"""Splits a draft into blocks and sentences. Every word of it but list numbers lands in some sentence."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentgate.core.outline import LINE_BREAK, Block, BlockKind, Outline, Sentence
 from agentgate.text.dates import dates
+from agentgate.text.normalise import STRUCK
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -16,7 +17,13 @@ _MARKERS = re.compile(r"(?:[ \t>\ufeff]+|(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\]
 _HEADING_MARK = re.compile(r"#{1,6}[ \t]*")
 _HAS_WORD = re.compile(r"[^\W_]")
 _FENCE = re.compile(r"(?:`{3,}|~{3,})[ \t]*[\w+#.-]*")
-_CODE_SPAN_OR_STOP = re.compile(r"``[^`]{1,500}``|`[^`]{1,500}`|(?P<stop>[.!?][\"'”’)\]*_]*(?=\s)|[。！？][”」）]?)")
+_CODE_SPAN_OR_STOP = re.compile(
+    rf"``[^`]{{1,500}}``|`[^`]{{1,500}}`|{STRUCK}|(?P<stop>[.!?][\"'”’)\]*_]*(?=\s)|[。！？][”」）]?)"
+)
+# A line that only opens or closes an MDX component, or opens an admonition or a tab of MkDocs.
+_CONTAINER = re.compile(r"</?[A-Z][\w.]*(?:\s[^<>]*)?>|(?:!!!|\?\?\?\+?) \w.*|===\+? \".*")
+_FENCE_LINE = re.compile(r"(?P<fence>`{3,}|~{3,})(?:\{(?P<directive>[\w-]+)\})?(?P<info>[^`]*)")
+_ADMONITIONS = ("admonition", "attention", "caution", "danger", "hint", "important", "note", "seealso", "tip", "warning")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|cf|et al|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|(?:^|[\s.])[A-Z])$"
@@ -32,8 +39,10 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 
 
-def outline(text: str) -> Outline:
-    blocks = tuple(_BlockReader(text).read())
+def outline(text: str, file_name: str | None = None) -> Outline:
+    """The text is Markdown, with or without MDX, unless its file's name says that it is reStructuredText."""
+    reader = _BlockReader(text)
+    blocks = tuple(reader.read_rst() if (file_name or "").lower().endswith((".rst", ".rest")) else reader.read())
     return Outline(text, blocks, tuple(sentence for block in blocks for sentence in _sentences(text, block)))
 
 
@@ -45,8 +54,23 @@ class _BlockReader:
         self.table_header = ""
         self.list_depth = 0
 
+    def read_rst(self) -> Iterator[Block]:
+        from agentgate.extract import rst
+
+        done = 0
+        for block in rst.blocks(self.text):
+            yield from self._between(done, block.start, block.headings)
+            yield block
+            done = block.end
+        yield from self._between(done, len(self.text), ())
+
+    def _between(self, start: int, end: int, headings: tuple[str, ...]) -> Iterator[Block]:
+        for line in re.compile(r"\S(?:[^\r\n]*\S)?").finditer(self.text, start, end):
+            if _HAS_WORD.search(line[0]) and not _MARKERS.fullmatch(f"{line[0]} "):
+                yield Block("raw", *line.span(), headings)
+
     def read(self) -> Iterator[Block]:
-        tokens = _parser().parse(self.text.removeprefix("\ufeff"))
+        tokens = _parser().parse("\n".join(_without_containers(LINE_BREAK.split(self.text.removeprefix("\ufeff")))))
         done = 0
         for index, token in enumerate(tokens):
             if token.type in ("list_item_open", "list_item_close"):
@@ -78,7 +102,7 @@ class _BlockReader:
                 return self._code(first, last, "")
             case "fence":
                 lines = len(token.content.removesuffix("\n").split("\n")) if token.content else 0
-                return self._code(first + 1, first + 1 + lines, token.info.strip().partition(" ")[0].lower())
+                return self._code(first + 1, first + 1 + lines, _language(token.info))
         return None
 
     def _headings(self) -> tuple[str, ...]:
@@ -114,6 +138,40 @@ class _BlockReader:
             start, end = self._span(line, line + 1, _FENCE)
             if _HAS_WORD.search(self.text, start, end):
                 yield Block("raw", start, end, self._headings())
+
+
+def _without_containers(lines: Sequence[str]) -> Iterator[str]:
+    """CommonMark takes the indented prose of a component or an admonition for code. No line is added or dropped."""
+    fence, prose_fences = "", list[str]()
+    containers: list[list[int]] = []  # the indentation of each one's opening line, and of its content
+    for line in lines:
+        content = line.strip()
+        indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+        while content and not fence and containers and indent <= containers[-1][0]:
+            containers.pop()
+        if content and containers and len(containers[-1]) == 1:
+            containers[-1].append(indent)
+        line = line.expandtabs(4)[min(indent, containers[-1][-1]) :] if containers else line
+        marks = _FENCE_LINE.fullmatch(content)
+        if fence:
+            fence = "" if marks and content.startswith(fence) and not marks["info"] else fence
+        elif marks and marks["directive"] in _ADMONITIONS:  # MyST's
+            prose_fences.append(marks["fence"])
+            line = ""
+        elif prose_fences and content == prose_fences[-1]:
+            prose_fences.pop()
+            line = ""
+        elif marks:
+            fence = marks["fence"]
+        elif _CONTAINER.fullmatch(content):
+            containers += [] if content.startswith("</") else [[indent]]
+            line = ""
+        yield line
+
+
+def _language(info: str) -> str:
+    """Of "python", "js title=a.js" or MyST's "{code-block} python"."""
+    return "".join(re.findall(r"[\w+#.-]+", re.sub(r"^\s*\{code[\w-]*\}", "", info))[:1]).lower()
 
 
 def _sentences(text: str, block: Block) -> Iterator[Sentence]:

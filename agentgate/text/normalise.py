@@ -1,7 +1,7 @@
 """The one normaliser. Drafts, sources and quotes are compared as a reader sees them.
 
 Three passes make the plain text: marks and escapes, then Unicode forms, then white space. Each keeps a list of what it
-replaced, so a span of the plain text leads back to the raw one. No word is ever dropped, not even a link's target.
+replaced, so a span of the plain text leads back to the raw one. Only struck-out words are dropped. A link's target stays.
 """
 
 import html
@@ -21,9 +21,10 @@ _INLINE_TAGS = "a|abbr|b|big|cite|code|em|i|ins|kbd|mark|q|samp|small|span|stron
 _BLOCK_TAGS = "blockquote|br|dd|div|dl|dt|h[1-6]|hr|li|ol|p|pre|table|tbody|td|th|thead|tr|ul"
 # A tag with any other attribute stays, as `hidden` or `style` may change what is seen.
 _ATTRIBUTES = r"""(?:\s+(?:class|id|lang|dir|align|rel|target)=(?:"[^"<>]*"|'[^'<>]*'))*"""
+STRUCK = r"(?<![~\\])~~(?=[^\s~])[^~]{1,1000}(?<=\S)~~(?!~)|<(?:del|s|strike)>[^<]{0,1000}</(?:del|s|strike)>"
 _MARK = re.compile(
-    rf"""(?=[`*_\\&<\[\]\x1b])
-    (?: (?P<ticks>`+) | (?P<stars>\*+) | (?P<underscores>_+)
+    rf"""(?=[`*_\\&<\[\]~\x1b])
+    (?: {STRUCK} | (?P<ticks>`+) | (?P<stars>\*+) | (?P<underscores>_+)
       | (?P<json>(?:\\u[0-9a-fA-F]{{4}})+|\\[nrt]) | \\(?P<escaped>[!-/:-@\[-`{{-~])
       | (?P<entity>&\#?\w{{2,8}};) | (?P<colour>\x1b\[[0-9;]*[A-Za-z])
       | (?P<link>\[(?=[^\[\]]{{1,500}}\]\([^\s()]{{1,2000}}\))) | \]\((?P<target>[^\s()]{{1,2000}})\)
