@@ -26,7 +26,6 @@ from agentgate.core.state import State
 from agentgate.core.vetting import left_to_nobody
 from agentgate.extract.markup import without_markup
 from agentgate.extract.outline import outline
-from agentgate.rules.builtin import RULES
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.folder import place_of
@@ -78,7 +77,7 @@ class Verification:
         only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
         to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
         to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(setting)))
-        ruled = await apply_rules((*RULES, *examiner.rules), Case(to_rule, library, examiner.deliverable), shape.text)
+        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.inspections if old.planned]
         claims, coverage = plan(
             shape,

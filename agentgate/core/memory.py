@@ -111,13 +111,14 @@ class Memory:
 
     def _rewritten(self, old: Claim, start: int, quote: str, sentence: Sentence) -> Claim:
         """What replaces a failed quote is a claim, and so is any claim that held one."""
+        is_offered = old.verdict == "SUSPECTED" and quote == old.actual  # no rule could do more than guess at it too
         return Claim(
             text=around(sentence, start),
             quote=quote,
             start=start,
             origin="replacement" if old.failed else old.origin,
             category=old.category,
-            must_pass=old.must_pass or (self.after_fail and (old.failed or old.verdict == "PASS")),
+            must_pass=old.must_pass or (self.after_fail and (old.failed or old.verdict == "PASS") and not is_offered),
             may_be_no_fact=old.may_be_no_fact and not old.failed,
             replaces=old.quote if old.is_remembered else None,
         )

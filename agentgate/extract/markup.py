@@ -16,17 +16,26 @@ _MARKUP = re.compile(
        | `(?P<link>[^`]{{1,500}})`__?(?!\w) | (?P<code>``[^`]{{1,500}}``|`[^`]{{1,500}}`) | {STRUCK}""",
     re.VERBOSE,
 )
+_LABEL = re.compile(r"\.\. _[^:\n]+:|\{[\w-]+\} .*|\([\w-]+\)=")
 _CODE_ROLES = ("attr", "class", "code", "const", "data", "deco", "envvar", "exc", "file", "func", "meth", "mod", "obj")
 
 
 def without_markup(outline: Outline) -> Outline:
     """With spaces in its place, so that every offset holds."""
     prose = (block for block in outline.blocks if block.kind != "code")
-    spans = [span for block in prose for each in _MARKUP.finditer(outline.text, block.start, block.end) for span in _unread(each)]
+    spans = [
+        span
+        for block in prose
+        for each in _MARKUP.finditer(outline.text, block.start, block.end)
+        for span in _unread(each)
+    ]
+    spans += [found.span() for block in outline.blocks if (found := _LABEL.match(outline.text, block.start, block.end))]
     if not spans:
         return outline
     text = with_edits(outline.text, [(start, end, " " * (end - start)) for start, end in spans])
-    return Outline(text, outline.blocks, tuple(replace(each, text=text[each.start : each.end]) for each in outline.sentences))
+    return Outline(
+        text, outline.blocks, tuple(replace(each, text=text[each.start : each.end]) for each in outline.sentences)
+    )
 
 
 def _unread(markup: re.Match[str]) -> Iterator[Span]:

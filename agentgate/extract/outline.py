@@ -23,7 +23,18 @@ _CODE_SPAN_OR_STOP = re.compile(
 # A line that only opens or closes an MDX component, or opens an admonition or a tab of MkDocs.
 _CONTAINER = re.compile(r"</?[A-Z][\w.]*(?:\s[^<>]*)?>|(?:!!!|\?\?\?\+?) \w.*|===\+? \".*")
 _FENCE_LINE = re.compile(r"(?P<fence>`{3,}|~{3,})(?:\{(?P<directive>[\w-]+)\})?(?P<info>[^`]*)")
-_ADMONITIONS = ("admonition", "attention", "caution", "danger", "hint", "important", "note", "seealso", "tip", "warning")
+_ADMONITIONS = (
+    "admonition",
+    "attention",
+    "caution",
+    "danger",
+    "hint",
+    "important",
+    "note",
+    "seealso",
+    "tip",
+    "warning",
+)
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|cf|et al|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|(?:^|[\s.])[A-Z])$"

@@ -92,6 +92,8 @@ def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> in
         mentions.add("name", token, start, "bare")
     elif token.startswith("--") or is_file:
         _marked(text, start, start + len(token), "bare", mentions)
+    elif text.endswith(("./", "/"), 0, start + 2 * token.startswith("./")):  # the rest of a path
+        pass
     elif _CODE_SPELLING.search(token.replace("\\", "")) and not _NO_NAME.fullmatch(token):
         for part in re.finditer(r"[^/]+", token):  # `get_a/get_b` is two names
             if _CODE_SPELLING.search(part[0].replace("\\", "")):

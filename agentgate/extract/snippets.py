@@ -32,7 +32,7 @@ _KEYWORDS = frozenset(
 )
 
 
-_FILES = (".js", ".py", ".txt", ".md", ".yml", ".yaml", ".toml")
+_FILES = (".js", ".py", ".txt", ".md", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf")
 
 
 @dataclass
@@ -146,6 +146,8 @@ class _Reader:
         is_simple = "." not in text and before != "."
         if frame.bracket == "{" and is_simple and before in "{,\n" and after in (":", "(") and not frame.defines:
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
+        elif self.draft[start - 1 : start] == "/":  # the end of a path
+            return
         elif (text in _KEYWORDS and is_simple) or text == "require" or (text.endswith(_FILES) and after != "("):
             return
         elif is_simple and (before in _DEFINES or before in ("as", "lambda") or after == "=>"):

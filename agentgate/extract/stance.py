@@ -52,16 +52,12 @@ _WILL_BE_MADE = _any_of(
     "是新增 待新增 待实现",
 )
 _LOOSENS = _any_of(
-    r"""your, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
+    r"""y?our, my, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
     ['’]d, third-party, external, todo, wrap\w*, helper, (?:its|their) own
     ^(?:implement|expose|remove|delete|rename), older, earlier versions?""",
-    "例如 比如 假设 计划 打算 第三方",
+    "例如 比如 假设 计划 打算 第三方 我们的",
 )
-_OURS = _any_of("our, my", "我们的")
-_OUR_PIECE = re.compile(r"(?:\b(?:our|my) |我们的\s?)[`*]*$", re.IGNORECASE)
-_IS_OWN = re.compile(
-    r"[`*]* ?(?:extends|subclasses|inherits|继承)|[^.;`]{0,30}`?[^.;`]{0,30}\b(?:y?our|my) own\b", re.IGNORECASE
-)
+_OWN = _any_of("(?:y?our|my) own", "我们自己")
 # Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
 _ENDS_REACH = _any_of(
     "through, via, using, use, with, from, into, in, by, on, of, for, beside, that, which, and, but, then, so",
@@ -79,19 +75,6 @@ _HEADS_PLANS = _any_of(
     "新增 自定义 提议 拟",
 )
 _HEADS_OTHERS = _any_of("before, was, from, our, your, my, proposed, planned, example", "之前 迁移前 我们 建议 示例")
-_SETS = re.compile(
-    r"(?:\b(?:set|setting|enable|tune|turn on|emits|fires|(?:controlled|governed|set) by)(?: the)? "
-    r"|(?:设置|开启|触发) ?)[`*]*$",
-    re.IGNORECASE,
-)
-_IS_FEATURE = re.compile(
-    r"(?:\(\))?[`*]* ?(?:(?:option|argument|parameter|setting|method|hook|signal|decorator)\b|参数|选项|方法|配置项)"
-)
-_BY_MEANS = re.compile(
-    r"(?:\b(?:use|using|pass|call|rais(?:e|es|ing)|throws|with|via|through|needs)(?: the)? "
-    r"|(?:通过|用|传入|抛出) ?)[`*]*$",
-    re.IGNORECASE,
-)
 _ADJECTIVE = re.compile("new|custom|old|legacy|former|future|planned|obsolete|新的|旧的|旧版|原来的", re.IGNORECASE)
 _VERB = re.compile(
     r" (?:[a-z]+[^\Wsu]s|is|are|was|were|has|have|gets?|we|you|it|they|will|must|should|can|still)\b"
@@ -149,6 +132,8 @@ def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) 
     if cues and not (is_name and _MOVES_ON.search(before, max(cues) + 2)):
         return True
     after = sentence.text[at - sentence.start :][: 2 * _REACH].partition(" ")[2]
+    if is_name and _OWN.search(after):
+        return True
     if (gone := _WAS_REMOVED.search(after)) and not re.search(r"[`_;,|]", after[: gone.start()]):
         return True
     heading = sentence.block.headings[-1] if sentence.block.headings else ""
@@ -156,25 +141,6 @@ def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) 
         return any(each.search(heading) for each in (_HEADS_PLANS, _REMOVES))
     column = "".join(heading.split("|")[sentence.text.count("|", 0, at - sentence.start) :][:1])
     return any(each.search(column) for each in (_HEADS_OTHERS, _REMOVES))
-
-
-def role_at(sentence: Sentence, start: int, end: int) -> Literal["feature", "means", ""]:
-    """Whether a piece is given as an option or the like, or at least as the means to an end."""
-    before, after = _before(sentence, start, 40), sentence.text[end - sentence.start :][:30]
-    if _SETS.search(before) or _IS_FEATURE.match(after):
-        return "feature"
-    return "means" if _BY_MEANS.search(before) else ""
-
-
-def is_called_own(sentence: Sentence, at: int) -> bool:
-    """Whether the writer has said "our" before the offset. Against a library, the piece is then the writer's own."""
-    return _OURS.search(_before(sentence, at, 4 * _REACH)) is not None
-
-
-def is_plainly_own(sentence: Sentence, start: int, end: int) -> bool:
-    """As in "our `x` helper", "`x`, a setting of our own" and "`X` extends `Base`"."""
-    after = sentence.text[end - sentence.start :][:_REACH]
-    return bool(_OUR_PIECE.search(_before(sentence, start, 12)) or _IS_OWN.match(after))
 
 
 def _before(sentence: Sentence, at: int, reach: int) -> str:

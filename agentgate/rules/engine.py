@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Iterable, Sequence
 from agentgate.core.errors import AgentgateError, StepFailed
 from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome
 from agentgate.core.restating import suspicion_of
+from agentgate.rules.builtin import RULES
+from agentgate.rules.certainty import weighed
 from agentgate.rules.rule import Case, Rule, Ruling
 from agentgate.text.words import one_line
 from agentgate.tools.threads import in_thread
@@ -13,23 +15,27 @@ from agentgate.tools.threads import in_thread
 _PRECEDENCE = ("FAIL", "SUSPECTED", "PASS", "UNVERIFIABLE", "UNCHECKED")
 
 
-async def apply_rules(rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
-    """One claim for each span that a rule spoke of. Where rules disagree, FAIL wins.
+async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
+    """One claim for each span that a built-in rule, or one of the user's own, spoke of. Where rules disagree, FAIL wins.
 
     Quotes are taken from `draft`, where the case's text has parts of it blanked.
     """
-    if not rules or not case.outline.sentences:
+    if not case.outline.sentences:
         return []
     try:
         # One thread for all the sync rules: they share what they derive, and must not block the loop.
-        answers = await in_thread(lambda: [_settled(rule(case)) for rule in rules])
-        rulings = [ruling for each in answers for ruling in (each if isinstance(each, list) else await each)]
+        answers = await in_thread(lambda: [_settled(rule(case)) for rule in (*RULES, *own_rules)])
+        rulings = [
+            weighed(case.outline, ruling) if number < len(RULES) else ruling
+            for number, each in enumerate(answers)
+            for ruling in (each if isinstance(each, list) else await each)
+        ]
     except AgentgateError:
         raise
     except Exception as error:
         raise StepFailed("rule_raised", f"A rule raised {error!r}. Fix the rule, then resume.") from error
     by_span: dict[tuple[int, int], Ruling] = {}
-    for ruling in sorted(rulings, key=lambda ruling: _PRECEDENCE.index(_verdict(ruling))):
+    for ruling in sorted(rulings, key=lambda ruling: (_PRECEDENCE.index(_verdict(ruling)), not ruling.evidence)):
         by_span.setdefault((ruling.start, ruling.end), ruling)
     return [_claim(ruling, case, draft or case.text) for _, ruling in sorted(by_span.items())]
 
@@ -65,4 +71,8 @@ def _claim(ruling: Ruling, case: Case, draft: str) -> Claim:
         next_step=ruling.next_step,
         basis={WHOLE_SOURCE: case.library.digest(WHOLE_SOURCE)} if ruling.verdict == "FAIL" else {},
     )
+    if ruling.verdict == "PASS" and not ruling.certain:
+        return claim.but(
+            why=ruling.why or f"{ruling.evidence[0].locator} seems to agree, but it takes a reader to be sure."
+        )
     return claim.but(suspicion=suspicion_of(claim)) if verdict == "SUSPECTED" else claim

@@ -1,11 +1,12 @@
 """R1, R4, R6 and numbers: what a draft says of code.
 
-Four stages, kept apart: `extract` finds mentions, `reading` adds the draft's stance to each, `resolving` and
-`ownership` find what each belongs to, and `judge` and `weighing` give the answer.
+Four stages, kept apart: `extract` finds mentions, `reading` adds the draft's stance to each, `resolving`
+finds what each belongs to, and `judge` and `weighing` give the answer.
 """
 
 from collections.abc import Iterator
 
+from agentgate.rules.code.scripts import scripts
 from agentgate.rules.rule import Case, Rule, Ruling
 from agentgate.sources.library import Library
 from agentgate.tools.tool import Tool, tool
@@ -18,7 +19,7 @@ def code_claims(case: Case) -> Iterator[Ruling]:
     return rule_on(case)
 
 
-RULES: tuple[Rule, ...] = (code_claims,)
+RULES: tuple[Rule, ...] = (code_claims, scripts)
 
 
 def lookup_tools(library: Library) -> list[Tool]:

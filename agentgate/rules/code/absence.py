@@ -6,16 +6,15 @@ from dataclasses import replace
 from itertools import islice
 
 from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding, Place
+from agentgate.rules.code.finding import UNKNOWN_OWNER, Finding, Place
 from agentgate.rules.code.foreign import COMMON_MEMBERS
-from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole, style
+from agentgate.rules.code.likeness import Likeness, folded, is_respelling, nearest, parts, sole, style
 from agentgate.rules.code.resolving.scopes import Scope
 from agentgate.sources.definitions import Table
-from agentgate.sources.definitions.languages import role_of
 from agentgate.sources.definitions.table import remembered
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
-_ON_ITSELF = re.compile(r"(?:\b(?:self|this|cls)|super\(?\)?)\.$")
+_ADDS = re.compile(r"\.\w+ = ")
 _CANDIDATES = 80
 _Resemblance = tuple[Likeness, tuple[Place, ...], list[str]]
 
@@ -36,54 +35,28 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     is_sure = scope.is_closed and not is_guess
     elsewhere = table.likely_definition(name)
     if grade is Likeness.RESPELT and (is_sure or not (elsewhere or name[0] != names[0][0])):
-        return replace(finding, reason="wrong_spelling")
-    if elsewhere is None:
-        if is_sure or (grade is Likeness.MISTYPED and not is_guess):
-            return finding
-        is_loose = is_guess or takes_any or _extends_its_like(scope)
+        return replace(
+            finding,
+            reason="wrong_spelling",
+            is_exact=is_sure or (is_respelling(name, names[0]) and not table.index.outside_code(name)),
+        )
+    if elsewhere:
+        finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
+    if is_sure and not (elsewhere and _has_in_its_code(table, scope, name)):
+        return replace(finding, is_exact=True)
+    is_loose = is_guess or takes_any or len(parts(name)) < 2
+    if not elsewhere:
         needed = Likeness.SWAPPED if is_loose else Likeness.KIN if scope.has_foreign_part else Likeness.NONE
         return replace(finding, answer="suspect" if grade >= needed else "absent")
-    finding = replace(finding, reason="wrong_owner", places=(*places, elsewhere), actual=None)
-    if is_sure:
-        return finding
-    is_near = uses(table, scope, name)
-    is_distinctive = len(parts(name)) > 1 or owner.kind == "module" or _is_anothers_method(table, name, scope)
-    if is_distinctive and not (is_guess or is_near or takes_any) and table.count_files(name):
+    if not (is_loose or table.index.in_code(name, [each.path for each in scope.owners])):
         return replace(finding, answer="suspect")
     return Finding("open", "owner_is_open", why=f"{why} But it may have members that the sources do not spell out.")
 
 
-def uses(table: Table, scope: Scope, name: str) -> bool:
-    """Whether the owner's code has the name, other than to call a method of some other object."""
-    for owner in (each for each in scope.owners[:20] if table.holds(each, name)):
-        text = table.library.read(owner.path)
-        for spot in islice(table.index.spots(name, paths=[owner.path]), 50):
-            before = table.index.before(spot, 12)
-            is_anothers = before.endswith(".") and not _ON_ITSELF.search(before)
-            if spot.zone != "comment" and not (is_anothers and text.startswith("(", spot.start + len(name))):
-                return True
-    return False
-
-
-def _is_anothers_method(table: Table, name: str, scope: Scope) -> bool:
-    """An ordinary word counts where a class is written out in full, and another class has a method of that name."""
-    classes = [each for each in scope.owners if each.kind == "class"]
-    if not classes or scope.has_foreign_part or any(each.is_open for each in classes):
-        return False
-    homes = table.named(name, most_files=3)
-    return any(each.kind == "function" and each.owner and each.owner.kind == "class" for each in homes)
-
-
-def _extends_its_like(scope: Scope) -> bool:
-    """As `Request(RequestBase)` does, where the base is outside the sources: most of its members are then there."""
-    classes = [each for each in scope.owners if each.kind == "class"] if scope.has_foreign_part else []
-    known = {each.name for each in classes}
-    bases = ((each, name.rpartition(".")[2]) for each in classes for name in each.types)
-    return any(
-        parts(each.name)[-1] in parts(base)
-        for each, base in bases
-        if base not in known - {each.name} and parts(each.name)
-    )
+def _has_in_its_code(table: Table, scope: Scope, name: str) -> bool:
+    """As where its own file adds the member later, with `owner.name = ...`."""
+    spots = table.index.spots(name, paths={each.path for each in scope.owners[:20]})
+    return any(_ADDS.match(table.library.read(spot.path), max(0, spot.start - 1)) for spot in islice(spots, 50))
 
 
 def _may_be_built_in(scope: Scope) -> bool:
@@ -100,36 +73,27 @@ def missing_from_code(table: Table, mention: Mention) -> Finding:
     finding = Finding("absent", "not_in_code", places, sole(grade, names), f"The code has no {name}.")
     if seen := index.outside_code(name):
         why = f"{name} stands only in a comment, a message, a test or a document."
-        finding = replace(finding, reason="only_outside_code", places=(*places, seen), why=why)
-    if seen and mention.marking == "bare" and style(name) == "Capital" and not mention.is_called:
-        return FOREIGN  # a product that the source speaks of too
-    if _is_chance(table, mention, grade, names[0] if names else ""):
-        return finding
-    if names == [name.lower()] and _has_family_prefix(table, name):
-        return replace(finding, answer="open", actual=None)  # settings libraries read the environment in either case
-    is_same_style = bool(names) and style(names[0]) == style(name)
-    if grade is Likeness.RESPELT and (is_same_style or not seen or index.is_small):
-        return replace(finding, answer="suspect" if mention.marking == "block" else "wrong", reason="wrong_spelling")
-    if seen and not (grade is Likeness.MISTYPED and role_of(seen.path) == "aside" and not mention.is_plain):
-        return finding
-    if grade is Likeness.MISTYPED and mention.marking != "block" and not mention.is_plain:
-        return replace(finding, answer="wrong", reason="resembles_real_name")
-    if grade >= Likeness.SWAPPED or _has_family_prefix(table, name):
+        return replace(finding, reason="only_outside_code", places=(*places, seen), why=why)
+    if _is_chance(mention, names[0] if names else "") or (names == [name.lower()] and _has_family_prefix(table, name)):
+        return finding  # settings libraries read the environment in either case
+    if grade is Likeness.RESPELT:
+        is_code = mention.marking == "ticked" or (mention.marking == "bare" and style(name) != "Capital")
+        is_exact = is_code and len(names) == 1 and is_respelling(name, names[0])
+        return replace(finding, answer="wrong" if is_exact else "suspect", reason="wrong_spelling", is_exact=is_exact)
+    is_alike = grade >= Likeness.SWAPPED or _has_family_prefix(table, name)
+    if grade >= Likeness.MISTYPED or (is_alike and mention.marking != "block"):
         return replace(finding, answer="suspect", reason="resembles_real_name")
     return finding
 
 
-def _is_chance(table: Table, mention: Mention, grade: Likeness, real: str) -> bool:
-    """Whether the likeness to a real name is of a kind that unrelated names often have."""
+def _is_chance(mention: Mention, real: str) -> bool:
+    """Whether the likeness to a real name is of a kind that unrelated names and products often have."""
     name, is_bare = mention.text, mention.marking == "bare" and not mention.is_called
-    if len(parts(name)) == 1:
-        return not (mention.marking == "ticked" and grade is Likeness.MISTYPED and len(name) > 6)
-    if is_bare and real and len(parts(real)) == 1:  # "macOS" for `macos`
+    if len(parts(name)) == 1 or (
+        is_bare and (len(parts(real)) == 1 or (style(name) == "Capital" and len(parts(name)) < 3))
+    ):
         return True
-    is_brief = mention.marking == "block" or (is_bare and style(name) == "Capital" and len(parts(name)) < 3)
-    if real and style(real) != style(name):  # a constant of the draft's beside a variable of the code's, or the like
-        return is_brief or not (table.index.is_small or real.isupper() or table.index.as_string(real))
-    return is_brief and grade < Likeness.MISTYPED
+    return bool(real) and (style(real) != style(name) or (name.isupper() and name.endswith(f"_{real}")))
 
 
 def _has_family_prefix(table: Table, name: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agentgate.rules.code.finding import Finding
-from agentgate.rules.code.likeness import Likeness, folded, nearest, parts, sole
+from agentgate.rules.code.likeness import Likeness, folded, is_respelling, nearest, parts, sole
 from agentgate.sources.definitions import Table
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
@@ -76,7 +76,11 @@ def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:
         return None
     actual = next(iter(respelt)) if len(respelt) == 1 else None
     why = f"The code spells it {' or '.join(respelt)}."
-    return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6")
+    # `a_b` and `a-b` are often one thing, as a setting and its flag are. Dots and colons mark the name of an event.
+    is_exact = (
+        bool(actual and _SEPARATOR.search(actual)) and is_respelling(text, str(actual)) and not index.outside_code(text)
+    )
+    return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6", is_exact=is_exact)
 
 
 def _undeclared(index: Index, text: str, spots: list[Spot]) -> Finding:
@@ -93,7 +97,7 @@ def _undeclared(index: Index, text: str, spots: list[Spot]) -> Finding:
         why = f"{text} is neither emitted nor declared: it stands only in a comment, a test or a longer name."
         return Finding("absent", "only_outside_code", (*places, seen), actual, why, "R6")
     is_likely = grade >= Likeness.RESIZED or (len(family) > 1 and _SEPARATOR.search(text))
-    is_likely = is_likely and "/" not in text  # a package or a media type
+    is_likely = is_likely and "/" not in text and not _HEADER.fullmatch(text)  # a package, a media type or a key
     why = f"The code neither emits nor declares {text}."
     return Finding("suspect" if is_likely else "absent", "not_declared", places, actual, why, "R6")
 
@@ -140,7 +144,12 @@ def _respellings(index: Index, text: str) -> dict[str, Spot]:
         return {}
     found = _strings(index, rf"{_loosely(text)}(?![\w-])", _files_with_words(index, text))
     spellings = {spot.text: spot for spot in reversed(list(found)) if spot.text != text and not spot.text.isalpha()}
-    return {each: spot for each, spot in spellings.items() if each.isupper() == text.isupper()} or spellings
+    is_dotted = _SEPARATOR.search(text)  # a module, a logger or a field of a record may well have a flat namesake
+    return {
+        each: spot
+        for each, spot in spellings.items()
+        if each.isupper() == text.isupper() and (not is_dotted or _SEPARATOR.search(each))
+    }
 
 
 def _head(text: str) -> str:
@@ -158,7 +167,7 @@ def _from_template(index: Index, text: str) -> Finding | None:
     spots = index.matches_in_any_case(pattern, _files_with_words(index, head))
     templates = {spot.text: spot for spot in spots if spot.zone == "string" and spot.string.startswith(spot.text)}
     tail = text[len(head) :]
-    if not templates:
+    if not templates or _SEPARATOR.findall(head)[-1:] != _SEPARATOR.findall(next(iter(templates)))[-1:]:
         return None
     if head not in templates:
         actual = next(iter(templates)) + tail if len(templates) == 1 else None

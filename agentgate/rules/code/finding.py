@@ -9,8 +9,8 @@ from agentgate.sources.definitions.index import Spot
 Place = Definition | Spot
 Answer = Literal[
     "found",
-    "wrong",  # the source contradicts it: FAIL unless the draft proposes it or calls it gone
-    "suspect",  # absent where it should be: FAIL unless the sentence is hedged
+    "wrong",  # the source contradicts it: flagged unless the draft proposes it or calls it gone
+    "suspect",  # absent where it should be: flagged unless the sentence is hedged
     "absent",  # nowhere in the code, and perhaps never meant to be
     "open",  # the sources do not settle it
     "foreign",  # no claim about the sources
@@ -30,6 +30,8 @@ class Finding:
     """Where it is not the mention's own."""
     is_guess: bool = False
     """Its owner was inferred, and may be another."""
+    is_exact: bool = False
+    """For `wrong`: the draft's syntax names a closed scope. For `found`: this is what the draft means."""
 
     @property
     def definitions(self) -> list[Definition]:

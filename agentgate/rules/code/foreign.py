@@ -32,11 +32,6 @@ TOOLS = _names(
     pytest python ruff ssh systemctl systemd tsc uv wget yarn"""
 )
 """Programs whose flags a sentence may well give beside the source's own."""
-NODE_EVENTS = _names(
-    """abort close connect connection data drain end error exit finish listening message newListener open pause pipe
-    readable ready removeListener request response resume timeout unpipe upgrade"""
-)
-"""What an emitter may inherit from a stream, a socket or a server."""
 PLAIN_TYPES = _names("str int float bytes string number bigint symbol object ABC Generic Protocol TypedDict NamedTuple")
 COMMON_MEMBERS = frozenset({*dir(str), *dir(list), *dir(dict), *dir(Exception)}) | _names(
     """on once off emit addListener removeListener removeAllListeners listeners listenerCount setMaxListeners length

@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 
 from agentgate.extract.mention import Mention
-from agentgate.rules.code.command_line.commands import Commands
+from agentgate.rules.code.commands import Commands
 from agentgate.rules.code.events import is_only_consumed, judge_event, judge_string, prefixed_variable
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
-from agentgate.rules.code.foreign import NODE_EVENTS
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.names import Names
 from agentgate.rules.code.paths import Paths
@@ -39,7 +38,7 @@ class Judge:
     def finding(self, mention: Mention) -> Finding:
         if mention not in self._findings:
             is_short = len(mention.text) < _LONGEST
-            self._findings[mention] = self.names.reviewed(mention, self._look_up(mention)) if is_short else FOREIGN
+            self._findings[mention] = self._look_up(mention) if is_short else FOREIGN
         return self._findings[mention]
 
     def _look_up(self, mention: Mention) -> Finding:
@@ -47,15 +46,13 @@ class Judge:
             case "route":
                 return judge_route(self.library.derived(Routes), mention, self.reading.text)
             case "command" | "flag":
-                return self.library.derived(Commands).judge(mention, self.reading)
+                return self.library.derived(Commands).judge(mention)
             case "path":
                 return self.library.derived(Paths).judge(mention.text)
             case "module":
                 return self.resolver.resolve(mention)
             case "argument" | "key":
                 return self._argument(mention)
-            case "word" if self.reading.sentence(mention).block.kind == "heading":
-                return FOREIGN
             case "word":
                 return self.values.judge(mention) or self._word(mention)
             case "literal":
@@ -63,25 +60,9 @@ class Judge:
         return self._dotted(mention) if mention.parent or re.search("[.#]", mention.text) else self._name(mention)
 
     def _word(self, mention: Mention) -> Finding:
-        """An ordinary word is a claim only if its owner, its list or its capital says so."""
-        owned, listed = self.names.owners.judge(mention), self.names.in_company(mention)
-        for finding in (owned, listed):
-            if finding and finding.answer == "found":
-                return finding
-        if mention.text.istitle() and not mention.peers:
-            return self.resolver.resolve(mention) if self.table.types(mention.text) else FOREIGN
-        if owned and mention.is_labelled:
-            return owned
-        if listed and self.reading.is_whole_item(mention):
-            return listed
-        if mention.is_labelled or self._stands_among_names(mention):
-            alone = self.names.in_context(mention, self.names.by_itself(mention))
-            return alone if alone.answer in ("found", "absent") or not mention.is_labelled else FOREIGN
-        return FOREIGN
-
-    def _stands_among_names(self, word: Mention) -> bool:
-        names = [each for each in word.peers[:30] if each.kind == "name"]
-        return 2 * sum(self.finding(each).answer == "found" for each in names) >= max(4, len(word.peers[:30]))
+        """An ordinary word is a claim only as a whole item of a list of names."""
+        listed = self.names.in_company(mention)
+        return listed if listed and listed.answer == "found" and self.reading.is_whole_item(mention) else FOREIGN
 
     def _name(self, mention: Mention) -> Finding:
         if mention.text in self.reading.mentions.bound:
@@ -170,29 +151,14 @@ class Judge:
         if _TAKES_VARIABLE.search(taker):
             return self.names.by_itself(mention)
         if _TAKES_EVENT.search(taker):
-            return self._event(mention, text)
+            return judge_event(self.table, text)
         if mention.marking == "block" or mention.parent:
             return FOREIGN
-        if text.isidentifier():
-            return self.names.judge(mention)
+        if text.isidentifier():  # an ordinary word in quotation marks may well be a quotation
+            finding = self.names.judge(mention)
+            return FOREIGN if mention.is_plain and finding.answer != "found" else finding
         if "/" in text and self.library.derived(Paths).find(text):
             return self.library.derived(Paths).judge(text)
-        finding = self.names.in_context(mention, judge_string(self.table, text))
+        finding = judge_string(self.table, text)
         listed = self.names.in_company(mention) if finding.answer == "absent" else None
         return listed if listed and listed.answer == "suspect" else finding
-
-    def _event(self, mention: Mention, text: str) -> Finding:
-        """The name in `emitter.on("name")` must be one of that emitter's."""
-        finding = judge_event(self.table, text)
-        call = mention.parent or mention
-        emitter = self.resolver.resolve(replace(call, text=call.text.rpartition(".")[0], is_called=False))
-        paths = {each.path for each in self.resolver.scopes.members(emitter.definitions).owners}
-        if not paths or emitter.is_guess:
-            return finding
-        is_unheard_of = finding.reason == "not_declared" or (text.isalpha() and text not in NODE_EVENTS)
-        if finding.answer == "absent" and is_unheard_of and call.text.endswith(("on", "once")):
-            return replace(finding, answer="suspect")
-        paths |= {path.replace(".d.ts", ".js") for path in paths}
-        if finding.answer == "found" and not self.index.in_code(text, paths) and not self.index.is_small:
-            return Finding("open", "other_owner", why=f"The code has {text}, but not on this emitter.", category="R6")
-        return finding

@@ -1,10 +1,12 @@
 """How much one name looks like a slip for another."""
 
+import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from enum import IntEnum
 from functools import lru_cache
 
+from agentgate.rules.facts.reading import typos_between
 from agentgate.text.words import words
 
 
@@ -37,6 +39,15 @@ def style(name: str) -> str:
     return "Capital" if name.lstrip("_")[:1].isupper() else "lower"
 
 
+def is_respelling(claimed: str, real: str) -> bool:
+    """Whether both are the very same words. One word alone is as likely to be prose, a header or another's name."""
+    return (
+        min(len(parts(claimed)), len(parts(real))) > 1
+        and folded(claimed) == folded(real)
+        and style(claimed) == style(real)
+    )
+
+
 def same_word(one: str, other: str) -> bool:
     """Also an inflection or an abbreviation: `key` and `keys`, `req` and `request`, `retry` and `retries`."""
     short, long = (one, other) if len(one) < len(other) else (other, one)
@@ -44,17 +55,9 @@ def same_word(one: str, other: str) -> bool:
 
 
 def _is_typo(one: str, other: str) -> bool:
-    """One letter is added or dropped, two are swapped, or one is changed past the first."""
-    short, long = (one, other) if len(one) < len(other) else (other, one)
-    if len(long) < 5 or len(long) - len(short) > 1:
-        return False
-    at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
-    if long[at : at + 1].isdigit():
-        return False
-    if len(short) < len(long):
-        return short[at:] == long[at + 1 :]
-    is_swap = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
-    return is_swap or (at > 0 and short[at + 1 :] == long[at + 1 :])
+    """One letter past the first is added, dropped, changed or swapped. Another digit makes another name."""
+    is_comparable = max(len(one), len(other)) > 4 and one[0] == other[0] and abs(len(one) - len(other)) < 2
+    return is_comparable and typos_between(one, other) == 1 and re.findall(r"\d", one) == re.findall(r"\d", other)
 
 
 def likeness(claimed: str, real: str) -> Likeness:

@@ -8,13 +8,11 @@ from functools import cached_property
 from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
 from agentgate.extract.mentions import find_mentions
-from agentgate.extract.stance import Stance, is_called_own, is_hedged, stance_at
-from agentgate.rules.code.command_line.programs import program_names
+from agentgate.extract.stance import Stance, is_hedged, stance_at
+from agentgate.rules.code.commands import program_names
 from agentgate.rules.rule import Case
 
 _PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")
-_EMITS = re.compile(r"\b(?:emit|publish|fire[sd]\b|dispatch)|发布|发出|触发", re.IGNORECASE)
-_CONSUMES = re.compile(r"\b(?:consum|subscrib|listen|handl|receiv|react|when|upstream)|订阅|监听|消费", re.IGNORECASE)
 
 
 class Reading:
@@ -108,23 +106,8 @@ class Reading:
             + [each.partition(".")[2] for each in assigned if each[0].islower()]
         )
 
-    def is_hedged(self, mention: Mention, source_is_ours: bool) -> bool:
-        sentence = self.sentence(mention)
-        is_own = not source_is_ours and is_called_own(sentence, mention.start)
-        first = self._first.get(mention.text, mention)
-        if first is not mention and not source_is_ours and is_called_own(self.sentence(first), first.start):
-            return True
-        return mention.marking != "block" and (is_own or is_hedged(sentence, mention.start, is_name=True))
-
-    @cached_property
-    def _first(self) -> dict[str, Mention]:
-        """Where the draft brings each name in."""
-        return {each.text: each for each in reversed(self.mentions.found)}
-
-    def says_emitted(self, mention: Mention) -> bool:
-        sentence = self.sentence(mention)
-        said = self.text[max(sentence.start, mention.start - 200) : min(sentence.end, mention.end + 200)]
-        return bool(_EMITS.search(said)) and not _CONSUMES.search(said)
+    def is_hedged(self, mention: Mention) -> bool:
+        return mention.marking != "block" and is_hedged(self.sentence(mention), mention.start, is_name=True)
 
     def is_whole_item(self, word: Mention) -> bool:
         """Whether a bare word is a whole item of its list, and not the end of what leads up to it or half a phrase."""

@@ -1,6 +1,7 @@
 """Turns findings into rulings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import Finding
@@ -9,7 +10,6 @@ from agentgate.sources.definitions import Table
 
 _TRIED = "Looked for it among the definitions, strings and files of the sources."
 _NEXT_STEP = "Ask whoever owns this code, or add the source that defines it."
-_CERTAIN = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
 _ABSENCES = (
     *("not_in_code", "not_declared", "only_outside_code", "only_consumed", "resembles_real_name"),
     *("no_such_route", "no_such_file", "no_such_command", "no_such_flag"),
@@ -51,7 +51,7 @@ def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
         reason=finding.reason,
         evidence=tuple(dict.fromkeys(table.evidence(place) for place in shown)),
         actual=finding.actual,
-        certain=is_found or finding.reason in _CERTAIN,
+        certain=finding.is_exact or (is_found and finding.reason != "value_agrees"),
         why=None if is_found else f"{finding.why} {note}".strip(),
     )
 
@@ -62,8 +62,7 @@ def rulings(case: Case, mention: Mention, finding: Finding) -> Iterator[Ruling]:
     space = case.text[method_end : mention.start]
     if mention.method and space.isspace():
         actual = finding.actual and mention.method + space + finding.actual
-        whole = Finding(finding.answer, finding.reason, finding.places, actual, finding.why)
-        yield ruling(case, whole, mention.method_start, mention.end)
+        yield ruling(case, replace(finding, actual=actual), mention.method_start, mention.end)
         return
     yield ruling(case, finding, *(finding.span or (mention.start, mention.end)))
     if mention.method and finding.answer == "found":

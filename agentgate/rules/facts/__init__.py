@@ -7,7 +7,7 @@ from agentgate.rules.facts.links import links
 from agentgate.rules.facts.list_layout import list_layout
 from agentgate.rules.facts.model_ids import model_ids
 from agentgate.rules.facts.runtimes import runtimes
-from agentgate.rules.facts.stated_values import policy_dates, stated_numbers
+from agentgate.rules.facts.stated_values import stated_values
 from agentgate.rules.facts.versions import versions
 from agentgate.rules.rule import Rule
 from agentgate.sources.file_tools import excerpts
@@ -22,8 +22,7 @@ RULES: tuple[Rule, ...] = (
     addresses,
     names,
     links,
-    policy_dates,
-    stated_numbers,
+    stated_values,
     versions,
     runtimes,
     dependencies,

@@ -1,28 +1,25 @@
-"""R3: addresses, names and affiliations hold only where a source, or the cited page, has them word for word."""
+"""R3: addresses and names hold only where a source, or the cited page, has them word for word."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from agentgate.core.outline import Sentence
 from agentgate.core.records import Evidence
 from agentgate.rules.facts.links import Pages, cited_pages, is_reserved, with_pages
-from agentgate.rules.facts.people import ROLE, Person, affiliation, may_be_the_same, people
-from agentgate.rules.facts.reading import cell_at, current_paths, is_held_to_exist, only, typos_between, word_set
+from agentgate.rules.facts.people import NAME, people
+from agentgate.rules.facts.reading import current_paths, is_held_to_exist, only, typos_between, word_set
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 from agentgate.sources.pages import Page
-from agentgate.text.words import occurrences, one_line, stems, whole_occurrences
+from agentgate.text.normalise import plain
+from agentgate.text.words import occurrences, one_line, whole_occurrences
 
 _DOMAIN = re.compile(r"@((?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,8}[A-Za-z]{2,24})(?![A-Za-z0-9_-]|\.[A-Za-z0-9]|:\S)")
 _MAILBOX = re.compile(r"[A-Za-z0-9À-ž](?:[A-Za-z0-9À-ž._%+-]|(?<=[a-zA-Z])'(?=[a-zA-Z])){0,63}$")
 _FILE_TYPES = word_set("png jpg jpeg svg gif webp js ts css json service")
 _STOCK_MAILBOXES = word_set("user username you your me name email someone somebody foo bar test git root example")
-_SHARED_DOMAINS = word_set("gmail outlook hotmail yahoo icloud proton protonmail qq 163 gmx users")
-_WAYS_TO_WRITE = stems("email mail mailto contact write send reach address please questions team can should")
 _MOST_HITS = 200
 _CONTEXT_CHARS = 200
 
@@ -35,10 +32,10 @@ class _Text:
     origin: str
     accessed: str | None = None
 
-    def around(self, offset: int, border: str = "\n") -> str:
-        """The line, or with two line breaks as the border the paragraph, that holds `offset`."""
+    def around(self, offset: int) -> str:
+        """The line that holds `offset`."""
         before, after = self.text[max(0, offset - _CONTEXT_CHARS) : offset], self.text[offset : offset + _CONTEXT_CHARS]
-        return before.replace("\r", "").rpartition(border)[2] + after.replace("\r", "").partition(border)[0]
+        return before.rpartition("\n")[2] + after.partition("\n")[0]
 
     def evidence(self, offset: int) -> Evidence:
         line = self.text.count("\n", 0, offset) + 1
@@ -102,20 +99,14 @@ def addresses(case: Case, pages: Pages) -> Iterator[Ruling]:
         address, sentence = case.text[start:end].lower(), case.outline.sentence_at(start)
         mailbox, _, domain = address.partition("@")
         is_sample = is_reserved(domain)
-        if (is_sample and sentence.block.kind == "code") or (
-            mailbox in _STOCK_MAILBOXES and (is_sample or mailbox == "git")
-        ):
+        if sentence.block.kind == "code" or (mailbox in _STOCK_MAILBOXES and (is_sample or mailbox == "git")):
             continue
         cited = [_Text(page.text, page.url, page.accessed) for page in cited_pages(case, pages, sentence)]
         known = [*_addresses_in(cited), *case.library.derived(_known_addresses)]
         ruling = partial(Ruling, start=start, end=end, category="R3")
         if same := [hit for hit in known if hit.value.lower() == address]:
             yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(same)[:1])
-        elif (
-            (meant := _likely_meant(address, sentence, known))
-            and is_held_to_exist(case.outline, start)
-            and not case.library.gaps
-        ):
+        elif (meant := _slips(address, known)) and is_held_to_exist(case.outline, start) and not case.library.gaps:
             why = f"No source has this address. {_evidence(meant)[0].locator} has {meant[0].value}."
             actual = only(hit.value for hit in meant)
             yield ruling(verdict="FAIL", reason="other_address", evidence=_evidence(meant), actual=actual, why=why)
@@ -123,130 +114,42 @@ def addresses(case: Case, pages: Pages) -> Iterator[Ruling]:
             yield _unconfirmed(start, end, "No source has this address.")
 
 
-def _likely_meant(address: str, sentence: Sentence, known: Sequence[_Hit]) -> list[_Hit]:
-    """Addresses that this one is a slip for or, failing that, those that its domain lists for the same purpose."""
-    mailbox, _, domain = address.partition("@")
-    bare, site = re.sub(r"[._-]", "", mailbox), domain.split(".")[-2]
-    slips, same_purpose = [], []
-    subject = stems(sentence.text) - stems(domain) - _WAYS_TO_WRITE
-    for hit in known:
-        their_mailbox, _, their_domain = hit.value.lower().partition("@")
-        if their_domain != domain:
-            if their_mailbox == mailbox and (
-                their_domain.split(".")[-2] == site or typos_between(domain, their_domain) == 1
-            ):
-                slips.append(hit)
-        elif typos_between(bare, re.sub(r"[._-]", "", their_mailbox)) <= (len(bare) > 4):
-            slips.append(hit)
-        elif site not in _SHARED_DOMAINS and _is_for(subject, sentence, hit):
-            same_purpose.append(hit)
-    return slips or same_purpose
-
-
-def _is_for(subject: set[str], sentence: Sentence, hit: _Hit) -> bool:
-    line = hit.source.around(hit.offset)
-    if named := [person.name for person in people(sentence.text) if person.is_certain]:
-        return len(named) == 1 and named[0] in line
-    return len(subject & stems(line)) >= max(1, min(2, len(subject) / 3))
+def _slips(address: str, known: Sequence[_Hit]) -> list[_Hit]:
+    """The addresses that are one letter away, or the same but for their separators or their top-level domain."""
+    mine = re.sub(r"[._-]", "", address.rpartition(".")[0])
+    return [
+        hit
+        for hit in known
+        if typos_between(mine, re.sub(r"[._-]", "", hit.value.lower().rpartition(".")[0])) <= (mine.index("@") > 4)
+    ]
 
 
 @with_pages
 def names(case: Case, pages: Pages) -> Iterator[Ruling]:
-    for person in people(case.text):
-        sentence = case.outline.sentence_at(person.start)
-        if sentence.block.kind in ("code", "heading", "header_row") or person.end > sentence.end:
+    for name, start, end in people(case.text):
+        sentence = case.outline.sentence_at(start)
+        if sentence.block.kind in ("code", "heading", "header_row") or end > sentence.end:
             continue
-        in_role_column = sentence.block.kind == "row" and ROLE.search(cell_at(sentence, person.start)[2].lower())
-        if person.is_certain or in_role_column:
-            yield from _judge_person(case, person, _texts(case, cited_pages(case, pages, sentence)))
-        elif (cited := cited_pages(case, pages, sentence)) or (
-            case.library.has_file_sources and _is_affiliated(case, person)
-        ):
-            texts = _texts(case, cited)
-            if any(_is_a_person_there(hit) for hit in _mentions(person.name, texts)):
-                yield from _judge_person(case, person, texts)
+        ruling, name = partial(Ruling, start=start, end=end, category="R3"), plain(name)
+        near = list(islice(_sharing_a_word(name, _texts(case, cited_pages(case, pages, sentence))), _MOST_HITS))
+        if same := [hit for hit in near if hit.value == name]:
+            yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(same))
+        elif (meant := [hit for hit in near if typos_between(name, hit.value) == 1]) and not case.library.gaps:
+            why = f"No source has this name. {_evidence(meant)[0].locator} has {meant[0].value}."
+            actual = only(hit.value for hit in meant)
+            yield ruling(verdict="FAIL", reason="name_misspelt", evidence=_evidence(meant), actual=actual, why=why)
+        else:
+            yield _unconfirmed(start, end, "No source has this name.")
 
 
-def _is_affiliated(case: Case, person: Person) -> bool:
-    return affiliation(case.text, person.end) is not None
-
-
-def _is_a_person_there(hit: _Hit) -> bool:
-    line = hit.source.around(hit.offset)
-    return any(each.name == hit.value and (each.is_certain or affiliation(line, each.end)) for each in people(line))
-
-
-def _mentions(name: str, texts: Sequence[_Text]) -> list[_Hit]:
-    forms = dict.fromkeys(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
-    return [hit for form in forms for hit in _mentions_as(form, texts)]
-
-
-def _mentions_as(name: str, texts: Sequence[_Text]) -> list[_Hit]:
-    first, *rest = name.split()
-    whole = re.compile(r"\s+".join(map(re.escape, [first, *rest])) + r"(?![A-Za-zÀ-ž\u0300-\u036f]|-\w)")
-    hits = (
-        _Hit(name, each, at)
-        for each in texts
-        for at in (whole_occurrences if rest else occurrences)(each.text, first)
-        if whole.match(each.text, at)
-    )
-    return list(islice(hits, _MOST_HITS))
-
-
-def _judge_person(case: Case, person: Person, texts: Sequence[_Text]) -> Iterator[Ruling]:
-    ruling = partial(Ruling, start=person.start, end=person.end, category="R3")
-    mentions = _mentions(person.name, texts)
-    if mentions:
-        yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(mentions))
-    elif (meant := _near_names(person.name, texts)) and not case.library.gaps:
-        why = f"No source has this name. {_evidence(meant)[0].locator} has {meant[0].value}."
-        actual = only(hit.value for hit in meant)
-        yield ruling(verdict="FAIL", reason="name_misspelt", evidence=_evidence(meant), actual=actual, why=why)
-    else:
-        yield _unconfirmed(person.start, person.end, "No source has this name.")
-    if span := affiliation(case.text, person.end):
-        yield _judge_affiliation(case, person, span, mentions)
-
-
-def _near_names(name: str, texts: Sequence[_Text]) -> list[_Hit]:
-    """People whose first or last name is the same, and whose whole name is one slip away."""
-    parts = name.split()
-    return [
-        _Hit(other.name, each, at)
-        for part in ((parts[0], parts[-1]) if len(parts) > 1 else ())
-        for each in texts
-        for at in islice(whole_occurrences(each.text, part), _MOST_HITS)
-        for other in people(each.around(at))
-        if typos_between(name, other.name) == 1
-    ]
-
-
-def _judge_affiliation(case: Case, person: Person, span: tuple[int, int], mentions: Sequence[_Hit]) -> Ruling:
-    ruling = partial(Ruling, start=span[0], end=span[1], category="R3")
-    claimed = one_line(case.text[span[0] : span[1]])
-    stated = []
-    for hit in mentions:
-        text = one_line(hit.source.text[hit.offset : hit.offset + _CONTEXT_CHARS])
-        if theirs := affiliation(text, len(hit.value)):
-            stated.append(_Hit(text[theirs[0] : theirs[1]], hit.source, hit.offset))
-            is_theirs = stated[-1].value == claimed
-        else:  # a table row or a byline, with no one else in it
-            line = hit.source.around(hit.offset)
-            others = [each for each in people(line) if each.is_certain and each.name != hit.value]
-            is_theirs = not others and any(True for _ in whole_occurrences(line, claimed))
-        if is_theirs:
-            return ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence([hit]))
-    if stated and not any(may_be_the_same(claimed, hit.value) or _also_names(hit, claimed) for hit in stated):
-        why = f"{_evidence(stated)[0].locator} places {person.name} at {stated[0].value}."
-        actual = only(hit.value for hit in stated)
-        return ruling(verdict="FAIL", reason="other_affiliation", evidence=_evidence(stated), actual=actual, why=why)
-    return _unconfirmed(*span, f"No source gives this affiliation for {person.name}.")
-
-
-def _also_names(hit: _Hit, organisation: str) -> bool:
-    """Whether the person's own entry has that organisation too, as it would for a second post."""
-    entry = hit.source.text[hit.offset : hit.offset + _CONTEXT_CHARS]
-    following = [
-        each.start for each in people(entry) if each.start and (each.is_certain or affiliation(entry, each.end))
-    ]
-    return organisation in one_line(entry[: following[0]] if following else entry)
+def _sharing_a_word(name: str, texts: Sequence[_Text]) -> Iterator[_Hit]:
+    """The name itself, and the other names that have its first or its last word."""
+    words = name.split()
+    for each in texts:
+        for at in (at for word in (words[-1], words[0]) for at in islice(occurrences(each.text, word), _MOST_HITS)):
+            around = one_line(plain(each.text[max(0, at - 60) : at + 80]))
+            others = [found["name"] for found in NAME.finditer(around)]
+            yield from (
+                _Hit(one, each, at)
+                for one in ([name] if any(True for _ in whole_occurrences(around, name)) else others)
+            )

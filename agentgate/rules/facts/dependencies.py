@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from agentgate.core.outline import Sentence
 from agentgate.extract.stance import stance_at
 from agentgate.rules.facts.reading import (
-    cell_at,
-    cells,
     cues,
     current_paths,
     has_unread_code,
@@ -34,13 +31,7 @@ _LISTED = re.compile(
     rf"(?:[\s:：,、和*]|and\b|the\b){{1,8}}`?({_NAME})`?(?: v?\d[\w.]*)?(?: for \w+(?: \w+)?(?=,| and))?"
 )
 _KIND_FOLLOWS = re.compile(r"[`*]{0,2}(?: (?:library|package|crate|dependency)\b|\s?[库包])")
-_USED_FOR = (
-    re.compile(rf" (?:us(?:es?|ing)|with|via|through|by) `({_NAME})`"),
-    re.compile(rf" us(?:es?|ing) ({_NAME}) (?:for|as) "),
-)
 _ENDS_WITH_NAME = re.compile(rf"(?<![A-Za-z0-9_./-]){_NAME}$")
-_OPENS_WITH_NAME = re.compile(rf"[\s`*\[]*({_NAME})[`*\]]*(?:\s*$|\s*[:(,=@—–-]|\s+v?\d|\s+for\b)")
-_DEPENDENCY_TITLE = re.compile(cues("dependenc(?:y|ies), packages?, librar(?:y|ies), crates?", "依赖"), re.IGNORECASE)
 _DISTINCTIVE_LENGTH = 6
 _INFLECTION = re.compile(r"(?:e?[sdr]|ing|[ey])$")
 
@@ -74,7 +65,6 @@ def dependencies(case: Case) -> Iterator[Ruling]:
 def _mentions(case: Case) -> Iterator[tuple[Name, bool]]:
     """Each name that may be a dependency's, and whether its setting makes that certain."""
     text = case.text
-    yield from ((_name(match), False) for cue in _USED_FOR for match in cue.finditer(text))
     for mention in case.derived(version_mentions):
         is_a_version = mention.tense == "current" or (mention.is_marked and mention.tense != "other")
         if is_a_version and mention.names and " " not in mention.names[-1].text:
@@ -93,23 +83,10 @@ def _mentions(case: Case) -> Iterator[tuple[Name, bool]]:
         while (listed := _LISTED.match(text, at, end)) and listed[1] not in FILLER:
             yield _name(listed), True
             at = listed.end()
-    for sentence in case.outline.sentences:
-        yield from ((name, True) for name in _listed_under_title(text, sentence))
 
 
 def _name(match: re.Match[str]) -> Name:
     return Name(match[1], *match.span(1))
-
-
-def _listed_under_title(text: str, sentence: Sentence) -> Iterator[Name]:
-    block = sentence.block
-    if block.kind not in ("item", "row") or not block.headings or not _DEPENDENCY_TITLE.search(block.headings[-1]):
-        return
-    for start, end in cells(sentence.text) if block.kind == "row" else [(0, len(sentence.text))]:
-        title = cell_at(sentence, sentence.start + start)[2] if block.kind == "row" else block.headings[-1]
-        match = _OPENS_WITH_NAME.match(text, sentence.start + start, sentence.start + end)
-        if match and _DEPENDENCY_TITLE.search(title):
-            yield _name(match)
 
 
 def _is_asserted(case: Case, name: Name) -> bool:

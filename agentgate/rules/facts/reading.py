@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher
 from itertools import islice, pairwise
 
 from agentgate.core.outline import Outline, Sentence
@@ -85,12 +84,9 @@ def cell_at(row: Sentence, offset: int) -> tuple[int, int, str]:
 
 def typos_between(one: str, other: str) -> int:
     """How many letters are wrong, missing or extra. Two neighbours in the wrong order count once."""
-    wrong = [index for index, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs]
-    if len(one) == len(other) and len(wrong) == 2 and wrong[1] - wrong[0] == 1 and sorted(one) == sorted(other):
-        return 1
-    steps = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
-    edits = sum(max(i2 - i1, j2 - j1) for step, i1, i2, j1, j2 in steps if step != "equal")
-    return min(edits, len(wrong) + abs(len(one) - len(other)))
+    from rapidfuzz.distance import OSA
+
+    return OSA.distance(one, other)
 
 
 def only(candidates: Iterable[str]) -> str | None:

@@ -100,7 +100,7 @@ def _judge(
     evidence = tuple(map(inventory.evidence, shown))
     listed = "; ".join(f"{each.locator} has {record.version}" for record, each in zip(shown, evidence, strict=True))
     found = f"For {deciding[0].name}, {listed}."
-    several_places = len({(record.path, record.workspace) for record in deciding}) > 1
+    several_places = len({record.path for record in deciding}) > 1
     if not doubt and only(str(record.version) for record in deciding) is None and (several_places or matching):
         return ruling(
             verdict="UNVERIFIABLE",
@@ -117,7 +117,8 @@ def _judge(
             mention, "version_unclear", f"{found} {doubt or 'The draft may not mean the version in use.'}", inventory
         )
     actual = only(str(record.version) for record in deciding)
-    return ruling(verdict="FAIL", reason="other_version", evidence=evidence, actual=actual, why=found)
+    is_exact = mention.sentence.block.kind != "code" and (mention.tense == "current" or mention.version.count(".") >= 2)
+    return ruling(verdict="FAIL", reason="other_version", evidence=evidence, actual=actual, why=found, certain=is_exact)
 
 
 def _is_that_version(mention: VersionMention, record: Package) -> bool:
@@ -202,8 +203,10 @@ def _is_firm(case: Case, mention: VersionMention, name: Name | None, record: Pac
     """Whether a mismatch is an error. "A weight of six 1.5" states no version in use."""
     if mention.tense == "unclear":
         return False
-    if mention.tense == "current" or mention.pin or mention.version.count(".") >= 2:
+    if mention.tense == "current" or mention.pin == "==" or mention.version.count(".") >= 2:
         return True
-    is_plainly_a_package = name is None or record.standing == "own" or _is_in_code_font(case, name)
+    if record.standing == "own":  # a project's documents speak of its other releases all the time
+        return False
+    is_plainly_a_package = name is None or _is_in_code_font(case, name)
     kind, is_short = mention.sentence.block.kind, len(mention.sentence.text.split(None, _LABEL_WORDS)) <= _LABEL_WORDS
     return is_short and kind != "heading" and (mention.is_marked or is_plainly_a_package or kind in ("item", "row"))

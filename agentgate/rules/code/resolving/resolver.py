@@ -9,8 +9,8 @@ from functools import cached_property
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.absence import missing_from
 from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
-from agentgate.rules.code.foreign import BUILT_IN, COMMON_MEMBERS, STANDARD_MODULES
-from agentgate.rules.code.likeness import folded, parts
+from agentgate.rules.code.foreign import BUILT_IN, COMMON_MEMBERS, STANDARD_MODULES, TOOLS
+from agentgate.rules.code.likeness import folded, is_respelling, parts
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.resolving.receivers import Receiver, infer
 from agentgate.rules.code.resolving.scopes import Scope, Scopes
@@ -34,17 +34,42 @@ class Resolver:
             self._findings[mention] = UNKNOWN_OWNER  # `a = a.b()` refers to itself
             if self._depth < _DEEPEST and mention.text:
                 self._depth += 1
-                self._findings[mention] = self._resolve(mention)
+                self._findings[mention] = self._weakened(mention, self._resolve(mention))
                 self._depth -= 1
         return self._findings[mention]
 
-    def emitter(self, variable: Mention) -> list[Definition]:
-        """The classes that a variable surely is, whether the draft has assigned it or only named it so."""
-        bound = self.resolve(variable)
-        if variable.text in self.reading.mentions.bound and bound.definitions:
-            return [] if bound.is_guess else bound.definitions
-        receiver = self._receiver(variable.text) if variable.text.isidentifier() else Receiver([], False)
-        return receiver.classes if receiver.is_confirmed or _is_namesake(variable.text, receiver.classes) else []
+    def _weakened(self, mention: Mention, finding: Finding) -> Finding:
+        if finding.answer not in ("wrong", "suspect") or self._is_named(mention):
+            return finding
+        last = _STEP.findall(mention.text)[-1]
+        is_one_word = finding.reason == "wrong_owner" and len(parts(last)) == 1
+        is_respelt = finding.reason == "wrong_spelling" and is_respelling(mention.text, finding.actual or "")
+        return (
+            UNKNOWN_OWNER
+            if is_one_word
+            else replace(finding, is_exact=finding.is_exact and is_respelt and not self.index.in_code(last))
+        )
+
+    def _is_named(self, mention: Mention) -> bool:
+        """Whether imports, constructors and dots lead to it from a module or a class, with no type inferred."""
+        for _ in range(_DEEPEST):
+            root = "".join(_STEP.findall(mention.text)[:1])
+            if mention.kind == "module" or not root:
+                return bool(root)
+            is_class = root[0].isupper() and len({each.file.name for each in self.table.types(root)}) == 1
+            bound = self.reading.mentions.value_of(root, mention.start)
+            bound = (
+                bound
+                if mention.marking == "block" or (bound and bound.is_called and not self.imports.module(root))
+                else None
+            )
+            if not (earlier := mention.parent or bound):
+                return root not in self.reading.own_names and (is_class or bool(self.imports.module(root)))
+            is_result = earlier.is_called and mention.kind == "name"
+            if is_result and not all(each.kind == "class" for each in self.resolve(earlier).definitions):
+                return False
+            mention = earlier
+        return False
 
     def _receiver(self, root: str) -> Receiver:
         if root not in self._receivers:
@@ -91,7 +116,7 @@ class Resolver:
             return Finding("found", "defined", tuple(modules), is_guess=self.imports.may_be_namesake(name, modules))
         steps = name.split(".")
         top = self.imports.module(steps[0]) if steps[0] else []
-        return self._walk(top, steps, 1, False) if top else FOREIGN
+        return self._walk(top, steps, 1, False) if top and not self.imports.may_be_namesake(steps[0], top) else FOREIGN
 
     def _alone(self, name: str) -> Finding:
         if name in self.reading.own_names or (name in BUILT_IN and not self.table.types(name)):
@@ -119,34 +144,25 @@ class Resolver:
         root = steps[0]
         if root not in self.reading.own_names:
             if modules := self.imports.module(root):  # `app` is as likely a variable as the file app.py
-                is_variable = any(
-                    each.member(root) or each.member(root.title()) for each in modules if _is_script(each)
-                )
+                is_variable = any(each.member(root) or each.member(root.title()) for each in modules)
                 yield modules, 1, is_variable or self.imports.may_be_namesake(root, modules)
             if root[0].isupper() and (declared := self.table.declared(root)):
                 yield declared, 1, False
-        if root in BUILT_IN or root[0].isupper():
+        if root in BUILT_IN or root in TOOLS or root in ("self", "cls") or root[0].isupper():
             return
         if len(steps) > 2 and steps[1][0].isupper() and (types := self.table.types(steps[1])):
             yield types, 2, False
         classes, is_confirmed = self._receiver(root)
         if classes:
             is_common = steps[1] in COMMON_MEMBERS and not (_is_namesake(root, classes) and classes[0].member(steps[1]))
-            yield classes, 1, is_common or not (is_confirmed or self._is_anothers_member(root, steps[1], classes))
+            yield classes, 1, is_common or not is_confirmed
+        if root in STANDARD_MODULES or root in self.reading.own_names:
+            return
         shared = set(self.index.files_with(steps[1]))
         if inner := [path for path in self.table.modules(root) if path in shared or "__init__" in path][:6]:
             yield [self.table.file(path) for path in inner], 1, True
         if holders := [each for each in self.table.named(root, most_files=4) if each.members or each.types]:
-            yield holders, 1, self.table.count_files(root) > 4 or root in self.reading.own_names
-
-    def _is_anothers_member(self, root: str, name: str, classes: list[Definition]) -> bool:
-        """Whether `worker.x` uses a member of the source's that only classes other than `Worker` and its like have."""
-        if not _is_namesake(root, classes) or len(parts(name)) < 2 or self.table.count_files(name) > 6:
-            return False
-        owners = [each.owner for each in self.table.named(name) if each.owner]
-        lineage = (kin for each in owners if each.kind == "class" for kin in self.scopes.members([each]).owners)
-        names = [each.full_name for each in lineage]
-        return bool(names) and not any(folded(root) in folded(each) for each in names)
+            yield holders, 1, self.table.count_files(root) > 4 or holders[0].path.endswith(".toml")
 
     @cached_property
     def _uses(self) -> dict[str, set[str]]:
@@ -189,6 +205,8 @@ class Resolver:
         return replace(finding, actual=".".join(corrected) if is_right else None, is_guess=is_guess)
 
     def _argument(self, mention: Mention, parent: Mention, owner: Finding) -> Finding:
+        if (made := self.reading.mentions.value_of(parent.text, parent.start)) and made.is_called:
+            return UNKNOWN_OWNER  # it calls an object, not the class that made that
         if mention.kind == "argument":
             scope = self.scopes.arguments(owner.definitions)
         elif parent.is_called or parent.kind == "module":
@@ -208,7 +226,3 @@ class Resolver:
 
 def _is_namesake(variable: str, classes: list[Definition]) -> bool:
     return bool(classes) and all(folded(each.name) == folded(variable) and each.owner is each.file for each in classes)
-
-
-def _is_script(module: Definition) -> bool:
-    return module.path.endswith(".py") and not module.path.endswith("__init__.py")

@@ -66,7 +66,8 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], 
             return Finding("open", "wrong_method", why=why)
         span = (mention.method_start, mention.method_start + len(mention.method)) if mention.method else None
         # Another method is another operation, so none is offered in its place.
-        return Finding("wrong", "wrong_method", tuple(each.definition for each in matching[:3]), None, why, span=span)
+        places, is_exact = tuple(each.definition for each in matching[:3]), _is_spelt_out(mention, claimed, matching)
+        return Finding("wrong", "wrong_method", places, None, why, span=span, is_exact=is_exact)
     styled = [each for each in serving if not _restyled(claimed, each)]
     if not styled:
         why = f"The code writes it {serving[0].path}."
@@ -80,6 +81,12 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], 
             "open", "method_unknown", why="The path exists, but the code does not say which methods it takes."
         )
     return Finding("found", "route_declared", (next((each for each in styled if each.methods), styled[0]).definition,))
+
+
+def _is_spelt_out(mention: Mention, claimed: list[str], matching: list[Route]) -> bool:
+    """Whether the draft gives the method, and the path needs no parameter filled in to be this route's."""
+    is_given = bool(mention.method) and not mention.is_guessed and "?" not in mention.text
+    return is_given and all(_is_exact(claimed, each.segments) for each in matching)
 
 
 def _restyled(claimed: list[str], route: Route) -> bool:
@@ -132,8 +139,9 @@ def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], d
             for each in longer or nearest
             if not mention.method or not each.methods or mention.method in each.methods
         }
+        actual = spelt.pop() if len(spelt) == 1 else None
         answer: Answer = "wrong" if best >= 3 else "suspect"
-        return replace(finding, answer=answer, places=places, actual=spelt.pop() if len(spelt) == 1 else None)
+        return replace(finding, answer=answer, places=places, actual=actual, is_exact=best >= 3 and bool(actual))
     is_beside = any(each.segments[:1] == fixed[:1] for each in known) or best >= 1
     is_inside = any(_shared_start(claimed, each.segments) for each in known) and "." not in claimed[-1]
     if (is_beside and mention.method and not mention.is_guessed) or is_inside:

@@ -7,11 +7,10 @@ from functools import partial
 
 from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import Finding, Place
+from agentgate.rules.code.finding import Finding
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import folded, parts
 from agentgate.rules.code.rulings import ruling
-from agentgate.rules.code.stated.descriptions import suits
 from agentgate.rules.code.stated.numbers import Number, in_unit, numbers_in
 from agentgate.rules.code.stated.referents import Referent, Referents
 from agentgate.rules.code.stated.settings import Setting, digits, in_days
@@ -23,6 +22,7 @@ from agentgate.text.quantities import Quantity
 _MOST_VALUES = 12
 _NO_VALUES = ("None", "null", "undefined", "nil", "none", "empty", "unset", "required")
 _COUNTS = frozenset({"retries", "attempts", "tries", "count", "port", "workers", "threads", "connections"})
+_UNIT_RATIOS = [tuple(map(int, digits)) for digits in ("1", "6", "36", "864", "1024", "1048576")]
 _IS_A_USE = re.compile(r"(?:` to|\bor|least|(?:`|_[A-Za-z]+) at) [`*]*$|[a-z]: $")
 _NOT_DEFINED = Finding(
     "open",
@@ -60,27 +60,20 @@ class Defaults:
         return replace(finding, span=(value.start, value.end)) if finding is not _NOT_DEFINED or is_word else None
 
     def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Finding | None]]:
-        kind = sentence.block.kind
-        may_give_default = kind not in ("heading", "header_row", "raw") and self.voices.may_give_default(sentence)
-        if not may_give_default and kind not in ("paragraph", "item", "row"):
+        if sentence.block.kind not in ("paragraph", "item", "row"):
             return
+        may_give_default = self.voices.may_give_default(sentence)
         numbers = numbers_in(self.reading, sentence)
         words = list(stated_words(sentence, numbers)) if may_give_default else []
         words = [each for each in words if not self._is_a_name(each)]
         beside: list[Stated] = [*numbers, *(each for each in words if each.is_marked or each.switch is not None)]
         if len(beside) > _MOST_VALUES:  # a run of data, not statements
-            yield from ((each, _NOT_DEFINED) for each in numbers if each.is_measure and kind != "code")
+            yield from ((each, _NOT_DEFINED) for each in numbers if each.is_measure)
             return
         for number in numbers:
             voice = self.voices.of(number, beside)
-            if voice == "default" or kind != "code":
-                is_claim = number.is_measure or voice == "default" or self._is_beside_a_name(number)
-                found = (
-                    self._of_number(number, beside, voice)
-                    if voice != "other" and (is_claim or self.is_small or _counts_something(number, self.text))
-                    else None
-                )
-                yield number, found or (_NOT_DEFINED if is_claim else None)
+            if number.is_measure or voice == "default" or self._is_beside_a_name(number):
+                yield number, (self._of_number(number, beside, voice) if voice != "other" else None) or _NOT_DEFINED
         for word in words:
             voice = self.voices.of(word, beside)
             if voice == "default" or (voice == "fact" and word.switch is not None and self.voices.opens_cell(word)):
@@ -103,32 +96,26 @@ class Defaults:
     def _of_number(self, number: Number, beside: list[Stated], voice: Voice) -> Finding | None:
         """None where nothing in the code is known to be what the number measures."""
         stated, is_default = in_days(number.quantity), voice == "default"
-        descriptions, is_count = self.referents.descriptions, number.is_measure or not is_default
         is_wanted = partial(_may_measure, stated)
         referent = self.referents.named(number, beside, is_default, is_wanted)
-        referent = referent or self.referents.described(number, lambda name: suits(name, stated, is_count), is_wanted)
-        if referent is None:
-            given = None if self.is_small else descriptions.given_to_words(stated, self.referents.ties.phrase(number))
-            return _agrees(given) if given else None
+        if not (referent := referent or (self.referents.described(number, is_wanted) if number.is_measure else None)):
+            return None
         settings = self.referents.settings
         likely = [each for each in map(settings.with_unit, referent.likely) if each.meanings(stated)]
         if agreeing := [each for each in likely if each.agrees_with(stated)]:
-            return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(likely) else None
+            return _agrees(referent, agreeing[0]) if 2 * len(agreeing) > len(likely) else None
         if not likely or not self._is_sure(referent, number, is_default):
             return None
-        others = [each for each in referent.possible if each not in referent.likely]
-        if any(each.agrees_with(stated) for each in others) or any(_has_digits(each, stated) for each in likely):
-            return None
-        is_described = referent.tie in ("owned", "described") and not self.is_small
-        if is_described and descriptions.given_to_words(stated, self.referents.ties.phrase(number)):
+        if any(each.agrees_with(stated) or _has_digits(each, stated) for each in referent.possible):
             return None
         numbers = [each for each in beside if isinstance(each, Number) and referent.tie != "firm"]
-        if is_described and any(each is not number and each.quantity.value == stated.value for each in numbers):
-            return None  # it repeats a number that the sentence gives to something else
         if any(each.agrees_with(other.quantity) for other in numbers for each in likely):
             return None  # the sentence gives the true value too, so this number is something else
-        is_in_doubt = not (referent.is_settled and is_default) and settings.is_written_near(referent.name, stated)
-        return None if is_in_doubt else _differs(referent, likely, number, self.text)
+        return (
+            None
+            if settings.is_written_near(referent.name, stated)
+            else _differs(referent, likely, number, self.text, is_default or self.voices.opens_cell(number))
+        )
 
     def _is_sure(self, referent: Referent, number: Number, is_default: bool) -> bool:
         """Whether another value in the code makes the stated one wrong."""
@@ -150,9 +137,7 @@ class Defaults:
         is_bound = referent.tie == "firm" or is_limit
         if before.rstrip("`* \r\n").endswith("than") and not is_bound:
             return False
-        if referent.tie == "loose":
-            return self.is_small or (not is_incidental and (number.is_measure or _counts_something(number, self.text)))
-        return self.is_small or referent.tie != "described"
+        return self.is_small or referent.tie == "firm" or (number.is_measure and not is_incidental)
 
     def _is_set_so(self, name: str, number: Number) -> bool:
         """Whether the draft itself gives the name this value somewhere else."""
@@ -171,16 +156,11 @@ class Defaults:
         is_value = word.is_marked or word.text.lower() in ("true", "false")
         unsure = _NOT_DEFINED if is_value and word.text not in _NO_VALUES else None
         referent = self.referents.named(word, beside, True, is_wanted)
-        if referent is None and (is_value or (word.switch is None and self._may_be_value(word))):
-            is_named = partial(self.referents.ties.ends_in, word)
-            referent = self.referents.described(
-                word, is_named, lambda each: is_wanted(each) and each.place.kind != "member"
-            )
         if referent is None or not referent.likely:
             return unsure
         unsure = unsure or (_NOT_DEFINED if word.text not in _NO_VALUES and self._may_be_value(word) else None)
         if agreeing := [each for each in referent.likely if _is_spelt(each, word)]:
-            return _agrees(agreeing[0].place) if 2 * len(agreeing) > len(referent.likely) else unsure
+            return _agrees(referent, agreeing[0]) if 2 * len(agreeing) > len(referent.likely) else unsure
         values = {each.value for each in referent.likely}
         if word.text in _NO_VALUES or len(values) > 2 or any(_may_be(each, word) for each in referent.possible):
             return unsure
@@ -194,9 +174,11 @@ class Defaults:
         spelt = [str(each).lower() if isinstance(each, bool) and word.text.islower() else str(each) for each in values]
         actual = spelt[0] if len(spelt) == 1 and (is_value or not is_switch) else None
         places = tuple(each.place for each in referent.likely)
-        return Finding(
-            "wrong", "value_differs", places, actual, f"{_title(referent)} is {' or '.join(sorted(spelt))}.", "other"
+        why, is_exact = (
+            f"{_title(referent)} is {' or '.join(sorted(spelt))}.",
+            is_value and _is_exact(referent, self.voices.of(word, beside) == "default"),
         )
+        return Finding("wrong", "value_differs", places, actual, why, "other", is_exact=is_exact)
 
     def _may_be_value(self, word: Word) -> bool:
         return not word.text.isalpha() or word.text.isupper() or self.judge.index.as_string(word.text) is not None
@@ -214,10 +196,6 @@ class Defaults:
         return word.is_marked or (is_cell and word.text.islower()) or self._may_be_value(word)
 
 
-def _counts_something(number: Number, text: str) -> bool:
-    return re.match(r" (?:[a-z]+ )?[a-z]{3,}s\b", text[number.end : number.end + 30]) is not None
-
-
 def _may_measure(stated: Quantity, setting: Setting) -> bool:
     is_time = stated.unit is not None and stated.unit.dimension == "time"
     return bool(setting.meanings(stated)) and not (is_time and _COUNTS.intersection(parts(setting.place.name)[-1:]))
@@ -233,7 +211,7 @@ def _is_spelt(setting: Setting, word: Word) -> bool:
     if isinstance(setting.value, bool):
         return setting.value is word.switch
     is_member = setting.place.kind == "member" and word.text.rpartition(".")[2] == setting.place.name
-    return is_member or setting.value == word.text
+    return is_member or word.text in (setting.value, repr(setting.value)[1:-1])
 
 
 def _may_be(setting: Setting, word: Word) -> bool:
@@ -251,16 +229,33 @@ def _title(referent: Referent) -> str:
     return place.full_name if place.name not in ("", "default") else referent.name
 
 
-def _agrees(place: Place) -> Finding:
-    return Finding("found", "value_agrees", (place,), category="other")
+def _is_exact(referent: Referent, is_default: bool) -> bool:
+    """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
+    is_named = referent.tie == "firm" and (is_default or referent.name.isupper())
+    return is_named and all(each.standing == "declared" for each in referent.likely)
 
 
-def _differs(referent: Referent, settings: list[Setting], number: Number, text: str) -> Finding:
+def _agrees(referent: Referent, setting: Setting) -> Finding:
+    return Finding("found", "value_agrees", (setting.place,), category="other", is_exact=referent.tie == "firm")
+
+
+def _differs(referent: Referent, settings: list[Setting], number: Number, text: str, is_default: bool) -> Finding:
     stated = in_days(number.quantity)
     written = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
     unit = text[number.digits_end : number.end]
     is_scaled = re.match(r"[kKMB万亿]\b|[ -](?:hundred|thousand|million|\w+ )", unit) or stated is not number.quantity
-    actual = written.pop() if len(written) == 1 and not is_scaled else None
+    is_sole = len(written) == 1 == len({each.value for each in referent.possible if each.standing == "declared"})
+    actual = written.pop() if is_sole and not is_scaled else None
     why = f"{_title(referent)} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
     places = tuple(each.place for each in settings)
-    return Finding("wrong", "value_differs", places, actual and actual + unit, why, "other")
+    is_exact = _is_exact(referent, is_default)
+    if stated.unit and not all(each.amount and each.amount.unit for each in settings):
+        # The code may count in any unit, such as cents or minutes. So it must differ in all, and none can be offered.
+        ratios = {
+            stated.value * stated.unit.sizes[0] / each.amount.value
+            for each in settings
+            if each.amount and each.amount.value
+        }
+        is_exact &= all(ratio.normalize().as_tuple().digits not in _UNIT_RATIOS for ratio in ratios)
+        actual = None if is_exact else actual
+    return Finding("wrong", "value_differs", places, actual and actual + unit, why, "other", is_exact=is_exact)

@@ -18,7 +18,6 @@ _TAKES_VALUE = re.compile(
     r"|is|are|takes|accepts|values are"
     r"|(?:的取?值)?(?:为|是|可以是|包括|支持)|设为|设置为|变为)?(?: ?(?:either|one of))?:?"
 )
-_ACRONYMS = ("JSON", "JSONL", "YAML", "TOML", "ASCII", "JPEG", "REST", "SOAP", "SAML", "OIDC", "LDAP", "AMQP", "UUID")
 _NOT_VALUES = ("true", "false", "none", "null", "undefined")
 
 
@@ -53,10 +52,9 @@ class Values:
         is_slip = grade >= Likeness.MISTYPED
         exact = [each for each in mention.peers[:60] if each.text in spellings(scope.members)]
         is_tied |= len(exact) > 2 and 2 * len(exact) > len(mention.peers)
-        if mention.kind == "word" and mention.text.isupper() and not exact and self._is_acronym(mention):
-            return None
-        if mention.kind == "word" and not (mention.text.isupper() and is_slip and is_tied):
+        if mention.kind == "word":
             return finding if is_tied and self._is_meant_as_value(mention, scope, grade, exact) else None
+        finding = replace(finding, is_exact=is_tied and scope.is_closed and mention.marking != "bare")
         if is_tied and is_slip:
             return replace(finding, answer="wrong")
         # A name that the code has elsewhere may be no value at all, unless it stands among values.
@@ -65,25 +63,13 @@ class Values:
         )
         if is_tied and scope.is_closed and not may_be_name:
             return finding
-        if grade >= Likeness.SWAPPED and not self.index.as_string(mention.text):
-            is_in_code = self.index.in_code(mention.text)
-            return (
-                finding
-                if not is_in_code or (is_slip and not self.table.is_top_level(mention.text) and not self.index.is_small)
-                else None
-            )
+        if grade >= Likeness.SWAPPED and mention.marking == "ticked" and not self.index.in_code(mention.text):
+            return finding
         return replace(finding, answer="open", actual=None) if is_tied else None
-
-    def _is_acronym(self, word: Mention) -> bool:
-        """Prose writes JSON in capitals, however the code spells the value."""
-        opens_a_name = re.match(r"[ -][A-Z][a-z]", self.reading.text[word.end : word.end + 3]) is not None
-        return opens_a_name or word.text in _ACRONYMS or not set(word.text) & set("AEIOUY")
 
     def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Likeness, exact: list[Mention]) -> bool:
         """A bare word takes the case of its sentence, so `failed` is no slip for `FAILED`, unless others are exact."""
-        if len(exact) < 2:
-            return grade is Likeness.RESPELT and style(mention.text) == "Capital" and not mention.peers
-        if not self.reading.is_whole_item(mention):
+        if len(exact) < 2 or not self.reading.is_whole_item(mention):
             return False
         is_like_others = style(mention.text) == style(exact[0].text) and len(exact) >= 0.6 * len(mention.peers)
         is_like_others &= len(exact) > 2 or all(map(self.reading.is_whole_item, exact[1:]))
@@ -145,8 +131,6 @@ class Values:
         if owner not in self._by_owner:
             found = self.resolver.resolve(owner).definitions
             is_owned = bool(found)
-            if not found and owner.kind == "name" and (owned := self.names.judge(owner)).reason == "member_of_owner":
-                found, is_owned = owned.definitions, True
             if owner.is_called:  # its first argument, in each overload
                 parameters = (
                     [m for m in each.members if m.kind == "parameter"] for each in self.scopes.callables(found, Scope())

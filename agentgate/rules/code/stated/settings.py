@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from typing import Literal, get_args
 
@@ -100,6 +101,12 @@ class Settings:
         self._giving: dict[str, list[str]] = {}
         self._called: dict[str, list[Setting]] = {}
 
+    @cached_property
+    def constants(self) -> list[Setting]:
+        """Those of a small source, where any may be meant."""
+        everything = self.table.everything() if self.index.is_small else ()
+        return [one for each in everything if each.kind == "attribute" and each.name.isupper() for one in self.of(each)]
+
     def of(self, definition: Definition, hops: int = 0) -> list[Setting]:
         unit = definition.unit or unit_in(definition.name)
         if definition.value is not None:
@@ -132,7 +139,7 @@ class Settings:
             spellings = dict.fromkeys([name, name.lstrip("-").replace("-", "_")])
             found = [each for spelt in spellings if spelt for each in self.spelt(spelt)]
             if all(each.standing != "declared" for each in found):
-                found += self._respelt(name) or self._in_section(name) or self._in_environment(name)
+                found += self._respelt(name)
             self._called[name] = distinct(found)
         return self._called[name]
 
@@ -193,42 +200,11 @@ class Settings:
 
     def _respelt(self, name: str) -> list[Setting]:
         """`retryLimit` may be kept as `retry_limit` or `DEFAULT_RETRY_LIMIT`."""
-        words = list(parts(name))
-        phrases = [["default", *words], [*words, "default"], *([words] if len(words) > 1 else [])]
-        snakes = ["_".join(each) for each in phrases]
-        camels = [each[0] + "".join(map(str.title, each[1:])) for each in phrases]
-        spellings = dict.fromkeys([*map(str.upper, snakes), *snakes, *camels])
-        return [
-            each for spelt in spellings if spelt != name and self.index.files_with(spelt) for each in self.spelt(spelt)
-        ]
-
-    def _in_section(self, name: str) -> list[Setting]:
-        """`cache_ttl` may be `ttl` inside a section `cache`."""
-        pieces = name.lower().split("_")
-        for cut in range(1, min(len(pieces), 4)):
-            head, tail = "_".join(pieces[:cut]), "_".join(pieces[cut:])
-            opens = re.compile(rf"""{re.escape(head)}["']? ?[=:]\s*[\w.]*[({{]""")
-            texts = self.table.library.texts(self.index.files_with(f"{head} {tail}")[:60])
-            paths = islice((path for path, text in texts if opens.search(text)), 3)
-            named = (each for path in paths for each in self.table.in_file(path, tail))
-            if found := [one for each in named if each.owner and each.owner.name == head for one in self.of(each)]:
-                return found
-        return []
-
-    def _in_environment(self, name: str) -> list[Setting]:
-        """`APP_CACHE_TTL` may be the field `ttl` of a class `CacheSettings`."""
-        pieces = name.lower().split("_") if name.isupper() else []
-        for cut in range(1, min(len(pieces), 6)):
-            section, tail = set(pieces[1:cut]), "_".join(pieces[cut:])
-            paths = (each for each in self.index.files_with(tail) if re.search("settings|config", each))
-            paths = (
-                each for each in paths if section <= set(parts(each)) or self.index.in_code(name[: -len(tail)], [each])
-            )
-            fields = (each for path in islice(paths, 3) for each in self.table.in_file(path, tail))
-            held = (each for each in fields if each.owner and "Settings" in f"{each.owner.name} {each.owner.types}")
-            if found := [one for each in held for one in self.of(each)]:
-                return found
-        return []
+        words = "_".join(parts(name))
+        snakes = [f"default_{words}", *([words] if "_" in words else [])]
+        camels = [re.sub("_(.)", lambda letter: letter[1].upper(), each) for each in snakes]
+        spellings = (each for each in (*map(str.upper, snakes), *snakes, *camels) if each != name)
+        return [each for spelt in spellings if self.index.files_with(spelt) for each in self.spelt(spelt)]
 
     def lines(self, place: Definition, before: int, after: int) -> str:
         lines = self.table.library.read(place.path).split("\n", place.line + after)

@@ -7,13 +7,12 @@ from typing import Literal
 from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.foreign import BUILT_IN
-from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.stated.voice import Stated, Voices
 from agentgate.text.words import FILLER
 
-Tie = Literal["firm", "loose", "owned", "described"]
-"""`firm`: only linking words stand between name and value. `owned`: described, among the members of a named owner."""
+Tie = Literal["firm", "loose", "described"]
+"""`firm`: only linking words stand between name and value. `described`: the sentence has no name, only its words."""
 
 _LINKS = FILLER - {"for", "in", "on", "from", "than", "and", "or", "but", "when", "while", "where"} | frozenset(
     """default defaults defaulting value option setting parameter argument flag field property attribute variable env
@@ -28,9 +27,6 @@ _POINTS_TO_NAME = re.compile(
     r" (?:it |this )?(?:by|with|through)"
     r"|see|via|because of|unless|default (?:value )?(?:for|of))(?: the)? "
     r"|[由见] ?|通过 ?|对应(?:参数|配置项?)? ?)[`*]*$"
-)
-_ASSIGNS = re.compile(
-    r"""(?P<name>(?:--)?[A-Za-z_][\w.-]*)["']?\]?(?: *[:=] *| (?=\d))(?=[-\d"']|[Tt]rue|[Ff]alse|\w+,?\s*$)"""
 )
 
 
@@ -59,9 +55,6 @@ class Ties:
         end = self.voices.clause(value.start)[1]
         yield from ((each, "firm") for each in after if self._points_to(value, each, following))
         kind = value.sentence.block.kind
-        if kind == "code":
-            yield from ((each, "firm") for each in self._assigned(value))
-            return
         is_bare = _only_links(self.text[self.voices.clause(value.start)[0] : value.start].rpartition("(")[2])
         if kind == "row" and (is_bare or is_default or not before):
             in_row = [
@@ -99,26 +92,10 @@ class Ties:
         start, end = self.voices.bounds(mention.start)
         is_first = not self.text[start : mention.start].strip(" `*") or mention.kind == "flag"
         is_whole = not self.text[mention.end : end].strip(" `*")
-        is_key = self.text.count("|", self.reading.sentence(mention).start + 1, start) == 0
+        is_key = start <= self.reading.sentence(mention).start + 1
         if mention.kind == "word":
             return is_first and is_whole and is_key and start != own_cell
         return start != own_cell and is_first and _may_name(mention) and (is_key or is_whole)
-
-    def _assigned(self, value: Stated) -> list[Mention]:
-        """What a line of code gives a value to. A comment on a line of its own speaks of the next."""
-        line, outline = value.sentence, self.reading.outline
-        if not self.text[line.start : self.voices.comment_start(line)].strip("#/* "):
-            line = outline.sentences[min(outline.index_at(line.start) + 1, len(outline.sentences) - 1)]
-        end = self.voices.comment_start(line)
-        found = list(_ASSIGNS.finditer(self.text, line.start, end)) if line.block is value.sentence.block else []
-        found = (
-            [each for each in found if 0 <= value.start - each.end() < 2] if line.start <= value.start < end else found
-        )
-        if len(found) != 1:
-            return []
-        name, at = found[0]["name"], found[0].start()
-        there = (each for each in self.reading.in_sentence(at) if each.start <= at + 2 and each.end == at + len(name))
-        return [next(there, None) or Mention("name", name, at, "block")]
 
     def _topic(self, value: Stated, start: int, is_default: bool, is_bare: bool) -> Iterator[tuple[Mention, Tie]]:
         """What "Default: 30" or "It defaults to 30" is said of: the name that opens the item, sentence or section."""
@@ -143,30 +120,6 @@ class Ties:
             if self.text[self.text.rfind("\n", 0, block.start) + 1 : block.start].strip():  # it has the bullet
                 return [each for each in self.reading.in_sentence(block.start)[:1] if each.start - block.start < 4]
         return []
-
-    def phrase(self, value: Stated) -> str:
-        """The words that say what it is the value of."""
-        if self.voices.opens_cell(value):
-            return value.sentence.text.lstrip("| ").partition("|")[0]
-        lead, end = self.text[self.reach(value) : value.start], self.voices.clause(value.start)[1]
-        heading = "".join(value.sentence.block.headings[-1:])
-        if (
-            "efault" in lead
-            and _only_links(lead)
-            and value.sentence.block.kind == "paragraph"
-            and heading.count(" ") < 4
-        ):
-            lead = f"{heading.lower()} {lead}"
-        return (
-            lead
-            + self.text[value.end if value.end <= end and not self.text[value.start].isdigit() else value.start : end]
-        )
-
-    def ends_in(self, value: Stated, name: str) -> bool:
-        """Whether the last words before it, but for linking ones, spell the name: "the default log level is x"."""
-        lead = self.phrase(value) if self.voices.opens_cell(value) else self.text[self.reach(value) : value.start]
-        said, own = ([word for word in parts(each) if word not in _LINKS] for each in (lead, name))
-        return bool(own) and said[-len(own) :] == own
 
 
 def _may_name(mention: Mention) -> bool:

@@ -1,0 +1,98 @@
+"""Decides, for every built-in rule, whether its PASS or FAIL is certain.
+
+FAIL means verified and wrong, so a guess may not be called one. A ruling is certain only if all of this holds:
+
+1. It is of a kind that code can prove. That a figure stands near similar words, or that a name resembles another, is
+   not such a kind.
+2. The look-up was exact: the draft's syntax names the scope, and the scope is closed. The rule reports this in
+   `Ruling.certain`.
+3. Nothing near it needs reading. A denial, a question, a change or a condition can turn a wrong name into a true
+   sentence, and so can any word of a language that we cannot scan for those.
+
+Any other FAIL is a suspicion, and any other PASS is left to the model. The words in step 3 can only ever take certainty
+away, so the list need not be complete to be safe for what it does name.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import starmap
+
+from agentgate.core.outline import Outline, Sentence
+from agentgate.rules.rule import Ruling
+from agentgate.text.words import CJK, FILLER
+
+_PROVABLE = (
+    *("wrong_spelling", "not_a_member", "wrong_owner", "not_in_enum", "value_differs", "other_version"),
+    *("no_such_route", "wrong_method", "wrong_parameter_style", "no_such_script"),
+)
+# That a name exists is true however the sentence goes on. That it has some value is not.
+_VALUES = ("value_agrees", "version_recorded", "runtime_declared")
+_LOOK_BACK = 60
+_REACH = 12  # words
+_WORD = re.compile(rf"[{CJK}]\s*|[^\s{CJK}]+\s*")
+_CODE_SPAN = re.compile(r"``[^`]+``|`[^`]+`|\w+://\S+")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)(.*)", re.MULTILINE)
+_PROSE_WORD = re.compile(rf"(?<![\w./-])[^\W\d_A-Z{CJK}]{{2,}}(?![\w(/-])")
+_DENIAL_OR_CHANGE = r"""[→❌不没无未旧ぁ-ん] | [-=]> | n['’]t\b | 原来 | 改[为成] | 新增
+    | \b(?: no | not | never | cannot | nor | instead | rather | unlike | wrong | bad | typo | failing\ test | fails
+          | nicht | kein\w* | pas | non | nunca | niet | geen | nie
+          | was | were | will | \w+['’]ll | used\ to | old | older | former\w* | previous\w* | legacy | todo | planned
+          | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w* | add(?:s|ed|ing)? | implement
+          | ^\W*(?:(?:an?|the)\ )?(?:new|before|create|modify|write|update|fix) )\b"""
+_QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | imagine | migrat\w+ )\b"
+_EXAMPLE = r"例如 | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"
+# The further the words stand from a name, the fewer of them bear on it.
+_IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
+    re.compile("|".join([_DENIAL_OR_CHANGE, _QUESTION_OR_CONDITION, _EXAMPLE][:count]), re.VERBOSE | re.IGNORECASE)
+    for count in (1, 2, 3)
+)
+
+
+def weighed(outline: Outline, ruling: Ruling) -> Ruling:
+    if not ruling.certain or ruling.category == "R2" or ruling.reason == "page_gone":  # these rest on no wording
+        return ruling
+    if ruling.verdict == "FAIL" and ruling.reason not in _PROVABLE:
+        return replace(ruling, certain=False)
+    if ruling.verdict == "FAIL" or ruling.reason in _VALUES:
+        return replace(ruling, certain=not any(starmap(_needs_reading, _nearby(outline, ruling.start))))
+    return ruling
+
+
+def _nearby(outline: Outline, at: int) -> Iterator[tuple[str, re.Pattern[str]]]:
+    """Its sentence, its headings, and whatever introduces its list, table or code."""
+    index = outline.index_at(at)
+    sentence = outline.sentences[index]
+    block = sentence.block
+    has_title = len(block.headings) > 1 + (block.kind == "row")  # a title says little of any one statement
+    yield from ((heading, _IN_HEADING) for heading in block.headings[has_title:])
+    if block.kind == "code":
+        yield from ((each[1], _IN_HEADING) for each in _COMMENT.finditer(outline.text, block.start, block.end))
+    else:
+        yield _around(sentence, at), _IN_SENTENCE
+    if block.kind != "paragraph":
+        earlier = reversed(outline.sentences[max(0, index - _LOOK_BACK) : index])
+        lead = next((each for each in earlier if _may_introduce(each, sentence)), None)
+        yield from [(lead.text, _IN_LEAD)] if lead and lead.block.kind != "heading" else ()
+
+
+def _around(sentence: Sentence, at: int) -> str:
+    """The words on either side of an offset, with the one that opens the sentence and the mark that ends it."""
+    before, after = (
+        _WORD.findall(part) for part in (sentence.text[: at - sentence.start], sentence.text[at - sentence.start :])
+    )
+    return "".join([*before[:-_REACH][:1], *before[-_REACH:], *after[:_REACH], sentence.text[-1]])
+
+
+def _may_introduce(earlier: Sentence, sentence: Sentence) -> bool:
+    is_outer_item = (
+        earlier.block.kind == "item" and earlier.block.level - (sentence.block.kind == "code") < sentence.block.level
+    )
+    return is_outer_item or earlier.block.kind in ("paragraph", "heading")
+
+
+def _needs_reading(text: str, words_to_read: re.Pattern[str]) -> bool:
+    prose = _CODE_SPAN.sub(" ", text)
+    words = _PROSE_WORD.findall(prose)
+    is_another_language = len(words) > 5 and FILLER.isdisjoint(words)
+    return is_another_language or not "".join(words).isascii() or words_to_read.search(prose) is not None

@@ -1,1 +1,0 @@
-"""The source's own programs, their subcommands and their flags."""

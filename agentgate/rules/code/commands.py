@@ -1,0 +1,131 @@
+"""R4: the subcommands and flags of the source's own programs."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from agentgate.extract.mention import Mention
+from agentgate.rules.code.finding import FOREIGN, Finding, Place
+from agentgate.rules.code.foreign import TOOLS
+from agentgate.rules.code.likeness import Likeness, nearest, sole
+from agentgate.sources.definitions import Table
+from agentgate.sources.definitions.index import Spot
+from agentgate.sources.definitions.languages import role_of
+from agentgate.sources.library import Library
+
+_SCRIPT_TABLES = re.compile(
+    r"""\[(?:console_scripts|project\.scripts|tool\.poetry\.scripts)\]([^\[]*)|"bin"\s*:\s*\{([^}]*)"""
+)
+_COMMAND_LIBRARIES = (
+    "argparse",
+    "optparse",
+    "click",
+    "typer",
+    "cyclopts",
+    "commander",
+    "yargs",
+    "cobra",
+    "flag",
+    "argv",
+)
+_COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|(?:app|options|__main__)\.py$")
+_FLAG = re.compile(r"--[A-Za-z][\w-]*")
+_SHORT_STRING = re.compile(r"""["']([a-z][\w-]{2,30})(?=["' ])""")
+_ALWAYS_THERE = ("--help", "--version")
+
+
+def program_names(library: Library) -> frozenset[str]:
+    """The names under which the source can be run. Build it with `library.derived(program_names)`."""
+    manifests = [
+        each for each in library.paths if each.endswith(("entry_points.txt", "pyproject.toml", "package.json"))
+    ]
+    tables = [
+        found[1] or found[2] or "" for _, text in library.texts(manifests) for found in _SCRIPT_TABLES.finditer(text)
+    ]
+    scripts = [name for table in tables for name in re.findall(r"""(?m)(?:^|,)\s*"?([\w-]+)"?\s*[=:]""", table)]
+    mains = (path for path in library.paths if path.endswith(("/__main__.py", "/main.go")))
+    return frozenset((*scripts, *(path.split("/")[-2] for path in mains if role_of(path) == "code")))
+
+
+class Commands:
+    """Build it with `library.derived(Commands)`."""
+
+    def __init__(self, library: Library) -> None:
+        self.names, self.table = library.derived(program_names), library.derived(Table)
+        self.index = self.table.index
+
+    @cached_property
+    def _files(self) -> list[str]:
+        """Those that deal with a command line."""
+        using = {path for word in _COMMAND_LIBRARIES for path in self.index.files_with(word)}
+        return [path for path in self.index.paths["code"] if path in using or _COMMAND_FOLDER.search(path)]
+
+    def judge(self, mention: Mention) -> Finding:
+        words = command_line(mention)
+        if "-".join(words[:2]) in self.names:  # as `git lfs` runs git-lfs
+            words[:2] = ["-".join(words[:2])]
+        if (words and not self._is_ours(words[0])) or mention.text in _ALWAYS_THERE:
+            return FOREIGN
+        if mention.kind == "flag":
+            return self._flag(mention.text, words)
+        if len(words) < 2:
+            return FOREIGN
+        if place := next(self._declarations(mention.text), None):
+            return Finding("found", "command_declared", (place,))
+        if len(words) > 2 or not mention.is_labelled:  # an argument, or in running text just the next word
+            return FOREIGN
+        declared = {spot.text: spot for spot in self.index.matches(_SHORT_STRING, self._files) if spot.string}
+        grade, names = nearest(mention.text, declared)
+        places, why = tuple(declared[name] for name in names[:3]), f"{words[0]} has no command {mention.text}."
+        return Finding(
+            "suspect" if grade >= Likeness.SWAPPED else "absent", "no_such_command", places, sole(grade, names), why
+        )
+
+    def _is_ours(self, program: str) -> bool:
+        if any(name == program or name.startswith(f"{program}-") for name in self.names):
+            return True
+        return self.index.is_small and not self.names and program not in TOOLS and bool(self.index.files_with(program))
+
+    def _flag(self, flag: str, words: list[str]) -> Finding:
+        places = list(self._declarations(flag))
+        subcommands = [paths for word in words[1:] if (paths := {each.path for each in self._declarations(word)})]
+        if own := next((each for each in places if not subcommands or each.path in subcommands[-1]), None):
+            return Finding("found", "flag_declared", (own,))
+        if places:
+            return Finding("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
+        known = {spot.text: spot for spot in self.index.matches(_FLAG, self._files) if spot.string.startswith("-")}
+        grade, names = nearest(flag, known)
+        is_likely = known and (words or grade >= Likeness.SWAPPED) and not self.index.outside_code(flag)
+        why = f"{' '.join(words) or 'The code'} has no flag {flag}."
+        return Finding(
+            "suspect" if is_likely else "absent",
+            "no_such_flag",
+            tuple(known[name] for name in names[:3]),
+            sole(grade, names),
+            why,
+        )
+
+    def _declarations(self, word: str) -> Iterator[Place]:
+        """A string that spells it, or a function or parameter from which a library derives it."""
+        yield from (spot for spot in self.index.spots(word) if word[0] == "-" and _spells(spot, word))
+        name = word.lstrip("-").rpartition(".")[2]
+        for each in dict.fromkeys([name, name.removeprefix("no-"), name.removeprefix("no-").replace("-", "_")]):
+            paths = [path for path in self.index.files_with(each) if path in self._files or "-" in name]
+            yield from (spot for spot in self.index.spots(each, paths=paths) if _spells(spot, each))
+            kinds = ("parameter", "attribute") if word[0] == "-" else ("function",)
+            defining = [path for path in paths if path in self._files or "." in word][:8]
+            yield from (found for path in defining for found in self.table.in_file(path, each) if found.kind in kinds)
+
+
+def _spells(spot: Spot, word: str) -> bool:
+    return word in _FLAG.findall(spot.string) if spot.string[:1] == "-" else re.split("[ =]", spot.string)[0] == word
+
+
+def command_line(mention: Mention) -> list[str]:
+    """The program and the subcommands up to a mention."""
+    words: list[str] = []
+    command = mention if mention.kind == "command" else mention.parent
+    while command and len(words) < 20:
+        words.append(command.text)
+        command = command.parent
+    return words[::-1]
