@@ -9,12 +9,14 @@ from functools import cache
 
 from agentgate.core.records import Evidence
 from agentgate.sources.library import Library
+from agentgate.sources.lockfiles.constraints import constraints_among
+from agentgate.sources.lockfiles.file import File
 from agentgate.sources.lockfiles.package import Package
 from agentgate.text.words import one_line
 
 __all__ = ["Inventory", "Package", "folder_of", "loose_name"]
 
-_Reader = Callable[[str], Iterable[Package]]
+_Reader = Callable[[File], Iterable[Package]]
 
 _SUFFIXES = (".lock", ".toml", ".json", ".txt", ".yaml", "go.mod", "METADATA", "PKG-INFO")
 _SAMPLE_FOLDERS = frozenset({"test", "tests", "testdata", "fixtures", "__fixtures__", "examples", "example", "vendor"})
@@ -23,7 +25,7 @@ _SEPARATORS = str.maketrans("", "", "-_. ")
 
 @cache
 def _readers() -> tuple[tuple[re.Pattern[str], _Reader], ...]:
-    from agentgate.sources.lockfiles import cargo, go, node, python
+    from agentgate.sources.lockfiles import cargo, go, node, python, yarn
 
     readers: dict[str, _Reader] = {
         r"(?:uv|poetry|pdm)\.lock|pylock\.(?:[^/]+\.)?toml": python.toml_lock,
@@ -33,13 +35,18 @@ def _readers() -> tuple[tuple[re.Pattern[str], _Reader], ...]:
         r"pyproject\.toml": python.pyproject,
         r"package-lock\.json|npm-shrinkwrap\.json": node.package_lock,
         r"pnpm-lock\.yaml": node.pnpm_lock,
-        r"yarn\.lock": node.yarn_lock,
+        r"yarn\.lock": yarn.yarn_lock,
         r"package\.json": node.package_json,
         r"Cargo\.lock": cargo.cargo_lock,
         r"Cargo\.toml": cargo.cargo_toml,
         r"go\.mod": go.go_mod,
     }
     return tuple((re.compile(rf"(?:^|/)(?:{name})$"), reader) for name, reader in readers.items())
+
+
+def _reader_of(path: str) -> _Reader | None:
+    readers = _readers() if path.endswith(_SUFFIXES) else ()
+    return next((reader for pattern, reader in readers if pattern.search(path)), None)
 
 
 def loose_name(name: str) -> str:
@@ -49,7 +56,7 @@ def loose_name(name: str) -> str:
 
 def folder_of(package: Package) -> str:
     """The folder of the service for which this version holds."""
-    return posixpath.join(posixpath.dirname(package.path), package.workspace).rstrip("/")
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(package.path), package.workspace)).lstrip("/")
 
 
 class Inventory:
@@ -61,13 +68,11 @@ class Inventory:
         self.unreadable: dict[str, str] = {}
         self.by_name: dict[str, list[Package]] = defaultdict(list)
         self._by_short_name: dict[str, list[Package]] = defaultdict(list)
-        for path in [*library.paths, *library.gaps]:
-            if path.endswith(_SUFFIXES):
-                for package in self._read(path):
-                    self.by_name[loose_name(package.name)].append(package)
-                    if package.ecosystem == "go":
-                        short = re.sub(r"[/.]v\d+$", "", package.name).rpartition("/")[2]
-                        self._by_short_name[loose_name(short)].append(package)
+        for package in self._packages():
+            self.by_name[loose_name(package.name)].append(package)
+            if package.ecosystem == "go":
+                short = re.sub(r"[/.]v\d+$", "", package.name).rpartition("/")[2]
+                self._by_short_name[loose_name(short)].append(package)
 
     def named(self, name: str) -> list[Package]:
         """A Go module also answers to the last part of its path."""
@@ -87,16 +92,27 @@ class Inventory:
     def evidence(self, package: Package) -> Evidence:
         return self._library.evidence(package.path, self.lines(package)[1])
 
-    def _read(self, path: str) -> list[Package]:
-        reader = next((reader for pattern, reader in _readers() if pattern.search(path)), None)
+    def _packages(self) -> list[Package]:
+        from agentgate.sources.lockfiles.python import requirements
+
+        library = self._library
+        paths = [*library.paths, *library.gaps]
+        readers = {path: reader for path in paths if (reader := _reader_of(path)) and not self._is_a_sample(path)}
+        constraints = constraints_among([File(library, path) for path in readers if readers[path] is requirements])
+        packages = [each for path in readers if path not in constraints for each in self._read(path, readers[path])]
+        python = [each for each in packages if each.ecosystem == "python"]
+        for path, binds in constraints.items():
+            required = {loose_name(each.name) for each in python if binds(each.path)}
+            packages += [each for each in self._read(path, requirements) if loose_name(each.name) in required]
+        return packages
+
+    def _is_a_sample(self, path: str) -> bool:
         inside = self._library.source_of(path)[1] if path in self._library.paths else path
-        if reader is None or not _SAMPLE_FOLDERS.isdisjoint(inside.split("/")):
-            return []
-        text = self._library.read(path) if path in self._library.paths else ""
+        return not _SAMPLE_FOLDERS.isdisjoint(inside.split("/"))
+
+    def _read(self, path: str, reader: _Reader) -> list[Package]:
         try:
-            if path in self._library.gaps:
-                raise ValueError(self._library.gaps[path])
-            packages = list(self._placed(reader(text), path))
+            packages = list(self._placed(reader(File(self._library, path)), path))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             why = one_line(str(error), 120) if isinstance(error, ValueError) else "not laid out as such a file is"
             self.unreadable[path] = why
@@ -114,7 +130,7 @@ class Inventory:
             elif package.standing == "own" and package.version is None and package.ecosystem == "python":
                 yield self._with_version_attribute(replace(package, path=path))
             elif not depth:
-                yield replace(package, path=path)
+                yield replace(package, path=package.path or path)
 
     def _with_version_attribute(self, package: Package) -> Package:
         from agentgate.sources.lockfiles.python import version_attribute

@@ -1,8 +1,11 @@
 """One package, as one file records it."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+Key = TypeVar("Key")
 
 Ecosystem = Literal["python", "npm", "cargo", "go"]
 Standing = Literal["own", "locked", "installed", "nested", "declared"]
@@ -20,6 +23,7 @@ class Package:
     workspace: str = ""
     """The folder that this version holds for, from the file's own folder."""
     path: str = ""
+    """The file that has the entry. A reader gives it only if that is another file than its own."""
 
     def lines_in(self, text: str) -> tuple[int, int]:
         """The line of the name, and the line of the version."""
@@ -33,6 +37,17 @@ class Package:
         field = self.ecosystem == "npm" and re.compile(rf"\bversion\W{{1,4}}{pattern}").search(text, at, at + 300)
         found = self.version and (field or re.compile(pattern).search(text, at) or re.search(pattern, text))
         return name_line, text.count("\n", 0, found.start()) + 1 if found else name_line
+
+
+def as_used(copies: Mapping[Key, Package], uses: Iterable[tuple[str, Key]]) -> Iterator[Package]:
+    """Each copy, once for each workspace that asks for it. The other copies of such a package are nested."""
+    uses = dict.fromkeys(uses)
+    yield from (replace(copies[key], standing="locked", workspace=workspace) for workspace, key in uses)
+    used = {key for _, key in uses}
+    names = {copies[key].name for key in used}
+    for key, package in copies.items():
+        if key not in used:
+            yield replace(package, standing="nested") if package.name in names else package
 
 
 def toml_name(name: str) -> str:

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from email.parser import HeaderParser
 
+from agentgate.sources.lockfiles.file import File
 from agentgate.sources.lockfiles.package import Package, Standing, json_key, token, toml_name
 
 _REQUIREMENT = re.compile(
@@ -14,36 +15,36 @@ _REQUIREMENT = re.compile(
 _VERSION_ATTRIBUTE = re.compile(r"""^__version__\b[^\n"']{0,40}["'](\d[\w.!+-]*)["']""", re.MULTILINE)
 
 
-def toml_lock(text: str) -> Iterator[Package]:
-    lock = tomllib.loads(text)
+def toml_lock(file: File) -> Iterator[Package]:
+    lock = tomllib.loads(file.text)
     for entry in lock.get("package") or lock.get("packages") or ():
         yield Package(entry["name"], entry.get("version"), "python", "locked", (toml_name(entry["name"]),))
 
 
-def pipfile_lock(text: str) -> Iterator[Package]:
-    for group, entries in json.loads(text).items():
+def pipfile_lock(file: File) -> Iterator[Package]:
+    for group, entries in json.loads(file.text).items():
         for name, entry in entries.items() if group != "_meta" else ():
             version = entry.get("version", "").lstrip("=") or None
             yield Package(name, version, "python", "locked", (json_key(group), json_key(name)))
 
 
-def requirements(text: str) -> Iterator[Package]:
-    for line in text.splitlines():
+def requirements(file: File) -> Iterator[Package]:
+    for line in file.text.splitlines():
         if match := _REQUIREMENT.match(line):
             standing: Standing = "locked" if match[2] else "declared"
             yield Package(match[1], match[2], "python", standing, (rf"^[ \t]*{token(match[1])}",))
 
 
-def metadata(text: str) -> Iterator[Package]:
-    headers = HeaderParser().parsestr(text)
+def metadata(file: File) -> Iterator[Package]:
+    headers = HeaderParser().parsestr(file.text)
     yield Package(headers["Name"].strip(), headers["Version"].strip(), "python", "installed", ("^Name:",))
     for requirement in headers.get_all("Requires-Dist", ()):
         if match := _REQUIREMENT.match(requirement):
             yield Package(match[1], None, "python", "declared", (rf"^Requires-Dist: *{token(match[1])}",))
 
 
-def pyproject(text: str) -> Iterator[Package]:
-    manifest = tomllib.loads(text)
+def pyproject(file: File) -> Iterator[Package]:
+    manifest = tomllib.loads(file.text)
     poetry = manifest.get("tool", {}).get("poetry", {})
     project = poetry | manifest.get("project", {})
     if name := project.get("name"):
