@@ -42,6 +42,7 @@ class Library:
         self._derived: dict[Callable[[Library], Any], Any] = {}
         self._has_ignored = self._has_hidden = False
         self._empty: list[str] = []
+        self._skipped: dict[str, str] = {}
         hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
         self._prefixes = _prefixes([source for source in sources if type(source).listing is not Source.listing])
         for prefix, source in self._prefixes.items():
@@ -49,6 +50,7 @@ class Library:
             self._has_ignored |= listing.has_ignored
             self._empty += [source.name] if source.on_disk("") and not (listing.files or listing.gaps) else []
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
+            self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
             for path, stamp in listing.files.items():
                 if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
                     self._has_hidden = True
@@ -154,11 +156,16 @@ class Library:
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
         empty = [f"The source {name} has no files." for name in self._empty]
-        return [*empty, self.gap_note()] if self.gaps else empty
+        skipped = [f"Left out: {_first_few(self._skipped)}."] if self._skipped else []
+        return [*empty, *skipped, *([self.gap_note()] if self.gaps else [])]
 
     def gap_note(self) -> str:
-        listed = "; ".join(f"{path} ({why})" for path, why in list(self.gaps.items())[:5])
-        return f"Not searched: {listed}{f'; and {len(self.gaps) - 5} more' if len(self.gaps) > 5 else ''}."
+        return f"Not searched: {_first_few(self.gaps)}."
+
+
+def _first_few(reasons: dict[str, str]) -> str:
+    listed = "; ".join(f"{path} ({why})" for path, why in list(reasons.items())[:5])
+    return listed + (f"; and {len(reasons) - 5} more" if len(reasons) > 5 else "")
 
 
 async def open_library(

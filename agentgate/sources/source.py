@@ -24,6 +24,8 @@ class Listing:
     gaps: dict[str, str] = field(default_factory=dict)
     """Files that should have been searched and could not be, with why. While there is one, no absence is proved."""
     has_ignored: bool = False
+    skipped: dict[str, str] = field(default_factory=dict)
+    """What is left out and hides nothing of the source, with why. The report names it."""
 
 
 class Source:
