@@ -6,18 +6,16 @@ import stat
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from agentgate.core.errors import InputError, OutOfBounds, ToolError
 from agentgate.formats import HTML_SUFFIXES, FileText, decode, read_bytes
+from agentgate.sources.environments import as_served, installed_metadata, is_environment
+from agentgate.sources.gitignore import Ignores
 from agentgate.sources.library import Library
 from agentgate.sources.secrets import is_secret_name
 from agentgate.sources.source import Listing, Source, Stamp
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-_Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]  # each .gitignore in force, with the folder that it stands in
+LINK_LEADS_OUT = "a link that leads out of the folder"
 
 _NEVER_LISTED = frozenset({".git", ".hg", ".svn", "__pycache__"})
 _SIDECAR_PREFIXES = ("~$", "._")  # left beside a document by Word and by macOS, under the document's own suffix
@@ -39,7 +37,7 @@ _PROSE_ELEMENT = re.compile(rb"<\0?(?:p|l\0?i|t\0?d|h\0?[1-6])\0?[\s>]", re.IGNO
 
 
 class Folder(Source):
-    """The files under `path`, or that one file, less what .gitignore excludes and less secret files.
+    """The files under `path`, or that one file, less what git ignores, secret files and virtual environments.
 
     Links are followed only while they stay inside. A file larger than `max_file_bytes` is skipped and reported.
     Documents in docx, PDF and HTML are served as Markdown.
@@ -68,7 +66,7 @@ class Folder(Source):
             walk.add(self._only, self._root / self._only)
         else:
             walk.everything()
-        return Listing(walk.files, walk.gaps, walk.has_ignored)
+        return Listing(walk.files, walk.gaps, walk.has_ignored, walk.skipped)
 
     def read(self, path: str, stamp: Stamp) -> str:
         if path.lower().endswith(_BINARY_SUFFIXES):
@@ -113,7 +111,7 @@ class Folder(Source):
                     self.canonical(path)  # replaced since it was listed, perhaps by a link that leads out
                 if status.st_size > self._max_file_bytes:
                     raise ToolError(f"{path} has grown past {self._max_file_bytes:,} bytes.")
-                return file.read()
+                return as_served(self._root, path, file.read())
         except OSError as error:
             raise ToolError(f"{path} cannot be read: {error.strerror}.") from error
 
@@ -160,17 +158,28 @@ class _Walk:
         self.max_file_bytes = max_file_bytes
         self.files: dict[str, Stamp] = {}
         self.gaps: dict[str, str] = {}
+        self.skipped: dict[str, str] = {}
         self.has_ignored = False
         self.links: list[str] = []
 
     def everything(self) -> None:
-        pending = [(str(self.root), "", _ignores_above(self.root))]
+        pending = [(self.root, "", Ignores.above(self.root))]
         while pending:
             pending += reversed(list(self._visit(*pending.pop())))
         for link in self.links:
-            target = Path(os.path.realpath(self.root / link))
-            if target.is_relative_to(self.root) and (stamp := self.files.get(target.relative_to(self.root).as_posix())):
-                self.files[link] = stamp
+            self._follow(link)
+
+    def _follow(self, link: str) -> None:
+        target = Path(os.path.realpath(self.root / link))
+        if not os.path.exists(target):
+            self.skipped[link] = "a broken link"
+        elif not target.is_relative_to(self.root):
+            left_out = self.skipped if link.lower().endswith(_BINARY_SUFFIXES) else self.gaps
+            left_out[link] = LINK_LEADS_OUT
+        elif stamp := self.files.get(target.relative_to(self.root).as_posix()):
+            self.files[link] = stamp
+        else:
+            self.skipped[link] = "a link to a folder" if target.is_dir() else "a link to a file that is not listed"
 
     def add(self, path: str, entry: "os.DirEntry[str] | Path") -> None:
         try:
@@ -185,28 +194,46 @@ class _Walk:
         else:
             self.files[path] = Stamp(status.st_size, max(status.st_mtime_ns, status.st_ctime_ns), status.st_ino)
 
-    def _visit(self, folder: str, prefix: str, ignores: _Ignores) -> Iterator[tuple[str, str, _Ignores]]:
+    def _visit(self, folder: Path, prefix: str, ignores: Ignores) -> Iterator[tuple[Path, str, Ignores]]:
         try:
             with os.scandir(folder) as found:
                 entries = sorted(found, key=lambda entry: entry.name)
-            if any(entry.name == ".gitignore" and entry.is_file(follow_symlinks=False) for entry in entries):
-                ignores = (*ignores, (folder, _read_ignores(Path(folder))))
+            ignores = ignores.within(folder)
         except OSError as error:
             self.gaps[prefix or "."] = str(error.strerror)
+            return
+        if prefix and is_environment(folder):
+            self._add_installed(folder, prefix, ignores)
             return
         in_use = _open_databases([entry.name for entry in entries])
         for entry in (entry for entry in entries if entry.name not in in_use):
             if entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES) or is_secret_name(entry.name):
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
-            if ignores and _is_ignored(entry.path + "/" * is_folder, ignores):
-                self.has_ignored = True
-            elif is_folder:
-                yield entry.path, f"{prefix}{entry.name}/", ignores
+            if self._is_ignored(entry.path, ignores, is_folder=is_folder):
+                continue
+            if is_folder:
+                yield Path(entry.path), f"{prefix}{entry.name}/", ignores
             elif entry.is_symlink():
                 self.links.append(prefix + entry.name)
             else:
                 self.add(prefix + entry.name, entry)
+
+    def _is_ignored(self, path: str, ignores: Ignores, *, is_folder: bool) -> bool:
+        if not ignores.leaves_out(path, is_folder=is_folder):
+            return False
+        self.has_ignored = True
+        if (index := ignores.index) and index.trouble:
+            where = index.folder.relative_to(self.root).as_posix()
+            self.skipped[where] = f"any tracked files that .gitignore matches: {index.trouble}"
+        return True
+
+    def _add_installed(self, environment: Path, prefix: str, ignores: Ignores) -> None:
+        for file in installed_metadata(environment):
+            if not self._is_ignored(str(file), ignores, is_folder=False):
+                self.add(file.relative_to(self.root).as_posix(), file)
+        if not self._is_ignored(str(environment / "pyvenv.cfg"), ignores, is_folder=False):
+            self.skipped[prefix] = "a virtual environment, which gives only versions"
 
 
 def _open_databases(names: list[str]) -> set[str]:
@@ -214,30 +241,3 @@ def _open_databases(names: list[str]) -> set[str]:
     bases = {name.removesuffix("-wal") for name in names if name.endswith("-wal")}.intersection(names)
     sides = tuple(f"{base}-" for base in bases)
     return bases | {name for name in names if name.startswith(sides) and name.endswith(("-wal", "-shm", ".lock"))}
-
-
-def _read_ignores(folder: Path) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    patterns: list[Any] = []
-    for line in (folder / ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines():
-        try:
-            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-        except ValueError:  # git, too, passes over a line that it cannot parse
-            continue
-    return GitIgnoreSpec(patterns)
-
-
-def _is_ignored(path: str, ignores: _Ignores) -> bool:
-    for folder, spec in reversed(ignores):
-        if (ignored := spec.check_file(path[len(folder) + 1 :]).include) is not None:
-            return ignored
-    return False
-
-
-def _ignores_above(root: Path) -> _Ignores:
-    """The enclosing repository's .gitignore files, unless they exclude the very folder that the user named."""
-    top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
-    above = [folder for folder in reversed(root.parents) if folder.is_relative_to(top)]
-    ignores = tuple((str(folder), _read_ignores(folder)) for folder in above if os.path.isfile(folder / ".gitignore"))
-    return () if _is_ignored(f"{root}/", ignores) else ignores

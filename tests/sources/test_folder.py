@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 import docx
@@ -11,6 +12,7 @@ from agentgate.sources.documents import Document, Documents
 from agentgate.sources.file_tools import glob, grep, read_file
 from agentgate.sources.folder import Folder, place_of
 from agentgate.sources.library import Library
+from agentgate.sources.lockfiles import Inventory
 
 
 @pytest.fixture
@@ -168,3 +170,103 @@ def test_a_file_is_parsed_again_only_when_its_text_has_changed(tmp_path):
     assert Table(Library([source])).file("limits.py").member("MAX_RETRIES").value == 5
     hiding_it = Library([source], drafts=["MAX_RETRIES = 5"])
     assert Table(hiding_it).file("limits.py").members == []
+
+
+def git(root, *arguments):
+    command = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.org", *arguments]
+    return subprocess.run(command, cwd=root, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def tracked(repo):
+    """A repository that tracks `api/kept.log` and `api/build/kept.py`, although it ignores their like."""
+    names = ["app.py", "kept.log", "other.log", "build/kept.py", "build/other.py", "build/back.txt", "mine.py", "a.tmp"]
+    library_of(repo, {".gitignore": "*.log\nbuild/\n!back.txt\n!a.tmp\n"} | {f"api/{name}": "x" for name in names})
+    git(repo, "init")
+    (repo / ".git/info").mkdir(exist_ok=True)
+    (repo / ".git/info/exclude").write_text("/api/mine.py\n*.tmp\n")
+    git(repo, "add", "-f", ".gitignore", "api/app.py", "api/kept.log", "api/build/kept.py")
+    git(repo, "commit", "-m", "Start")
+    return repo
+
+
+@pytest.mark.parametrize("inside", ["", "api"])
+@pytest.mark.parametrize("is_worktree", [False, True])
+def test_a_folder_lists_what_git_lists(tracked, inside, is_worktree):
+    if is_worktree:
+        git(tracked, "worktree", "add", "../second")
+        tracked = tracked.with_name("second")
+        library_of(tracked, {"api/mine.py": "", "api/other.log": ""})
+    listed = git(tracked / inside, "ls-files", "--cached", "--others", "--exclude-standard").split()
+    library = Library([Folder(tracked / inside)])
+    assert (sorted(library.paths), library.notes()) == (sorted(listed), [])
+    assert any(path.endswith("build/kept.py") for path in listed)
+
+
+def test_a_repository_within_the_folder_has_its_own_rules(tracked, monkeypatch):
+    monkeypatch.setenv("GIT_DIR", "elsewhere")
+    monkeypatch.setenv("GIT_INDEX_FILE", "elsewhere/index")
+    paths = library_of(tracked.parent, {".gitignore": "*.py"}).paths
+    assert {"repo/api/kept.log", "repo/api/app.py"} <= set(paths)
+    assert "repo/api/mine.py" not in paths
+
+
+def test_nothing_that_the_repository_configures_is_run(tracked, tmp_path):
+    program = tmp_path / "monitor"
+    program.write_text(f"#!/bin/sh\ntouch '{tmp_path}/ran'\n")
+    program.chmod(0o755)
+    git(tracked, "config", "core.fsmonitor", str(program))
+    assert "api/kept.log" in Library([Folder(tracked)]).paths
+    assert not (tmp_path / "ran").exists()
+    git(tracked, "ls-files")
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("cause", ["git is not installed", "`git ls-files` fails"])
+def test_without_git_the_patterns_alone_decide_and_the_report_says_so(tracked, monkeypatch, cause):
+    if "installed" in cause:
+        monkeypatch.setenv("PATH", "")
+    else:
+        (tracked / ".git/index").write_text("damaged")
+    library = Library([Folder(tracked / "api")])
+    assert sorted(library.paths) == ["a.tmp", "app.py"]
+    assert cause in library.notes()[0]
+
+
+def test_each_skipped_link_is_named_and_one_that_leads_out_is_a_gap(repo):
+    library_of(repo.with_name("common"), {"a.py": "", "a.png": ""})
+    links = {"shared": "../common", "logo.png": "../common/a.png", "gone": "nowhere", "again": "src", "self": "self"}
+    for name, target in links.items():
+        (repo / name).symlink_to(target)
+    library = library_of(repo, {"src/a.py": ""})
+    assert all(f"{name} (a " in " ".join(library.notes()) for name in links)
+    assert list(library.gaps) == ["shared"]
+
+
+METADATA = "Metadata-Version: 2.1\nName: other\nVersion: 1.2.3\nRequires-Dist: django\n\nCall fetchOrder.\n"
+
+
+@pytest.mark.parametrize(
+    ("mark", "site"),
+    [("pyvenv.cfg", "lib/python3.11/site-packages"), ("conda-meta/history", "Lib/site-packages")],
+)
+def test_an_environment_gives_only_versions_unless_it_is_the_source(repo, mark, site):
+    installed = {
+        f"{site}/other/__init__.py": "def fetchOrder(): ...",
+        f"{site}/other-1.2.3.dist-info/METADATA": METADATA,
+    }
+    files = {f"tools/py/{path}": text for path, text in {mark: "", "bin/tool": "fetchOrder", **installed}.items()}
+    library = library_of(repo, files | {"app.py": ""})
+    inventory = Inventory(library)
+    assert grep(library, "fetchOrder").passages == ()
+    assert [(each.name, each.version) for (each,) in inventory.by_name.values()] == [("other", "1.2.3")]
+    assert inventory.project() == []
+    assert "tools/py/ (a virtual environment" in library.notes()[0]
+    assert len(grep(Library([Folder(repo / "tools/py" / site)]), "fetchOrder").passages) == 2
+    assert len(grep(Library([Folder(repo / "tools/py")]), "fetchOrder").passages) == 3
+
+
+def test_an_environment_that_ignores_itself_is_left_out_like_any_ignored_folder(repo):
+    files = {"v/pyvenv.cfg": "", "v/.gitignore": "*", "v/Lib/site-packages/a-1.dist-info/METADATA": METADATA}
+    library = library_of(repo, files | {"app.py": ""})
+    assert (list(library.paths), library.notes()) == (["app.py"], [])

@@ -83,7 +83,7 @@ class Inventory:
         """The package that the sources are, if they are just one."""
         everything = [package for packages in self.by_name.values() for package in packages if package.version]
         own = [each for each in everything if each.standing == "own"]
-        own = own or [each for each in everything if each.standing == "installed"]
+        own = own or [each for each in everything if each.standing == "installed" and not self._is_in_environment(each)]
         return own if len({loose_name(each.name) for each in own}) == 1 else []
 
     def lines(self, package: Package) -> tuple[int, int]:
@@ -105,6 +105,9 @@ class Inventory:
             required = {loose_name(each.name) for each in python if binds(each.path)}
             packages += [each for each in self._read(path, requirements) if loose_name(each.name) in required]
         return packages
+
+    def _is_in_environment(self, package: Package) -> bool:
+        return "site-packages/" in self._library.source_of(package.path)[1]
 
     def _is_a_sample(self, path: str) -> bool:
         inside = self._library.source_of(path)[1] if path in self._library.paths else path

@@ -1,0 +1,124 @@
+"""Which files git ignores: what `.gitignore` and `.git/info/exclude` match, unless it is tracked."""
+
+import os
+import subprocess
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_Patterns = tuple[tuple[str, "GitIgnoreSpec"], ...]  # weakest first, each with its folder, which ends in a separator
+
+# A repository's configuration can name programs: a file monitor, hooks, a pager, a transport for missing objects.
+_GIT = ("git", "--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+_NO_TRANSPORT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+_GIT_SECONDS = 30
+
+
+class Index:
+    """What a repository tracks under a folder. Git is asked once, and only when a pattern has matched."""
+
+    def __init__(self, folder: Path, git_dir: Path) -> None:
+        self.folder = folder
+        self._git_dir = git_dir
+        self.trouble: str | None = None
+
+    @cached_property
+    def tracked(self) -> set[str]:
+        """The paths of files, and of the folders that lead to them."""
+        paths: set[str] = set()
+        for name in self._names():
+            while name and name not in paths:
+                paths.add(name)
+                name = name.rpartition("/")[0]
+        return {os.path.join(self.folder, *name.split("/")) for name in paths}
+
+    def _names(self) -> list[str]:
+        if not os.path.isfile(self._git_dir / "index"):
+            return []
+        # Inside a hook, GIT_DIR and its kin point at the repository that is being committed to.
+        kept = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name[:10] == "GIT_CONFIG"}
+        try:
+            done = subprocess.run(
+                [*_GIT, "-C", self.folder, "ls-files", "-z"],
+                env=kept | _NO_TRANSPORT,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_GIT_SECONDS,
+                check=True,
+            )
+        except OSError:
+            self.trouble = "git is not installed"
+        except subprocess.SubprocessError:
+            self.trouble = "`git ls-files` fails there; run it to see why"
+        else:
+            return os.fsdecode(done.stdout).split("\0")
+        return []
+
+
+@dataclass(frozen=True)
+class Ignores:
+    """The rules in force in one folder."""
+
+    patterns: _Patterns = ()
+    index: Index | None = None
+    is_excluded: bool = False
+    """The folder itself is ignored, so nothing but being tracked brings a file of it back."""
+
+    @classmethod
+    def above(cls, root: Path) -> "Ignores":
+        """The enclosing repository's rules, unless they exclude the very folder that the user named."""
+        top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
+        ignores = cls()
+        for folder in (each for each in reversed(root.parents) if each.is_relative_to(top)):
+            ignores = ignores.within(folder)
+        index = ignores.index and Index(root, _git_dir(top))
+        return cls(() if ignores._matches(str(root), is_folder=True) else ignores.patterns, index)
+
+    def within(self, folder: Path) -> "Ignores":
+        """The rules inside a folder that is not left out. A repository within a repository starts afresh."""
+        if os.path.exists(folder / ".git"):
+            git_dir = _git_dir(folder)
+            shared = git_dir / _text(git_dir / "commondir").strip()  # a worktree has its own index, and no `info`
+            ignores = Ignores(_patterns(folder, shared / "info" / "exclude"), Index(folder, git_dir))
+        else:
+            is_excluded = self.is_excluded or self._matches(str(folder), is_folder=True)
+            ignores = replace(self, is_excluded=is_excluded)
+        own = () if os.path.islink(folder / ".gitignore") else _patterns(folder, folder / ".gitignore")
+        return replace(ignores, patterns=(*ignores.patterns, *own))
+
+    def leaves_out(self, path: str, *, is_folder: bool) -> bool:
+        is_matched = self.is_excluded or self._matches(path, is_folder=is_folder)
+        return is_matched and not (self.index and path in self.index.tracked)
+
+    def _matches(self, path: str, *, is_folder: bool) -> bool:
+        for folder, spec in reversed(self.patterns):
+            if (ignored := spec.check_file(path.removeprefix(folder) + "/" * is_folder).include) is not None:
+                return ignored
+        return False
+
+
+def _git_dir(top: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that says where it is."""
+    return top / (_text(top / ".git").removeprefix("gitdir:").strip() or ".git")
+
+
+def _text(file: Path) -> str:
+    return file.read_text("utf-8-sig", "surrogateescape") if os.path.isfile(file) else ""
+
+
+def _patterns(folder: Path, file: Path) -> _Patterns:
+    if not (text := _text(file)):
+        return ()
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in text.splitlines():
+        try:
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+        except ValueError:  # git, too, passes over a line that it cannot parse
+            continue
+    return ((os.path.join(folder, ""), GitIgnoreSpec(patterns)),)
