@@ -4,9 +4,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from agentgate.cli.output import complain
 from agentgate.core.errors import InputError
 from agentgate.formats import MAX_FILE_BYTES, FileText, read_bytes
-from agentgate.sources.folder import Folder
+from agentgate.sources.folder import LINK_LEADS_OUT, Folder
 
 STANDARD_INPUT = "-"
 
@@ -20,8 +21,14 @@ def expanded(names: Iterable[str]) -> Iterator[str]:
             yield name
             continue
         listing = Folder(name).listing()
-        paths = [Path(name, path) for path in sorted({*listing.files, *listing.gaps})]
-        found = [str(path) for path in paths if path.suffix.lower() in _SUFFIXES]
+        # A link could lead to any file of the machine, so it is read only when it is named.
+        links = {path: why for path, why in listing.gaps.items() if why == LINK_LEADS_OUT}
+        for path, why in (links | listing.skipped).items():
+            if path.lower().endswith(_SUFFIXES) or Path(name, path).is_dir():
+                complain(f"Not checked: {Path(name, path)} ({why}). Name it to check it.")
+        paths = sorted({*listing.files, *listing.gaps} - links.keys())
+        # A folder that cannot be opened is kept, so that it is reported as unreadable.
+        found = [str(Path(name, path)) for path in paths if path.lower().endswith((*_SUFFIXES, "/"))]
         if not found:
             raise InputError(f"The folder {name} holds no document ({' '.join(_SUFFIXES)}). Name a file instead.")
         yield from found
