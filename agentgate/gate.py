@@ -102,8 +102,13 @@ class Gate:
         await run._watch_for_writes()
         return run
 
-    async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None) -> Report:
-        """One pass with this gate's Verifier, checks and waivers. Nothing is revised or emitted."""
+    async def check(
+        self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None, peers: Iterable[str] = ()
+    ) -> Report:
+        """One pass with this gate's Verifier, checks and waivers. Nothing is revised or emitted.
+
+        `peers` are the paths of other documents under check, which cannot vouch for this one.
+        """
         from agentgate.agents.verification import check_once
 
         crew = self._crew
@@ -117,10 +122,13 @@ class Gate:
             subscribers=crew.subscribers,
             run_id=run_id or new_run_id(),
             setup=self._setup,
+            peer_paths=tuple(map(os.path.realpath, peers)),
         )
 
-    def check_sync(self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None) -> Report:
-        return run_blocking(self.check(draft, sources=sources, run_id=run_id))
+    def check_sync(
+        self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None, peers: Iterable[str] = ()
+    ) -> Report:
+        return run_blocking(self.check(draft, sources=sources, run_id=run_id, peers=peers))
 
     async def resume(
         self,

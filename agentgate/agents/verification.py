@@ -55,7 +55,9 @@ class Verification:
             state = self.journal.state
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             sources = [*self.examiner.sources, *self.sources]
-            library = await open_library(sources, drafts=_may_be_copied(state, sources), hidden=hidden)
+            library = await open_library(
+                sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
+            )
             setting = Setting(self.outline_of(state.current.draft.text), library, meter)
             await self._plan(setting)
             judging = Judging(self.journal, self.examiner, setting, partial(self._admit, library))

@@ -44,6 +44,8 @@ class Started(Record):
     """The first draft's file as the user named it."""
     document_path: str | None = None
     """The same, resolved. That file is never evidence."""
+    peer_paths: tuple[str, ...] = ()
+    """The files that are under check with it, resolved. They exist, but their text is no evidence."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """What the command line needs to build the same gate again."""
 

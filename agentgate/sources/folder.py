@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -129,6 +129,10 @@ class Folder(Source):
 
     def on_disk(self, path: str) -> Path:
         return self._root / path
+
+    def is_peer(self, path: str, under_check: Collection[str]) -> bool:
+        """A file that was given as a source by itself stays one."""
+        return not self._only and os.path.realpath(self._root / path) in under_check
 
 
 def place_of(library: Library, locator: str) -> str | None:

@@ -30,10 +30,23 @@ def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
 class Library:
     """With several sources that have files, each path starts with its source's name."""
 
-    def __init__(self, sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = ()) -> None:
-        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote."""
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        *,
+        drafts: Iterable[str] = (),
+        hidden: Collection[str] = (),
+        peers: Collection[str] = (),
+    ) -> None:
+        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote.
+
+        `peers` are the paths on disk of other documents under check. They are listed, with no text.
+        """
         self.sources = tuple(sources)
         self.gaps: dict[str, str] = {}
+        self.peer_texts: dict[str, str] = {}
+        """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
+        self._peers = frozenset(peers)
         self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
         self._texts: dict[str, str] = {}
@@ -95,7 +108,9 @@ class Library:
         except ToolError as error:
             self.gaps[path] = str(error)
             return ""
-        if is_own_output(text) or self._is_a_draft(text):
+        if self._peers and source.is_peer(inside, self._peers):
+            self.peer_texts[path] = text
+        if path in self.peer_texts or is_own_output(text) or self._is_a_draft(text):
             text, self._has_hidden = "", True
         if self._cached_chars < _CACHED_CHARS:
             self._texts[path] = text
@@ -148,7 +163,9 @@ class Library:
         if self._has_ignored:
             notes.append("Files that .gitignore excludes were not searched.")
         if self._has_hidden:
-            notes.append("Copies of the draft, reports, and files that the Drafter wrote, do not count.")
+            notes.append(
+                "Copies of the draft, other documents under check, reports, and files that the Drafter wrote, do not count."
+            )
         if self.gaps:
             notes.append(f"{self.gap_note()} So this proves no absence.")
         return " ".join(notes)
@@ -169,10 +186,10 @@ def _first_few(reasons: dict[str, str]) -> str:
 
 
 async def open_library(
-    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = ()
+    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = (), peers: Collection[str] = ()
 ) -> Library:
     """Listing a folder takes long enough to stall other runs, so it is done beside the loop."""
-    build = partial(Library, sources, drafts=drafts, hidden=hidden)
+    build = partial(Library, sources, drafts=drafts, hidden=hidden, peers=peers)
     return await in_thread(build) if any(source.on_disk("") for source in sources) else build()
 
 

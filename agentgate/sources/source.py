@@ -1,6 +1,6 @@
 """What every source offers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +46,10 @@ class Source:
 
     def on_disk(self, path: str) -> Path | None:
         return None
+
+    def is_peer(self, path: str, under_check: Collection[str]) -> bool:
+        """Whether a listed file is among these resolved paths of documents, and so vouches for none of the others."""
+        return False
 
     def tools(self) -> Sequence[Tool]:
         """Tools beyond grep, read_file and glob."""
