@@ -1,6 +1,7 @@
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import yaml
@@ -16,3 +17,10 @@ def test_the_pre_commit_hook_blocks_a_false_document_and_stores_nothing(tmp_path
     assert done.returncode == 1
     assert "fetch_order" in done.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_hook_installs_the_readers_of_docx_and_pdf():
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
+    assert hook["additional_dependencies"] == [".[docx,pdf]"]
+    assert {"docx", "pdf"} <= set(extras)
