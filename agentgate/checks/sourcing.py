@@ -62,11 +62,8 @@ def citations(**options: Unpack[Options]) -> Check:
         as_read = cache(Plain)
         for at, words, cited in quotations(draft):
             entries = [entry for name in cited if (entry := found[name])]
-            if (
-                entries
-                and stems(words)
-                and not any(as_read(each.document.text).find_quotation(words) for each in entries)
-            ):
+            texts = [draft._setting.library.peer_texts.get(each.path, each.document.text) for each in entries]
+            if texts and stems(words) and not any(as_read(text).find_quotation(words) for text in texts):
                 names = " or ".join(each.name for each in entries)
                 problems.append(draft.problem(f"These quoted words are not in {names}.", words, at=at))
         return problems

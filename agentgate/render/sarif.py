@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
@@ -22,15 +22,17 @@ _DESCRIPTIONS = {
 }
 
 
-def write(reports: Sequence[Report]) -> str:
+def write(reports: Sequence[Report], unreadable: Mapping[str, str]) -> str:
     results = [result for report in reports for result in _results(report)]
+    notifications = [each for report in reports for each in _notifications(report)]
+    notifications += [_notification("error", why, document) for document, why in unreadable.items()]
     run = {
         "tool": {"driver": {"name": "agentgate", "rules": [*map(_rule, sorted({r["ruleId"] for r in results}))]}},
         "columnKind": "utf16CodeUnits",
         "invocations": [
             {
-                "executionSuccessful": not any(map(told.is_unfinished, reports)),
-                "toolExecutionNotifications": [each for report in reports for each in _notifications(report)],
+                "executionSuccessful": not unreadable and not any(map(told.is_unfinished, reports)),
+                "toolExecutionNotifications": notifications,
             }
         ],
         "results": results,
@@ -46,15 +48,26 @@ def _rule(rule_id: str) -> dict[str, Any]:
 
 def _notifications(report: Report) -> list[dict[str, Any]]:
     said = [("note", closing(report)), *(("note", note) for note in told.notes(report))]
+    kept = (each for each in annotations(report) if _is_kept(each))
+    said += [("note", f"{told.position(report, each.entry)}: {each.message}") for each in kept if each.entry]
     if trouble := told.trouble(report):
         said.append(("error", trouble))
-    place = {"physicalLocation": {"artifactLocation": {"uri": _uri(told.name_of(report))}}}
-    return [{"level": level, "message": _plain(printable(text)), "locations": [place]} for level, text in said]
+    return [_notification(level, text, told.name_of(report)) for level, text in said]
+
+
+def _notification(level: str, text: str, document: str) -> dict[str, Any]:
+    place = {"physicalLocation": {"artifactLocation": {"uri": _uri(document)}}}
+    return {"level": level, "message": _plain(printable(text)), "locations": [place]}
+
+
+def _is_kept(annotation: Annotation) -> bool:
+    """GitHub ignores `suppressions` and opens an alert for every result, so what a person let through is no result."""
+    return annotation.entry is not None and annotation.entry.group == "kept"
 
 
 def _results(report: Report) -> list[dict[str, Any]]:
     lines = LINE_BREAK.split(report.draft.text) if report.draft else []
-    return [_result(report, each, lines) for each in annotations(report)]
+    return [_result(report, each, lines) for each in annotations(report) if not _is_kept(each)]
 
 
 def _result(report: Report, annotation: Annotation, lines: Sequence[str]) -> dict[str, Any]:
@@ -71,8 +84,6 @@ def _result(report: Report, annotation: Annotation, lines: Sequence[str]) -> dic
     }
     if entry := annotation.entry:
         result["properties"] |= {"id": entry.id, "verdict": entry.verdict}
-        if reason := dict(entry.remarks).get("kept"):
-            result["suppressions"] = [{"kind": "external", "status": "accepted", "justification": printable(reason)}]
     return result
 
 

@@ -132,7 +132,8 @@ class Folder(Source):
 
     def is_peer(self, path: str, under_check: Collection[str]) -> bool:
         """A file that was given as a source by itself stays one."""
-        return not self._only and os.path.realpath(self._root / path) in under_check
+        file = os.path.join(self._root, *path.split("/"))
+        return not self._only and (os.path.realpath(file) if os.path.islink(file) else file) in under_check
 
 
 def place_of(library: Library, locator: str) -> str | None:

@@ -163,9 +163,7 @@ class Library:
         if self._has_ignored:
             notes.append("Files that .gitignore excludes were not searched.")
         if self._has_hidden:
-            notes.append(
-                "Copies of the draft, other documents under check, reports, and files that the Drafter wrote, do not count."
-            )
+            notes.append("Drafts under check, their copies, reports, and files that the Drafter wrote, do not count.")
         if self.gaps:
             notes.append(f"{self.gap_note()} So this proves no absence.")
         return " ".join(notes)

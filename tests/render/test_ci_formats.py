@@ -21,8 +21,8 @@ def sarif():
     validator = jsonschema.validators.validator_for(schema)(schema, format_checker=jsonschema.FormatChecker())
     assert not validator.is_valid({"version": "2.1.0", "runs": [{}]})
 
-    def run(*reports):
-        log = json.loads(render(reports, "sarif"))
+    def run(*reports, **options):
+        log = json.loads(render(reports, "sarif", **options))
         validator.validate(log)
         (only,) = log["runs"]
         return only
@@ -43,6 +43,15 @@ def test_a_clean_document_has_no_results(sarif, make):
     run = sarif(make(TEXT, ("Critical", {"verdict": "PASS"}), status="passed"))
     assert run["results"] == []
     assert run["invocations"][0]["executionSuccessful"]
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_an_unreadable_document_is_named_and_the_run_is_no_success(sarif, make, others):
+    run = sarif(*[make("x", status="passed")] * others, unreadable={"a b.pdf": "It is damaged."})
+    (invocation,) = run["invocations"]
+    last = invocation["toolExecutionNotifications"][-1]
+    assert not invocation["executionSuccessful"]
+    assert (last["level"], place(last)["artifactLocation"]["uri"]) == ("error", "a%20b.pdf")
 
 
 def test_sarif_columns_are_utf16_units(sarif, make):
@@ -85,11 +94,16 @@ def test_levels_follow_what_blocks(sarif, make):
         ("e", {"verdict": "UNVERIFIABLE"}),
         checks=[CheckResult(name=each, layer=1, severity=each, status="failed") for each in ("recoverable", "warning")],
     )
-    results = sarif(report)["results"]
-    levels = ["error"] * 4 + ["warning"] * 2
-    assert [each["level"] for each in results] == [*levels, "note"]
-    assert results[4]["suppressions"][0]["justification"] == "Kept by release-manager: Ships tomorrow."
-    assert [line.split()[0][2:] for line in render(report, "github").splitlines()[:-1]] == [*levels, "notice"]
+    run = sarif(report)
+    levels = ["error"] * 4 + ["warning"]
+    assert [each["level"] for each in run["results"]] == [*levels, "note"]
+    kept = run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
+    assert kept == 'docs/plan.md:1:7: FAIL: "d". Kept by release-manager: Ships tomorrow.'
+    assert [line.split()[0][2:] for line in render(report, "github").splitlines()[:-1]] == [
+        *levels,
+        "warning",
+        "notice",
+    ]
 
 
 @pytest.mark.parametrize("status", ["error", "running", "rejected", "needs_human"])

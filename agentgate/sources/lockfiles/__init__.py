@@ -14,7 +14,7 @@ from agentgate.sources.lockfiles.file import File
 from agentgate.sources.lockfiles.package import Package
 from agentgate.text.words import one_line
 
-__all__ = ["Inventory", "Package", "folder_of", "loose_name"]
+__all__ = ["Inventory", "Package", "folder_of", "is_package_file", "loose_name"]
 
 _Reader = Callable[[File], Iterable[Package]]
 
@@ -47,6 +47,10 @@ def _readers() -> tuple[tuple[re.Pattern[str], _Reader], ...]:
 def _reader_of(path: str) -> _Reader | None:
     readers = _readers() if path.endswith(_SUFFIXES) else ()
     return next((reader for pattern, reader in readers if pattern.search(path)), None)
+
+
+def is_package_file(path: str) -> bool:
+    return _reader_of(path) is not None
 
 
 def loose_name(name: str) -> str:
