@@ -34,7 +34,7 @@ PUBLIC_MODULES = [
 # Members that other parts of the package call, and users do not.
 PLUMBING = {
     "Record": "but",
-    "Source": "listing read canonical on_disk tools",
+    "Source": "listing read canonical on_disk is_peer tools",
     "Folder": "place",
     "Web": "lists",
     "Claim": "is_open is_downgrade failed may_be_no_fact reopened basis",
