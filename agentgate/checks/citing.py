@@ -5,8 +5,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agentgate.checks.subject import Subject, label
-from agentgate.core.outline import Block, Outline, Sentence
+from agentgate.checks.quoting import QUOTED, quoted_spans, word_count
+from agentgate.checks.references import references_in
+from agentgate.checks.subject import Subject
+from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim
 from agentgate.core.review import with_edits
 from agentgate.sources.catalogue import Catalogue
@@ -14,13 +16,9 @@ from agentgate.text.words import stems
 
 _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
     | \((?P<round>[^()\[\]\n\d.:]{0,200}+[\d.:][^()\[\]\n]{0,200}+)\)"""
-_DEFINITION = r"(?m)^[ \t*-]{0,6}\[(\^[\w-]{1,40}|\d{1,3})\]:?[ \t]+(.{1,500})"
-_LINK_DEFINITION = r"(?m)^ {0,3}\[([^\[\]^\n]{1,400})\]:[ \t]"
 _KEYWORD = r"(?i:sources?|cite|citation|ref|doc|document)\s?:\s?"
 _PLACE = r"""(?i),\s|:\s?["“]|:\d|\#|\s(?:§|sec(?:tion)?\b|pp?\.|page|para|clause|art(?:icle)?\b)"""
-_QUOTED = r'"([^"]{1,2000})"|“([^“”]{1,2000})”'
 _ID_LIKE = r"[A-Za-z][\w./:-]*\d[\w.-]*|[\w./-]+\.[a-z]{2,4}"
-_REFERENCE_LISTS = ("references", "sources", "bibliography", "works cited")
 _QUOTATION_WORDS = 4  # fewer, away from the citation, are more likely a term in quotation marks
 
 
@@ -38,8 +36,7 @@ def citations_in(draft: Subject) -> list[Citation]:
     shared = draft._setting.shared
     if Citation not in shared:
         catalogue = draft._setting.library.derived(Catalogue)
-        may_cite = draft._setting.library.has_file_sources and ("[" in draft.text or "(" in draft.text)
-        shared[Citation] = list(_Reader(draft, catalogue).read()) if may_cite else []
+        shared[Citation] = _Reader(draft, catalogue).read() if draft._setting.library.has_file_sources else []
     found: list[Citation] = shared[Citation]
     return found
 
@@ -49,48 +46,44 @@ class _Reader:
         self.draft = draft
         self.catalogue = catalogue
         self.has_ids = bool(catalogue.ids or catalogue.fetchers)
-        labels = re.findall(_LINK_DEFINITION, draft.text) if "]:" in draft.text else ()
-        self.link_labels = {label.casefold() for label in labels}
+        self.references = references_in(draft)
         self.shapes = {_shape(name) for name in (*catalogue.ids, *catalogue.documents)}
 
-    def read(self) -> Iterator[Citation]:
-        text = self.draft.text
+    def read(self) -> list[Citation]:
+        text, references = self.references.text, self.references
         if not (self.catalogue.documents or self.has_ids) and not re.search(rf"\[{_KEYWORD}", text):
-            return
-        notes = list(re.finditer(_DEFINITION, text)) if "[" in text else []
-        entries = [*self._numbered_references(), *((note[1], note[2]) for note in notes)]
-        definitions = {number: self._named_in(entry) for number, entry in entries}
-        skipped = {at for note in notes for at in range(*note.span())}
+            return []
+        named = {each: [each] for each in self.catalogue.ids if each.isdecimal()}
+        named |= {number: self._named_in(entry) for number, entry in references.entries.items()}
+        found, skipped = [], set(references.within_entries)
+        for start, end, labels in references.markers:
+            if any(each in named for each in labels):
+                names = [name for each in labels for name in named.get(each, ())]
+                found += [Citation(name, start, end, self._sentence(start)) for name in dict.fromkeys(names)]
+                skipped.update(range(start, end))
         for match in re.finditer(_BRACKETS, text):
             start, end = match.span()
-            names = [] if start in skipped or match["defines"] else self._names(match, definitions)
+            names = [] if start in skipped or match["defines"] else self._names(match)
             if names and self.draft.prose[start] != " " and text[start - 1 : start] not in ("!", "\\"):
                 # A link's text is part of the sentence; only its target is the citation.
                 is_link = match["target"] and match["square"] not in names
                 span = (match.end("square") + 1 if is_link else start, end)
-                yield from (Citation(name, *span, self._sentence(start)) for name in dict.fromkeys(names))
+                found += [Citation(name, *span, self._sentence(start)) for name in dict.fromkeys(names)]
+        return sorted(found, key=lambda each: each.start)
 
-    def _numbered_references(self) -> Iterator[tuple[str, str]]:
-        text = self.draft.text
-        for block in filter(is_in_references, self.draft._outline.blocks):
-            if number := re.search(r"(?<!\S)(\d{1,3})[.)][ \t]+$", text[max(0, block.start - 8) : block.start]):
-                yield number[1], text[block.start : block.end][:500]
-
-    def _names(self, match: re.Match[str], definitions: dict[str, list[str]]) -> list[str]:
+    def _names(self, match: re.Match[str]) -> list[str]:
         inside = match["square"] or match["round"]
         if match["target"]:
             target = match["target"].partition("#")[0]
             return [target] if self.catalogue.listed(target) else []
-        if match["square"] and all(each.strip() in definitions for each in inside.split(",")):
-            return [name for each in inside.split(",") for name in definitions[each.strip()]]
         labels = re.compile(r"\[([^\[\]]{1,400})\]").match(self.draft.text, match.end())
-        is_a_link = (labels[1] if labels else inside).casefold() in self.link_labels
+        is_a_link = (labels[1] if labels else inside).casefold() in self.references.link_labels
         if match["square"] and is_a_link:
             return [inside] if self.catalogue.listed(inside) else []
         keyword = re.match(_KEYWORD, inside)
         is_square, is_marked = bool(match["square"]), keyword is not None
         names = []
-        for piece in re.sub(_QUOTED, '"', inside[keyword.end() if keyword else 0 :]).split(";"):
+        for piece in QUOTED.sub('"', inside[keyword.end() if keyword else 0 :]).split(";"):
             whole = piece.strip(" `*").removeprefix("see ")
             first = whole if self.catalogue.listed(whole) else re.split(_PLACE, whole)[0].strip(" `")
             if self._is_cited(first, is_square=is_square, is_marked=is_marked):
@@ -120,14 +113,11 @@ class _Reader:
         outline = self.draft._outline
         index = outline.index_at(start)
         own, before = outline.sentences[index], outline.sentences[max(index - 1, 0)]
-        if start - own.start > 200 or re.sub(_BRACKETS, "", outline.text[own.start : start]).strip():
+        text = self.references.text
+        if start - own.start > 200 or re.sub(_BRACKETS, "", text[own.start : start]).strip():
             return own
-        rest = re.sub(_BRACKETS, "", own.text[:1000]).lstrip(" \n")
+        rest = re.sub(_BRACKETS, "", text[own.start : own.end][:1000]).lstrip(" \n")
         return before if not rest[:1].islower() and (before.block is own.block or not rest.strip(". ")) else own
-
-
-def is_in_references(block: Block) -> bool:
-    return any(label(title) in _REFERENCE_LISTS for title in block.headings)
 
 
 def _shape(name: str) -> str:
@@ -150,12 +140,11 @@ def quotations(draft: Subject) -> Iterator[tuple[int, str, list[str]]]:
     cited = by_sentence(draft)
     names = {start: list(dict.fromkeys(each.name for each in group)) for start, group in cited.items()}
     for block in {each[0].sentence.block.start: each[0].sentence.block for each in cited.values()}.values():
-        for match in re.compile(_QUOTED).finditer(draft.prose, block.start, block.end):
-            words = draft.text[match.start() + 1 : match.end() - 1]
-            sentence = draft._outline.sentence_at(match.end() - 1).start
-            is_beside = _within(cited.get(sentence, ()), match.end() - 1, match.end() + 3)
-            if sentence in names and (is_beside or len(words.split()) >= _QUOTATION_WORDS):
-                yield match.start() + 1, words, names[sentence]
+        for start, end in quoted_spans(draft.text, draft.prose, block.start, block.end):
+            sentence = draft._outline.sentence_at(end).start
+            is_beside = _within(cited.get(sentence, ()), end, end + 4)
+            if sentence in names and (is_beside or word_count(draft.text[start:end]) >= _QUOTATION_WORDS):
+                yield start, draft.text[start:end], names[sentence]
 
 
 def _within(citations: Sequence[Citation], start: int, end: int) -> Sequence[Citation]:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Unpack
 
-from agentgate.checks.citing import Citation, by_sentence, citations_in, is_in_references, quotations, without_markers
+from agentgate.checks.citing import Citation, by_sentence, citations_in, quotations, without_markers
 from agentgate.checks.contract import MAX_QUOTE_CHARS, TOOLS, AsksModel, Check, Early, Options, Remark, made
+from agentgate.checks.references import is_in_references, references_in
 from agentgate.checks.subject import Question, Subject
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.outline import Sentence
@@ -50,7 +51,7 @@ async def cited_documents(draft: Subject) -> dict[str, Entry | None]:
 
 
 def citations(**options: Unpack[Options]) -> Check:
-    """Each cited document exists, and holds the words that are quoted from it. On by default."""
+    """Each cited document or reference exists, and holds the words that are quoted from it. On by default."""
 
     async def run(draft: Subject) -> list[Problem]:
         found = await cited_documents(draft)
@@ -59,6 +60,7 @@ def citations(**options: Unpack[Options]) -> Check:
             for each in citations_in(draft)
             if found[each.name] is None
         ]
+        problems += _unlisted(draft)
         as_read = cache(Plain)
         for at, words, cited in quotations(draft):
             entries = [entry for name in cited if (entry := found[name])]
@@ -69,6 +71,13 @@ def citations(**options: Unpack[Options]) -> Check:
         return problems
 
     return made(Early, run, "citations", TOOLS, options)
+
+
+def _unlisted(draft: Subject) -> Iterator[Problem]:
+    ids = set(draft._setting.library.derived(Catalogue).ids)
+    for (start, end, _), missing in references_in(draft).unlisted(ids):
+        message = f"No reference or footnote has the label {', '.join(missing)}. Add it, or correct the citation."
+        yield draft.problem(message, draft.text[start:end], at=start)
 
 
 def _marker(draft: Subject, citation: Citation) -> str:

@@ -57,6 +57,7 @@ FORMS = [
     "{} [POL-7; POL-{n}].",
     "{}.[^a]\n\n[^a]: POL-{n}, on leave",
     "{} [1].\n\n## Sources\n\n[1] The leave policy, POL-{n}.",
+    "{}【POL-{n}】。",
 ]
 
 
@@ -79,6 +80,116 @@ def test_brackets_that_are_no_citations_are_left_alone(sources):
         "[notes.md]: https://example.org/notes\n[them]: https://example.org\n"
     )
     assert not failed(gate_for(checks.not_stale(1), sources=sources).check_sync(text))
+
+
+LISTS = [
+    "## References\n\n[1] POL-2025\n[2] {}\n[3] POL-7\n",
+    "## Sources\n\n1. POL-2025\n1. {}\n1. POL-7\n",
+    "## Quellen\r\n\r\n- **[1]** POL-2025\r\n- **[2]** {}\r\n- **[3]** POL-7\r\n",
+    "## References\n\n[1]: POL-2025\n[2]: {}\n[3]: POL-7\n",
+]
+
+
+@pytest.mark.parametrize("entries", LISTS)
+@pytest.mark.parametrize(
+    "marker", ["[1-3]", "[1–3]", "[1 - 3]", "[1]–[3]", "[3, 1-2]", "[1;2]", "[1][2]", "[2, p. 4]", "【1～3】"]
+)
+def test_each_number_of_a_range_or_group_is_resolved(marker, entries):
+    draft = f"{HOLIDAY} {marker}.\n\n{entries}"
+    assert not failed(gate_for().check_sync(draft.format("POL-7")))
+    assert failed(gate_for().check_sync(draft.format("POL-9"))) == {
+        "citations": ["No document has the id or name POL-9."]
+    }
+
+
+@pytest.mark.parametrize("entries", LISTS)
+@pytest.mark.parametrize(
+    ("marker", "missing"),
+    [
+        (" [7].", "7"),
+        (" [42].", "42"),
+        ("[7].", "7"),
+        (".[7]", "7"),
+        (" [2-5].", "4, 5"),
+        (" [1][9].", "9"),
+        (".[^2]", "^2"),
+    ],
+)
+def test_a_number_needs_its_reference(marker, missing, entries):
+    (message,) = failed(gate_for().check_sync(f"{HOLIDAY}{marker}\n\n{entries.format('POL-7')}"))["citations"]
+    assert f"the label {missing}." in message
+
+
+def test_numbers_may_be_the_ids_of_documents():
+    gate = gate_for(sources=[Documents({"a.md": Document(NEW, id="1"), "b.md": Document(OLD, id="2")})])
+    assert not failed(gate.check_sync(f'It says "{HOLIDAY}" [1-2].'))
+    assert failed(gate.check_sync(f"{HOLIDAY} [3]."))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Take `a[7]`, a[0], a[7], sys.argv[7], grid[1][7] or f()[7], and then items[7].",
+        "```\n[7] 4711\nx [8]\n```\n\n    y [9]",
+        "See [the guide][7], [7], [8][guide], [9](c.md 'A') and ![9](a.png).\n\n[7]: a.md\n[guide]: b.md",
+        "It lies in [0, 5] or [1, 100], as of [2024]. They won [5-3]. Set x = [4, 5]. Match [^a-z] or [^x] or [0-9].",
+    ],
+)
+def test_other_numbers_in_brackets_need_no_reference(text):
+    assert not failed(gate_for().check_sync(f"{HOLIDAY} [1].\n\n{text}\n\n{LISTS[0].format('POL-7')}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "See [the guide][1], and press [3].\n\n[1]: https://example.org/guide",
+        "As shown in\n[3] and in [5], it holds.",
+        "It holds [2].\n\n## References\n\n[1] Smith. [2] Jones.",
+        "It holds [2]_.\n\n.. [1] Smith\n.. [2] Jones",
+        "It holds.[^1]\n\n[^1]:\n    Smith",
+    ],
+)
+def test_numbers_are_left_alone_without_a_list_that_lacks_them(text):
+    assert not failed(gate_for().check_sync(text))
+
+
+MARKS = "“” „“ „” ”” ‘’ ‚‘ ’’ '' «» »« »» ‹› ›‹ 「」 『』 ＂＂ 〝〞"
+
+
+@pytest.mark.parametrize("marks", [*MARKS.split(), ("« ", " »"), ("«\u202f", "\u202f»")])
+@pytest.mark.parametrize(
+    "form", ["It says {} [POL-2025].", "{} is what the staff's policy says [POL-2025].", "It is long [POL-2025: {}]."]
+)
+def test_quotations_are_known_by_the_marks_of_each_language(marks, form):
+    def problems(words):
+        return failed(gate_for().check_sync(form.format(f"{marks[0]}{words}{marks[1]}")))
+
+    assert not problems("holiday is 25 days")
+    assert list(problems("holiday isn’t the managers' choice")) == list(problems("holiday is 30 days")) == ["citations"]
+
+
+def test_a_quotation_without_spaces_is_measured_by_its_characters():
+    gate = gate_for(sources=[Documents({"a.md": Document("退款须在三十天内申请。", id="POL-1")})])
+    assert not failed(gate.check_sync("所谓「无忧」服务，即「退款须在三十天内申请」，详见政策[POL-1]。"))
+    assert failed(gate.check_sync("「任何时候都可以无条件退款」是政策的规定[POL-1]。"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The firm's policy doesn't touch the managers' rights",
+        "The firm’s policy doesn’t touch the managers’ rights",
+        "Since the '90s it has been the workers' and the managers'",
+        "The class of ’99 won all of the workers’ rights",
+        "`Leave`'s limit and **HR**'s rule are both the managers'",
+        "L'employé n'a qu'un po' d'ennui",
+        "Desks are 27\" deep and no more than 60\" wide, or 5' by at least some 3'",
+        "Open Settings » Leave and other absence » Requests › All of the open ones › New",
+        'See [the form](https://example.org "The form for all leave") and <img alt="a picture of the form">',
+    ],
+)
+def test_apostrophes_and_their_like_open_no_quotation(text):
+    assert not failed(gate_for().check_sync(f"{text} [POL-2025]."))
 
 
 def test_files_of_a_folder_and_of_plain_documents_can_be_cited(tmp_path):
