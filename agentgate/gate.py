@@ -227,6 +227,8 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
     ]
     if then.judges_prose and not now.judges_prose:
         lacks.append("a verifier model")
+    if (then.suspicions, now.suspicions) == ("block", "warn"):
+        lacks.append("suspicions that block")
     if _STAKES.index(now.stakes) < _STAKES.index(then.stakes):
         lacks.append(f"{then.stakes} stakes")
     if then.max_unverifiable is not None and (

@@ -215,6 +215,7 @@ class Run:
             try:
                 draft = await drafter._write(brief, self._own.sources, meter, written)
                 event = take_in(draft, self._crew.policy, self._crew.limits).event
+                event = event.but(corrections=drafter._corrections(brief))
             except BaseException:
                 if wrote := await self._writes(written):
                     self._journal.append(*wrote)

@@ -1,7 +1,7 @@
 """The agent that writes, and logs its claims."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.grounding import scalars
 from agentgate.core.planning import bare
-from agentgate.core.records import Claim, Draft
+from agentgate.core.records import Claim, Correction, Draft
 from agentgate.core.review import Edit, with_edits
 from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
@@ -59,7 +59,7 @@ class Drafter:
 
     @staticmethod
     def corrector() -> "Drafter":
-        """A Drafter with no model. It puts the source's unambiguous `actual` values into a given draft."""
+        """A Drafter with no model. It puts the source's value in place of each FAIL, and leaves suspicions alone."""
         return _Corrector(_corrected)
 
     async def draft(self, task: str, *, context: object = None) -> Draft:
@@ -76,6 +76,10 @@ class Drafter:
     @property
     def _can_write(self) -> bool:
         return any(each.effect == "write" for each in self._tools.values())
+
+    def _corrections(self, brief: Brief) -> tuple[Correction, ...]:
+        """What its next draft will change, where code can say."""
+        return ()
 
     async def _write(self, brief: Brief, sources: Sequence[Source], meter: Meter, written: list[str]) -> Draft:
         """Adds to `written` what the model passed to its writing tools, even if it then fails."""
@@ -154,12 +158,26 @@ class _Corrector(_FunctionDrafter):
     def _can_write(self) -> bool:
         return False
 
+    def _corrections(self, brief: Brief) -> tuple[Correction, ...]:
+        text = brief.previous or ""
+        return tuple(
+            Correction(line=line, before=text[start:end], after=new) for (start, end, new), line in _edits(brief)
+        )
+
 
 async def _corrected(brief: Brief) -> str:
     if brief.previous is None:
         raise UsageError("The corrector has no model, so it cannot write. Give it a draft to correct.")
-    text = brief.previous
-    return with_edits(text, filter(None, (_correction(text, claim) for claim in brief.blocking)))
+    return with_edits(brief.previous, (edit for edit, _ in _edits(brief)))
+
+
+def _edits(brief: Brief) -> Iterator[tuple[Edit, int]]:
+    """In order, each with its line. Of two that overlap, the first is made."""
+    done, edits = 0, ((_correction(brief.previous or "", claim), claim.line) for claim in brief.blocking)
+    for edit, line in sorted((edit, line) for edit, line in edits if edit):
+        if edit[0] >= done:
+            done = edit[1]
+            yield edit, line
 
 
 def _correction(text: str, claim: Claim) -> Edit | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agentgate.core.events import Profile
+from agentgate.core.records import Suspicions
 from agentgate.sources.source import Source
 from agentgate.tools.tool import Tool
 
@@ -21,6 +22,7 @@ class Examiner:
     rules: "tuple[Rule, ...]"
     """The user's own, which run after the built-in ones."""
     deliverable: str | None
+    suspicions: Suspicions
     hear: Callable[[str, "Hearing"], Awaitable[None]] | None
     """None where there are only rules."""
 
@@ -32,5 +34,6 @@ class Examiner:
             sources=tuple(source.name for source in (*self.sources, *sources)),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
             judges_prose=self.hear is not None,
+            suspicions=self.suspicions,
             emit_tools=tuple(emit_tools),
         )

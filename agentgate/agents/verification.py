@@ -102,6 +102,8 @@ class Verification:
         self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
 
     def _admit(self, library: Library, claim: Claim) -> Claim:
+        if (only_warns := claim.verdict == "SUSPECTED" and self.examiner.suspicions == "warn") != claim.only_warns:
+            claim = claim.but(only_warns=only_warns)
         return self.policy.admit(_with_places(claim, library))
 
     async def _check(self, setting: Setting, *, before_model: bool) -> None:

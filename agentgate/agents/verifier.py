@@ -12,7 +12,7 @@ from agentgate.agents.intake import GivenDraft
 from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.limits import Limits
-from agentgate.core.records import Verdict
+from agentgate.core.records import Suspicions, Verdict
 from agentgate.core.report import Report
 from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
@@ -31,7 +31,7 @@ class Verifier:
     """Checks a draft's claims against `sources`: by rules first, and then, if it has one, with a model.
 
     It may have only `read` tools. `rules` are added to the built-in ones. `deliverable` is the format in which the
-    document will go out, such as "docx".
+    document will go out, such as "docx". With `suspicions="warn"`, a SUSPECTED claim is listed and does not block.
     """
 
     def __init__(
@@ -43,7 +43,10 @@ class Verifier:
         rules: Iterable[Rule] = (),
         instructions: str = "",
         deliverable: str | None = None,
+        suspicions: Suspicions = "block",
     ) -> None:
+        if suspicions not in ("block", "warn"):
+            raise UsageError(f'`suspicions` is "block" or "warn", not {suspicions!r}.')
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
@@ -52,6 +55,7 @@ class Verifier:
             tools=tuple(allowed("verifier", tools).values()),
             rules=tuple(rules),
             deliverable=deliverable,
+            suspicions=suspicions,
             hear=self._hear if self._model or self._is_custom else None,
         )
 

@@ -22,7 +22,17 @@ from agentgate.sources.source import Source
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store, default_store_path
 
-_FLAGS = ("verifier", "drafter", "stakes", "max_unverifiable", "max_rounds", "web", "allow_hosts", "deliverable")
+_FLAGS = (
+    "verifier",
+    "drafter",
+    "stakes",
+    "max_unverifiable",
+    "max_rounds",
+    "web",
+    "allow_hosts",
+    "deliverable",
+    "suspicions",
+)
 
 
 def gate_from(options: argparse.Namespace) -> Gate:
@@ -48,7 +58,11 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     if getattr(options, "sources", None):
         flags["sources"] = [os.path.abspath(os.path.expanduser(path)) for path in options.sources]
     settings = validated({**base, **flags}, "The command line")
-    gate = _imported(gate_name, folder, settings) if gate_name else _built(settings)
+    gate = (
+        _imported(gate_name, folder, settings)
+        if gate_name
+        else _built(settings, getattr(options, "only_checks", False))
+    )
     gate._crew = replace(gate._crew, subscribers=(*gate._crew.subscribers, ProgressLine()))
     gate._setup = {
         "settings": settings.model_dump(mode="json", exclude_unset=True),
@@ -67,15 +81,17 @@ def _sources(settings: Settings) -> list[Source]:
     return [*map(Folder, settings.sources), *web]
 
 
-def _built(settings: Settings) -> Gate:
+def _built(settings: Settings, only_checks: bool) -> Gate:
     if not (sources := _sources(settings)):
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
     if settings.web and settings.drafter and not settings.allow_hosts:
         raise UsageError("With --web, a drafter's model would choose which hosts are contacted. Add --allow-host HOST.")
     folders = [source for source in sources if isinstance(source, Folder)]
+    # A linter emits nothing, so a guess that no model can settle need not stop it.
+    suspicions = settings.suspicions or ("warn" if only_checks and not settings.verifier else "block")
     return Gate(
         drafter=Drafter(settings.drafter, sources=folders) if settings.drafter else Drafter.corrector(),
-        verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable),
+        verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable, suspicions=suspicions),
         max_rounds=settings.max_rounds,
         stakes=settings.stakes,
         checks=from_settings(settings.checks),

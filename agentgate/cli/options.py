@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TypeAlias, get_args
 
-from agentgate.core.records import Stakes
+from agentgate.core.records import Stakes, Suspicions
 from agentgate.render import FORMATS
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -15,6 +15,11 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add("--source", dest="sources", action="append", metavar="PATH", help="a folder or file of truth; repeatable")
     add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
     add("--stakes", choices=get_args(Stakes), help="which layers of checks run (default: medium)")
+    add(
+        "--suspicions",
+        choices=get_args(Suspicions),
+        help="of the rules (default: block; for check with no model, warn)",
+    )
     add("--max-unverifiable", type=int, metavar="N", help="block if more than N claims are UNVERIFIABLE")
     add("--web", action="store_true", default=None, help="read the pages that the draft links to")
     add("--allow-host", dest="allow_hosts", action="append", metavar="HOST", help="limit --web to it; repeatable")

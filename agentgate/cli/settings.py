@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationE
 
 from agentgate.core.errors import InputError
 from agentgate.core.limits import Limits
-from agentgate.core.records import Record, Stakes, Waiver
+from agentgate.core.records import Record, Stakes, Suspicions, Waiver
 from agentgate.formats import decode
 from agentgate.tools.tool import explain
 
@@ -27,6 +27,7 @@ class Settings(Record):
     web: bool = False
     allow_hosts: tuple[str, ...] = ()
     deliverable: str | None = None
+    suspicions: Suspicions | None = None
     waivers: tuple[Waiver, ...] = ()
     limits: Limits = Field(default_factory=Limits)
     checks: dict[str, Any] = Field(default_factory=dict)

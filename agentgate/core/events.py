@@ -8,12 +8,14 @@ from agentgate.core.decisions import Decision
 from agentgate.core.records import (
     CheckResult,
     Claim,
+    Correction,
     Coverage,
     Draft,
     Failure,
     Record,
     Role,
     Stakes,
+    Suspicions,
     ToolIncident,
     Usage,
 )
@@ -29,6 +31,7 @@ class Profile(Record):
     rules: tuple[str, ...] = ()
     """The user's own, by name."""
     judges_prose: bool = False
+    suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
 
 
@@ -71,6 +74,8 @@ class Drafted(Record):
     redactions: tuple[CheckResult, ...] = ()
     """What was masked before the draft was recorded."""
     places: tuple[tuple[int, str], ...] = ()
+    corrections: tuple[Correction, ...] = ()
+    """What the corrector changed to make it."""
 
 
 class Planned(Record):

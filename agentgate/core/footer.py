@@ -11,6 +11,7 @@ from agentgate.text.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
 _REST_OF_A_FOOTER = r" of draft \w{12}\. .*\n(?:\n[A-Z][a-z ,]+:\n\n(?:- .*\n)+)*(?:\nSigned off by .*\n)?"
+_MARKUP = r"[\\<\[*`~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is no mark
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
@@ -44,7 +45,9 @@ def summary(inspection: Inspection) -> str:
 def footer(inspection: Inspection) -> str:
     sections = [
         f"{FOOTER_OPENING} of draft {inspection.draft_hash[:12]}. {summary(inspection)}",
+        _listed("Corrected from the sources:", _corrected(inspection)),
         _listed("Failed verification, and kept:", _kept(inspection)),
+        _listed("Suspected, and not settled:", _suspected(inspection)),
         _listed("Could not be verified:", _unverifiable(inspection)),
         _listed("Suspected, and cleared by the verifier:", _dismissed(inspection)),
         _listed("Warnings:", _warnings(inspection)),
@@ -71,8 +74,8 @@ def _some(number: int, noun: str) -> str:
 
 
 def _plain(text: str | None) -> str:
-    """A model's or a person's words, made unable to start a line, a link, HTML, a terminal escape or a reversal."""
-    return re.sub(r"[\\<\[]", r"\\\g<0>", re.sub(_CONTROL, " ", one_line(text or "")))
+    """A model's or a person's words, made unable to start a line, a link, markup, a terminal escape or a reversal."""
+    return re.sub(_MARKUP, r"\\\g<0>", re.sub(_CONTROL, " ", one_line(text or "")))
 
 
 def _listed(title: str, items: Iterator[str]) -> str:
@@ -88,11 +91,21 @@ def _signed(kept: Kept) -> str:
     return f"{'Waived' if kept.waiver else 'Kept'} by {_plain(kept.by)}: {_plain(kept.reason)}"
 
 
+def _corrected(inspection: Inspection) -> Iterator[str]:
+    for each in inspection.corrections:
+        yield f'"{_plain(each.before)}" (line {each.line}) became "{_plain(each.after)}".'
+
+
+def _suspected(inspection: Inspection) -> Iterator[str]:
+    return (f"{_named(claim)}. {_plain(claim.suspicion)}" for claim in inspection.claims if claim.only_warns)
+
+
 def _kept(inspection: Inspection) -> Iterator[str]:
     for claim in inspection.claims:
         if claim.kept and claim.failed:
             says = f' The source says "{_plain(claim.actual)}".' if claim.actual else ""
-            yield f"{_named(claim)} failed verification.{says} {_signed(claim.kept)}"
+            outcome = "was suspected" if claim.verdict == "SUSPECTED" else "failed verification"
+            yield f"{_named(claim)} {outcome}.{says} {_signed(claim.kept)}"
     for check in inspection.checks:
         if check.kept and check.status == "failed":
             yield f"The check {_plain(check.name)} failed. {_signed(check.kept)}"

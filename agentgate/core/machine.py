@@ -74,10 +74,11 @@ def _with_current(state: State, current: Inspection) -> State:
     return replace(state, inspections=(*state.inspections[:-1], current))
 
 
-def _with_draft(state: State, event: events.Drafted) -> State:
+def _with_draft(state: State, event: events.Drafted, *, is_an_edit: bool = True) -> State:
     number = state.rounds if event.by_person else state.rounds + 1
     new = Inspection(event.draft, digest(event.draft.text), number, event.by_person, event.redactions, event.places)
-    return replace(state, inspections=(*state.inspections, new))
+    earlier = state.current.corrections if state.inspections and is_an_edit else ()
+    return replace(state, inspections=(*state.inspections, replace(new, corrections=earlier + event.corrections)))
 
 
 @singledispatch
@@ -107,7 +108,7 @@ def _drafted(event: events.Drafted, state: State) -> State:
     # A wholly new draft inherits the FAILs of the old ones, and none of the keeps.
     unkept = [replace(old, claims=tuple(claim.but(kept=None) for claim in old.claims)) for old in state.inspections]
     state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=True, inspections=tuple(unkept))
-    return _with_draft(state, event)
+    return _with_draft(state, event, is_an_edit=False)
 
 
 @_apply.register

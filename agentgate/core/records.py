@@ -10,6 +10,7 @@ Role = Literal["drafter", "verifier", "critic", "finalizer"]
 Stakes = Literal["low", "medium", "high"]
 Severity = Literal["warning", "recoverable", "stop_ship"]
 Outcome = Literal["PASS", "FAIL", "SUSPECTED", "UNVERIFIABLE", "NO_FACT", "UNSUPPORTED", "UNCHECKED"]
+Suspicions = Literal["block", "warn"]
 Grade = Literal["quoted", "computed", "reworded"]
 
 WHOLE_SOURCE = "*"
@@ -164,6 +165,7 @@ class Claim(Record):
     suspicion: str | None = Field(default=None, description="What a rule or an earlier FAIL holds against the claim.")
     dismissed: str | None = Field(default=None, description="Why the verifier set the suspicion aside.")
     replaces: str | None = Field(default=None, description="The failed quote that the claim may restate.")
+    only_warns: bool = Field(default=False, description='It is SUSPECTED under suspicions="warn", and does not block.')
     kept: Kept | None = None
     must_pass: bool = Field(default=False, description="New or changed after a FAIL, so UNVERIFIABLE blocks.")
     may_be_no_fact: bool = False
@@ -186,12 +188,12 @@ class Claim(Record):
 
     @property
     def failed(self) -> bool:
-        return self.verdict in ("FAIL", "SUSPECTED", "UNSUPPORTED") or self.is_downgrade
+        return (self.verdict in ("FAIL", "SUSPECTED", "UNSUPPORTED") and not self.only_warns) or self.is_downgrade
 
     @property
     def is_remembered(self) -> bool:
         """Whether later drafts must answer for it."""
-        return self.verdict in ("FAIL", "SUSPECTED") and not (self.kept and self.kept.waiver)
+        return self.verdict in ("FAIL", "SUSPECTED") and self.failed and not (self.kept and self.kept.waiver)
 
     @computed_field(description="What a PASS rests on. `reworded` is the model's word.")  # type: ignore[prop-decorator]
     @property
@@ -204,6 +206,14 @@ class Claim(Record):
     @property
     def blocks(self) -> bool:
         return self.kept is None and self.failed
+
+
+class Correction(Record):
+    """A value that the corrector put in place of a failed one."""
+
+    line: int
+    before: str
+    after: str
 
 
 class Problem(Record):

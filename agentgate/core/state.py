@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from agentgate.core.events import Decided, Started
-from agentgate.core.records import CheckResult, Claim, Coverage, Draft, Failure, Role, ToolIncident, Usage
+from agentgate.core.records import CheckResult, Claim, Correction, Coverage, Draft, Failure, Role, ToolIncident, Usage
 from agentgate.text.words import one_line
 
 
@@ -31,6 +31,8 @@ class Inspection:
     by_person: bool
     redactions: tuple[CheckResult, ...] = ()
     places: tuple[tuple[int, str], ...] = ()
+    corrections: tuple[Correction, ...] = ()
+    """All that the corrector changed since the text was last written afresh."""
     planned: bool = False
     claims: tuple[Claim, ...] = ()
     positions: Mapping[str, int] = field(default_factory=dict)

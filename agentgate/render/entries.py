@@ -13,8 +13,8 @@ Group = Literal["blocks", "kept", "warning", "unverifiable", "unchecked", "set_a
 
 HEADINGS: dict[Group, str] = {
     "blocks": "Blocking",
-    "kept": "Failed, and kept",
     "warning": "Warnings",
+    "kept": "Failed, and kept",
     "unverifiable": "Could not be verified",
     "unchecked": "Not checked",
     "set_aside": "Let through on the verifier's word",
@@ -61,7 +61,15 @@ def entries(report: Report) -> list[Entry]:
     """By group, and within one in the draft's order."""
     found = [*map(claim_entry, report.claims), *(each for check in report.checks for each in check_entries(check))]
     order = list(HEADINGS)
-    return sorted(found, key=lambda each: (order.index(each.group), each.line or 0, each.column or 0))
+    return sorted(
+        found,
+        key=lambda each: (
+            order.index(each.group),
+            each.group == "warning" and not each.is_claim,
+            each.line or 0,
+            each.column or 0,
+        ),
+    )
 
 
 def claim_entry(claim: Claim) -> Entry:
@@ -107,6 +115,8 @@ def _step(step: Step) -> str:
 def _group(claim: Claim) -> Group:
     if claim.failed:
         return "blocks" if claim.blocks else "kept"
+    if claim.only_warns:
+        return "warning"
     if claim.verdict == "UNVERIFIABLE":
         return "unverifiable"
     if claim.dismissed or (claim.verdict == "NO_FACT" and claim.why):

@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
     add_gate_options(parser)
     add_format_options(parser)
     add_store_options(parser, optional=True)
-    parser.set_defaults(handler=_check)
+    parser.set_defaults(handler=_check, only_checks=True)
 
 
 def _check(options: argparse.Namespace) -> int:
