@@ -52,11 +52,12 @@ _WILL_BE_MADE = _any_of(
     "是新增 待新增 待实现",
 )
 _LOOSENS = _any_of(
-    r"""y?our, my, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
+    r"""your, example, e\.g, such as, like, say, suppose, imagine, might, maybe, perhaps, plan to, want to
     ['’]d, third-party, external, todo, wrap\w*, helper, (?:its|their) own
     ^(?:implement|expose|remove|delete|rename), older, earlier versions?""",
-    "例如 比如 假设 计划 打算 第三方 我们的",
+    "例如 比如 假设 计划 打算 第三方",
 )
+_OURS = _any_of("our, my", "我们的")
 _OWN = _any_of("(?:y?our|my) own", "我们自己")
 # Past one of these a cue has found its object: in "a new file beside `app.py`", `app.py` is not new.
 _ENDS_REACH = _any_of(
@@ -141,6 +142,11 @@ def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) 
         return any(each.search(heading) for each in (_HEADS_PLANS, _REMOVES))
     column = "".join(heading.split("|")[sentence.text.count("|", 0, at - sentence.start) :][:1])
     return any(each.search(column) for each in (_HEADS_OTHERS, _REMOVES))
+
+
+def is_called_own(sentence: Sentence, at: int) -> bool:
+    """Whether the writer has said "our" before the offset. Against a library, the piece is then the writer's own."""
+    return _OURS.search(_before(sentence, at, 4 * _REACH)) is not None
 
 
 def _before(sentence: Sentence, at: int, reach: int) -> str:

@@ -41,7 +41,8 @@ _DENIAL_OR_CHANGE = r"""[→❌不没无未旧ぁ-ん] | [-=]> | n['’]t\b | �
           | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w* | add(?:s|ed|ing)? | implement
           | ^\W*(?:(?:an?|the)\ )?(?:new|before|create|modify|write|update|fix) )\b"""
 _QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | imagine | migrat\w+ )\b"
-_EXAMPLE = r"例如 | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"
+# An example, or a name that is given to someone: "Axios's", "in Sphinx".
+_EXAMPLE = r"例如 | \w['’]s\ [`*] | \bin\ (?-i:[A-Z][a-z]) | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"
 # The further the words stand from a name, the fewer of them bear on it.
 _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
     re.compile("|".join([_DENIAL_OR_CHANGE, _QUESTION_OR_CONDITION, _EXAMPLE][:count]), re.VERBOSE | re.IGNORECASE)
@@ -55,8 +56,13 @@ def weighed(outline: Outline, ruling: Ruling) -> Ruling:
     if ruling.verdict == "FAIL" and ruling.reason not in _PROVABLE:
         return replace(ruling, certain=False)
     if ruling.verdict == "FAIL" or ruling.reason in _VALUES:
-        return replace(ruling, certain=not any(starmap(_needs_reading, _nearby(outline, ruling.start))))
+        return replace(ruling, certain=is_plain(outline, ruling.start))
     return ruling
+
+
+def is_plain(outline: Outline, at: int) -> bool:
+    """Whether nothing near the offset needs reading."""
+    return not any(starmap(_needs_reading, _nearby(outline, at)))
 
 
 def _nearby(outline: Outline, at: int) -> Iterator[tuple[str, re.Pattern[str]]]:

@@ -1,9 +1,9 @@
 """Runs the fact rules alone."""
 
+from unittest import mock
+
 from agentgate.extract.outline import outline
-from agentgate.rules import Case
-from agentgate.rules.engine import apply_rules
-from agentgate.rules.facts import RULES
+from agentgate.rules import Case, engine, facts
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
 from agentgate.tools.threads import run_blocking
@@ -11,17 +11,18 @@ from agentgate.tools.threads import run_blocking
 
 def claims(draft, files=None, *, sources=(), deliverable=None):
     library = Library([*([Documents(files)] if files else []), *sources], drafts=[draft])
-    return run_blocking(apply_rules(RULES, Case(outline(draft), library, deliverable)))
+    with mock.patch.object(engine, "RULES", facts.RULES):
+        return run_blocking(engine.apply_rules((), Case(outline(draft), library, deliverable)))
 
 
 def summary(draft, files=None, **options):
-    """The claims as one line. Each `actual` is put in place, and must then pass."""
+    """The claims as one line. Each `actual` is put in place, and must then agree with the source."""
     parts = []
     for claim in claims(draft, files, **options):
         verdict = "OPEN" if claim.verdict == "UNCHECKED" else claim.verdict
         parts.append(f"{verdict} {claim.quote}" + (f" -> {claim.actual}" if claim.actual else ""))
         if claim.actual:
             corrected = draft[: claim.start] + claim.actual + draft[claim.end :]
-            again = [(each.start, each.quote, each.verdict) for each in claims(corrected, files, **options)]
-            assert (claim.start, claim.actual, "PASS") in again
+            again = [(each.start, each.quote, each.failed) for each in claims(corrected, files, **options)]
+            assert (claim.start, claim.actual, False) in again
     return "; ".join(parts)

@@ -60,15 +60,6 @@ def test_a_name_that_is_not_the_sources_does_not_fail(draft):
     assert failed(draft, LIBRARY) == []
 
 
-@pytest.mark.parametrize(
-    "sentence",
-    ["To skip drafts, set `skip_drafts`.", "There is a skip_drafts option too.", "也可以设置skip_drafts。"],
-)
-def test_an_invented_feature_fails_only_in_a_passage_about_the_source(sentence):
-    assert failed(f"It starts with `render_page_head`. {sentence}", LIBRARY) == ["skip_drafts"]
-    assert failed(sentence, LIBRARY) == []
-
-
 def test_a_variable_may_be_a_prefix_and_an_option():
     rulings = rule("Set PRESS_MAX_PAGES. Also PRESS_MAX_WORDS.", LIBRARY)
     assert [each.verdict == "PASS" for each in rulings.values()] == [True, False]

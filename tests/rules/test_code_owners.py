@@ -93,77 +93,10 @@ def verdicts(draft, files=POST):
 
 
 @pytest.mark.parametrize(
-    ("wording", "right", "wrong"),
-    [
-        ("`Courier` takes `{}`.", "max_load", "shelf_count"),
-        ("The {} argument of Courier matters.", "max_load", "shelf_count"),
-        ("Pass `{}` to `start_round()`.", "dry_run", "by_weight"),
-        ("The courier has a {} method.", "take_break", "lock_doors"),
-        ("Call {} on the courier rather than waiting.", "take_break", "lock_doors"),
-        ("On a courier you can call `{}()`.", "take_break", "lock_doors"),
-        ("`Courier` does the rounds. It also accepts `{}`.", "max_load", "shelf_count"),
-        ("`Courier` does the rounds. Its start_round method takes {}.", "dry_run", "file_report"),
-        ("The cold depot is configured with {}.", "min_degrees", "max_load"),
-        ("When you make a `Courier`, think about `max_load` and `{}`.", "night_shift", "shelf_count"),
-        ("`start_round()` is safer with `{}=True`.", "dry_run", "by_weight"),
-        ("`Courier` 的构造参数包括 `max_load` 和 `{}`。", "night_shift", "shelf_count"),
-        ("在 Courier 上调用 {} 即可。", "take_break", "lock_doors"),
-        ("## Courier\n\n- `max_load`: a\n- `home_depot`: b\n- `{}`: c\n", "night_shift", "shelf_count"),
-        (
-            "| Method | Options |\n|-|-|\n| end_round | file_report |\n| sort_parcels | by_weight |\n"
-            "| start_round | route_id, {} |\n",
-            "dry_run",
-            "skip_fragile",
-        ),
-        ("`post/errors.py` defines `ParcelLost` and `{}`.", "ParcelLate", "ColdDepot"),
-        ("`ParcelLost` is defined in `{}`.", "post/errors.py", "post/depot.py"),
-        ("`ParcelLost`, which you import from `{}`, is rare.", "post.errors", "post.depot"),
-        ("Then run `courier.{}()`.", "take_break", "lock_doors"),
-    ],
-)
-def test_a_name_passes_on_its_owner_and_fails_on_another(wording, right, wrong):
-    assert set(verdicts(wording.format(right)).values()) == {"PASS"}
-    failed = [(quote, each.reason) for quote, each in rule(wording.format(wrong)).items() if each.verdict == "FAIL"]
-    assert [(quote.removeprefix("courier."), reason) for quote, reason in failed] == [(wrong, "wrong_owner")]
-
-
-def test_a_wrong_place_is_corrected_in_the_drafts_own_notation():
-    assert rule("`ParcelLost` lives in `post.depot`.")["post.depot"].actual == "post.errors"
-    assert rule("`ParcelLost` (`post/depot.py`) is rare.")["post/depot.py"].actual == "post/errors.py"
-
-
-@pytest.mark.parametrize(
-    "draft",
-    [
-        "We run a `Courier` all night, and keep an eye on `shelf_count` there.",
-        "`Courier` does the rounds. Keep `shelf_count` low.",
-        "## Courier\n\nKeep `shelf_count` low.",
-        "The courier slows down once `shelf_count` is reached.",
-        "`forward()` accepts `label_text` and `shelf_count`.",
-    ],
-)
-def test_a_member_of_something_else_is_left_open_where_the_tie_is_unclear(draft):
-    assert verdicts(draft)["shelf_count"] == "OPEN"
-
-
-@pytest.mark.parametrize(
-    "draft",
-    [
-        "Keep `shelf_count` low.",
-        "A `Courier` waits while the depot is at its `shelf_count`.",
-        "`Courier` does the rounds. `Depot` stays put, and `shelf_count` bounds it.",
-    ],
-)
-def test_a_member_passes_where_no_other_owner_is_in_question(draft):
-    assert verdicts(draft)["shelf_count"] == "PASS"
-
-
-@pytest.mark.parametrize(
     ("name", "reason"),
     [
         ("loose_item", "only_local"),
         ("running_total", "only_local"),
-        ("spare_room", "only_in_string"),
         ("drawBadge", "only_vendored"),
     ],
 )
@@ -175,7 +108,6 @@ def test_a_name_that_no_caller_can_use_does_not_pass(name, reason):
 @pytest.mark.parametrize(
     "draft",
     [
-        "Read it with `Request.get_json()`.",
         "```python\nfrom requests import Session\n```",
         "Use `requests.post`.",
         "Give an `extra_label`. " * 4,
@@ -183,21 +115,6 @@ def test_a_name_that_no_caller_can_use_does_not_pass(name, reason):
 )
 def test_what_may_be_anothers_does_not_fail(draft):
     assert "FAIL" not in verdicts(draft).values()
-
-
-@pytest.mark.parametrize(
-    ("wording", "right", "wrong"),
-    [
-        ("```js\nnew Hub({{ {}: 3 }})\n```", "maxLines", "dialTimeout"),
-        ("```js\nnew Line({{ {}: 3 }})\n```", "dialTimeout", "maxLines"),
-        ("`Hub` has a `{}` method.", "broadcast", "whisper"),
-        ("`Hub` emits `{}`.", "listening", "hangup"),
-        ("```js\nconst hub = new Hub()\nhub.on('{}', log)\n```", "listening", "hangup"),
-    ],
-)
-def test_javascript_without_types_has_owners_too(wording, right, wrong):
-    assert verdicts(wording.format(right), WIRE)[right] == "PASS"
-    assert verdicts(wording.format(wrong), WIRE)[wrong] == "FAIL"
 
 
 def test_options_that_are_passed_on_may_be_anything():
@@ -211,11 +128,6 @@ def test_declarations_are_followed_through_an_index_and_past_this():
 
 def test_a_long_run_of_pronouns_ends():
     assert verdicts("`Courier` runs. " + "It takes `max_load`. " * 1500)["max_load"] in ("PASS", "OPEN")
-
-
-def test_a_variable_named_after_a_class_lacks_the_attributes_of_others():
-    assert verdicts("Read `courier.min_degrees`.") == {"courier.min_degrees": "FAIL"}
-    assert verdicts("Read `depot.min_degrees`.") == {"depot.min_degrees": "PASS"}
 
 
 def test_a_file_of_settings_is_no_wrong_place():

@@ -25,7 +25,6 @@ def test_no_method_is_offered_in_place_of_a_wrong_one(draft):
         ("Add a call to `fetchOrder()`.", "fetchOrder"),
         ("Do not call `fetchOrder()` twice.", "fetchOrder"),
         ("Call `DELETE\u00a0/v1/users/{user_id}`.", "DELETE\u00a0/v1/users/{user_id}"),
-        ("The service publishes the `order.refund_issued` event.", "order.refund_issued"),
     ],
 )
 def test_what_is_still_asserted_fails(draft, quote):

@@ -88,8 +88,9 @@ class Commands:
 
     def _flag(self, flag: str, words: list[str]) -> Finding:
         places = list(self._declarations(flag))
-        subcommands = [paths for word in words[1:] if (paths := {each.path for each in self._declarations(word)})]
-        if own := next((each for each in places if not subcommands or each.path in subcommands[-1]), None):
+        # Where one file declares several commands, it takes a reader to say which has the flag.
+        subcommands = [word.replace("-", "_") for word in words[1:] if any(self._declarations(word))]
+        if own := next((each for each in places if not subcommands or subcommands[-1] in _home_of(each)), None):
             return Finding("found", "flag_declared", (own,))
         if places:
             return Finding("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
@@ -115,6 +116,10 @@ class Commands:
             kinds = ("parameter", "attribute") if word[0] == "-" else ("function",)
             defining = [path for path in paths if path in self._files or "." in word][:8]
             yield from (found for path in defining for found in self.table.in_file(path, each) if found.kind in kinds)
+
+
+def _home_of(place: Place) -> str:
+    return f"{place.path} {'' if isinstance(place, Spot) else place.full_name}".replace("-", "_")
 
 
 def _spells(spot: Spot, word: str) -> bool:

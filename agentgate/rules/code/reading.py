@@ -8,7 +8,7 @@ from functools import cached_property
 from agentgate.core.outline import Sentence
 from agentgate.extract.mention import Mention
 from agentgate.extract.mentions import find_mentions
-from agentgate.extract.stance import Stance, is_hedged, stance_at
+from agentgate.extract.stance import Stance, is_called_own, is_hedged, stance_at
 from agentgate.rules.code.commands import program_names
 from agentgate.rules.rule import Case
 
@@ -106,8 +106,10 @@ class Reading:
             + [each.partition(".")[2] for each in assigned if each[0].islower()]
         )
 
-    def is_hedged(self, mention: Mention) -> bool:
-        return mention.marking != "block" and is_hedged(self.sentence(mention), mention.start, is_name=True)
+    def is_hedged(self, mention: Mention, source_is_ours: bool) -> bool:
+        sentence = self.sentence(mention)
+        is_own = not source_is_ours and is_called_own(sentence, mention.start)
+        return mention.marking != "block" and (is_own or is_hedged(sentence, mention.start, is_name=True))
 
     def is_whole_item(self, word: Mention) -> bool:
         """Whether a bare word is a whole item of its list, and not the end of what leads up to it or half a phrase."""

@@ -44,7 +44,9 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
         return replace(finding, answer="open", actual=None) if is_near else FOREIGN
     if finding.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
         finding = respelt_event(judge.table, mention.text) or finding
-    if finding.answer == "wrong" or (_is_suspect(judge, mention, finding) and not reading.is_hedged(mention)):
+    if finding.answer == "wrong" or (
+        _is_suspect(judge, mention, finding) and not reading.is_hedged(mention, judge.index.is_small)
+    ):
         return _if_searched(judge, mention, finding)
     return replace(finding, answer="open", actual=None)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from os.path import commonprefix
 
-from agentgate.extract.stance import is_hedged, stance_at
+from agentgate.extract.stance import stance_at
+from agentgate.rules.certainty import is_plain
 from agentgate.rules.facts.reading import current_paths, has_unread_code, is_prose, only
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
@@ -34,7 +35,8 @@ def model_ids(case: Case) -> Iterator[Ruling]:
         elif (
             known
             and sentence.block.kind != "code"
-            and not (has_unread_code(library) or is_hedged(sentence, match.start()))
+            and not has_unread_code(library)
+            and is_plain(case.outline, match.start())
         ):
             nearest = sorted(known, key=lambda each: -len(commonprefix([each, match[0]])))[:3]
             stem = re.sub(r"-\d{8}$", "", match[0])  # with its variant or its date, it is the same model

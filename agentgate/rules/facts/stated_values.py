@@ -102,7 +102,7 @@ def stated_values(case: Case, pages: Pages) -> Iterator[Ruling]:
             ]
             if alike := _alike(value, cited) or _alike(value, case.library.derived(_prose_of)):
                 yield from _compare(value, alike, ruling)
-            elif is_date:
+            elif is_date and sentence.block.kind != "heading":
                 yield ruling(
                     verdict="OPEN",
                     reason="date_not_stated",
@@ -171,6 +171,8 @@ def _compare(claim: _Value, alike: Sequence[tuple[_Value, _Paragraph]], ruling: 
     agreeing = [(value, paragraph) for value, paragraph in alike if _agrees(claim, value)]
     same = [(value, paragraph) for value, paragraph in agreeing if value.wording == claim.wording]
     evidence = tuple(paragraph.evidence(value) for value, paragraph in (same or agreeing or alike)[:3])
+    first = alike[0][0]
+    measured = " ".join(first.sentence.text[first.read.end :].split()[:2])  # as in "99.9% monthly uptime"
     if agreeing:
         yield ruling(
             verdict="PASS",
@@ -178,7 +180,7 @@ def _compare(claim: _Value, alike: Sequence[tuple[_Value, _Paragraph]], ruling: 
             evidence=evidence,
             certain=bool(same) and len(agreeing) == len(alike),
         )
-    elif len(alike[0][0].subject - claim.subject) <= len(claim.subject) + 1:
+    elif len(first.subject - claim.subject) <= len(claim.subject) + 1 or claim.subject <= stems(measured):
         why = f"{evidence[0].locator} gives {' or '.join(dict.fromkeys(one_line(value.text) for value, _ in alike))}."
         actual = only(_in_place_of(claim, value) for value, _ in alike) or None
         yield ruling(verdict="FAIL", reason="source_states_otherwise", evidence=evidence, actual=actual, why=why)

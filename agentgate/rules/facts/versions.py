@@ -117,7 +117,9 @@ def _judge(
             mention, "version_unclear", f"{found} {doubt or 'The draft may not mean the version in use.'}", inventory
         )
     actual = only(str(record.version) for record in deciding)
-    is_exact = mention.sentence.block.kind != "code" and (mention.tense == "current" or mention.version.count(".") >= 2)
+    is_exact = mention.sentence.block.kind != "code" and (
+        mention.tense == "current" or mention.pin == "==" or mention.version.count(".") >= 2
+    )
     return ruling(verdict="FAIL", reason="other_version", evidence=evidence, actual=actual, why=found, certain=is_exact)
 
 

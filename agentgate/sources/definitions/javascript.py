@@ -273,6 +273,9 @@ def _namespace(node: Node, owner: Definition) -> None:
     made = owner.add(_name(node), "module", line_of(node))
     for child in children(node.child_by_field_name("body")):
         _visit(child, made)
+    if made.name and node.type == "module":  # `declare module "net"` adds to types that are defined elsewhere
+        for each in (made, *made.members):
+            each.is_open = True
 
 
 def _import_or_export(node: Node, owner: Definition) -> None:

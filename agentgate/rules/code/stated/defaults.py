@@ -14,7 +14,7 @@ from agentgate.rules.code.rulings import ruling
 from agentgate.rules.code.stated.numbers import Number, in_unit, numbers_in
 from agentgate.rules.code.stated.referents import Referent, Referents
 from agentgate.rules.code.stated.settings import Setting, digits, in_days
-from agentgate.rules.code.stated.voice import DEFAULT_FOLLOWS, DEFAULT_IS, Stated, Voice, Voices
+from agentgate.rules.code.stated.voice import Stated, Voice, Voices
 from agentgate.rules.code.stated.words import Word, stated_words
 from agentgate.rules.rule import Case, Ruling
 from agentgate.text.quantities import Quantity
@@ -114,8 +114,14 @@ class Defaults:
         return (
             None
             if settings.is_written_near(referent.name, stated)
-            else _differs(referent, likely, number, self.text, is_default or self.voices.opens_cell(number))
+            else _differs(referent, likely, number, self.text, self._is_exact(referent, number, voice))
         )
+
+    def _is_exact(self, referent: Referent, value: Stated, voice: Voice) -> bool:
+        """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
+        is_its_value = voice == "default" or referent.name.isupper() or self.voices.opens_cell(value)
+        is_declared = all(each.standing == "declared" for each in referent.likely)
+        return referent.tie == "firm" and is_its_value and is_declared and self.voices.is_direct(value)
 
     def _is_sure(self, referent: Referent, number: Number, is_default: bool) -> bool:
         """Whether another value in the code makes the stated one wrong."""
@@ -165,9 +171,7 @@ class Defaults:
         if word.text in _NO_VALUES or len(values) > 2 or any(_may_be(each, word) for each in referent.possible):
             return unsure
         is_switch = all(isinstance(each, bool) for each in values)
-        is_direct = DEFAULT_IS.search(self.text, max(0, word.start - 30), word.start) or DEFAULT_FOLLOWS.match(
-            self.text[word.end : word.end + 30].lstrip("`\"'”* ")
-        )
+        is_direct = self.voices.is_direct(word)
         is_sure = referent.tie == "firm" or (is_value and is_direct if referent.tie == "loose" else len(values) == 1)
         if not is_sure or not (is_switch or self._is_a_string(word, referent)):
             return unsure
@@ -176,7 +180,7 @@ class Defaults:
         places = tuple(each.place for each in referent.likely)
         why, is_exact = (
             f"{_title(referent)} is {' or '.join(sorted(spelt))}.",
-            is_value and _is_exact(referent, self.voices.of(word, beside) == "default"),
+            is_value and self.voices.of(word, beside) == "default" and self._is_exact(referent, word, "default"),
         )
         return Finding("wrong", "value_differs", places, actual, why, "other", is_exact=is_exact)
 
@@ -229,17 +233,11 @@ def _title(referent: Referent) -> str:
     return place.full_name if place.name not in ("", "default") else referent.name
 
 
-def _is_exact(referent: Referent, is_default: bool) -> bool:
-    """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
-    is_named = referent.tie == "firm" and (is_default or referent.name.isupper())
-    return is_named and all(each.standing == "declared" for each in referent.likely)
-
-
 def _agrees(referent: Referent, setting: Setting) -> Finding:
     return Finding("found", "value_agrees", (setting.place,), category="other", is_exact=referent.tie == "firm")
 
 
-def _differs(referent: Referent, settings: list[Setting], number: Number, text: str, is_default: bool) -> Finding:
+def _differs(referent: Referent, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Finding:
     stated = in_days(number.quantity)
     written = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
     unit = text[number.digits_end : number.end]
@@ -248,7 +246,6 @@ def _differs(referent: Referent, settings: list[Setting], number: Number, text: 
     actual = written.pop() if is_sole and not is_scaled else None
     why = f"{_title(referent)} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
     places = tuple(each.place for each in settings)
-    is_exact = _is_exact(referent, is_default)
     if stated.unit and not all(each.amount and each.amount.unit for each in settings):
         # The code may count in any unit, such as cents or minutes. So it must differ in all, and none can be offered.
         ratios = {

@@ -60,7 +60,7 @@ def numbers_in(reading: Reading, sentence: Sentence) -> list[Number]:
 
 def _number(quantity: Quantity, sentence: Sentence) -> Number:
     text = sentence.text
-    if power := re.compile(r"e(\d\d?)\b").match(text, quantity.end):
+    if (power := re.compile(r"e(1?\d)\b").match(text, quantity.end)) and quantity.value < 1000:
         written = f"{quantity.value.scaleb(int(power[1])):f}"
         whole = next(quantities(written + text[power.end() : power.end() + 20]))
         end = power.end() + whole.end - len(written)

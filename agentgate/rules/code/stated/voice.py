@@ -27,7 +27,7 @@ _SAYS_DEFAULT = re.compile(
     cues(r"default(?:s|ing)?, out.of.the.box, falls? back to, (?:if|when|left) (?:unset|omitted|not set)", "默认 缺省"),
     re.I,
 )
-DEFAULT_IS = re.compile(r"""(?:[Dd]efaults?(?: value)?(?: is| to| of)?|默认(?:值?[为是]?|使用))[:：]?[\s`*"'“]*$""")
+_GIVES_VALUE = re.compile(r"""(?:[Dd]efaults?(?: value)?(?: to| of)?|\bis|默认(?:值|使用)?|[为是])[:：]?[\s`*"'“]*$""")
 DEFAULT_FOLLOWS = re.compile(
     r"by default|out of the box|unless|(?:if|when) (?:unset|omitted|not set)|(?:[(,] ?|is )the default"
     r"|[(,（] ?(?:(?:which|this|that) is )?(?:the |its )?(?:default|默认值?)(?=[)）.;,]| for |$)"
@@ -64,11 +64,12 @@ class Voices:
             return "other"
         title = cell_at(sentence, value.start)[2] if sentence.block.kind == "row" else ""
         is_first = not any(first <= each.start < value.start for each in beside)
-        if self._is_chosen(f"{title} {self.text[start : value.start]}"):
+        lead = re.split(r"[(（](?![^()]*\))", self.text[start : value.start])[-1]  # inside an aside, just the aside
+        if self._is_chosen(f"{title} {lead}") or self.text.startswith((" 时", "时"), value.end):
             return "other"
         if self._is_called_default(value, beside) or (is_first and _SAYS_DEFAULT.search(title)):
             return "default"
-        if title and not (self.opens_cell(value) and (self.source_is_ours or _VALUE_COLUMN.search(title))):
+        if title and not (self.opens_cell(value) and _VALUE_COLUMN.search(title)):
             return (
                 "default" if is_first and self.opens_cell(value) and self._lists_defaults(sentence.block) else "other"
             )
@@ -77,6 +78,13 @@ class Voices:
         around = f"{self._introduction(sentence.block)} {self.text[first:end]}"
         is_supposed = _SUPPOSES.search(self.text, start, value.start) or is_hedged(sentence, sentence.start)
         return "other" if is_supposed or self._is_chosen(around) else "fact"
+
+    def is_direct(self, value: Stated) -> bool:
+        """Whether it is a cell, or stands right beside the words that give it as the value."""
+        before, after = self.text[max(0, value.start - 30) : value.start], self.text[value.end : value.end + 40]
+        return self.opens_cell(value) or bool(
+            _GIVES_VALUE.search(before) or DEFAULT_FOLLOWS.match(after.lstrip("`\"'”* "))
+        )
 
     def _is_chosen(self, words: str) -> bool:
         """Against a library, what the writer calls ours is the writer's own setting."""
