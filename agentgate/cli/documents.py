@@ -10,7 +10,7 @@ from agentgate.sources.folder import Folder
 
 STANDARD_INPUT = "-"
 
-_SUFFIXES = (".md", ".markdown", ".txt", ".html", ".htm", ".docx", ".pdf")
+_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".html", ".htm", ".docx", ".pdf", ".ipynb")
 
 
 def expanded(names: Iterable[str]) -> Iterator[str]:

@@ -49,6 +49,8 @@ def read_settings(config: Path | None) -> dict[str, Any]:
         tools = tomllib.loads(decode(path.read_bytes())).get("tool")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Fix it, or name another file with --config.") from error
     table = tools.get("agentgate") if isinstance(tools, dict) else None

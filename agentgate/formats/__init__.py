@@ -5,23 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentgate.core.errors import InputError
-from agentgate.formats.text import FileText, decode
+from agentgate.formats.notebook import notebook_as_code, read_notebook
+from agentgate.formats.text import FileText, decode, read_declared, without_terminal_codes
 
-__all__ = ["FileText", "decode", "read_bytes", "read_file"]
+__all__ = ["FileText", "decode", "read_bytes", "read_file", "read_source", "read_source_text"]
 
 MAX_FILE_BYTES = 50_000_000
 MAX_TEXT_CHARS = 5_000_000
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 
-_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 _HTML_OPENING = re.compile(r"\s*(?:<\?xml[^>]{0,200}>\s*)?<(?:!doctype html|html[\s>])", re.IGNORECASE)
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"  # a .docx with a password is wrapped in this container too
-# Windows-1252 fits nearly any bytes. These runs are another script's encoding, or pieces of UTF-8.
-_NOT_WESTERN = re.compile(rb"[\x80-\x9f\xa1-\xff]{5}|[\xc2\xc3][\xa0-\xbf]|\xe2\x80")
 
 
 def read_file(path: Path) -> FileText:
-    """Read a document in Markdown, plain text, HTML, docx or PDF. Raises `InputError` if it cannot be."""
+    """Read a document in Markdown, plain text, HTML, docx or PDF, or a notebook. Raises `InputError` if it cannot."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -30,19 +29,40 @@ def read_file(path: Path) -> FileText:
     return replace(read_bytes(data, str(path)), path=path)
 
 
-def read_bytes(data: bytes, name: str) -> FileText:
+def read_bytes(data: bytes, name: str, content_type: str = "") -> FileText:
     """As `read_file`, for bytes in hand. The content decides the format before `name` does."""
     try:
         if len(data) > MAX_FILE_BYTES:
             raise InputError(f"It is larger than {MAX_FILE_BYTES:,} bytes. Split it.")
-        document = _read(data, name.lower())
+        document = _read(data, name.lower(), content_type)
         _check_length(document.text)
     except InputError as error:
         raise InputError(f"Cannot read {name}. {error}") from error
     return document
 
 
-def _read(data: bytes, name: str) -> FileText:
+def read_source(data: bytes, name: str) -> FileText:
+    """As `read_bytes`, for a document among the sources, where a notebook is code."""
+    if not name.lower().endswith(".ipynb"):
+        return read_bytes(data, name)
+    file = read_source_text(data, name)
+    return replace(notebook_as_code(file.text), guessed_encoding=file.guessed_encoding)
+
+
+def read_source_text(data: bytes, name: str) -> FileText:
+    """A file that is served as it stands. Empty if it is binary."""
+    try:
+        file = read_declared(data, "", is_html=name.lower().endswith(HTML_SUFFIXES))
+    except InputError:
+        if b"\0" in data:
+            return FileText("")
+        raise
+    if "\0" in file.text:
+        return FileText("")
+    return file if "\n" in file.text else replace(file, text=file.text.replace("\r", "\n"))
+
+
+def _read(data: bytes, name: str, content_type: str) -> FileText:
     if data.startswith(_OFFICE_97):
         raise InputError("It has a password, or is in an old Office format. Save it as .docx with no password.")
     if data.startswith(b"%PDF-") or name.endswith(".pdf"):
@@ -53,25 +73,23 @@ def _read(data: bytes, name: str) -> FileText:
         from agentgate.formats.docx import read_docx
 
         return read_docx(data)
-    text = _plain_text(data)
-    if name.endswith(HTML_SUFFIXES) or (not name.endswith(_MARKDOWN_SUFFIXES) and _HTML_OPENING.match(text)):
+    is_html = name.endswith(HTML_SUFFIXES)
+    file = read_declared(data, content_type, is_html=is_html)
+    if "\0" in file.text:
+        raise InputError("It is binary, or UTF-16 with no byte order mark. Give UTF-8 text, HTML, docx or PDF.")
+    if file.text.startswith("{\\rtf"):
+        raise InputError("It is RTF. Save it as .docx or as plain text.")
+    if name.endswith(".ipynb"):
+        return replace(read_notebook(file.text), guessed_encoding=file.guessed_encoding)
+    _check_length(file.text)
+    if is_html:
         from agentgate.formats.html import read_html
 
-        return read_html(text)
-    return FileText(text)
-
-
-def _plain_text(data: bytes) -> str:
-    text = decode(data)
-    if "\0" in text:
-        raise InputError("It is binary, or UTF-16 with no byte order mark. Give UTF-8 text, HTML, docx or PDF.")
-    if len(text) == len(data) and not text.isascii() and (odd := _NOT_WESTERN.search(data)):
-        line = data.count(b"\n", 0, odd.start()) + 1
-        raise InputError(f"Line {line} is in another encoding, or the file mixes two. Save it as UTF-8.")
-    if text.startswith("{\\rtf"):
-        raise InputError("It is RTF. Save it as .docx or as plain text.")
-    _check_length(text)
-    return text
+        page = read_html(file.text)
+        return replace(page, unread=file.unread + page.unread, guessed_encoding=file.guessed_encoding)
+    if not name.endswith(MARKDOWN_SUFFIXES) and _HTML_OPENING.match(file.text):
+        return _read(data, ".html", content_type)
+    return replace(file, text=without_terminal_codes(file.text))
 
 
 def _check_length(text: str) -> None:

@@ -5,11 +5,13 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 from bs4 import BeautifulSoup, Tag
-from markdownify import MarkdownConverter
 
 from agentgate.core.errors import InputError
+from agentgate.formats.converter import BLOCKS, CLOSES_STRIKE, OPENS_STRIKE, STRUCK, Converter
+from agentgate.formats.styles import INHERITED, Sheets, Style, hides_element, hides_text, strikes, style_of
 from agentgate.formats.text import FileText
 from agentgate.text.words import one_line
 
@@ -18,7 +20,17 @@ MAX_ELEMENTS = 200_000
 
 _LONGEST_NUMBERED_LIST = 500  # markdownify takes quadratic time to number one
 _MOST_UNPARSED_TAGS = 50
-_UNSEEN = frozenset({"head", "title", "script", "style", "template", "noscript", "svg"})
+_MOST_STYLE_MATCHES = 20_000_000  # rules times elements
+_UNSEEN = frozenset(
+    {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "noembed", "datalist", "annotation"}
+)
+_INLINE_WITH_MARKS = ("a", "img", "code", "kbd", "samp", "tt")
+_READ_AS = {
+    "tt": "code",
+    **dict.fromkeys(("del", "s"), "span"),  # their style has been applied by then
+    **dict.fromkeys(("address", "aside", "details", "figure", "footer", "header", "main", "nav", "summary"), "div"),
+}
+_UNPRINTED = dict.fromkeys(map(ord, ("\xad", OPENS_STRIKE, CLOSES_STRIKE)))
 _CLOSED_BY = {
     "li": ("li",),
     "dt": ("dt", "dd"),
@@ -37,25 +49,92 @@ _LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
 
 
 def read_html(markup: str) -> FileText:
-    converter = MarkdownConverter(
-        heading_style="atx",
-        bullets="-",
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-        code_language_callback=_language,
-        wrap=True,
-        wrap_width=None,
-    )
+    tidier = _Tidier()
     with warnings.catch_warnings(action="ignore"):  # advice for programmers, such as "this looks like XML"
-        soup = BeautifulSoup(_Tidier().tidy(markup), "html.parser")
-    for element in soup.find_all(("tt", "ol")):
-        if element.name == "tt":
-            element.name = "code"
-        elif len(element.contents) > _LONGEST_NUMBERED_LIST:
-            element.name = "ul"
-    text = converter.convert_soup(soup).strip("\n").replace("\xad", "").replace("\xa0", " ") + "\n"
-    return FileText(text, places=tuple(_places(text)))
+        soup = BeautifulSoup(tidier.tidy(markup), "html.parser")
+    try:
+        from_sheets = _styles_from_sheets(soup, tidier.sheets)
+        _keep_what_is_seen(soup, from_sheets or {}, {} if tidier.links_a_sheet else {"background": "white"})
+    except RecursionError as error:
+        raise InputError("Its styles nest too deep. Simplify it, or save it as text.") from error
+    for element in soup.find_all(True):
+        _simplify(element)
+    text = Converter().markdown(soup).replace("\xa0", " ")
+    unread = ("its style sheets are too large to tell what they hide",) if from_sheets is None else ()
+    return FileText(text, places=tuple(_places(text)), unread=unread, is_markdown=True)
+
+
+def _styles_from_sheets(soup: BeautifulSoup, texts: list[str]) -> dict[int, Style] | None:
+    """By the `id` of each tag. None if it would take too long."""
+    sheets = Sheets(texts)
+    if not sheets.size:
+        return {}
+    root = ElementTree.Element("html")
+    twins = {id(soup): root}
+    for tag in soup.find_all(True):
+        attributes = {name: " ".join(tag.get_attribute_list(name)) for name in tag.attrs}
+        twins[id(tag)] = ElementTree.SubElement(twins[id(tag.parent)], tag.name, attributes)
+    if sheets.size * len(twins) > _MOST_STYLE_MATCHES:
+        return None
+    styles = dict(sheets.styles(root))
+    return {tag: styles[twin] for tag, twin in twins.items()}
+
+
+def _keep_what_is_seen(parent: Tag, from_sheets: dict[int, Style], inherited: Style) -> None:
+    for child in list(parent.children):
+        if not isinstance(child, Tag):
+            if hides_text(inherited):
+                child.replace_with(" " if str(child).isspace() else "")
+            continue
+        style = style_of(child.name, child.attrs, from_sheets.get(id(child)))
+        if child.name in ("html", "body"):  # a page that hides all of itself does so only until its script has run
+            style = {name: style[name] for name in ("background",) if name in style}
+        elif style.get("position") in ("absolute", "fixed"):  # it may lie on a picture
+            style.setdefault("background", "unknown")
+        passed_on = inherited | {name: style[name] for name in INHERITED if name in style}
+        if hides_element(style) or (child.name == "img" and hides_text(passed_on | {"color": ""})):
+            child.clear()
+            child.name = "span"
+            continue
+        _keep_what_is_seen(child, from_sheets, passed_on)
+        if style.get("vertical-align") == "super" and child.name == "span":
+            child.name = "sup"
+        if strikes(style):
+            _strike(child)
+
+
+def _strike(element: Tag) -> None:
+    """Markdown strikes out inline text only, so the mark goes inside each block."""
+    for inner in element.find_all(STRUCK):
+        inner.name = "span"
+    has_blocks = element.find(_is_block) is not None
+    if element.name in _INLINE_WITH_MARKS and not has_blocks:
+        element.wrap(Tag(name=STRUCK))
+    elif not has_blocks:
+        mark = Tag(name=STRUCK)
+        mark.extend(list(element.children))
+        element.append(mark)
+    else:
+        for child in list(element.children):
+            if isinstance(child, Tag):
+                _strike(child)
+            elif str(child).strip():
+                child.wrap(Tag(name=STRUCK))
+
+
+def _is_block(element: Tag) -> bool:
+    return _READ_AS.get(element.name, element.name) in BLOCKS
+
+
+def _simplify(element: Tag) -> None:
+    element.name = _READ_AS.get(element.name, element.name)
+    if element.name == "ol" and len(element.contents) > _LONGEST_NUMBERED_LIST:
+        element.name = "ul"
+    elif element.name in ("msup", "mfrac") and len(parts := element.find_all(True, recursive=False)) == 2:
+        if element.name == "msup":
+            parts[1].wrap(Tag(name="sup"))
+        else:
+            parts[1].insert_before("/")
 
 
 class _Tidier(HTMLParser):
@@ -67,6 +146,8 @@ class _Tidier(HTMLParser):
             raise InputError(f"It has more than {MAX_ELEMENTS:,} elements. Split it.")
         self._open: list[str] = []
         self._pieces: list[str] = []
+        self.sheets: list[str] = []
+        self.links_a_sheet = False
         try:
             self.feed(markup)
             # What is left starts with a tag or comment that never ends, over which `close` takes quadratic time.
@@ -89,10 +170,10 @@ class _Tidier(HTMLParser):
             self._open.append(tag)
         if len(self._open) > MAX_DEPTH:
             raise InputError(f"Its elements nest more than {MAX_DEPTH} deep. Simplify it, or save it as text.")
-        if tag == "img":
-            self.handle_data(dict(attrs).get("alt") or "")
-        else:
-            self._write(self.get_starttag_text() or "")
+        self.links_a_sheet |= tag == "link"
+        if tag == "style":
+            self._is_for_screen = dict(attrs).get("media") in (None, "", "all", "screen")
+        self._write(self.get_starttag_text() or "")
 
     def handle_endtag(self, tag: str) -> None:
         while tag in self._open:
@@ -101,13 +182,9 @@ class _Tidier(HTMLParser):
                 return
 
     def handle_data(self, data: str) -> None:
-        self._write(data.replace("&", "&amp;").replace("<", "&lt;"))
-
-
-def _language(block: Tag) -> str:
-    classes = [name for each in (block, *block.find_all("code", limit=1)) for name in each.get_attribute_list("class")]
-    named = [name.removeprefix("language-") for name in classes if name and name.startswith("language-")]
-    return named[0] if named else ""
+        if self._open[-1:] == ["style"] and self._is_for_screen and "noscript" not in self._open:
+            self.sheets.append(data)
+        self._write(data.translate(_UNPRINTED).replace("&", "&amp;").replace("<", "&lt;"))
 
 
 def _places(text: str) -> Iterator[tuple[int, str]]:

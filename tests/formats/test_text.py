@@ -18,12 +18,77 @@ DRAFT = "# Café\r\n\r\nMüller’s “plan” costs €5 – or less.\rDone.\n"
 )
 def test_each_encoding_gives_the_same_text_and_line_endings(data, tmp_path):
     (tmp_path / "plan.md").write_bytes(data)
-    assert read_file(tmp_path / "plan.md") == formats.FileText(DRAFT, tmp_path / "plan.md")
+    file = read_file(tmp_path / "plan.md")
+    assert (file.text, file.path) == (DRAFT, tmp_path / "plan.md")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Zwroty przyjmujemy w ciągu 30 dni od dostawy. Magazyn jest w Łodzi.", "cp1250"),
+        ("Zwroty przyjmujemy w ciągu 30 dni od dostawy. Magazyn jest w Łodzi.", "iso-8859-2"),
+        ("Возврат принимается в течение 30 дней после доставки.", "cp1251"),
+        ("Возврат принимается в течение 30 дней после доставки.", "koi8-r"),
+        ("退款须在交货后30天内提出。", "gbk"),
+        ("返品は配達後30日以内に受け付けます。", "shift_jis"),
+        ("The fee is £25 a month.", "cp1252"),
+        ("x = 1\n" * 60_000 + "The café is Müller’s.", "cp1252"),
+    ],
+    ids=lambda value: value[-10:],
+)
+def test_a_legacy_encoding_is_read_and_the_guess_is_named(text, encoding):
+    file = read_bytes(text.encode(encoding), "plan.md")
+    assert file.text == text
+    assert "encoding was guessed" in file.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "é",
+        "x" * 300_000 + "é",
+        '`<meta charset="iso-8859-2">` in Łódź',
+        "a +AGE- ~{<:Ky2;S{#,~}",
+        "GIF89a is a format",
+        "\b\b\x1b$B\x1b(B",
+    ],
+    ids=lambda text: text[-10:],
+)
+def test_utf8_that_looks_like_something_else(text):
+    assert decode(text.encode()) == text
+    assert not read_bytes(text.encode(), "plan.md").notes
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "encoding"),
+    [
+        ("iso-8859-2", "Łódź", "iso-8859-2"),
+        ("iso-8859-1", "“€5”", "cp1252"),
+        ("gb2312", "镕", "gbk"),
+        ("iso-8859-2", "Łódź", "utf-8-sig"),
+        ("iso-8859-2", "Łódź", "utf-16"),
+        ("nonsense", "Łódź", "utf-8"),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.html", "standard input"])
+def test_html_is_read_as_a_browser_reads_it(name, label, text, encoding):
+    file = read_bytes(f'<html><meta charset="{label}"><p>{text}</p>'.encode(encoding), name)
+    assert (file.text, file.notes) == (f"{text}\n", ())
+
+
+def test_html_that_is_not_what_it_declares_is_named():
+    assert "not in utf-8" in read_bytes('<meta charset="utf-8"><p>£5</p>'.encode("cp1252"), "a.html").notes[0]
+
+
+def test_terminal_codes_are_left_out():
+    log = b"\x1b[1;31m2 failed\x1b(B\x1b[m in \x1b]8;;file:///a\x1b\\a.py\x1b]8;;\x07\x1b[2K\n"
+    assert read_bytes(log, "run.txt").text == "2 failed in a.py\n"
 
 
 @settings(max_examples=400, derandomize=True, database=None)
 @given(
-    st.text(st.characters(codec="utf-8", exclude_characters="\ufeff")),
+    st.text(st.characters(codec="utf-8", exclude_characters="\ufeff\0")),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_unicode_is_never_taken_for_another_encoding(text, encoding):
@@ -33,9 +98,7 @@ def test_unicode_is_never_taken_for_another_encoding(text, encoding):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ("退款期限为三十天".encode("gbk"), "Save it as UTF-8"),
-        ("ok\nПолитика возврата".encode("cp1251"), "Line 2 is in another encoding"),
-        ("café ".encode() + "café".encode("cp1252"), "mixes two"),
+        ("café ".encode() + "café".encode("cp1252"), "encoding is damaged"),
         ("plan".encode("utf-16-le"), "no byte order mark"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "password"),
