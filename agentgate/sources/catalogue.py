@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from agentgate.core.errors import ToolError
-from agentgate.sources.documents import Document, Documents, Fetch
+from agentgate.sources.documents import Document, Documents, Fetch, as_file
 from agentgate.sources.library import Library
-from agentgate.sources.secrets import without_private_keys
+from agentgate.sources.seen import seen
 from agentgate.tools.threads import call_either
 
 
@@ -108,7 +108,7 @@ class Catalogue:
                 raise CitationFetchFailed(f"Fetching {name} raised {error!r}.") from error
             if isinstance(answer, str | Document):
                 document = Document(answer) if isinstance(answer, str) else answer
-                return Entry(name, document.but(text=without_private_keys(document.text)))
+                return Entry(name, document.but(text=seen(as_file(name, document.text), name)))
             if answer is not None:
                 raise CitationFetchFailed(f"`fetch` gave a {type(answer).__name__}, not a string, a Document or None.")
         return None

@@ -5,8 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from pydantic import ConfigDict, ValidationError
 
-from agentgate.core.errors import UsageError
+from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.records import Record, digest
+from agentgate.formats import FileText
+from agentgate.formats.notebook import notebook_as_code
 from agentgate.sources.source import Listing, Source, Stamp
 from agentgate.tools.tool import Tool, explain
 
@@ -29,6 +31,12 @@ class Document(Record):
 
 
 Fetch = Callable[[str], str | Document | Awaitable[str | Document | None] | None]
+
+
+def as_file(name: str, text: str) -> FileText:
+    """A text is taken for Markdown unless its name ends as that of another kind of text file does."""
+    _, dot, suffix = name.lower().rpartition(".")
+    return FileText(text, is_markdown=not (dot and suffix.isalpha()) or suffix in ("docx", "pdf"))
 
 
 class Documents(Source):
@@ -60,8 +68,12 @@ class Documents(Source):
     def listing(self) -> Listing:
         return self._listing
 
-    def read(self, path: str, stamp: Stamp) -> str:
-        return self._documents[path].text
+    def read(self, path: str, stamp: Stamp) -> FileText:
+        try:
+            text = self._documents[path].text
+            return notebook_as_code(text) if path.lower().endswith(".ipynb") else as_file(path, text)
+        except InputError as error:
+            raise ToolError(str(error)) from error
 
     def canonical(self, path: str) -> str:
         return path if path in self._documents else path.removeprefix("./").rstrip("/")

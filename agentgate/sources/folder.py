@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentgate.core.errors import InputError, OutOfBounds, ToolError
-from agentgate.formats import HTML_SUFFIXES, FileText, decode, read_bytes
+from agentgate.formats import HTML_SUFFIXES, FileText, read_source, read_source_text
 from agentgate.sources.library import Library
 from agentgate.sources.secrets import is_secret_name
 from agentgate.sources.source import Listing, Source, Stamp
@@ -29,7 +29,7 @@ _BINARY_SUFFIXES = tuple(
     )
     for suffix in suffixes.split()
 )
-_DOCUMENT_SUFFIXES = (".docx", ".pdf", *HTML_SUFFIXES)
+_DOCUMENT_SUFFIXES = (".docx", ".pdf", ".ipynb", *HTML_SUFFIXES)
 _CACHED_DOCUMENTS = 256
 # HTML that is part of a program is served as it stands, so that its attributes and scripts can be searched.
 _MAX_HTML_DOCUMENT_BYTES = 2_000_000
@@ -70,19 +70,15 @@ class Folder(Source):
             walk.everything()
         return Listing(walk.files, walk.gaps, walk.has_ignored)
 
-    def read(self, path: str, stamp: Stamp) -> str:
+    def read(self, path: str, stamp: Stamp) -> str | FileText:
         if path.lower().endswith(_BINARY_SUFFIXES):
             return ""
         if path.lower().endswith(_DOCUMENT_SUFFIXES) and (document := self._document(path, stamp)):
-            return document.text
-        data = self._bytes(path, stamp)
+            return document
         try:
-            text = decode(data)
+            return read_source_text(self._bytes(path, stamp), path)
         except InputError as error:
-            if b"\0" in data:
-                return ""
             raise ToolError(f"Cannot read {path}. {error}") from error
-        return "" if "\0" in text else text if "\n" in text else text.replace("\r", "\n")
 
     def place(self, path: str, line: int) -> str | None:
         """Where a person finds a line of a document that is served as Markdown, such as "page 3"."""
@@ -99,7 +95,7 @@ class Folder(Source):
         if not data or (is_html and not _is_a_page_of_prose(path, data)):
             return None
         try:
-            return read_bytes(data, path)
+            return read_source(data, path)
         except InputError as error:
             if is_html:
                 return None

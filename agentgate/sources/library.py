@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from agentgate.core.errors import ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
+from agentgate.formats.text import FileText, encoding_note
 from agentgate.sources.own_output import is_own_output
-from agentgate.sources.secrets import without_private_keys
+from agentgate.sources.seen import seen
 from agentgate.sources.source import Source, Stamp
 from agentgate.tools.threads import in_thread
 
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 _CACHED_CHARS = 128_000_000
 _OPENING_CHARS = 400
+_MOST_NAMED = 5
 
 
 def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
@@ -34,6 +36,10 @@ class Library:
         """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote."""
         self.sources = tuple(sources)
         self.gaps: dict[str, str] = {}
+        self.unparsed: dict[str, str] = {}
+        """Files that are searched as text although a parser failed on them, with why."""
+        self.unread_pages: dict[str, str] = {}
+        self._guessed: dict[str, str] = {}
         self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
         self._texts: dict[str, str] = {}
@@ -84,17 +90,24 @@ class Library:
         raise ToolError(f"Paths start with a source's name: {', '.join(self._prefixes)}")
 
     def read(self, path: str) -> str:
-        """A listed file's text. It is empty for a binary file, for a copy of the draft, and for a new gap."""
+        """What a reader sees of a listed file. Empty for a binary file, for a copy of the draft, and for a new gap."""
         if (text := self._texts.get(path)) is not None:
             return text
         source, inside, stamp = self._files[path]
         try:
-            text = without_private_keys(source.read(inside, stamp))
+            read = source.read(inside, stamp)
         except ToolError as error:
             self.gaps[path] = str(error)
             return ""
-        if is_own_output(text) or self._is_a_draft(text):
+        file = FileText(read) if isinstance(read, str) else read
+        if is_own_output(file.text) or self._is_a_draft(file.as_draft or file.text):
             text, self._has_hidden = "", True
+        else:
+            text = seen(file, inside)
+            if file.unread:
+                self.gaps[f"part of {path}"] = "; ".join(file.unread)
+            if file.guessed_encoding:
+                self._guessed[path] = file.guessed_encoding
         if self._cached_chars < _CACHED_CHARS:
             self._texts[path] = text
             self._cached_chars += len(text)
@@ -153,12 +166,24 @@ class Library:
 
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
-        empty = [f"The source {name} has no files." for name in self._empty]
-        return [*empty, self.gap_note()] if self.gaps else empty
+        notes = [f"The source {name} has no files." for name in self._empty]
+        if self.gaps:
+            notes.append(self.gap_note())
+        if self.unread_pages:
+            notes.append(f"Read only in part: {_listed(self.unread_pages)}.")
+        if self.unparsed:
+            notes.append(f"Searched only as text: {_listed(self.unparsed)}.")
+        if self._guessed:
+            notes.append(encoding_note(_listed(self._guessed)))
+        return notes
 
     def gap_note(self) -> str:
-        listed = "; ".join(f"{path} ({why})" for path, why in list(self.gaps.items())[:5])
-        return f"Not searched: {listed}{f'; and {len(self.gaps) - 5} more' if len(self.gaps) > 5 else ''}."
+        return f"Not searched: {_listed(self.gaps)}."
+
+
+def _listed(files: dict[str, str]) -> str:
+    listed = "; ".join(f"{path} ({why})" for path, why in list(files.items())[:_MOST_NAMED])
+    return f"{listed}; and {len(files) - _MOST_NAMED} more" if len(files) > _MOST_NAMED else listed
 
 
 async def open_library(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentgate.core.errors import ToolError
+from agentgate.formats import FileText
 from agentgate.tools.tool import Tool
 
 
@@ -34,7 +35,7 @@ class Source:
     def listing(self) -> Listing:
         return Listing()
 
-    def read(self, path: str, stamp: Stamp) -> str:
+    def read(self, path: str, stamp: Stamp) -> str | FileText:
         """The text of a listed file; empty for a binary one. Raises `ToolError` if it cannot be read."""
         raise ToolError(f"{self.name} has no files.")
 

@@ -1,0 +1,17 @@
+"""The part of a source's text that can be evidence: what its reader sees."""
+
+from agentgate.formats import HTML_SUFFIXES, MARKDOWN_SUFFIXES, FileText
+from agentgate.formats.text import without_terminal_codes
+from agentgate.formats.unseen import seen_in_html, seen_in_markdown, seen_in_rst
+from agentgate.sources.secrets import without_private_keys
+
+
+def seen(file: FileText, name: str) -> str:
+    """With the same lines. Comments in code stay, as the reader of code sees them."""
+    text, name = without_private_keys(without_terminal_codes(file.text)), name.lower()
+    if file.is_markdown or name.endswith(MARKDOWN_SUFFIXES):
+        # A converted document, like MDX, has all its code in fences.
+        return seen_in_markdown(text, is_mdx=name.endswith(".mdx") or bool(file.places))
+    if name.endswith((".rst", ".rst.txt")):
+        return seen_in_rst(text)
+    return seen_in_html(text) if name.endswith(HTML_SUFFIXES) else text
