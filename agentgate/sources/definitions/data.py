@@ -1,4 +1,4 @@
-"""YAML, JSON and TOML: every key with its value. OpenAPI and JSON Schema also give what they describe."""
+"""YAML, JSON and TOML: every key with its value."""
 
 import re
 import tomllib
@@ -6,11 +6,12 @@ from typing import Any
 
 import yaml
 
-from agentgate.sources.definitions import schemas
 from agentgate.sources.definitions.definition import Definition, Value
 
 _MOST_NESTING = 100
 _BOOLEANS = {"true": True, "false": False}
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]\w\w")
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -19,10 +20,16 @@ def read(text: str, file: Definition) -> None:
         _toml(tomllib.loads(text), file, text, 0)
         return
     try:
-        _events(text.replace("\t", " ") if file.path.lower().endswith("json") else text, file)
+        _events(_plain_json(text) if file.path.lower().endswith(("json", "jsonc")) else text, file)
     except yaml.YAMLError as error:
         raise ValueError("not YAML or JSON") from error
-    schemas.describe(file)
+
+
+def _plain_json(text: str) -> str:
+    """On the same lines, without what YAML does not share with JSON: comments, tabs, and escaped surrogates."""
+    if "//" in text or "/*" in text:
+        text = _STRING_OR_COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+    return _SURROGATE.sub(r"\\ufffd", text).replace("\t", " ")
 
 
 def _events(text: str, file: Definition) -> None:

@@ -42,6 +42,8 @@ class Definition:
     """It may have more members than are written down, as with `**kwargs`."""
     declares_router: bool = False
     """Of a mount: the prefix was given when the router was made, not when another took it in."""
+    unread: tuple[str, ...] = ()
+    """Of a file: what its parser could not make out, each as a clause."""
     members: list["Definition"] = field(default_factory=list, repr=False)
 
     def add(self, name: str, kind: Kind, line: int, value: Value = None) -> "Definition":

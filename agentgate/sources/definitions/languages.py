@@ -25,10 +25,12 @@ _PYTHON = Language("python", r'''#[^\n]*|"""(?s:.*?)(?:"""|\Z)|\'\'\'(?s:.*?)(?:
 _WITH_BACKTICKS = rf"{_QUOTED}|`(?:[^`\\]|\\.){{0,5000}}+`"
 _SUFFIXES = {
     "py pyi": _PYTHON,
+    "ipynb": Language("notebook", _PYTHON.comment),
     "js jsx mjs cjs ts tsx mts cts": Language("javascript", _SLASHES, _WITH_BACKTICKS),
     "go": Language("go", _SLASHES, _WITH_BACKTICKS),
     "proto": Language("protobuf", _SLASHES),
-    "json jsonc yaml yml toml": Language("data", _HASH, is_data=True),
+    "json jsonc": Language("data", _SLASHES, is_data=True),
+    "yaml yml toml": Language("data", _HASH, is_data=True),
     "ini cfg conf properties example sample template csv tsv xml": Language(comment=_HASH, is_data=True),
     "sql lua hs": Language(comment=rf"--[^\n]*|{_SLASHES}"),
     "c h cc cpp hpp cs rs java kt scala swift dart php vue svelte prisma": Language(comment=_SLASHES),

@@ -31,9 +31,12 @@ _MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|p
 
 
 def read(text: str, file: Definition) -> None:
+    _Reader(text).block(parse(text).body, file)
+
+
+def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # bad escapes in the source are not ours to report
-        tree = ast.parse(text)
-    _Reader(text).block(tree.body, file)
+        return ast.parse(text)
 
 
 class _Reader:

@@ -5,12 +5,14 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import cached_property, wraps
 from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
 from agentgate.core.records import Evidence
+from agentgate.sources.definitions import schemas
 from agentgate.sources.definitions.definition import Definition, Kind
 from agentgate.sources.definitions.index import Index, Spot
 from agentgate.sources.definitions.languages import language_of
@@ -58,11 +60,19 @@ class Table:
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
         if path not in self._files:
-            parsed = self.library.derived_from(path, _parsed)
-            if parsed is None:
+            file = self.library.derived_from(path, _parsed)
+            language = language_of(path)
+            if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
+                file = schemas.described(file, self._keys_of)
+            if file.unread:
+                self.library.unparsed[path] = "; ".join(file.unread)
+            if file.unread or not (language and language.reader):
                 self.unparsed.add(path)
-            self._files[path] = parsed or _module(path, is_open=True)
+            self._files[path] = file
         return self._files[path]
+
+    def _keys_of(self, path: str) -> Definition | None:
+        return self.library.derived_from(path, _parsed) if path in self.library.paths else None
 
     def in_file(self, path: str, name: str) -> list[Definition]:
         if path not in self._by_name:
@@ -166,18 +176,18 @@ class Table:
         return self.library.evidence(place.path, line)
 
 
-def _module(path: str, *, is_open: bool = False) -> Definition:
-    return Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path, is_open=is_open)
-
-
-def _parsed(path: str, text: str) -> Definition | None:
-    language, file = language_of(path), _module(path)
-    if not (language and language.reader) or len(text) > _LARGEST_PARSED:
-        return None
+def _parsed(path: str, text: str) -> Definition:
+    language = language_of(path)
+    file = Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path)
+    unread = replace(file, is_open=True, members=[])
+    if not (language and language.reader):
+        return unread
+    if len(text) > _LARGEST_PARSED:
+        return replace(unread, unread=("it is too large to parse",))
     try:
         import_module(f"{__package__}.{language.reader}").read(text, file)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+        return replace(unread, unread=("it does not parse",))
     return file
 
 
