@@ -32,12 +32,23 @@ def resolve(host: str) -> list[str]:
     return list(dict.fromkeys(str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)))
 
 
+def _as_utf8(value: str) -> str:
+    """http.client reads headers as Latin-1. A byte that is not UTF-8 is kept, to be sent again as it came."""
+    return value.encode("latin-1").decode("utf-8", "surrogateescape")
+
+
 def get(request: Request) -> Response:
     """Raises `OSError` if no whole answer comes in time."""
-    from http.client import HTTPException
+    from http.client import HTTPException, HTTPResponse
 
     from urllib3.connection import HTTPConnection, HTTPSConnection
     from urllib3.exceptions import HTTPError
+
+    class FinalResponse(HTTPResponse):
+        def _read_status(self) -> tuple[str, int, str]:
+            """http.client reads on after an interim answer only if its status is 100."""
+            version, status, reason = super()._read_status()  # type: ignore[misc]
+            return version, 100 if 101 < status < 200 else status, reason
 
     url = urlsplit(request.url)
     connection: HTTPConnection
@@ -48,6 +59,7 @@ def get(request: Request) -> Response:
         )
     else:
         connection = HTTPConnection(request.address, url.port or 80, timeout=request.seconds)
+    connection.response_class = FinalResponse
     sockets: list[socket.socket] = []
     is_late = threading.Event()
 
@@ -73,7 +85,7 @@ def get(request: Request) -> Response:
             for chunk in answer.stream(min(request.max_bytes + 1, 2**20), decode_content=True):
                 if len(body := body + chunk) > request.max_bytes:
                     break
-            headers = {name.lower(): value for name, value in answer.headers.items()}
+            headers = {name.lower(): _as_utf8(value) for name, value in answer.headers.items()}
     except (OSError, HTTPError, HTTPException, ValueError) as error:
         raise (TimeoutError() if is_late.is_set() else OSError(type(error).__name__)) from error
     finally:

@@ -7,8 +7,9 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from agentgate.core.errors import InputError
-from agentgate.formats import read_bytes
+from agentgate.formats import FileText, read_bytes
 from agentgate.sources.http import Response
+from agentgate.sources.seen import seen
 
 _CHALLENGE_CHARS = 2000
 _CHALLENGE = re.compile(
@@ -20,7 +21,6 @@ _CHALLENGE = re.compile(
 _NOT_FOUND_HEADING = re.compile(r"(?:error )?(?:404\W*)?(?:page )?not found\W*(?:\||$)|404$", re.IGNORECASE)
 _SIGN_IN_PATH = re.compile(r"/(?:log-?in|sign-?in|sign_in|sso|authorize)\b", re.IGNORECASE)
 _TITLE = re.compile(rb"<title[^<>]{0,100}>([^<]{1,300})", re.IGNORECASE)
-_CHARSET = re.compile(rb"""charset=["']?([\w-]{1,30})""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Page:
     text: str = ""
     accessed: str | None = None
     is_whole: bool = True
+    unread: tuple[str, ...] = ()
 
 
 def page_from(url: str, final_url: str, response: Response, max_bytes: int) -> Page:
@@ -42,23 +43,19 @@ def page_from(url: str, final_url: str, response: Response, max_bytes: int) -> P
         return Page(url, "gone" if response.status in (404, 410) else "unreachable", answered, accessed=today)
     is_whole = len(response.body) <= max_bytes
     try:
-        text = _text(response, is_whole)
+        file = _read(response, is_whole)
     except InputError as error:
-        text, answered = "", f"{answered} {error}"
+        file, answered = FileText(""), f"{answered} {error}"
+    text = seen(file, ".md" if "markdown" in response.headers.get("content-type", "") else urlsplit(final_url).path)
     if doubt := _doubt(url, final_url, response, text):
         return Page(url, "unreachable", doubt, accessed=today)
-    return Page(url, "live", answered, text, today, is_whole)
+    return Page(url, "live", answered, text, today, is_whole, file.unread)
 
 
-def _text(response: Response, is_whole: bool) -> str:
+def _read(response: Response, is_whole: bool) -> FileText:
     kind = response.headers.get("content-type", "").lower()
     body = response.body if is_whole else response.body.rpartition(b" ")[0]  # half a token could pass for another
-    if declared := _CHARSET.search(kind.encode() + b" " + (body[:2000] if "html" in kind else b"")):
-        try:
-            body = body.decode(declared[1].decode(), "replace").encode()
-        except (LookupError, UnicodeError) as error:
-            raise InputError("The page is in an unknown encoding.") from error
-    return read_bytes(body, "page.html" if "html" in kind else "the page").text
+    return read_bytes(body, "page.html" if "html" in kind else "the page", kind)
 
 
 def _doubt(url: str, final_url: str, response: Response, text: str) -> str | None:

@@ -136,6 +136,7 @@ class Visits:
     def __init__(self, library: Library) -> None:
         self.webs = [source for source in library.sources if isinstance(source, Web)]
         self.linked: set[str] = set()
+        self._library = library
         self._pages: dict[str, Page] = {}
         self._requests: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -151,6 +152,8 @@ class Visits:
             listing = [web for web in self.webs if web.lists(url)] or [web for web in self.webs if not web._hosts]
             web = (listing or self.webs)[0]
             self._pages[url] = await in_thread(lambda: web._fetch(url, self))
+            if unread := self._pages[url].unread:
+                self._library.unread_pages[url] = "; ".join(unread)
         return self._pages[url]
 
     async def linked_pages(self, urls: Sequence[str]) -> dict[str, Page]:
@@ -189,6 +192,8 @@ async def fetch_url(web: Web, library: Library | None, url: str, start: int = 0)
         more = f"\n[Cut off, so this proves no absence. Read on with start={end}.]"
     else:
         more = "" if page.is_whole else "\n[The page is past the size limit, so this proves no absence.]"
+    if page.unread:
+        more += f"\n[Not all of it was read, so this proves no absence: {'; '.join(page.unread)}.]"
     passage = Passage(len(header), len(header) + len(body), page.url, accessed=page.accessed)
     return Excerpts(header + body + more, (passage,))
 
@@ -229,8 +234,18 @@ def _spelling(host: str) -> str:
 def _in_ascii(url: str, host: str, port: int) -> str:
     parts = urlsplit(url)
     place = (f"[{host}]" if ":" in host else host) + ("" if port == _DEFAULT_PORTS[parts.scheme] else f":{port}")
-    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    return f"{parts.scheme}://{place}{quote(target, _URL_CHARACTERS)}"
+    target = _without_dot_segments(parts.path) + (f"?{parts.query}" if parts.query else "")
+    return f"{parts.scheme}://{place}{quote(target, _URL_CHARACTERS, errors='surrogateescape')}"
+
+
+def _without_dot_segments(path: str) -> str:
+    """As a browser sends it. `urljoin` would also drop empty segments, and miss a dot that is written `%2e`."""
+    kept: list[str] = []
+    dots = ""
+    for segment in path.split("/")[1:]:
+        dots = segment.lower().replace("%2e", ".")
+        kept = kept[:-1] if dots == ".." else kept if dots == "." else [*kept, segment]
+    return "/" + "/".join([*kept, ""] if dots in (".", "..") else kept)
 
 
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

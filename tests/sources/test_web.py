@@ -188,6 +188,14 @@ class Handler(BaseHTTPRequestHandler):
                     self.wfile.write(bytes([byte]))
                     time.sleep(0.05)
                 return
+            if self.path.startswith("/redirect/"):
+                location = "/path/voilà".encode(self.path.rpartition("/")[2])
+                self.wfile.write(b"HTTP/1.0 302 Found\r\nLocation: " + location + b"\r\n\r\n")
+                return
+            if self.path.startswith("/path/"):
+                self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n" * 2)
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + self.path.encode())
+                return
             self.send_response(404 if self.path == "/gone" else 200)
             self.send_header("Content-Type", "text/plain; charset=gbk")
             self.send_header("Content-Encoding", "gzip")
@@ -244,3 +252,38 @@ async def test_size_and_time_limits_hold_against_compression_and_a_slow_drip(por
     assert len(big.text) < 1200 and "past the size limit" in big.text
     with pytest.raises(ToolError, match=r"no answer within 0\.2 s"):
         await fetch(Web(["127.0.0.1"], timeout=0.2), f"http://127.0.0.1:{port}/drip")
+
+
+@pytest.mark.parametrize(
+    ("asked", "sent"),
+    [
+        ("/redirect/utf-8", "/path/voil%C3%A0"),
+        ("/redirect/latin-1", "/path/voil%E0"),
+        ("/../a/../path/./b//c/%2E%2e/d?up=/../", "/path/b//d?up=/../"),
+        ("/path/a/b/..", "/path/a/"),
+    ],
+)
+async def test_the_path_is_sent_as_a_browser_sends_it_and_early_hints_are_passed_over(port, asked, sent):
+    assert (await fetch(Web(["127.0.0.1"]), f"http://127.0.0.1:{port}{asked}")).text.endswith(f"\n{sent}")
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("text/html; charset=iso-8859-1", '<meta charset="koi8-r">“€5”'.encode("cp1252")),
+        ("text/html; charset=iso-8859-1", "“€5”".encode("utf-8-sig")),
+        ("text/html; charset=nonsense", '<meta charset="latin1">“€5”'.encode("cp1252")),
+        ("text/html", "<del>€9</del>“€5”<p hidden>€7".encode()),
+        ("text/markdown", "~~€9~~“€5”<!-- €7 -->".encode()),
+    ],
+)
+async def test_a_page_is_read_as_a_browser_shows_it(kind, body):
+    page = await fetch(Network({URL: Response(200, {"content-type": kind}, body)}).web(), URL)
+    assert page.text.split("\n")[1] == "“€5”"
+
+
+async def test_what_was_not_read_of_a_page_is_named():
+    web = Network({URL: Response(200, {"content-type": "text/html; charset=utf-8"}, b"It costs \xa35.")}).web()
+    library = Library([web])
+    assert "proves no absence" in (await fetch(web, URL, library)).text
+    assert URL in library.notes()[0]
