@@ -15,6 +15,8 @@ MAX_TEXT_CHARS = 5_000_000
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 
+_TEXT_SUFFIXES = (*MARKDOWN_SUFFIXES, *HTML_SUFFIXES, ".txt", ".rst", ".log", ".csv", ".tsv", ".json", ".ipynb")
+_MOST_PADDING = 0.01
 _HTML_OPENING = re.compile(r"\s*(?:<\?xml[^>]{0,200}>\s*)?<(?:!doctype html|html[\s>])", re.IGNORECASE)
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"  # a .docx with a password is wrapped in this container too
 
@@ -51,15 +53,18 @@ def read_source(data: bytes, name: str) -> FileText:
 
 def read_source_text(data: bytes, name: str) -> FileText:
     """A file that is served as it stands. Empty if it is binary."""
+    is_named_as_text = name.lower().endswith(_TEXT_SUFFIXES)
     try:
         file = read_declared(data, "", is_html=name.lower().endswith(HTML_SUFFIXES))
     except InputError:
-        if b"\0" in data:
+        if b"\0" in data and not is_named_as_text:
             return FileText("")
         raise
-    if "\0" in file.text:
+    text = file.text
+    if text.count("\0") > len(text) * _MOST_PADDING and not is_named_as_text:
         return FileText("")
-    return file if "\n" in file.text else replace(file, text=file.text.replace("\r", "\n"))
+    text = text.replace("\0", "")  # exports of fixed width and logs of a crash are padded with them
+    return replace(file, text=text if "\n" in text else text.replace("\r", "\n"))
 
 
 def _read(data: bytes, name: str, content_type: str) -> FileText:

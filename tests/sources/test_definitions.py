@@ -74,6 +74,7 @@ def test_json_may_have_comments(name):
     file = Table(Library([Documents({name: text})])).file(name)
     assert [each.name for each in file.members] == ["url", "face", "max_retries"]
     assert (file.member("url").value, file.member("max_retries").line) == ("http://a/*b", 4)
+    assert file.member("face").value == "😀"
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,13 @@ def test_a_log_is_read_without_its_colours(tmp_path):
     assert Library([Folder(tmp_path)]).read("run.log") == "2 failed, 12 passed\n"
 
 
+def test_padding_does_not_make_a_text_binary(tmp_path):
+    for name, content in {"a.csv": b"Leeds\0\0,30\n", "b.bin": b"a\0\0b", "c.txt": b"\x81\0\1"}.items():
+        (tmp_path / name).write_bytes(content)
+    library = Library([Folder(tmp_path)])
+    assert (dict(library.texts()), list(library.gaps)) == ({"a.csv": "Leeds,30\n"}, ["c.txt"])
+
+
 def test_a_copy_of_the_draft_is_known_with_its_comments():
     draft = "Refunds take 30 days. <!-- check -->"
     assert Library([Documents({"a.md": draft})], drafts=[draft]).read("a.md") == ""

@@ -1,5 +1,6 @@
 """YAML, JSON and TOML: every key with its value."""
 
+import json
 import re
 import tomllib
 from typing import Any
@@ -11,7 +12,7 @@ from agentgate.sources.definitions.definition import Definition, Value
 _MOST_NESTING = 100
 _BOOLEANS = {"true": True, "false": False}
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]\w\w")
+_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -29,7 +30,7 @@ def _plain_json(text: str) -> str:
     """On the same lines, without what YAML does not share with JSON: comments, tabs, and escaped surrogates."""
     if "//" in text or "/*" in text:
         text = _STRING_OR_COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
-    return _SURROGATE.sub(r"\\ufffd", text).replace("\t", " ")
+    return _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text).replace("\t", " ")
 
 
 def _events(text: str, file: Definition) -> None:
