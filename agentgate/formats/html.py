@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 from bs4 import BeautifulSoup, Tag
+from bs4.element import PageElement
 
 from agentgate.core.errors import InputError
 from agentgate.formats.converter import BLOCKS, CLOSES_STRIKE, OPENS_STRIKE, STRUCK, Converter
@@ -81,11 +82,9 @@ def _styles_from_sheets(soup: BeautifulSoup, texts: list[str]) -> dict[int, Styl
 
 
 def _keep_what_is_seen(parent: Tag, from_sheets: dict[int, Style], inherited: Style) -> None:
-    for child in list(parent.children):
-        if not isinstance(child, Tag):
-            if hides_text(inherited):
-                child.replace_with(" " if str(child).isspace() else "")
-            continue
+    if hides_text(inherited):
+        _refill(parent, [child for child in parent.children if isinstance(child, Tag) or str(child).isspace()])
+    for child in [child for child in parent.children if isinstance(child, Tag)]:
         style = style_of(child.name, child.attrs, from_sheets.get(id(child)))
         if child.name in ("html", "body"):  # a page that hides all of itself does so only until its script has run
             style = {name: style[name] for name in ("background",) if name in style}
@@ -107,19 +106,31 @@ def _strike(element: Tag) -> None:
     """Markdown strikes out inline text only, so the mark goes inside each block."""
     for inner in element.find_all(STRUCK):
         inner.name = "span"
-    has_blocks = element.find(_is_block) is not None
-    if element.name in _INLINE_WITH_MARKS and not has_blocks:
-        element.wrap(Tag(name=STRUCK))
-    elif not has_blocks:
-        mark = Tag(name=STRUCK)
-        mark.extend(list(element.children))
-        element.append(mark)
+    children = list(element.children)
+    if element.find(_is_block):
+        element.clear()
+        element.extend([each if isinstance(each, Tag) or str(each).isspace() else _struck([each]) for each in children])
+        for child in (each for each in children if isinstance(each, Tag)):
+            _strike(child)
+    elif element.name in _INLINE_WITH_MARKS:
+        inner = Tag(name=element.name, attrs=element.attrs)
+        inner.extend(children)
+        element.name = STRUCK
+        element.append(inner)
     else:
-        for child in list(element.children):
-            if isinstance(child, Tag):
-                _strike(child)
-            elif str(child).strip():
-                child.wrap(Tag(name=STRUCK))
+        element.append(_struck(children))
+
+
+def _struck(content: list[PageElement]) -> Tag:
+    mark = Tag(name=STRUCK)
+    mark.extend(content)
+    return mark
+
+
+def _refill(parent: Tag, children: list[PageElement]) -> None:
+    """To replace children one by one takes quadratic time."""
+    parent.clear()
+    parent.extend(children)
 
 
 def _is_block(element: Tag) -> bool:

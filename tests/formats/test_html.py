@@ -59,6 +59,7 @@ def test_what_is_shown_after_all_is_kept(seen):
         ("a <del>60 </del><s><strike>days</strike></s> b", "a ~~60~~ ~~days~~ b"),
         ('<s>6</s><span style="text-decoration-line: line-through">0</span>', "~~60~~"),
         ("<del><p>one</p><ul><li>two</li></ul></del>", "~~one~~\n\n- ~~two~~"),
+        ('<del><p>a</p>b <a href="c">d</a></del>', "~~a~~\n\n~~b~~ ~~[d](c)~~"),
         ("<s>~5</s>", r"~~\~5~~"),
         ("<pre>limit = <del>6</del>3</pre>", "```\nlimit = 3\n```"),
         ("$49<sup>1</sup>, 10<sup>-6</sup> m<sup>2</sup>", "$49¹, 10⁻⁶ m²"),
