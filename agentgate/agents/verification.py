@@ -24,8 +24,8 @@ from agentgate.core.records import CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
 from agentgate.core.state import State
 from agentgate.core.vetting import left_to_nobody
+from agentgate.extract.markup import without_markup
 from agentgate.extract.outline import outline
-from agentgate.rules.builtin import RULES
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.folder import place_of
@@ -47,7 +47,7 @@ class Verification:
 
     def outline_of(self, text: str) -> Outline:
         if text not in self._outlines:
-            self._outlines[text] = outline(text)
+            self._outlines[text] = outline(text, self.journal.state.start.document_path)
         return self._outlines[text]
 
     async def perform(self, meter: Meter) -> None:
@@ -55,7 +55,9 @@ class Verification:
             state = self.journal.state
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             sources = [*self.examiner.sources, *self.sources]
-            library = await open_library(sources, drafts=_may_be_copied(state, sources), hidden=hidden)
+            library = await open_library(
+                sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
+            )
             setting = Setting(self.outline_of(state.current.draft.text), library, meter)
             await self._plan(setting)
             judging = Judging(self.journal, self.examiner, setting, partial(self._admit, library))
@@ -76,8 +78,8 @@ class Verification:
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
         to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
-        to_rule = with_markers_blanked(to_rule, citations_in(Subject(setting)))
-        ruled = await apply_rules((*RULES, *examiner.rules), Case(to_rule, library, examiner.deliverable), shape.text)
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(setting)))
+        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.inspections if old.planned]
         claims, coverage = plan(
             shape,
@@ -100,6 +102,8 @@ class Verification:
         self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
 
     def _admit(self, library: Library, claim: Claim) -> Claim:
+        if (only_warns := claim.verdict == "SUSPECTED" and self.examiner.suspicions == "warn") != claim.only_warns:
+            claim = claim.but(only_warns=only_warns)
         return self.policy.admit(_with_places(claim, library))
 
     async def _check(self, setting: Setting, *, before_model: bool) -> None:

@@ -8,12 +8,14 @@ from agentgate.core.decisions import Decision
 from agentgate.core.records import (
     CheckResult,
     Claim,
+    Correction,
     Coverage,
     Draft,
     Failure,
     Record,
     Role,
     Stakes,
+    Suspicions,
     ToolIncident,
     Usage,
 )
@@ -29,6 +31,7 @@ class Profile(Record):
     rules: tuple[str, ...] = ()
     """The user's own, by name."""
     judges_prose: bool = False
+    suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
 
 
@@ -44,6 +47,8 @@ class Started(Record):
     """The first draft's file as the user named it."""
     document_path: str | None = None
     """The same, resolved. That file is never evidence."""
+    peer_paths: tuple[str, ...] = ()
+    """The files that are under check with it, resolved. They exist, but their text is no evidence."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """What the command line needs to build the same gate again."""
 
@@ -69,6 +74,8 @@ class Drafted(Record):
     redactions: tuple[CheckResult, ...] = ()
     """What was masked before the draft was recorded."""
     places: tuple[tuple[int, str], ...] = ()
+    corrections: tuple[Correction, ...] = ()
+    """What the corrector changed to make it."""
 
 
 class Planned(Record):

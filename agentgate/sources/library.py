@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 _CACHED_CHARS = 128_000_000
 _OPENING_CHARS = 400
-_MOST_NAMED = 5
 
 
 def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
@@ -32,14 +31,27 @@ def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
 class Library:
     """With several sources that have files, each path starts with its source's name."""
 
-    def __init__(self, sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = ()) -> None:
-        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote."""
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        *,
+        drafts: Iterable[str] = (),
+        hidden: Collection[str] = (),
+        peers: Collection[str] = (),
+    ) -> None:
+        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote.
+
+        `peers` are the paths on disk of other documents under check. They are listed, with no text.
+        """
         self.sources = tuple(sources)
         self.gaps: dict[str, str] = {}
         self.unparsed: dict[str, str] = {}
         """Files that are searched as text although a parser failed on them, with why."""
         self.unread_pages: dict[str, str] = {}
         self._guessed: dict[str, str] = {}
+        self.peer_texts: dict[str, str] = {}
+        """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
+        self._peers = frozenset(peers)
         self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
         self._texts: dict[str, str] = {}
@@ -48,6 +60,7 @@ class Library:
         self._derived: dict[Callable[[Library], Any], Any] = {}
         self._has_ignored = self._has_hidden = False
         self._empty: list[str] = []
+        self._skipped: dict[str, str] = {}
         hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
         self._prefixes = _prefixes([source for source in sources if type(source).listing is not Source.listing])
         for prefix, source in self._prefixes.items():
@@ -55,6 +68,7 @@ class Library:
             self._has_ignored |= listing.has_ignored
             self._empty += [source.name] if source.on_disk("") and not (listing.files or listing.gaps) else []
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
+            self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
             for path, stamp in listing.files.items():
                 if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
                     self._has_hidden = True
@@ -100,7 +114,9 @@ class Library:
             self.gaps[path] = str(error)
             return ""
         file = FileText(read) if isinstance(read, str) else read
-        if is_own_output(file.text) or self._is_a_draft(file.as_draft or file.text):
+        if self._peers and source.is_peer(inside, self._peers):
+            self.peer_texts[path] = seen(file, inside)
+        if path in self.peer_texts or is_own_output(file.text) or self._is_a_draft(file.as_draft or file.text):
             text, self._has_hidden = "", True
         else:
             text = seen(file, inside)
@@ -159,7 +175,7 @@ class Library:
         if self._has_ignored:
             notes.append("Files that .gitignore excludes were not searched.")
         if self._has_hidden:
-            notes.append("Copies of the draft, reports, and files that the Drafter wrote, do not count.")
+            notes.append("Drafts under check, their copies, reports, and files that the Drafter wrote, do not count.")
         if self.gaps:
             notes.append(f"{self.gap_note()} So this proves no absence.")
         return " ".join(notes)
@@ -167,30 +183,32 @@ class Library:
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
         notes = [f"The source {name} has no files." for name in self._empty]
+        if self._skipped:
+            notes.append(f"Left out: {_first_few(self._skipped)}.")
         if self.gaps:
             notes.append(self.gap_note())
         if self.unread_pages:
-            notes.append(f"Read only in part: {_listed(self.unread_pages)}.")
+            notes.append(f"Read only in part: {_first_few(self.unread_pages)}.")
         if self.unparsed:
-            notes.append(f"Searched only as text: {_listed(self.unparsed)}.")
+            notes.append(f"Searched only as text: {_first_few(self.unparsed)}.")
         if self._guessed:
-            notes.append(encoding_note(_listed(self._guessed)))
+            notes.append(encoding_note(_first_few(self._guessed)))
         return notes
 
     def gap_note(self) -> str:
-        return f"Not searched: {_listed(self.gaps)}."
+        return f"Not searched: {_first_few(self.gaps)}."
 
 
-def _listed(files: dict[str, str]) -> str:
-    listed = "; ".join(f"{path} ({why})" for path, why in list(files.items())[:_MOST_NAMED])
-    return f"{listed}; and {len(files) - _MOST_NAMED} more" if len(files) > _MOST_NAMED else listed
+def _first_few(reasons: dict[str, str]) -> str:
+    listed = "; ".join(f"{path} ({why})" for path, why in list(reasons.items())[:5])
+    return listed + (f"; and {len(reasons) - 5} more" if len(reasons) > 5 else "")
 
 
 async def open_library(
-    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = ()
+    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = (), peers: Collection[str] = ()
 ) -> Library:
     """Listing a folder takes long enough to stall other runs, so it is done beside the loop."""
-    build = partial(Library, sources, drafts=drafts, hidden=hidden)
+    build = partial(Library, sources, drafts=drafts, hidden=hidden, peers=peers)
     return await in_thread(build) if any(source.on_disk("") for source in sources) else build()
 
 
