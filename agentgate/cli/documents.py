@@ -11,7 +11,7 @@ from agentgate.sources.folder import LINK_LEADS_OUT, Folder
 
 STANDARD_INPUT = "-"
 
-_SUFFIXES = (".md", ".markdown", ".txt", ".html", ".htm", ".docx", ".pdf")
+_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".html", ".htm", ".docx", ".pdf", ".ipynb")
 
 
 def expanded(names: Iterable[str]) -> Iterator[str]:

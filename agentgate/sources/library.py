@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from agentgate.core.errors import ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
+from agentgate.formats.text import FileText, encoding_note
 from agentgate.sources.own_output import is_own_output
-from agentgate.sources.secrets import without_private_keys
+from agentgate.sources.seen import seen
 from agentgate.sources.source import Source, Stamp
 from agentgate.tools.threads import in_thread
 
@@ -44,6 +45,10 @@ class Library:
         """
         self.sources = tuple(sources)
         self.gaps: dict[str, str] = {}
+        self.unparsed: dict[str, str] = {}
+        """Files that are searched as text although a parser failed on them, with why."""
+        self.unread_pages: dict[str, str] = {}
+        self._guessed: dict[str, str] = {}
         self.peer_texts: dict[str, str] = {}
         """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
         self._peers = frozenset(peers)
@@ -99,19 +104,26 @@ class Library:
         raise ToolError(f"Paths start with a source's name: {', '.join(self._prefixes)}")
 
     def read(self, path: str) -> str:
-        """A listed file's text. It is empty for a binary file, for a copy of the draft, and for a new gap."""
+        """What a reader sees of a listed file. Empty for a binary file, for a copy of the draft, and for a new gap."""
         if (text := self._texts.get(path)) is not None:
             return text
         source, inside, stamp = self._files[path]
         try:
-            text = without_private_keys(source.read(inside, stamp))
+            read = source.read(inside, stamp)
         except ToolError as error:
             self.gaps[path] = str(error)
             return ""
+        file = FileText(read) if isinstance(read, str) else read
         if self._peers and source.is_peer(inside, self._peers):
-            self.peer_texts[path] = text
-        if path in self.peer_texts or is_own_output(text) or self._is_a_draft(text):
+            self.peer_texts[path] = seen(file, inside)
+        if path in self.peer_texts or is_own_output(file.text) or self._is_a_draft(file.as_draft or file.text):
             text, self._has_hidden = "", True
+        else:
+            text = seen(file, inside)
+            if file.unread:
+                self.gaps[f"part of {path}"] = "; ".join(file.unread)
+            if file.guessed_encoding:
+                self._guessed[path] = file.guessed_encoding
         if self._cached_chars < _CACHED_CHARS:
             self._texts[path] = text
             self._cached_chars += len(text)
@@ -170,9 +182,18 @@ class Library:
 
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
-        empty = [f"The source {name} has no files." for name in self._empty]
-        skipped = [f"Left out: {_first_few(self._skipped)}."] if self._skipped else []
-        return [*empty, *skipped, *([self.gap_note()] if self.gaps else [])]
+        notes = [f"The source {name} has no files." for name in self._empty]
+        if self._skipped:
+            notes.append(f"Left out: {_first_few(self._skipped)}.")
+        if self.gaps:
+            notes.append(self.gap_note())
+        if self.unread_pages:
+            notes.append(f"Read only in part: {_first_few(self.unread_pages)}.")
+        if self.unparsed:
+            notes.append(f"Searched only as text: {_first_few(self.unparsed)}.")
+        if self._guessed:
+            notes.append(encoding_note(_first_few(self._guessed)))
+        return notes
 
     def gap_note(self) -> str:
         return f"Not searched: {_first_few(self.gaps)}."
