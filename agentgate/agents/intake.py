@@ -59,6 +59,7 @@ def take_in(
         by_person=by_person,
         redactions=redactions,
         places=tuple((at, policy.mask(place)) for at, place in places),
+        notes=tuple(map(policy.mask, given.notes)) if isinstance(given, FileText) else (),
     )
     return Intake(event, given.path if isinstance(given, FileText) else None)
 

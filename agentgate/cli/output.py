@@ -60,7 +60,7 @@ def check_output(path: Path | None) -> None:
     """Call before a run, so that a path that cannot work costs nothing."""
     if path is None:
         return
-    if path.suffix.lower() in (".docx", ".pdf"):
+    if path.suffix.lower() in (".docx", ".pdf", ".ipynb"):
         raise UsageError(f"The document comes out as text, never as {path.suffix}. Give --output a .md or .txt name.")
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise UsageError(f"Cannot write {path}. Give --output a file name in a folder that exists.")

@@ -74,6 +74,8 @@ class Drafted(Record):
     redactions: tuple[CheckResult, ...] = ()
     """What was masked before the draft was recorded."""
     places: tuple[tuple[int, str], ...] = ()
+    notes: tuple[str, ...] = ()
+    """On how its file was read."""
     corrections: tuple[Correction, ...] = ()
     """What the corrector changed to make it."""
 

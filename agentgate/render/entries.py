@@ -190,7 +190,7 @@ def is_revised(report: Report) -> bool:
 
 def is_extracted(report: Report) -> bool:
     """A docx, a PDF or a page is checked as text taken out of it, whose lines are not the file's."""
-    by_name = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml"))
+    by_name = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml", ".ipynb"))
     return by_name or bool(report.claims and report.claims[-1].location)
 
 
