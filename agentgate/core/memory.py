@@ -36,6 +36,7 @@ class Memory:
         self._digest_of = digest_of
         fails = [claim for _, claims in history for claim in claims if claim.is_remembered]
         self.after_fail = bool(fails)
+        self.only_suspicions = all(claim.verdict == "SUSPECTED" for claim in fails)
         self._fails = {claim.quote: claim for claim in fails if claim.category != LAYOUT}
         self._failed_quotes = Pieces(self._fails)
         self.last_id = max((int(claim.id[1:]) for _, claims in history for claim in claims), default=0)
@@ -111,14 +112,13 @@ class Memory:
 
     def _rewritten(self, old: Claim, start: int, quote: str, sentence: Sentence) -> Claim:
         """What replaces a failed quote is a claim, and so is any claim that held one."""
-        is_offered = old.verdict == "SUSPECTED" and quote == old.actual  # no rule could do more than guess at it too
         return Claim(
             text=around(sentence, start),
             quote=quote,
             start=start,
             origin="replacement" if old.failed else old.origin,
             category=old.category,
-            must_pass=old.must_pass or (self.after_fail and (old.failed or old.verdict == "PASS") and not is_offered),
+            must_pass=old.must_pass or (self.after_fail and (old.failed or old.verdict == "PASS")),
             may_be_no_fact=old.may_be_no_fact and not old.failed,
             replaces=old.quote if old.is_remembered else None,
         )

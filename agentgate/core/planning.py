@@ -213,7 +213,10 @@ class _Sheet:
         found = []
         for fresh in ruled:
             old = waiting.pop((bare(fresh), fresh.category == LAYOUT), None)
-            found.append(self._reconciled(old, fresh) if old else self._new(fresh))
+            claim = self._reconciled(old, fresh) if old else self._new(fresh)
+            # What a rule only guessed to be wrong is mended by what it guesses to be right.
+            seems_right = claim.verdict == "UNCHECKED" and claim.evidence and self.memory.only_suspicions
+            found.append(claim.but(must_pass=False) if seems_right else claim)
         if not waiting:
             return found
         decided = _Decided(found)

@@ -38,8 +38,8 @@ _DENIAL_OR_CHANGE = r"""[→❌不没无未旧ぁ-ん] | [-=]> | n['’]t\b | �
     | \b(?: no | not | never | cannot | nor | instead | rather | unlike | wrong | bad | typo | failing\ test | fails
           | nicht | kein\w* | pas | non | nunca | niet | geen | nie
           | was | were | will | \w+['’]ll | used\ to | old | older | former\w* | previous\w* | legacy | todo | planned
-          | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w* | add(?:s|ed|ing)? | implement
-          | ^\W*(?:(?:an?|the)\ )?(?:new|before|create|modify|write|update|fix) )\b"""
+          | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w* | add(?:s|ed|ing)? | implement )\b
+    | ^\W*(?:(?:an?|the)\ )?(?:new|before|create|modify|write|update|fix)\b"""
 _QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | imagine | migrat\w+ )\b"
 # An example, or a name that is given to someone: "Axios's", "in Sphinx".
 _EXAMPLE = r"例如 | \w['’]s\ [`*] | \bin\ (?-i:[A-Z][a-z]) | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"
@@ -98,7 +98,7 @@ def _may_introduce(earlier: Sentence, sentence: Sentence) -> bool:
 
 
 def _needs_reading(text: str, words_to_read: re.Pattern[str]) -> bool:
-    prose = _CODE_SPAN.sub(" ", text)
+    prose = _CODE_SPAN.sub("` ", text)
     words = _PROSE_WORD.findall(prose)
     is_another_language = len(words) > 5 and FILLER.isdisjoint(words)
     return is_another_language or not "".join(words).isascii() or words_to_read.search(prose) is not None

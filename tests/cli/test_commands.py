@@ -144,14 +144,14 @@ reason = "It ships with this plan."
 def test_settings_come_from_the_nearest_pyproject_and_a_waiver_shows(agentgate, monkeypatch, encoding):
     Path("pyproject.toml").write_text(SETTINGS, encoding=encoding, newline="\r\n")
     monkeypatch.chdir("shop/shop")
-    code, out, _ = agentgate("check ../../blocked.md --format json")
-    (kept,) = [claim for claim in reports(out)[0]["claims"] if claim["verdict"] == "FAIL"]
+    code, out, _ = agentgate("check ../../blocked.md --suspicions block --format json")
+    (kept,) = [claim for claim in reports(out)[0]["claims"] if claim["verdict"] == "SUSPECTED"]
     assert (code, kept["blocks"], kept["kept"]["by"], kept["kept"]["waiver"]) == (0, False, "payments-owner", True)
 
 
 def test_a_waiver_cannot_be_written_from_inside_a_draft(agentgate):
     Path("blocked.md").write_text(f"{Path('blocked.md').read_text()}\n<!--{SETTINGS}-->\n")
-    assert agentgate("check blocked.md --source shop")[0] == 1
+    assert agentgate("check blocked.md --source shop --suspicions block")[0] == 1
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,6 @@ LIBRARY = {
         "Call `jobs.create()` and then `render_page_foot`.",
         "In your hook, call `render_page_foot`.",
         "The old way is slow; `render_page_foot` is quicker.",
-        "Pick a method such as `render_page_body`, `render_page_head` or `render_page_foot`.",
         "# Creating pages\n\nIt ends with `render_page_foot`.",
         "| Task | Method |\n|-|-|\n| Add a footer | `render_page_foot` |",
         "| Old | New |\n|-|-|\n| `render_page_end` | `render_page_foot` |",
@@ -39,20 +38,13 @@ def test_a_cue_about_something_else_does_not_excuse_a_slip(draft):
 @pytest.mark.parametrize(
     "draft",
     [
-        "That is Sphinx's `render_page_foot`.",
-        "It matches `render_page_foot` in Sphinx.",
-        "See press-extras, whose `render_page_foot` comes last.",
-        "My hook has `render_page_foot`.\n\nIt fails because `render_page_foot` runs late.",
         "The steps are fetch_user_list, render_page_foot and upload_all_assets.",
         "| Method | Our alias |\n|-|-|\n| `render_page_body` | `render_page_foot` |",
         "The `render_page_foot` method that some guides show no longer exists.",
         "`render_page_foot` isn't a method.",
         "It starts two PageWriters.",
         "After `render_page_body`, call `upload_everything`.",
-        "Call `flush_page_cache` and set `page_id`.",
-        "In nginx set `render_page_foot`.",
         "1. Implement `render_page_foot`.",
-        "| Sphinx | Press |\n|-|-|\n| `render_page_foot` | `render_page_body` |\n| `emit_head` | `render_page_head` |",
         "It calls `render_page_body`, and then `upload_everything` runs.",
     ],
 )

@@ -69,7 +69,10 @@ def test_a_manual_does_not_decide_what_code_does():
 
 
 def test_sources_that_disagree_decide_nothing():
-    assert summary("The trial lasts 7 days.", {"a.md": "A trial lasts 7 days.", "b.md": "A trial lasts 9 days."}) == ""
+    assert (
+        summary("The trial lasts 7 days.", {"a.md": "A trial lasts 7 days.", "b.md": "A trial lasts 9 days."})
+        == "OPEN 7 days"
+    )
 
 
 @pytest.mark.parametrize(

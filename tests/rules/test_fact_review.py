@@ -17,6 +17,8 @@ ERRORS = {
     "9.12.0",
     "tenacty",
 }
+GUESSED = {"POST /v2/orders/{order_id}/refund", "GET /v1/orders/{order_id}/events", "tenacty"}
+PARAPHRASED = {"30 seconds", "30 days", "March 31, 2027"}
 INVENTED = {"99.95%", "15 minutes"}
 TRUE = {
     *("api/shop/app.py", "POST /v2/orders", "GET /v2/orders/{order_id}", "OrderService", "place_order"),
@@ -33,7 +35,7 @@ def test_the_errors_fail_the_invented_numbers_are_flagged_and_the_rest_passes():
         return {claim.quote for claim in report.claims if claim.verdict == verdict}
 
     assert (len(ERRORS), len(INVENTED), len(TRUE)) == (9, 2, 23)
-    assert quotes("FAIL") == ERRORS
-    assert quotes("UNVERIFIABLE") == INVENTED
-    assert quotes("PASS") >= TRUE
+    assert (quotes("FAIL"), quotes("SUSPECTED")) == (ERRORS - GUESSED, GUESSED)
+    assert quotes("UNVERIFIABLE") == INVENTED | PARAPHRASED
+    assert quotes("PASS") >= TRUE - PARAPHRASED
     assert all(claim.evidence for claim in report.claims if claim.verdict == "FAIL")

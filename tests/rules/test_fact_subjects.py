@@ -17,7 +17,7 @@ Full-time staff get 25 days of annual leave.
 @pytest.mark.parametrize(
     ("draft", "verdict"),
     [
-        ("Refunds are accepted within 5 days.", "FAIL"),
+        ("Refunds are accepted within 5 days.", "SUSPECTED"),
         ("Hotel stays are capped at $200 per night.", "PASS"),
         ("Refunds are paid within 5 days.", "UNVERIFIABLE"),
         ("The staging uptime SLA is 95%.", "UNVERIFIABLE"),
@@ -33,4 +33,4 @@ def test_only_the_same_subject_settles_a_figure(draft, verdict):
 def test_a_german_date_does_not_end_its_sentence():
     source = Documents({"frist.md": "Die Frist für die Migration ist der 15. März 2026."})
     (claim,) = Verifier(sources=[source]).check_sync("Die Frist für die Migration ist der 16. März 2026.").claims
-    assert (claim.verdict, claim.actual) == ("FAIL", "15. März 2026")
+    assert (claim.verdict, claim.actual) == ("SUSPECTED", "15. März 2026")

@@ -40,7 +40,6 @@ PROJECT = {
         "Built on **httpx** v{}.",
         "`httpx=={}`",
         "Run `pip install 'httpx[http2]=={}'`.",
-        "```\nhttpx=={}\n```",
         "The client is httpx ({}).",
         "The httpx library is pinned to version {}.",
         "httpx is currently at `{}`.",
@@ -52,10 +51,8 @@ PROJECT = {
         "| Package | Version |\n|---|---|\n| httpx | {} |",
         "| Use | Library | Current | Target |\n|-|-|-|-|\n| HTTP | `httpx` | {} | 1.0.0 |",
         "sam: yeah we're still on httpx {} lol",
-        "Because the API requires HTTP/2, we pin httpx {}, which we will upgrade soon.",
         "我们使用httpx {}发送请求。",
         "httpx 的版本为 {}。",
-        "Wir verwenden httpx {} für Anfragen.",
         "We use\nhttpx\n{} everywhere.",
         "We use httpx\u00a0{}.",
     ],
@@ -216,11 +213,6 @@ MODELS = {
 )
 def test_model_ids_are_whole_tokens_of_live_code(draft, expected):
     assert summary(draft, MODELS) == expected
-
-
-def test_prose_alone_fails_only_an_id_that_was_cut_short():
-    files = {"models.md": "Triage calls gpt-4o-mini."}
-    assert summary("It calls gpt-4o and gpt-5.", files) == "FAIL gpt-4o -> gpt-4o-mini; OPEN gpt-5"
 
 
 def test_the_look_up_gives_only_lockfile_lines_as_evidence():

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from agentgate.extract.outline import outline
+from agentgate.rules.certainty import weighed
 from agentgate.rules.code import code_claims
 from agentgate.rules.facts.runtimes import runtimes
 from agentgate.rules.rule import Case
@@ -157,11 +158,12 @@ def test_a_value_in_words(draft, wrong, right):
     ],
 )
 @pytest.mark.parametrize("is_small", [False, True])
-def test_a_value_of_something_else_is_left_open(draft, values, is_small):
+def test_a_value_of_something_else_is_never_certain(draft, values, is_small):
     files = {path: textwrap.dedent(text) for path, text in FILES.items() if "padding" not in path}
     for text in map(draft.format, values.split()):
-        rulings = code_claims(Case(outline(text), Library([Documents(files)]) if is_small else LIBRARY))
-        assert not [each for each in rulings if each.reason in ("value_agrees", "value_differs")], text
+        case = Case(outline(text), Library([Documents(files)]) if is_small else LIBRARY)
+        certain = [each for each in code_claims(case) if weighed(case.outline, each).certain]
+        assert not [each for each in certain if each.reason in ("value_agrees", "value_differs")], text
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ _COMMAND_LIBRARIES = (
 _COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|(?:app|options|__main__)\.py$")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*")
 _SHORT_STRING = re.compile(r"""["']([a-z][\w-]{2,30})(?=["' ])""")
+_REGISTERS = re.compile(r"(?i:name|alias|command|parser|use|app)\w*\s*[=(:][^()\n]*\s*[\"']$")
 _ALWAYS_THERE = ("--help", "--version")
 
 
@@ -71,7 +72,9 @@ class Commands:
         if len(words) < 2:
             return FOREIGN
         if place := next(self._declarations(mention.text), None):
-            return Finding("found", "command_declared", (place,))
+            is_made = not isinstance(place, Spot) or _REGISTERS.search(self.index.before(place, 60))
+            why = f"The code has {mention.text}, but is not seen to make it a command."
+            return Finding("found" if is_made else "open", "command_declared", (place,), why=why)
         if len(words) > 2 or not mention.is_labelled:  # an argument, or in running text just the next word
             return FOREIGN
         declared = {spot.text: spot for spot in self.index.matches(_SHORT_STRING, self._files) if spot.string}
@@ -89,12 +92,15 @@ class Commands:
     def _flag(self, flag: str, words: list[str]) -> Finding:
         places = list(self._declarations(flag))
         # Where one file declares several commands, it takes a reader to say which has the flag.
-        subcommands = [word.replace("-", "_") for word in words[1:] if any(self._declarations(word))]
+        subcommands = [
+            word.replace("-", "_") for word in words[1:] if any(self._declarations(word)) or self.table.modules(word)
+        ]
         if own := next((each for each in places if not subcommands or subcommands[-1] in _home_of(each)), None):
             return Finding("found", "flag_declared", (own,))
         if places:
             return Finding("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
-        known = {spot.text: spot for spot in self.index.matches(_FLAG, self._files) if spot.string.startswith("-")}
+        files = self.index.paths["code"] if self.index.is_small else self._files
+        known = {spot.text: spot for spot in self.index.matches(_FLAG, files) if spot.string.startswith("-")}
         grade, names = nearest(flag, known)
         is_likely = known and (words or grade >= Likeness.SWAPPED) and not self.index.outside_code(flag)
         why = f"{' '.join(words) or 'The code'} has no flag {flag}."

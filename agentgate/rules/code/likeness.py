@@ -40,12 +40,12 @@ def style(name: str) -> str:
 
 
 def is_respelling(claimed: str, real: str) -> bool:
-    """Whether both are the very same words. One word alone is as likely to be prose, a header or another's name."""
-    return (
-        min(len(parts(claimed)), len(parts(real))) > 1
-        and folded(claimed) == folded(real)
-        and style(claimed) == style(real)
-    )
+    """Whether both are the very same words, as names of the same sort.
+
+    One word alone is as likely to be prose or a header. A class, a variable and a constant may well share their words.
+    """
+    is_same_sort = style(claimed) == style(real) or (style(claimed) == "Capital" and "_" in claimed)
+    return min(len(parts(claimed)), len(parts(real))) > 1 and folded(claimed) == folded(real) and is_same_sort
 
 
 def same_word(one: str, other: str) -> bool:

@@ -103,7 +103,7 @@ class Defaults:
         settings = self.referents.settings
         likely = [each for each in map(settings.with_unit, referent.likely) if each.meanings(stated)]
         if agreeing := [each for each in likely if each.agrees_with(stated)]:
-            return _agrees(referent, agreeing[0]) if 2 * len(agreeing) > len(likely) else None
+            return self._agrees(referent, agreeing[0], number) if 2 * len(agreeing) > len(likely) else None
         if not likely or not self._is_sure(referent, number, is_default):
             return None
         if any(each.agrees_with(stated) or _has_digits(each, stated) for each in referent.possible):
@@ -116,6 +116,10 @@ class Defaults:
             if settings.is_written_near(referent.name, stated)
             else _differs(referent, likely, number, self.text, self._is_exact(referent, number, voice))
         )
+
+    def _agrees(self, referent: Referent, setting: Setting, value: Stated) -> Finding:
+        is_exact = referent.tie == "firm" and self.voices.is_direct(value)
+        return Finding("found", "value_agrees", (setting.place,), category="other", is_exact=is_exact)
 
     def _is_exact(self, referent: Referent, value: Stated, voice: Voice) -> bool:
         """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
@@ -166,7 +170,7 @@ class Defaults:
             return unsure
         unsure = unsure or (_NOT_DEFINED if word.text not in _NO_VALUES and self._may_be_value(word) else None)
         if agreeing := [each for each in referent.likely if _is_spelt(each, word)]:
-            return _agrees(referent, agreeing[0]) if 2 * len(agreeing) > len(referent.likely) else unsure
+            return self._agrees(referent, agreeing[0], word) if 2 * len(agreeing) > len(referent.likely) else unsure
         values = {each.value for each in referent.likely}
         if word.text in _NO_VALUES or len(values) > 2 or any(_may_be(each, word) for each in referent.possible):
             return unsure
@@ -231,10 +235,6 @@ def _may_be(setting: Setting, word: Word) -> bool:
 def _title(referent: Referent) -> str:
     place = referent.likely[0].place
     return place.full_name if place.name not in ("", "default") else referent.name
-
-
-def _agrees(referent: Referent, setting: Setting) -> Finding:
-    return Finding("found", "value_agrees", (setting.place,), category="other", is_exact=referent.tie == "firm")
 
 
 def _differs(referent: Referent, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Finding:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agentgate.extract.mention import Mention
 from agentgate.rules.code.finding import Finding
-from agentgate.rules.code.likeness import Likeness, nearest, parts, style
+from agentgate.rules.code.likeness import Likeness, is_respelling, nearest, parts, style
 from agentgate.rules.code.names import Names
 from agentgate.rules.code.resolving.resolver import Resolver
 from agentgate.rules.code.resolving.scopes import Scope
@@ -54,7 +54,8 @@ class Values:
         is_tied |= len(exact) > 2 and 2 * len(exact) > len(mention.peers)
         if mention.kind == "word":
             return finding if is_tied and self._is_meant_as_value(mention, scope, grade, exact) else None
-        finding = replace(finding, is_exact=is_tied and scope.is_closed and mention.marking != "bare")
+        is_respelt = is_respelling(mention.text, finding.actual or "") and not self.index.in_code(mention.text)
+        finding = replace(finding, is_exact=((is_tied and scope.is_closed) or is_respelt) and mention.marking != "bare")
         if is_tied and is_slip:
             return replace(finding, answer="wrong")
         # A name that the code has elsewhere may be no value at all, unless it stands among values.

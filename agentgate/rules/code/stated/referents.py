@@ -53,7 +53,10 @@ class Referents:
         if owned and finding.reason in ("member_of_owner", "argument_of_owner"):
             return Referent(name, tie, owned, owned)
         possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
-        possible = [each for each in possible if each.place.kind == "flag"] or possible
+        is_one_word = mention.kind == "flag" and mention.text[2:].isalpha()  # any function may have a `limit`
+        possible = [each for each in possible if each.place.kind == "flag"] or [
+            each for each in possible if not is_one_word or each.place.kind != "parameter"
+        ]
         found = best_standing(possible)
         narrowings = (
             owned if finding.reason == "beside_its_peers" else [],

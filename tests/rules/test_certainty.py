@@ -1,0 +1,145 @@
+"""What is certain, what is a suspicion, and what each does to a draft."""
+
+import json
+
+import pytest
+
+from agentgate import Decision, Documents, Drafter, Gate, UsageError, Verifier
+from agentgate.cli import main
+from agentgate.render import render
+
+SHOP = {
+    "shop/__init__.py": "",
+    "shop/orders.py": "MAX_RETRIES = 3\n\n\ndef fetch_order(order_id, *, fresh=False): ...\n",
+    "requirements.txt": "httpx==0.28.1\n",
+    "package.json": '{"name": "web", "scripts": {"build": "tsc", "test:unit": "vitest"}}',
+    "Makefile": "FLAGS := -q\n\n.PHONY: lint\nlint check: deps\n\truff .\n",
+    "terms.md": "Refunds are accepted within 30 days.\n\n| Item | Amount (in thousands) |\n|-|-|\n| Budget | $250 |\n",
+}
+INVENTED = "Then `purge_every_invoice()` runs."
+
+
+def verifier(files=SHOP, **options):
+    return Verifier(sources=[Documents(files)], **options)
+
+
+def verdict(draft, quote, files=SHOP):
+    return {claim.quote: claim.verdict for claim in verifier(files).check_sync(draft).claims}.get(quote)
+
+
+def correct(draft, **options):
+    return Gate(drafter=Drafter.corrector(), verifier=verifier(**options)).run_sync(draft=draft)
+
+
+@pytest.mark.parametrize(
+    ("draft", "quote"),
+    [
+        ("Load it with `fetchOrder`.", "fetchOrder"),
+        ("`MAX_RETRIES` defaults to 5.", "5"),
+        ("| Name | Type | Default |\n|-|-|-|\n| `MAX_RETRIES` | `int \\| None` | 5 |", "5"),
+        ("We pin httpx 0.27.0.", "0.27.0"),
+        ("```python\nfrom shop.orders import load_order\n```", "load_order"),
+        ("```python\nfrom shop.orders import fetch_order\nfetch_order(1, cached=True)\n```", "cached"),
+        ("```sh\nnpm run test:smoke\n```", "test:smoke"),
+        ("Run `make deploy`.", "deploy"),
+    ],
+)
+def test_a_closed_scope_in_plain_words_is_certain(draft, quote):
+    assert verdict(draft, quote) == "FAIL"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "I could not find `fetchOrder`.",
+        "Is it `fetchOrder`?",
+        "If it were `fetchOrder`, it would break.",
+        "Ich konnte `fetchOrder` nicht finden.",
+        "没找到 `fetchOrder`。",
+        "That is Axios's `fetchOrder`.",
+        "# Guide\n\n## Renamed in 2.0\n\n- `fetchOrder`",
+        "Do not write this:\n\n```python\nfrom shop.orders import load_order\n```",
+        "Add this test:\n\n```python\nfrom shop.orders import load_order\n```",
+        "```python\n# before\nfrom shop.orders import load_order\n```",
+        "A `MAX_RETRIES` of 5 is too many.",
+        "It retries 5 times.",
+        "Refunds are accepted within 60 days.",
+        "The budget is $250,000.",
+        "Load it with `fetch_orders`.",
+        "```sh\ncd other && npm run dev\n```",
+        "```sh\npip install httpx==0.27.0\n```",
+        "The accent is #217e64.",
+        INVENTED,
+    ],
+)
+def test_what_needs_a_reader_is_neither_failed_nor_rewritten(draft):
+    result = correct(draft)
+    assert (result.report.draft.text, result.report.error) == (draft, None)
+    assert "FAIL" not in {claim.verdict for claim in result.report.claims}
+
+
+@pytest.mark.parametrize(
+    ("draft", "quote", "expected"),
+    [
+        ("Refunds are accepted **within 30 days**!", "30 days", "PASS"),
+        ("Refunds are not accepted within 30 days.", "30 days", "UNVERIFIABLE"),
+        ("The budget is $250.", "250", "UNVERIFIABLE"),
+        ("| Item | Amount |\n|-|-|\n| Budget | $250 |", "250", "UNVERIFIABLE"),
+        ("`MAX_RETRIES` defaults to 3.", "3", "PASS"),
+        ("Is the default of `MAX_RETRIES` 3?", "3", "UNVERIFIABLE"),
+        ("Run `npm run build`, then `make check`.", "check", "PASS"),
+        ("Run `make -C docs html`.", "html", None),
+        ("They make sense.", "sense", None),
+    ],
+)
+def test_a_pass_is_held_to_the_same_standard(draft, quote, expected):
+    assert verdict(draft, quote) == expected
+
+
+@pytest.mark.parametrize("makefile", ["include more.mk\n", "%:\n\tsphinx $@\n", "$(TASKS):\n\trun\n"])
+def test_a_makefile_that_computes_its_targets_is_no_closed_scope(makefile):
+    assert verdict("Run `make deploy`.", "deploy", SHOP | {"Makefile": makefile}) is None
+
+
+def test_the_footer_lists_each_correction():
+    footer = correct("Load it with `fetchOrder`.\n\n`MAX_RETRIES` defaults to 5.").footer
+    assert '- "fetchOrder" (line 1) became "fetch_order".\n- "5" (line 3) became "3".\n' in footer
+
+
+def test_a_person_can_take_the_value_that_a_suspicion_offers():
+    gate = Gate(drafter=Drafter.corrector(), verifier=verifier())
+    result = gate.run_sync(draft="It retries 5 times.")
+    (claim,) = result.report.claims
+    assert (
+        gate.resume_sync(result, [Decision.replace(claim.id, claim.actual, by="editor")]).body == "It retries 3 times."
+    )
+
+
+def test_a_gate_that_only_warns_says_so_in_the_footer_and_resumes_no_stricter_run():
+    assert 'Suspected, and not settled:\n\n- "purge_every_invoice"' in correct(INVENTED, suspicions="warn").footer
+    with pytest.raises(UsageError, match="suspicions that block"):
+        Gate(drafter=Drafter.corrector(), verifier=verifier(suspicions="warn")).resume_sync(correct(INVENTED))
+    with pytest.raises(UsageError, match="block"):
+        verifier(suspicions="ignore")
+
+
+@pytest.mark.parametrize("name", ["table", "markdown", "html", "github", "sarif", "json"])
+def test_every_format_lists_a_warning_before_what_is_unverifiable(name):
+    report = verifier(suspicions="warn").check_sync(f"It answers in 200 ms. {INVENTED}")
+    text = render(report, name)
+    assert (report.status, "SUSPECTED" in text) == ("passed", True)
+    if name in ("table", "markdown", "github"):
+        assert text.index("purge_every_invoice") < text.index("200 ms")
+    if name == "sarif":
+        assert json.loads(text)["runs"][0]["results"][0]["level"] == "warning"
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("check", 0), ("check --suspicions block", 1), ("run --draft", 1), ("run --suspicions warn --draft", 0)],
+)
+def test_only_check_warns_by_default(tmp_path, monkeypatch, command, code):
+    (tmp_path / "orders.py").write_text(SHOP["shop/orders.py"])
+    (tmp_path / "plan.md").write_text(INVENTED)
+    monkeypatch.chdir(tmp_path)
+    assert main([*command.split(), "plan.md", "--source", "orders.py", "--no-store"]) == code
