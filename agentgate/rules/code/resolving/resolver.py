@@ -200,6 +200,8 @@ class Resolver:
         finding = missing_from(self.table, steps[at], scope, is_guess)
         if finding is UNKNOWN_OWNER:
             return finding
+        if any(each.kind == "function" for each in scope.owners):  # `f.x` may mean its argument, or its result's
+            finding = replace(finding, is_exact=False)
         corrected = [*steps[:at], finding.actual or "", *steps[at + 1 :]]
         is_right = finding.actual and (is_last or self._walk(scope.owners, corrected, at, is_guess).answer == "found")
         return replace(finding, actual=".".join(corrected) if is_right else None, is_guess=is_guess)

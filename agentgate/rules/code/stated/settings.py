@@ -223,10 +223,17 @@ class Settings:
         for spot in islice(self.index.spots(name, paths=self.index.files_with(name)[:20]), 100):
             text = self.table.library.read(spot.path)
             line = text[spot.start : spot.start + 200].partition("\n")[0]
+            above = text[max(0, spot.start - 200) : spot.start].lower().rpartition("default")
+            if above[1] and above[2].count("\n") < 3 and any(map(stated.agrees_with, _amounts(above[2][:30]))):
+                return True
             line = line if "default" in line.lower() else re.split(r", \w+ ?[=:]|#|//", line)[0]
             if written.search(line) and (spot.zone in ("code", "string") or "default" in line.lower()):
                 return True
         return False
+
+
+def _amounts(text: str) -> Iterator[Quantity]:
+    return quantities(re.sub(r"\d+e\d\b", lambda number: f"{Decimal(number[0]):f}", text))
 
 
 def digits(stated: Quantity) -> Iterator[str]:
