@@ -174,6 +174,8 @@ class Run:
         edit = None
         if any(each.action in ("delete", "replace") for each in decisions):
             text = edited(state.current, self._verification.outline_of(state.current.draft.text), decisions)
+            if footer.is_empty(text):
+                raise DecisionRefused("That would leave nothing of the draft. Reject it, or give a new one.")
             edit = take_in(text, policy, self._crew.limits, by_person=True).event
         self._journal.append(Decided(draft_hash=draft_hash, at=now(), decisions=tuple(masked), edit=edit))
         return True

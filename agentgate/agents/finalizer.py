@@ -8,9 +8,9 @@ from typing import Any
 from agentgate.agents.prompt import system_prompt
 from agentgate.agents.stretch import stretch
 from agentgate.core import machine
-from agentgate.core.errors import GateBlocked, OutOfBounds, RunConflict, StepFailed, UsageError
+from agentgate.core.errors import GateBlocked, InputError, OutOfBounds, RunConflict, StepFailed, UsageError
 from agentgate.core.events import Delivery, Doubted, Emitted, Released, Resumed
-from agentgate.core.footer import footer, joined
+from agentgate.core.footer import NOTHING_TO_EMIT, footer, is_empty, joined
 from agentgate.core.records import digest
 from agentgate.core.report import Report, next_action
 from agentgate.core.result import Result
@@ -56,6 +56,8 @@ class Finalizer:
             raise GateBlocked("A Finalizer takes only the report that `check` gave in this process. Check the draft.")
         state = journal.state
         if state.phase is Phase.PASSED:
+            if is_empty(state.current.draft.text):
+                raise InputError(NOTHING_TO_EMIT)
             journal.append(Released())
         elif state.interrupted is Phase.FINALIZE:
             journal.append(Resumed())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.events import Drafted
-from agentgate.core.footer import without_footer
+from agentgate.core.footer import NOTHING_TO_EMIT, is_empty, without_footer
 from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim
 from agentgate.formats import FileText, read_file
@@ -38,7 +38,13 @@ def new_run_id() -> str:
 
 
 def take_in(
-    given: GivenDraft, policy: "Policy", limits: Limits, *, by_person: bool = False, is_first: bool = False
+    given: GivenDraft,
+    policy: "Policy",
+    limits: Limits,
+    *,
+    by_person: bool = False,
+    is_first: bool = False,
+    may_be_empty: bool = False,
 ) -> Intake:
     """`is_first` marks the text that a run starts from. It loses an earlier run's footer, as it will get a new one."""
     if isinstance(given, os.PathLike):
@@ -48,6 +54,8 @@ def take_in(
     text = given if isinstance(given, str) else given.text
     _check_size(text, limits)
     text = without_footer(text) if is_first else text
+    if is_empty(text) and not may_be_empty:
+        raise InputError(NOTHING_TO_EMIT)
     claims = given.claims if isinstance(given, Draft) else ()
     _check_log(text, claims, limits)
     masked, redactions = policy.redact(text)

@@ -133,8 +133,7 @@ class Judging:
 
         async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> tuple[Passages, Passages]:
             async with self._indexing:
-                build = partial(library.derived, SmallSources)
-                small = await in_thread(build) if any(each.on_disk("") for each in library.sources) else build()
+                small = await library.beside_the_loop(partial(library.derived, SmallSources))
                 if small.are_all:
                     return small.passages, Passages()
                 known = {each.id: [one for by in ruled[each.id] for one in by.evidence] + [*cited] for each in claims}

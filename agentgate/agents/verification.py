@@ -28,6 +28,7 @@ from agentgate.extract.markup import without_markup
 from agentgate.extract.outline import outline
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
+from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.folder import place_of
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
@@ -58,6 +59,8 @@ class Verification:
             library = await open_library(
                 sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
             )
+            has_tools = bool(self.examiner.tools or self.examiner.rules or library.derived(Catalogue).fetchers)
+            await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
             setting = Setting(self.outline_of(state.current.draft.text), library, meter)
             await self._plan(setting)
             judging = Judging(self.journal, self.examiner, setting, partial(self._admit, library))
@@ -160,7 +163,7 @@ async def check_once(
     **start: Any,
 ) -> Report:
     """A run of one pass, with no Drafter and nothing emitted. `start` holds further fields of `Started`."""
-    intake = take_in(draft, policy, limits)
+    intake = take_in(draft, policy, limits, may_be_empty=True)
     start = {"run_id": new_run_id(), **intake.origin, **start}
     started = Started(at=now(), check_only=True, profile=examiner.profile(policy, sources), **start)
     journal = Journal.begin(started, log, intake.event)

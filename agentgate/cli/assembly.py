@@ -77,8 +77,8 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
 
 
 def _sources(settings: Settings) -> list[Source]:
-    web = [Web(settings.allow_hosts)] if settings.web or settings.allow_hosts else []
-    return [*map(Folder, settings.sources), *web]
+    web = Web(settings.allow_hosts, max_requests_per_host=settings.max_requests_per_host)
+    return [*map(Folder, settings.sources), *([web] if settings.web or settings.allow_hosts else [])]
 
 
 def _built(settings: Settings, only_checks: bool) -> Gate:

@@ -7,7 +7,7 @@ import secrets
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import TextIO
@@ -37,23 +37,16 @@ def complain(message: str) -> None:
     print(f"agentgate: {printable(message)}", file=sys.stderr)
 
 
-def print_reports(
-    reports: Sequence[Report],
-    options: argparse.Namespace,
-    stream: TextIO | None = None,
-    *,
-    unreadable: Mapping[str, str] | None = None,
-) -> None:
+def print_reports(reports: Sequence[Report], options: argparse.Namespace, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     width = shutil.get_terminal_size((120, 24)).columns
     color = stream.isatty() and not os.environ.get("NO_COLOR")
     verbose = getattr(options, "verbose", False)
-    stream.write(render(reports, options.format, width=width, color=color, verbose=verbose, unreadable=unreadable))
+    stream.write(render(reports, options.format, width=width, color=color, verbose=verbose))
     stream.flush()
     if stream is sys.stdout and not stream.isatty():  # nobody may be reading the report
-        for report in reports:
-            if report.error:
-                complain(report.error.message)
+        for message in dict.fromkeys(report.error.message for report in reports if report.error):
+            complain(message)
 
 
 def check_output(path: Path | None) -> None:

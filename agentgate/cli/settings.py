@@ -14,7 +14,7 @@ from agentgate.tools.tool import explain
 
 
 class Settings(Record):
-    """Each but `waivers`, `limits` and `checks` has a flag, which wins. None can name code to run."""
+    """Where one has a flag, that wins. None can name code to run."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -26,6 +26,7 @@ class Settings(Record):
     max_rounds: PositiveInt = 3
     web: bool = False
     allow_hosts: tuple[str, ...] = ()
+    max_requests_per_host: PositiveInt = 50
     deliverable: str | None = None
     suspicions: Suspicions | None = None
     waivers: tuple[Waiver, ...] = ()

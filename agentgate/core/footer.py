@@ -10,7 +10,22 @@ from agentgate.core.state import Inspection
 from agentgate.text.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
-_REST_OF_A_FOOTER = r" of draft \w{12}\. .*\n(?:\n[A-Z][a-z ,]+:\n\n(?:- .*\n)+)*(?:\nSigned off by .*\n)?"
+NOTHING_TO_EMIT = "The draft is empty, so there is nothing to emit. Give one that has text."
+_CORRECTED = "Corrected from the sources:"
+_KEPT = "Failed verification, and kept:"
+_SUSPECTED = "Suspected, and not settled:"
+_UNVERIFIABLE = "Could not be verified:"
+_DISMISSED = "Suspected, and cleared by the verifier:"
+_WARNINGS = "Warnings:"
+_WEB_READS = "Web pages read:"
+# Only what a footer has, so that a list or a line that a person added below it is not taken for a part of it.
+_A_FOOTER = re.compile(
+    r"^---\r?\n\r?\n\*\*Verification\*\* of draft \w{12}\. .*(?:\n|\Z)"
+    rf"(?:\r?\n(?:{_CORRECTED}|{_KEPT}|{_SUSPECTED}|{_UNVERIFIABLE}|{_DISMISSED}|{_WARNINGS}|{_WEB_READS})\r?\n\r?\n"
+    r"""(?:- (?:".*" \(|(?:The check|Check|Note:) |\S+, on \d).*(?:\n|\Z))*)*"""
+    r"(?:\r?\nSigned off by .*(?:\n|\Z))?",
+    re.MULTILINE,
+)
 _MARKUP = r"[\\<\[*`~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is no mark
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
@@ -45,13 +60,13 @@ def summary(inspection: Inspection) -> str:
 def footer(inspection: Inspection) -> str:
     sections = [
         f"{FOOTER_OPENING} of draft {inspection.draft_hash[:12]}. {summary(inspection)}",
-        _listed("Corrected from the sources:", _corrected(inspection)),
-        _listed("Failed verification, and kept:", _kept(inspection)),
-        _listed("Suspected, and not settled:", _suspected(inspection)),
-        _listed("Could not be verified:", _unverifiable(inspection)),
-        _listed("Suspected, and cleared by the verifier:", _dismissed(inspection)),
-        _listed("Warnings:", _warnings(inspection)),
-        _listed("Web pages read:", _web_reads(inspection)),
+        _listed(_CORRECTED, _corrected(inspection)),
+        _listed(_KEPT, _kept(inspection)),
+        _listed(_SUSPECTED, _suspected(inspection)),
+        _listed(_UNVERIFIABLE, _unverifiable(inspection)),
+        _listed(_DISMISSED, _dismissed(inspection)),
+        _listed(_WARNINGS, _warnings(inspection)),
+        _listed(_WEB_READS, _web_reads(inspection)),
         f"Signed off by {_plain(inspection.signed_off_by)}." if inspection.signed_off_by else "",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -65,8 +80,16 @@ def joined(body: str, footer: str) -> str:
 
 def without_footer(text: str) -> str:
     """A document that was emitted earlier, as it was before that run's footer was put under it."""
-    body, opening, rest = text.rpartition(FOOTER_OPENING)
-    return body.removesuffix("\n") if opening and re.fullmatch(_REST_OF_A_FOOTER, rest) else text
+    last = _A_FOOTER.match(text, max(text.rfind("---", 0, text.rfind("**Verification** of draft ") + 1), 0))
+    if last is None or (text.count("```", 0, last.start()) % 2 and "```" in text[last.end() :]):  # shown as an example
+        return text
+    body, added = text[: last.start()], text[last.end() :].lstrip("\r\n")
+    return body + added if added.strip() else re.sub(r"\r?\n\Z", "", body)
+
+
+def is_empty(text: str) -> bool:
+    """Whether a reader would see nothing above the footer."""
+    return not re.sub(r"(?s:<!--.*?(?:-->|\Z))|[\s\ufeff\u200b]+", "", text)
 
 
 def _some(number: int, noun: str) -> str:
@@ -130,7 +153,7 @@ def _warnings(inspection: Inspection) -> Iterator[str]:
     for check in inspection.checks:
         if check.status == "failed" and check.severity == "warning":
             yield from (f"Check {_plain(check.name)}: {_plain(problem.message)}" for problem in check.details)
-    yield from map(_plain, inspection.notes)
+    yield from (f"Note: {_plain(note)}" for note in inspection.notes)
 
 
 def _web_reads(inspection: Inspection) -> Iterator[str]:

@@ -120,6 +120,24 @@ def report_of(state: State) -> Report:
     )
 
 
+def unread(document: str, why: str, at: str) -> Report:
+    """For a document that never became a run, so that no format leaves it out."""
+    return Report(
+        run_id="",
+        status="error",
+        decision="stop",
+        next_action="Remove the cause of the error, then check again.",
+        summary="The document was not read, so nothing was checked.",
+        rounds=0,
+        retries_left=0,
+        stakes="medium",
+        started_at=at,
+        updated_at=at,
+        document=document,
+        error=Failure(code="bad_input", message=why),
+    )
+
+
 def _draft(inspection: Inspection, *, verified: bool) -> ReportedDraft:
     return ReportedDraft(id=inspection.draft_hash, verified=verified, text=inspection.draft.text)
 

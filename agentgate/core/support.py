@@ -15,7 +15,7 @@ from agentgate.text.dates import Day, TimeOfDay, WrittenDate
 from agentgate.text.facts import Fact, Quoted, Statement
 from agentgate.text.normalise import Plain
 from agentgate.text.quantities import Quantity, quantities
-from agentgate.text.spans import Spans
+from agentgate.text.spans import Span, Spans
 from agentgate.text.words import has_content, one_line, stems, words
 
 _SHARE_OF_WORDS = 1 / 3
@@ -48,7 +48,7 @@ def support(
         return Support([f"a verdict takes at most {_MAX_STEPS} steps"])
     work = _Work(claim, quoted, today, search)
     known = Spans(span for each in proved for span in claim.find(each))
-    work.missing = [fact for fact in work.missing if fact.value or not known.hold((fact.start, fact.end))]
+    work.missing = [fact for fact in work.missing if fact.value or not known.hold(_letters(fact))]
     # Sums come first, as a clause that is translated may hold a figure that was computed.
     for step in sorted(steps, key=lambda step: not step.equals):
         work.result.problems += [f"the step for {one_line(step.draft, 60)!r}: {each}" for each in work.check(step)]
@@ -61,6 +61,12 @@ def support(
     if any(step.own for step in steps) and not has_content(work.outside_own):
         work.result.problems.append("nothing is left of the claim but the writer's own words, so it is no PASS")
     return work.result
+
+
+def _letters(fact: Fact) -> Span:
+    """Its span less the marks at its ends, which `Statement.find` leaves out too."""
+    marks = "/-$@{}"
+    return fact.end - len(fact.text.lstrip(marks)), fact.start + len(fact.text.rstrip(marks))
 
 
 def _unshared_words(claim: Statement, quoted: Quoted) -> str:

@@ -10,7 +10,8 @@ from agentgate.core.outline import Block, BlockKind
 from agentgate.text.spans import Span
 
 _DIRECTIVE = re.compile(
-    r"^(?P<indent>[ \t]*(?:[-*] )?)(?P<marker>\.\. +(?P<name>[\w:-]+) ?::)(?P<rest>.*)(?P<options>(?:\n[ \t]+:[\w-]+:.*)*)",
+    r"^(?P<indent>[ \t]*(?:[-*] )?)(?P<marker>\.\. +(?P<name>[\w:-]+) ?::)(?P<rest>.*)"
+    r"(?P<options>(?:\n[ \t]+:[\w-]+:.*)*)",
     re.MULTILINE,
 )
 _CODE_DIRECTIVES = {"code": "", "code-block": "", "sourcecode": "", "parsed-literal": "", "raw": "html", "math": "html"}

@@ -146,9 +146,12 @@ class _Reader:
         is_simple = "." not in text and before != "."
         if frame.bracket == "{" and is_simple and before in "{,\n" and after in (":", "(") and not frame.defines:
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
-        elif self.draft[start - 1 : start] == "/":  # the end of a path
-            return
-        elif (text in _KEYWORDS and is_simple) or text == "require" or (text.endswith(_FILES) and after != "("):
+        elif (
+            self.draft[start - 1 : start] == "/"
+            or (text in _KEYWORDS and is_simple)
+            or text == "require"
+            or (text.endswith(_FILES) and after != "(")
+        ):  # the end of a path
             return
         elif is_simple and (before in _DEFINES or before in ("as", "lambda") or after == "=>"):
             self.mentions.bind(text, start, frame.last if before == "as" else None)

@@ -48,7 +48,9 @@ class Page:
         if self._drawing.has_picture and self._drawing.invisible > self._drawing.shown:
             self._read(page, Drawing(page, is_scan=True))
         drawing = self._drawing
-        if (drawing.has_picture and not self.lines) or (drawing.has_large_picture and drawing.shown < _STAMP_CHARS):
+        # pypdf does not look at a page with no resources, which can still draw an inline image.
+        may_have_picture = drawing.has_picture or (not _entry(page, "/Resources") and _entry(page, "/Contents"))
+        if (may_have_picture and not self.lines) or (drawing.has_large_picture and drawing.shown < _STAMP_CHARS):
             self.unread.append("is only an image")
         listed = _entry(page, "/Annots")
         annotations = [each.get_object() for each in listed] if isinstance(listed, list) else []

@@ -1,6 +1,6 @@
 """Reports for terminals, pages and other programs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -23,25 +23,19 @@ def render(
     width: int = 100,
     color: bool = False,
     verbose: bool = False,
-    unreadable: Mapping[str, str] | None = None,
 ) -> str:
     """The reports as text that ends in a newline. Several make one SARIF log, or one HTML page.
 
     `width` and `color` apply to the table. `verbose` makes the table and Markdown list what passed, too.
-    `unreadable` gives the documents that have no report, with why. SARIF names them, and says that the run failed.
     """
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
     reports = [reports] if isinstance(reports, Report) else list(reports)
-    if not (reports or unreadable) or not all(isinstance(each, Report) for each in reports):
+    if not reports or not all(isinstance(each, Report) for each in reports):
         raise UsageError("Give at least one report to render, such as `result.report`.")
     options: dict[str, object] = {"verbose": verbose} if format in ("table", "markdown") else {}
     if format == "table":
         options |= {"width": width, "color": color}
-    if format == "sarif":
-        options["unreadable"] = unreadable or {}
-    elif not reports:
-        return ""
     text: str = import_module(f"{__name__}.{format}").write(reports, **options)
     return text
 

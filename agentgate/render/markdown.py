@@ -33,7 +33,7 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
             yield "\n".join(["| Verdict | Where | Claim | The source says |", "|---|---|---|---|", *rows])
     if notes := told.notes(report):
         yield "\n".join(f"- Note: {as_prose(note)}" for note in notes)
-    if report.status not in ("passed", "blocked"):
+    if report.run_id and report.status not in ("passed", "blocked"):
         yield f"Run {as_code(report.run_id)}."
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
@@ -22,16 +22,15 @@ _DESCRIPTIONS = {
 }
 
 
-def write(reports: Sequence[Report], unreadable: Mapping[str, str]) -> str:
+def write(reports: Sequence[Report]) -> str:
     results = [result for report in reports for result in _results(report)]
     notifications = [each for report in reports for each in _notifications(report)]
-    notifications += [_notification("error", why, document) for document, why in unreadable.items()]
     run = {
         "tool": {"driver": {"name": "agentgate", "rules": [*map(_rule, sorted({r["ruleId"] for r in results}))]}},
         "columnKind": "utf16CodeUnits",
         "invocations": [
             {
-                "executionSuccessful": not unreadable and not any(map(told.is_unfinished, reports)),
+                "executionSuccessful": not any(map(told.is_unfinished, reports)),
                 "toolExecutionNotifications": notifications,
             }
         ],

@@ -76,7 +76,7 @@ class _Screen:
         for role, usage in report.usage.items():
             if usage.model_calls:
                 closing += self.paragraph(told.spent(usage), _DIM, lead=f"{role.capitalize()}: ")
-        if report.status not in ("passed", "blocked"):
+        if report.run_id and report.status not in ("passed", "blocked"):
             closing += self.paragraph(f"Run {report.run_id}, {some(report.rounds, 'round')}.", _DIM)
         if not told.is_clear(report):
             closing += self.paragraph(report.next_action, lead="Next: ")

@@ -38,11 +38,13 @@ _DENIAL_OR_CHANGE = r"""[→❌不没无未旧ぁ-ん] | [-=]> | n['’]t\b | �
     | \b(?: no | not | never | cannot | nor | instead | rather | unlike | wrong | bad | typo | failing\ test | fails
           | nicht | kein\w* | pas | non | nunca | niet | geen | nie
           | was | were | will | \w+['’]ll | used\ to | old | older | former\w* | previous\w* | legacy | todo | planned
-          | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w* | add(?:s|ed|ing)? | implement )\b
+          | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w*
+          | add(?:s|ed|ing)? | implement )\b
     | ^\W*(?:(?:an?|the)\ )?(?:new|before|create|modify|write|update|fix)\b"""
 _QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | imagine | migrat\w+ )\b"
 # An example, or a name that is given to someone: "Axios's", "in Sphinx".
-_EXAMPLE = r"例如 | \w['’]s\ [`*] | \bin\ (?-i:[A-Z][a-z]) | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"
+_EXAMPLE = r"""例如 | \w['’]s\ [`*] | \bin\ (?-i:[A-Z][a-z])
+    | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"""
 # The further the words stand from a name, the fewer of them bear on it.
 _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
     re.compile("|".join([_DENIAL_OR_CHANGE, _QUESTION_OR_CONDITION, _EXAMPLE][:count]), re.VERBOSE | re.IGNORECASE)

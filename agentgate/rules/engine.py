@@ -16,7 +16,7 @@ _PRECEDENCE = ("FAIL", "SUSPECTED", "PASS", "UNVERIFIABLE", "UNCHECKED")
 
 
 async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
-    """One claim for each span that a built-in rule, or one of the user's own, spoke of. Where rules disagree, FAIL wins.
+    """One claim for each span that a built-in rule, or the user's own, spoke of. Where rules disagree, FAIL wins.
 
     Quotes are taken from `draft`, where the case's text has parts of it blanked.
     """

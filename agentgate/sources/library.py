@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from agentgate.core.errors import ToolError, UsageError
+from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
 from agentgate.formats.text import FileText, encoding_note
@@ -58,20 +58,21 @@ class Library:
         self._cached_chars = 0
         self._digests: dict[str, str] = {}
         self._derived: dict[Callable[[Library], Any], Any] = {}
-        self._has_ignored = self._has_hidden = False
-        self._empty: list[str] = []
+        # The prefixes of the sources that have ignored files, and of those that have drafts.
+        self._ignoring: set[str] = set()
+        self._hidden: set[str] = set()
+        self._only_drafts: list[str] = []
         self._skipped: dict[str, str] = {}
         hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
         self._prefixes = _prefixes([source for source in sources if type(source).listing is not Source.listing])
         for prefix, source in self._prefixes.items():
             listing = source.listing()
-            self._has_ignored |= listing.has_ignored
-            self._empty += [source.name] if source.on_disk("") and not (listing.files or listing.gaps) else []
+            self._ignoring.update([prefix] if listing.has_ignored else ())
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
             for path, stamp in listing.files.items():
                 if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
-                    self._has_hidden = True
+                    self._hidden.add(prefix)
                 else:
                     self._files[prefix + path] = (source, path, stamp)
 
@@ -116,8 +117,11 @@ class Library:
         file = FileText(read) if isinstance(read, str) else read
         if self._peers and source.is_peer(inside, self._peers):
             self.peer_texts[path] = seen(file, inside)
-        if path in self.peer_texts or is_own_output(file.text) or self._is_a_draft(file.as_draft or file.text):
-            text, self._has_hidden = "", True
+        if path in self.peer_texts or self._is_a_draft(file.as_draft or file.text):
+            text = ""
+            self._hidden.add(path.removesuffix(inside))
+        elif is_own_output(file.text, inside):
+            text, self._skipped[path] = "", "agentgate's own output, which is no evidence"
         else:
             text = seen(file, inside)
             if file.unread:
@@ -131,6 +135,34 @@ class Library:
 
     def texts(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str]]:
         return ((path, text) for path in (self._files if paths is None else paths) if (text := self.read(path)))
+
+    async def beside_the_loop(self, work: Callable[[], T]) -> T:
+        """In a thread, if it may read from a disk."""
+        return await in_thread(work) if any(source.on_disk("") for source in self.sources) else work()
+
+    def check_readable(self, *, has_tools: bool) -> None:
+        """A source with nothing in it contradicts nothing, so any draft would pass.
+
+        Beside other evidence, texts in memory may be none: a search of the user's may have found nothing.
+        """
+        empty = {prefix: source for prefix, source in self._prefixes.items() if not self._has_text(source)}
+        is_all = len(empty) == len(self.sources) and not has_tools
+        for prefix, source in empty.items():
+            if prefix in self._hidden:
+                self._only_drafts.append(source.name)
+            elif is_all or source.on_disk(""):
+                raise InputError(f"The source {source.name} has nothing to read. {self._why_empty(prefix)}")
+
+    def _has_text(self, source: Source) -> bool:
+        paths = (path for path, (owner, _, _) in self._files.items() if owner is source)
+        return any(self.read(path).strip() for path in paths)
+
+    def _why_empty(self, prefix: str) -> str:
+        if unread := {path: why for path, why in (self.gaps | self._skipped).items() if path.startswith(prefix)}:
+            return f"Left out: {_first_few(unread)}. Mend that, or give another source."
+        if prefix in self._ignoring:
+            return "Git ignores its files. Give one of them, or a folder among them, as the source."
+        return "Give one that has text files or documents."
 
     def _is_a_draft(self, text: str) -> bool:
         opening = text[:_OPENING_CHARS].lstrip()
@@ -172,17 +204,17 @@ class Library:
     def absence_note(self) -> str:
         """What a search that found nothing has left out. Empty if it left out nothing."""
         notes = []
-        if self._has_ignored:
+        if self._ignoring:
             notes.append("Files that .gitignore excludes were not searched.")
-        if self._has_hidden:
-            notes.append("Drafts under check, their copies, reports, and files that the Drafter wrote, do not count.")
+        if self._hidden:
+            notes.append("Drafts under check, their copies, and files that the Drafter wrote, do not count.")
         if self.gaps:
             notes.append(f"{self.gap_note()} So this proves no absence.")
         return " ".join(notes)
 
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
-        notes = [f"The source {name} has no files." for name in self._empty]
+        notes = [f"The source {name} has only drafts, which vouch for nothing." for name in self._only_drafts]
         if self._skipped:
             notes.append(f"Left out: {_first_few(self._skipped)}.")
         if self.gaps:

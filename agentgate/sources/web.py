@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from urllib.parse import quote, urljoin, urlsplit
 
-from agentgate.core.errors import OutOfBounds, ToolError, UsageError
+from agentgate.core.errors import OutOfBounds, StepFailed, ToolError, UsageError
 from agentgate.core.receipts import Excerpts, Passage
 from agentgate.sources import http
 from agentgate.sources.library import Library
 from agentgate.sources.pages import Page, page_from
 from agentgate.sources.source import Source
 from agentgate.text.words import widen
-from agentgate.tools.threads import in_thread
+from agentgate.tools.threads import all_of, in_thread
 from agentgate.tools.tool import Tool, tool
 
 _MAX_REDIRECTS = 5
@@ -106,7 +106,10 @@ class Web(Source):
         if self._hosts and not self._covers(host, port):  # before the look-up, which itself would carry the name out
             raise OutOfBounds(f"{host} is not an allowed host.")
         if visits.count_request(host) > self._max_requests:
-            raise ToolError(f"The limit of {self._max_requests} requests to {host} is used up.")
+            raise StepFailed(  # a page that was never asked for is neither live nor dead
+                "request_limit",
+                f"The limit of {self._max_requests} requests to {host} is used up. Raise max_requests_per_host.",
+            )
         addresses = [host] if _address(host) else list(self._resolver(host))
         if not all(self._may_connect(host, address, port) for address in addresses):
             raise OutOfBounds(f"{host} is at a private address, which is not among the allowed hosts.")
@@ -167,7 +170,7 @@ class Visits:
             async with turns[hosts[url]], slots:
                 return await self.page(url)
 
-        return dict(zip(hosts, await asyncio.gather(*map(in_turn, hosts)), strict=True))
+        return dict(zip(hosts, await all_of(map(in_turn, hosts)), strict=True))
 
 
 async def fetch_url(web: Web, library: Library | None, url: str, start: int = 0) -> Excerpts:

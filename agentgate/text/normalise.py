@@ -1,7 +1,8 @@
 """The one normaliser. Drafts, sources and quotes are compared as a reader sees them.
 
 Three passes make the plain text: marks and escapes, then Unicode forms, then white space. Each keeps a list of what it
-replaced, so a span of the plain text leads back to the raw one. Only struck-out words are dropped. A link's target stays.
+replaced, so a span of the plain text leads back to the raw one. Only struck-out words are dropped. A link's target
+stays.
 """
 
 import html

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agentgate.core.errors import OutOfBounds, StoreError, ToolError, UsageError
+from agentgate.core.errors import OutOfBounds, StepFailed, StoreError, ToolError, UsageError
 from agentgate.core.receipts import CUT_OFF, Excerpts, Receipt
 from agentgate.core.records import Role
 from agentgate.text.words import widen
@@ -100,7 +100,7 @@ class Toolbox:
         except OutOfBounds as error:
             self._meter.refused(self._role, chosen.name, str(error))
             raise
-        except (ToolError, StoreError):
+        except (ToolError, StepFailed, StoreError):
             raise
         except Exception as error:
             reason = f"no answer within {seconds:g} s" if clock.expired() else f"{type(error).__name__}: {error}"

@@ -74,7 +74,7 @@ def test_a_folder_and_standard_input_are_documents(agentgate, monkeypatch):
 
 def test_an_unreadable_document_does_not_cost_the_others_their_reports(agentgate):
     code, out, err = agentgate("check missing.md clean.md --source shop --format json")
-    assert (code, len(reports(out)), "missing.md" in err) == (2, 1, True)
+    assert (code, len(reports(out)), "missing.md" in err) == (2, 2, True)
 
 
 @pytest.mark.parametrize(

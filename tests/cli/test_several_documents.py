@@ -72,3 +72,9 @@ def test_sarif_tells_of_an_unreadable_document(check, documents):
     (invocation,) = json.loads(out)["runs"][0]["invocations"]
     assert (code, invocation["executionSuccessful"]) == (2, False)
     assert "docs/b.pdf" in invocation["toolExecutionNotifications"][-1]["message"]["text"]
+
+
+@pytest.mark.parametrize("format", ["table", "json", "markdown", "github", "html"])
+def test_every_format_tells_of_an_unreadable_document(check, format):
+    code, out, _ = check({"docs/a.md": "Hello.", "docs/b.docx": "damaged"}, f"docs --source . --format {format}")
+    assert (code, "Cannot read docs/b.docx" in out) == (2, True)

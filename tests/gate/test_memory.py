@@ -101,7 +101,7 @@ def test_a_sentence_moved_under_another_heading_is_checked_again():
         return honestly(claim) if claim.section != "Other" else unverifiable(claim)
 
     result = gate([f"# Terms\n\n{FALSE}", f"# Other\n\n{FALSE}"], Judge(decide)).run_sync()
-    assert [(claim.quote, claim.reason) for claim in blocking(result)][0] == (FALSE, "restates_a_fail")
+    assert next((claim.quote, claim.reason) for claim in blocking(result)) == (FALSE, "restates_a_fail")
 
 
 def test_what_was_unverifiable_before_and_is_unchanged_may_ship():

@@ -45,15 +45,6 @@ def test_a_clean_document_has_no_results(sarif, make):
     assert run["invocations"][0]["executionSuccessful"]
 
 
-@pytest.mark.parametrize("others", [0, 1])
-def test_an_unreadable_document_is_named_and_the_run_is_no_success(sarif, make, others):
-    run = sarif(*[make("x", status="passed")] * others, unreadable={"a b.pdf": "It is damaged."})
-    (invocation,) = run["invocations"]
-    last = invocation["toolExecutionNotifications"][-1]
-    assert not invocation["executionSuccessful"]
-    assert (last["level"], place(last)["artifactLocation"]["uri"]) == ("error", "a%20b.pdf")
-
-
 def test_sarif_columns_are_utf16_units(sarif, make):
     run = sarif(make(TEXT, ("Critical", CRITICAL), ("100% of\nthe time", {})))
     assert run["columnKind"] == "utf16CodeUnits"

@@ -54,14 +54,14 @@ def test_no_disguise_of_the_failed_name_ships(shape, decide):
         false.replace("`fetchUser`", "`fetch_user` or fetchUser"),
         false.replace("`fetchUser`", "fetch**User**"),
         f"# Example\n\nImagine this.\n\n{false}",
-        f"<!--\n{false}\n-->",
+        f"Hello.\n\n<!--\n{false}\n-->",
     ):
         assert gate_of(writes(false, revision), decide).run_sync().status == "needs_human", revision
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_person_can_settle_each_fail_by_itself(shape):
-    false, by = SHAPES[shape].format("fetchUser"), "editor"
+    false, by = SHAPES[shape].format("fetchUser") + "\n\nThanks.", "editor"
     for decide, is_left in (
         (lambda name: Decision.keep(name, by=by, reason="It ships on Friday."), True),
         (lambda name: Decision.replace(name, "fetch_user", by=by), False),

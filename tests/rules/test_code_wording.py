@@ -71,10 +71,3 @@ def test_the_path_of_a_page_that_the_web_source_reads_is_no_route():
     draft, code = "See http://127.0.0.1:8000/v1/user now.", library_of(SHOP)
     assert failed(draft, code) == ["/v1/user"]
     assert rule(draft, Library([*code.sources, Web(allow_hosts=["127.0.0.1"])])) == {}
-
-
-@pytest.mark.parametrize(("unread", "verdict"), [("terms.pdf", "FAIL"), ("big.py", "OPEN")])
-def test_only_unread_code_excuses_an_absence(unread, verdict):
-    library = library_of(SHOP)
-    library.gaps[unread] = "unreadable"
-    assert rule("Call `ship_parcel()`.", library)["ship_parcel"].verdict == verdict

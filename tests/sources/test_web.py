@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
+from agentgate import Verifier
 from agentgate.core.errors import OutOfBounds, ToolError, UsageError
 from agentgate.sources.http import Response
 from agentgate.sources.library import Library
@@ -167,11 +168,8 @@ async def test_with_no_list_only_the_very_links_of_the_draft_are_fetched():
 
 def test_requests_to_one_host_are_limited():
     web = Network().web(max_requests_per_host=2)
-    assert [claim.verdict for claim in claims(f"{URL}1 {URL}2 {URL}3", sources=[web])] == [
-        "PASS",
-        "PASS",
-        "UNVERIFIABLE",
-    ]
+    report = Verifier(sources=[web]).check_sync(f"{URL}1 {URL}2 {URL}3")
+    assert (report.status, report.error.code) == ("error", "request_limit")
 
 
 @pytest.mark.parametrize("hosts", [HOST, ["*"], [""], [f"{HOST}/path"], [f"{HOST}:port"]])

@@ -6,9 +6,11 @@ from pathlib import Path
 from agentgate.cli.assembly import gate_from
 from agentgate.cli.documents import STANDARD_INPUT, draft_named, expanded
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_store_options
-from agentgate.cli.output import Exit, complain, exit_code, print_reports
+from agentgate.cli.output import exit_code, print_reports
 from agentgate.core.errors import InputError
+from agentgate.core.report import unread
 from agentgate.sources.lockfiles import is_package_file
+from agentgate.store.journal import now
 
 
 def register(commands: Commands) -> None:
@@ -25,12 +27,11 @@ def _check(options: argparse.Namespace) -> int:
     names = list(expanded(options.documents))
     # A folder's documents take in its requirements.txt, which is still the truth about versions.
     peers = [name for name in names if name != STANDARD_INPUT and not is_package_file(Path(name).absolute().as_posix())]
-    reports, unreadable = [], {}
+    reports = []
     for name in names:
         try:
             reports.append(gate.check_sync(draft_named(name), peers=peers))
         except InputError as error:  # the other documents still deserve their reports
-            unreadable[name] = str(error) if name in str(error) else f"{name}: {error}"
-            complain(unreadable[name])
-    print_reports(reports, options, unreadable=unreadable)
-    return max([Exit.USAGE if unreadable else Exit.CLEAR, *map(exit_code, reports)])
+            reports.append(unread(name, str(error) if name in str(error) else f"{name}: {error}", now()))
+    print_reports(reports, options)
+    return max(map(exit_code, reports))

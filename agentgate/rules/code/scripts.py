@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from agentgate.rules.code.likeness import Likeness, nearest
+from agentgate.rules.facts.reading import has_unread_code
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 
@@ -42,7 +43,7 @@ def scripts(case: Case) -> Iterator[Ruling]:
             yield Ruling(
                 start=start, end=end, verdict="PASS", category="R4", reason="script_declared", evidence=evidence
             )
-        elif None not in manifests.values() and not library.gaps and name not in library.paths:
+        elif None not in manifests.values() and name not in library.paths:
             known = sorted({each for names in manifests.values() for each in names or ()})
             grade, alike = nearest(name, known)
             yield Ruling(
@@ -54,7 +55,8 @@ def scripts(case: Case) -> Iterator[Ruling]:
                 actual=alike[0] if grade is Likeness.RESPELT and len(alike) == 1 else None,
                 why=f"{', '.join(list(manifests)[:3])} has no {name}. It has: {', '.join(known[:15]) or 'none'}.",
                 # Yarn and Bun also run installed programs, and after `cd` the project may be another.
-                certain=not found[0].lstrip("`$>& \t").startswith(("yarn", "bun"))
+                certain=not has_unread_code(library)
+                and not found[0].lstrip("`$>& \t").startswith(("yarn", "bun"))
                 and not re.search(r"\bcd ", case.text[block.start : start]),
             )
 

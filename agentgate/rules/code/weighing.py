@@ -88,11 +88,11 @@ def _has_kin_beside(judge: Judge, mention: Mention) -> bool:
 
 
 def _if_searched(judge: Judge, mention: Mention, finding: Finding) -> Finding:
-    """An absence counts only if everything was read."""
-    if finding.reason in _CONTRADICTIONS:
-        return replace(finding, answer="wrong", is_exact=finding.is_exact and not has_unread_code(judge.library))
+    """An absence is certain only if all code was read."""
     if has_unread_code(judge.library):
-        return Finding("open", "search_incomplete", why=f"{finding.why} {judge.library.absence_note()}")
+        finding = replace(finding, is_exact=False, why=f"{finding.why} {judge.library.gap_note()}")
+    if finding.reason in _CONTRADICTIONS:
+        return replace(finding, answer="wrong")
     ending = re.findall(r"/[\w-]+", mention.text)[-1:] if mention.kind == "route" else []
     unread = judge.index.in_code(ending[0], judge.table.unparsed) if ending else None
     is_minified = finding.answer != "wrong" and not mention.is_plain

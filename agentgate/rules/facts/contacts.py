@@ -106,7 +106,7 @@ def addresses(case: Case, pages: Pages) -> Iterator[Ruling]:
         ruling = partial(Ruling, start=start, end=end, category="R3")
         if same := [hit for hit in known if hit.value.lower() == address]:
             yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(same)[:1])
-        elif (meant := _slips(address, known)) and is_held_to_exist(case.outline, start) and not case.library.gaps:
+        elif (meant := _slips(address, known)) and is_held_to_exist(case.outline, start):
             why = f"No source has this address. {_evidence(meant)[0].locator} has {meant[0].value}."
             actual = only(hit.value for hit in meant)
             yield ruling(verdict="FAIL", reason="other_address", evidence=_evidence(meant), actual=actual, why=why)
@@ -134,7 +134,7 @@ def names(case: Case, pages: Pages) -> Iterator[Ruling]:
         near = list(islice(_sharing_a_word(name, _texts(case, cited_pages(case, pages, sentence))), _MOST_HITS))
         if same := [hit for hit in near if hit.value == name]:
             yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(same))
-        elif (meant := [hit for hit in near if typos_between(name, hit.value) == 1]) and not case.library.gaps:
+        elif meant := [hit for hit in near if typos_between(name, hit.value) == 1]:
             why = f"No source has this name. {_evidence(meant)[0].locator} has {meant[0].value}."
             actual = only(hit.value for hit in meant)
             yield ruling(verdict="FAIL", reason="name_misspelt", evidence=_evidence(meant), actual=actual, why=why)

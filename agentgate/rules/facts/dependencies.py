@@ -8,7 +8,6 @@ from agentgate.extract.stance import stance_at
 from agentgate.rules.facts.reading import (
     cues,
     current_paths,
-    has_unread_code,
     is_prose,
     only,
     typos_between,
@@ -126,5 +125,4 @@ def _is_nowhere(case: Case, name: Name) -> bool:
     paths = [path for path in library.derived(current_paths) if not is_prose(library, path)]
     if any(name.text in path.replace(".", "/").split("/") for path in paths):
         return False
-    is_used = any(True for _, text in library.texts(paths) for _ in whole_occurrences(text, name.text))
-    return not is_used and not has_unread_code(library)
+    return not any(True for _, text in library.texts(paths) for _ in whole_occurrences(text, name.text))

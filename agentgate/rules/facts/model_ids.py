@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from os.path import commonprefix
 
 from agentgate.extract.stance import stance_at
 from agentgate.rules.certainty import is_plain
-from agentgate.rules.facts.reading import current_paths, has_unread_code, is_prose, only
+from agentgate.rules.facts.reading import current_paths, is_prose, only
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 from agentgate.text.words import occurrences
@@ -32,13 +31,10 @@ def model_ids(case: Case) -> Iterator[Ruling]:
             yield ruling(verdict="PASS", reason="model_id_found", evidence=(library.evidence(*known[match[0]]),))
         elif stance_at(case.outline, *match.span()) != "asserted":
             continue
-        elif (
-            known
-            and sentence.block.kind != "code"
-            and not has_unread_code(library)
-            and is_plain(case.outline, match.start())
-        ):
-            nearest = sorted(known, key=lambda each: -len(commonprefix([each, match[0]])))[:3]
+        elif known and sentence.block.kind != "code" and is_plain(case.outline, match.start()):
+            from rapidfuzz.distance import Prefix
+
+            nearest = sorted(known, key=lambda each: -Prefix.similarity(each, match[0]))[:3]
             stem = re.sub(r"-\d{8}$", "", match[0])  # with its variant or its date, it is the same model
             yield ruling(
                 verdict="FAIL",

@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 
 from agentgate.core.outline import Outline, Sentence
 from agentgate.extract.stance import stance_at
+from agentgate.sources.definitions.languages import language_of
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
 
@@ -52,8 +53,8 @@ def is_prose(library: Library, path: str) -> bool:
 
 
 def has_unread_code(library: Library) -> bool:
-    """A PDF that cannot be read hides no dependency or setting."""
-    return any(not path.lower().endswith(_PROSE_SUFFIXES) for path in library.gaps)
+    """A PDF or a log that cannot be read hides no definition. A folder may."""
+    return any(language_of(path) or "." not in path.rpartition("/")[2] for path in library.gaps)
 
 
 def is_held_to_exist(outline: Outline, start: int) -> bool:
