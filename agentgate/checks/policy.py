@@ -9,7 +9,7 @@ from typing import Any
 from agentgate.checks.contract import CRITIQUE, DETERMINISTIC, Check, check
 from agentgate.checks.currency import not_superseded
 from agentgate.checks.dating import weekdays
-from agentgate.checks.redaction import Find, Redaction, masked, secrets
+from agentgate.checks.redaction import Redaction, secrets
 from agentgate.checks.release import MAX_UNVERIFIABLE, SignOff, few_unverifiable, sign_off
 from agentgate.checks.sourcing import citation_support, citations
 from agentgate.checks.stack import LAST_LAYER, Stack, in_running_order, shortened
@@ -20,6 +20,7 @@ from agentgate.core.errors import UsageError
 from agentgate.core.outline import LINE_BREAK
 from agentgate.core.records import CheckResult, Claim, Kept, Problem, Stakes, Waiver
 from agentgate.core.review import SIGN_OFF
+from agentgate.text.secrets import Secret, has_mask, masked
 
 _DEFAULTS = (closed_markup, secrets, weekdays, table_totals, citations, not_superseded, citation_support)
 _NOTES = ("actual", "tried", "why", "next_step", "suspicion", "dismissed")
@@ -71,7 +72,7 @@ class Policy:
 
     def redact(self, text: str) -> tuple[str, tuple[CheckResult, ...]]:
         """The draft with what must not be seen masked, at the same length, and the checks that found it."""
-        found = [(each, finds) for each in self._redactions if (finds := each.finds(text))]
+        found = [(each, finds) for each in self._redactions if (finds := each.stops(text))]
         if not found:
             return text, ()
         line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
@@ -89,7 +90,9 @@ class Policy:
             changes["kept"] = self._waived.get(claim.quote)
         for name in _NOTES:
             if (note := getattr(claim, name)) and (hidden := self.mask(note)) != note:
-                changes[name] = None if name == "actual" else hidden  # a corrector would write the mask into the draft
+                changes[name] = hidden
+        if "actual" in changes or has_mask(claim.actual):
+            changes["actual"] = None  # a corrector would write the mask into the draft
         if any(self.mask(text) != text for each in claim.evidence for text in (each.quote, each.locator)):
             changes["evidence"] = tuple(
                 each.but(quote=self.mask(each.quote), locator=self.mask(each.locator)) for each in claim.evidence
@@ -157,11 +160,11 @@ def _as_check(given: Any) -> Check | Redaction:
     return check(given)
 
 
-def _redacted(redaction: Redaction, finds: Sequence[Find], line_starts: Sequence[int]) -> CheckResult:
-    def problem(find: Find) -> Problem:
-        line = bisect_right(line_starts, find[0])
-        message = f"The draft holds {find[2]}, which has been masked."
-        return Problem(message=message, line=line, column=find[0] - line_starts[line - 1] + 1)
+def _redacted(redaction: Redaction, finds: Sequence[Secret], line_starts: Sequence[int]) -> CheckResult:
+    def problem(find: Secret) -> Problem:
+        line = bisect_right(line_starts, find.start)
+        message = f"The draft holds {find.kind}, which has been masked."
+        return Problem(message=message, line=line, column=find.start - line_starts[line - 1] + 1)
 
     return CheckResult(
         name=redaction.name,

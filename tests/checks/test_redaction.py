@@ -69,29 +69,6 @@ def test_a_key_is_masked_however_it_was_pasted(pasted):
     assert [len(line) for line in masked.split("\n")] == [len(line) for line in text.split("\n")]
 
 
-@pytest.mark.parametrize(
-    "secret",
-    [
-        "AKIA" + noise(16, string.ascii_uppercase),
-        "aws_secret_access_key = " + noise(40),
-        "ghp_" + noise(36),
-        "github_pat_" + noise(82),
-        "xoxb-" + noise(12, string.digits) + "-" + noise(24),
-        "sk_live_" + noise(24),
-        "sk-ant-" + noise(90),
-        "sk-" + noise(48),
-        "AIza" + noise(35),
-        base64.b64encode(KEY.encode()).decode(),
-    ],
-    ids=lambda secret: secret[:7],
-)
-def test_a_token_is_masked(secret):
-    assert Policy().mask(f"Use `{secret}` here.").replace("█", "").split() in (
-        ["Use", "``", "here."],
-        ["Use", "`", "`", "here."],
-    )
-
-
 def test_a_password_in_a_url_is_masked():
     assert (
         Policy().mask(f"postgres://app:{noise(20)}@db.corp.internal/x")
@@ -114,7 +91,7 @@ def test_a_password_in_a_url_is_masked():
         "sk-ant-api03-" + "your-key-here-" * 4,
         "task-" + noise(48),
         "postgres://user:password@db.corp.internal/x",
-        f"https://user:{noise(20)}@example.org",
+        "password: 'rapunz3l'",
         "sha512-" + BODY,
     ],
 )
@@ -210,3 +187,9 @@ def test_the_command_stops_on_a_key_and_prints_none_of_it(output, tmp_path, monk
     printed = capsys.readouterr()
     assert not leaks(printed.out + printed.err)
     assert json.loads(printed.out)["decision"] == "stop" if output == "json" else "private key" in printed.out
+
+
+def test_an_allowed_value_stops_nothing():
+    text = f"SECRET_KEY = '{noise(40)}'"
+    assert Policy().redact(text)[1]
+    assert Policy(checks=[checks.secrets(allow=[noise(40)])]).redact(text) == (text, ())

@@ -4,7 +4,7 @@ import binascii
 import re
 from collections.abc import Iterator
 
-Span = tuple[int, int]
+from agentgate.text.spans import Span
 
 _ARMOUR = r"(?:[-–—]{1,5} ?)?(BEGIN|END)\s[A-Z0-9 ]{0,24}PRIVATE\sKEY(?: BLOCK)?(?: ?[-–—]{1,5})?"
 _RUN = r"(?:[A-Za-z0-9+/=]|\\[/+=]){16,}+"
@@ -28,6 +28,9 @@ _OPENINGS = (
 _ENCODED_ARMOUR = "LS0tLS1CRUdJTi"
 _MAX_KEY_CHARS = 20_000
 _FULL_LINE = 60
+
+KIND = "a private key"
+SITE = "|".join([r"PRIVATE\sKEY", *_OPENINGS, _ENCODED_ARMOUR, "Private-Lines: "])
 
 
 def private_keys(text: str) -> Iterator[Span]:
