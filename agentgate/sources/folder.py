@@ -119,7 +119,7 @@ class Folder(Source):
         if not target.is_relative_to(self._root):
             raise OutOfBounds("Refused: that path leads outside the source.")
         inside = target.relative_to(self._root)
-        if any(map(is_secret_name, inside.parts)):
+        if any(is_secret_name(at.name, is_folder=os.path.isdir(self._root / at)) for at in (inside, *inside.parents)):
             raise OutOfBounds("Refused: secret files are kept from every model.")
         return inside.as_posix()
 
@@ -208,9 +208,11 @@ class _Walk:
             return
         in_use = _open_databases([entry.name for entry in entries])
         for entry in (entry for entry in entries if entry.name not in in_use):
-            if entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES) or is_secret_name(entry.name):
+            if entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES):
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
+            if is_secret_name(entry.name, is_folder=is_folder):
+                continue
             if self._is_ignored(entry.path, ignores, is_folder=is_folder):
                 continue
             if is_folder:

@@ -52,6 +52,7 @@ class Library:
         self.peer_texts: dict[str, str] = {}
         """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
         self._peers = frozenset(peers)
+        self._secrets: set[str] = set()
         self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
         self._texts: dict[str, str] = {}
@@ -119,7 +120,7 @@ class Library:
         if path in self.peer_texts or is_own_output(file.text) or self._is_a_draft(file.as_draft or file.text):
             text, self._has_hidden = "", True
         else:
-            text = seen(file, inside)
+            text = seen(file, inside, self._secrets)
             if file.unread:
                 self.gaps[f"part of {path}"] = "; ".join(file.unread)
             if file.guessed_encoding:
@@ -128,6 +129,10 @@ class Library:
             self._texts[path] = text
             self._cached_chars += len(text)
         return text
+
+    def has_masked(self, value: str) -> bool:
+        """Whether a file that has been read holds it as a secret, so that no search could find it."""
+        return value in self._secrets
 
     def texts(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str]]:
         return ((path, text) for path in (self._files if paths is None else paths) if (text := self.read(path)))

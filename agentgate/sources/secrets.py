@@ -1,31 +1,39 @@
-"""What a source keeps from every model."""
+"""The files that a folder keeps from every model, by their names."""
 
 import re
 
-_SECRET_NAME = re.compile(
-    r"""(?: \.env(?:rc)? (?:[._-].*)? | .*\.env
-          | id_(?:rsa|dsa|ecdsa|ed25519)(?:_\w+)?
-          | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
-          | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials
-          | \.ssh | \.aws | \.gnupg | \.kube
-          | credentials\.json | secrets\.(?:json|ya?ml|toml) )""",
-    re.VERBOSE | re.IGNORECASE,
+_STORES = r"\.env(?:rc)?(?:[._-].*)? | .*\.env | \.ssh | \.aws | \.gnupg | \.kube | \.secrets"
+_DATA = r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)"
+_SECRET_FOLDER = re.compile(_STORES, re.VERBOSE)
+_SECRET_FILE = re.compile(
+    rf"""{_STORES} | \.dev\.vars(?:\..*)? | .*\.env\.(?:local|dev|development|staging|prod|production)
+    | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)?
+    | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars|kubeconfig)(?:\.json)?
+    | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.my\.cnf | \.s3cfg | \.boto
+    | \.vault-token | \.dockercfg | \.dockerconfigjson | credentials | kubeconfig(?:[_-][\w-]+|\.prod|\.dev|\.staging)?
+    | (?:.*\.)?(?:secrets?|credentials|kubeconfig)(?:\..*|[_-](?:local|dev|staging|prod)\w*)?{_DATA}
+    | client_secret.*\.json""",
+    re.VERBOSE,
 )
-_TEMPLATE_SUFFIXES = (".example", ".sample", ".template", ".dist")
-# The body must look like a key, so code that merely names the header keeps the lines after it.
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:.{0,200}?[A-Za-z0-9+/]{16}.{0,10000}?"
-    r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----|(?:\s*[A-Za-z0-9+/=]{16,})+)",
-    re.DOTALL,
+_TEMPLATE = re.compile(rf"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|schema)(?:{_DATA}|\.env|\.tfvars)?$")
+# What editors, file managers and people add to the name of a copy: at its end, before its suffix, or in front.
+_COPY = re.compile(
+    r"""(?: [~#]+ | \ ?\(\d+\) | [ ._-]+(?:bak|bkp?|backup|old|orig(?:inal)?|prev|saved?|copy|new|tmp|sw[op]|\d)\d* )
+    (?=(?:\.\w+)?$) | ^(?:\#|copy\ of\ ) | ^\.(?=.*\.sw[op]$)""",
+    re.VERBOSE,
 )
+_MOST_MARKS_OF_A_COPY = 8
 
 
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.fullmatch(name) is not None and not name.lower().endswith(_TEMPLATE_SUFFIXES)
-
-
-def without_private_keys(text: str) -> str:
-    """`text` with the same lines, but no key material, whatever the file is called."""
-    if "PRIVATE KEY" not in text:
-        return text
-    return _PRIVATE_KEY.sub(lambda key: "[private key withheld]" + "\n" * key[0].count("\n"), text)
+def is_secret_name(name: str, *, is_folder: bool = False) -> bool:
+    """A folder such as `credentials` is most often a package of code."""
+    name = name.lower()
+    for _ in range(_MOST_MARKS_OF_A_COPY):
+        if _TEMPLATE.search(name):
+            return False
+        if (_SECRET_FOLDER if is_folder else _SECRET_FILE).fullmatch(name):
+            return not _TEMPLATE.search(_COPY.sub("", name))
+        name, changes = _COPY.subn("", name)
+        if not changes:
+            break
+    return False

@@ -50,7 +50,7 @@ def test_secret_files_are_neither_listed_nor_read(repo, name):
 
 
 def test_a_private_key_is_withheld_whatever_its_file_is_called(repo):
-    key = "-----BEGIN PRIVATE KEY-----\n" + "A" * 64 + "\n-----END PRIVATE KEY-----"
+    key = "-----BEGIN PRIVATE KEY-----\n" + "MII" + "A" * 61 + "\n-----END PRIVATE KEY-----"
     library = library_of(repo, {"notes.txt": f"{key}\nafter"})
     assert "AAAA" not in read_file(library, "notes.txt").text
     assert grep(library, "after").text == "notes.txt:4: after"
