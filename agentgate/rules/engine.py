@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import replace
 
 from agentgate.core.errors import AgentgateError, StepFailed
 from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome
@@ -9,6 +10,7 @@ from agentgate.core.restating import suspicion_of
 from agentgate.rules.builtin import RULES
 from agentgate.rules.certainty import weighed
 from agentgate.rules.rule import Case, Rule, Ruling
+from agentgate.text.secrets import has_mask
 from agentgate.text.words import one_line
 from agentgate.tools.threads import in_thread
 
@@ -26,7 +28,7 @@ async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None =
         # One thread for all the sync rules: they share what they derive, and must not block the loop.
         answers = await in_thread(lambda: [_settled(rule(case)) for rule in (*RULES, *own_rules)])
         rulings = [
-            weighed(case.outline, ruling) if number < len(RULES) else ruling
+            _unless_masked(case, weighed(case.outline, ruling) if number < len(RULES) else ruling)
             for number, each in enumerate(answers)
             for ruling in (each if isinstance(each, list) else await each)
         ]
@@ -42,6 +44,15 @@ async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None =
 
 def _settled(answer: Iterable[Ruling] | Awaitable[Iterable[Ruling]]) -> list[Ruling] | Awaitable[Iterable[Ruling]]:
     return answer if inspect.isawaitable(answer) else list(answer)
+
+
+def _unless_masked(case: Case, ruling: Ruling) -> Ruling:
+    """That a value differs from a mask, or is not found, says nothing of the secret behind the mask."""
+    is_secret = case.library.has_masked(case.text[ruling.start : ruling.end])
+    if ruling.verdict != "FAIL" or not (is_secret or has_mask(ruling.actual) or has_mask(ruling.why)):
+        return ruling
+    why = "The source's value is masked as a secret, so it cannot be compared."
+    return replace(ruling, verdict="OPEN", reason="value_masked", actual=None, why=why)
 
 
 def _verdict(ruling: Ruling) -> Outcome:

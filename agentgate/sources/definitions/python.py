@@ -9,6 +9,7 @@ from typing import Any
 
 from agentgate.sources.definitions.calls import Call, record
 from agentgate.sources.definitions.definition import Definition, Kind, Value
+from agentgate.text.secrets import MASK
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -36,7 +37,11 @@ def read(text: str, file: Definition) -> None:
 
 def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # bad escapes in the source are not ours to report
-        return ast.parse(text)
+        tree = ast.parse(text.replace(MASK, "_"))  # a bytes literal may hold only ASCII
+    for node in ast.walk(tree) if MASK in text else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = re.sub("_{4,}", lambda run: MASK * len(run[0]), node.value)
+    return tree
 
 
 class _Reader:
