@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from agentgate.core.errors import OutOfBounds, StoreError, ToolError, UsageError
 from agentgate.core.receipts import CUT_OFF, Excerpts, Receipt
 from agentgate.core.records import Role
+from agentgate.text.secrets import has_mask, mask_data, mask_secrets
 from agentgate.text.words import widen
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either
@@ -91,6 +92,8 @@ class Toolbox:
 
     async def _run(self, chosen: Tool, arguments: Mapping[str, Any]) -> str | Excerpts:
         keywords = chosen.parameters.validate(arguments)
+        if chosen.effect == "write" and self._writes_a_mask(chosen, arguments):
+            raise ToolError("Not done: █ masks a secret, which this would overwrite. Change only the text around it.")
         keywords.update({name: self if value is CALLER else value for name, value in chosen.given.items()})
         seconds = self._meter.limits.tool_seconds
         try:
@@ -107,9 +110,15 @@ class Toolbox:
             self._meter.crashed(self._role, chosen.name, reason)
             raise ToolError(reason) from error
 
+    def _writes_a_mask(self, chosen: Tool, arguments: Mapping[str, Any]) -> bool:
+        """As an agent does that reads a file, edits it and writes it back whole."""
+        written = [value for name, value in arguments.items() if name not in chosen.copied]
+        return has_mask(str(written)) and any(has_mask(each.text) for each in self._receipts)
+
     def _file(self, name: str, arguments: Mapping[str, Any], result: str | Excerpts, *, ok: bool) -> Receipt:
         limit = self._meter.limits.tool_output_chars
         text, passages = (result, None) if isinstance(result, str) else (result.text, result.passages)
+        text = mask_secrets(text)  # before the cut, which could leave half a key that nothing would know
         if len(text) > limit:
             cut = widen(text[: limit + 2], limit, limit + 1)[0]  # half a token could pass for another one
             if passages is not None:
@@ -119,6 +128,6 @@ class Toolbox:
             text = text.encode("utf-8", "replace").decode()
         if name in self._tools and (copied := self._tools[name].copied):
             arguments = {key: value for key, value in arguments.items() if key not in copied}
-        receipt = Receipt(f"r{len(self._receipts) + 1}", name, arguments, text, ok, passages)
+        receipt = Receipt(f"r{len(self._receipts) + 1}", name, mask_data(arguments), text, ok, passages)
         self._receipts.append(receipt)
         return receipt

@@ -1,6 +1,7 @@
 """Guarantees 4 and 5 in the tool layer: effects, the allowlist, limits and receipts."""
 
 import asyncio
+import hashlib
 from dataclasses import replace
 from typing import Annotated
 
@@ -182,3 +183,43 @@ async def test_half_a_character_can_be_stored(result):
     assert (await tools.call("give")).text.endswith("name ?")
     await tools.call("\udc80")
     assert all(each.model_dump_json() for each in log)
+
+
+GENERATED = hashlib.sha1(b"toolbox").hexdigest()
+
+
+@pytest.mark.parametrize("role", ["drafter", "verifier", "critic", "finalizer"])
+@pytest.mark.parametrize(
+    "result",
+    [
+        f"DB_PASSWORD={GENERATED}",
+        {"env": f'A=1\nAPI_KEY="{GENERATED}"', "api_key": GENERATED},
+        Excerpts(f"Bearer {GENERATED}"),
+        ToolError(f"No answer from redis://:{GENERATED}@cache"),
+        OSError(f"No answer from redis://:{GENERATED}@cache"),
+    ],
+    ids=["text", "json", "excerpts", "miss", "crash"],
+)
+async def test_no_role_is_given_a_secret(role, result):
+    tools, _ = box(giving(result), role=role)
+    receipt = await tools.call(tools.names[0])
+    assert GENERATED not in receipt.text and "█" * 40 in receipt.text
+
+
+async def test_a_secret_is_masked_before_the_cut_and_in_the_arguments():
+    tools, _ = box(ECHO, tool_output_chars=50)
+    receipt = await tools.call("echo", text=f"redis://:{GENERATED}@cache.shop.test")
+    assert GENERATED[:12] not in repr(receipt)
+
+
+async def test_a_mask_is_not_written_over_its_secret():
+    saved = []
+
+    def save(text: str) -> None:
+        saved.append(text)
+
+    tools, _ = box(ECHO, save, role="drafter")
+    assert (await tools.call("save", text="Done: ██████ 60%")).ok
+    shown = await tools.call("echo", text=f"PORT=1\nAPI_KEY={GENERATED}")
+    assert not (await tools.call("save", text=shown.text.replace("=1", "=2"))).ok
+    assert saved == ["Done: ██████ 60%"]
