@@ -3,20 +3,23 @@
 import json
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self, TypeVar
 
 from pydantic import ValidationError
 
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.findings import TIERS, Citation, Finding, FindingsReport, GradedFinding, RefusedFinding, Tier
 from agentgate.core.receipts import Excerpts
-from agentgate.core.records import digest
+from agentgate.core.records import Record, digest
 from agentgate.findings import grading, stored
 from agentgate.findings.gating import FindingRefused, Gating, Predicate
 from agentgate.findings.subjects import Normaliser, folded, subject_key, visible
 from agentgate.findings.values import missing_value
 from agentgate.sources.source import Listing, Source, Stamp
+from agentgate.text.secrets import has_mask, mask_data
 from agentgate.tools.tool import Tool, explain, tool
+
+R = TypeVar("R", bound=Record)
 
 _LISTED_AT_ONCE = 100
 
@@ -133,13 +136,13 @@ class Ledger(Source):
             )
         for finding in saved.findings:
             try:
-                ledger._admit(_well_formed(**vars(finding)))
+                ledger._admit(_well_formed(**vars(finding)), is_stored=True)
             except FindingRefused as refusal:
                 raise InputError(
                     f"{finding.id} does not pass the record-time gate, so the file was edited or the predicates "
                     f"are not those that it was recorded under. {refusal}"
                 ) from refusal
-        ledger._refusals += saved.refusals
+        ledger._refusals += map(_masked, saved.refusals)
         return ledger
 
     def listing(self) -> Listing:
@@ -203,31 +206,43 @@ class Ledger(Source):
         key = subject_key(finding.subject, self._normalisers) if override is None else folded(finding.subject_key)
         return finding.but(subject_key=key)
 
-    def _admit(self, finding: Finding) -> Finding:
-        """The one way in."""
-        if finding.claimed == "critical" and (objection := self._gating.objection(finding.evidence)):
-            self._refuse(finding, "not_gated", objection)
-        if finding.receipt and (lack := missing_value(finding.evidence, self.gating_fields, finding.receipt)):
-            self._refuse(finding, "not_in_receipt", lack)
+    def _admit(self, given: Finding, *, is_stored: bool = False) -> Finding:
+        """The one way in. Secrets are masked first, as a refusal repeats the values."""
+        finding = _masked(given)
+        # A stored gating value that is masked can no longer be put to the predicate that it once met.
+        if not (is_stored and any(has_mask(str(finding.evidence.get(name))) for name in self.gating_fields)):
+            self._gate(finding)
         with self._lock:
             finding = finding.but(id=stored.finding_id(len(self._findings) + 1))
+            if has_mask(finding.subject_key) and not finding.subject_key.endswith(f" {finding.id}"):
+                finding = finding.but(subject_key=f"{finding.subject_key} {finding.id}")  # masks are all alike
             self._findings.append(finding)
             if finding.receipt and finding.receipt.text:
                 self._receipts[_path(finding)] = finding.receipt.text
         return finding.model_copy(deep=True)
 
+    def _gate(self, finding: Finding) -> None:
+        if finding.claimed == "critical" and (objection := self._gating.objection(finding.evidence)):
+            self._refuse(finding, "not_gated", objection)
+        if finding.receipt and (lack := missing_value(finding.evidence, self.gating_fields, finding.receipt)):
+            self._refuse(finding, "not_in_receipt", lack)
+
     def _refuse(
         self, finding: Finding, code: Literal["not_gated", "no_receipt", "not_in_receipt"], why: str
     ) -> NoReturn:
+        refusal = RefusedFinding(subject=finding.subject, claimed=finding.claimed, code=code, message=why)
         with self._lock:
-            self._refusals.append(
-                RefusedFinding(subject=finding.subject, claimed=finding.claimed, code=code, message=why)
-            )
+            self._refusals.append(_masked(refusal))
         raise FindingRefused(f"Not recorded. {why}")
 
 
 def _path(finding: Finding) -> str:
     return f"{finding.id}.txt"
+
+
+def _masked(record: R) -> R:
+    fields = record.model_dump()
+    return record if (hidden := mask_data(fields)) is fields else record.model_validate(hidden)
 
 
 def _well_formed(*, evidence: object, **fields: object) -> Finding:

@@ -6,20 +6,23 @@ import os
 import re
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from agentgate.core.errors import InputError, StepFailed, UsageError
 from agentgate.core.records import Record, digest
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, Reply, Request
+from agentgate.text.secrets import MASK, mask_data
 
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_MASKED = re.compile(f"{MASK}{{4,}}")
 _TODAY = re.compile(r'(?<=\\"today\\":\\")[\d-]+')  # a Verifier is told the date, and a replay must work on any
 _SHORTEST_SECRET = 16  # a shorter value, such as "password", may be an ordinary word of the draft
 _SHOWN_CHARS = 60
@@ -58,9 +61,12 @@ class Recording:
         self._replies, self._parts, self._played, self._problems = {}, {}, Counter(), []
         if not self._is_recording:
             saved = self._load()
-            self._parts = saved.parts
+            # Keyed anew, since the release that wrote the file may have masked less.
+            parts = {key: _as_kept(part) for key, part in saved.parts.items()}
+            keys = dict(zip(parts, _keys(list(parts.values())), strict=True))
+            self._parts = {keys[key]: part for key, part in parts.items()}
             for each in saved.calls:
-                self._replies.setdefault(each.request, []).append(each.reply)
+                self._replies.setdefault(tuple(keys.get(key, key) for key in each.request), []).append(each.reply)
         self._is_open = True
         return self
 
@@ -98,7 +104,10 @@ class Recording:
 
     def _keep(self, parts: Sequence[str], reply: Reply) -> None:
         self._parts.update(zip(_keys(parts), parts, strict=True))
-        kept = Reply.model_validate_json(_without_secrets(reply.model_dump_json()))
+        # What would not stop a draft stays, or the replay would emit another document.
+        kept = Reply.model_validate(
+            mask_data(json.loads(_without_own_keys(reply.model_dump_json())), only_certain=True)
+        )
         self._replies.setdefault(_keys(parts), []).append(kept)
 
     def _play(self, parts: Sequence[str]) -> Reply:
@@ -163,7 +172,15 @@ def _parts_of(name: str, request: Request) -> list[str]:
         json.dumps([each.model_dump() for each in request.tools], sort_keys=True),
         *(each.model_dump_json(exclude={"raw"}, exclude_defaults=True) for each in request.messages),
     ]
-    return [_TODAY.sub("[today]", _without_secrets(each)) for each in parts]
+    return [_TODAY.sub("[today]", _as_kept(_without_own_keys(each))) for each in parts]
+
+
+def _as_kept(part: str) -> str:
+    """With one word for every secret, so that a replay needs no key of the same length."""
+    with suppress(ValueError):
+        data = json.loads(part)
+        return _MASKED.sub("[secret]", part if (hidden := mask_data(data)) is data else to_json(hidden).decode())
+    return _MASKED.sub("[secret]", mask_data(part))
 
 
 def _keys(parts: Sequence[str]) -> tuple[str, ...]:
@@ -175,8 +192,8 @@ def _shared(first: Sequence[str], second: Sequence[str]) -> int:
     return sum(takewhile(bool, map(operator.eq, "\n".join(first), "\n".join(second))))
 
 
-def _without_secrets(text: str) -> str:
-    """Headers are never seen here. This is for a key that a tool or a prompt has let into the conversation."""
+def _without_own_keys(text: str) -> str:
+    """The environment's keys are known by value, so they need no form or name that the finder knows."""
     for name, value in os.environ.items():
         if len(secret := value.strip()) >= _SHORTEST_SECRET and _SECRET_VARIABLE.search(name):
             text = text.replace(json.dumps(secret, ensure_ascii=False)[1:-1], "[secret]").replace(secret, "[secret]")

@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import json
 
 import pytest
@@ -93,6 +94,29 @@ def test_a_key_in_a_prompt_is_masked(path, monkeypatch):
     record(path, task=f"Use {KEY}.")
     assert KEY not in path.read_text()
     assert run(Recording(path), task=f"Use {KEY}.").body == TRUE
+
+
+GENERATED = hashlib.sha1(b"recording").hexdigest()
+
+
+@pytest.mark.parametrize("form", ['Use password="{}".', "Send\nAuthorization: Bearer {}", "Use ghp_{}."])
+def test_a_secret_that_no_variable_holds_is_masked(path, form):
+    record(path, task=form.format(GENERATED))
+    assert GENERATED not in path.read_text()
+    assert run(Recording(path), task=form.format(GENERATED[::-1] + "a1")).body == TRUE
+
+
+def test_a_secret_in_a_reply_is_masked(path):
+    run(Recording(path, record=True), scripted_drafter(f"Set API_KEY={GENERATED} first."), honest_verifier())
+    assert GENERATED not in path.read_text()
+
+
+def test_a_recording_that_holds_a_secret_unmasked_still_plays(path, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("agentgate.testing.recording._as_kept", str)
+        record(path, task=f"Use ghp_{GENERATED}.")
+    assert GENERATED in path.read_text()
+    assert run(Recording(path), task=f"Use ghp_{GENERATED}.").body == TRUE
 
 
 def test_a_failed_call_leaves_the_old_recording(path):
