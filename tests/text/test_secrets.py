@@ -44,6 +44,7 @@ TOKENS = [
     f"xoxb-{noise(12, string.digits)}-{noise(24)}",
     noise(52) + "JQQJ" + "99" + noise(26),
     noise(3) + "8Q" + "~" + noise(34),
+    f"{noise(10, string.digits)}:AA{noise(33)}",
     jwt(noise(32)),
 ]
 
@@ -86,6 +87,8 @@ PLACES = [
     "spring.datasource.password=@",
     "aws_secret_access_key = @",
     "secret_key_base: @",
+    "PASSWORD_FOR_ADMIN=@",
+    "CREATE USER app IDENTIFIED BY '@';",
     '{"clientSecret": "@", "a": 1}',
     json.dumps('{"api_key":"@"}'),
     json.dumps("A=1\nDB_PASSWORD=@\nB=2"),
@@ -125,7 +128,7 @@ def test_a_generated_value_is_known_by_its_name(place, value):
 @pytest.mark.parametrize("host", ["localhost", "db:5432", "example.org", "mysql.shop.io", "127.0.0.1", "[::1]"])
 @pytest.mark.parametrize("password", [noise(20), noise(24, HEX), f"{noise(9)}@{noise(8)}", f"{noise(15)}/{noise(9)}"])
 def test_a_password_in_a_url_whatever_the_host(host, password):
-    url = "redis://:{}@" + host + "/0"
+    url = "https://oauth2:{}@" + host + "/0"
     assert mask_secrets(url.format(password)) == url.format(MASK * len(password))
     assert stops(url.format(password))
 
@@ -179,10 +182,16 @@ def test_a_chosen_password_is_masked_and_stops_no_draft(line):
         f"PUBLIC_KEY={noise(40)}",
         f'"commit": "{noise(40, HEX)}", "key": "{noise(32)}"',
         "max_tokens = 100000",
+        f"SECRET_ID={noise(32)}",
+        'password: "must be at least eight letters"',
     ],
 )
 def test_code_and_placeholders_are_left_alone(text):
     assert find_secrets(text) == []
+
+
+def test_a_passphrase_is_masked():
+    assert "horse" not in mask_secrets('PASSPHRASE = "correct horse battery staple"')
 
 
 def test_a_secret_is_masked_where_the_text_repeats_it():

@@ -19,7 +19,7 @@ _JOIN = r"(?:\\*[_. -])?"
 _KEY_OF = "api|secret|access|private|account|signing|encryption|master|license|subscription|app|auth|service|shared"
 _WORD = rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|secret|token|auth(?:orization)?|credentials?|bearer)"
 _SUFFIX = rf"(?i:{_JOIN}(?:\d\d?|base|value|prod|production|staging|dev|live|old|new|b64|hex))?"
-_NAME = rf"(?P<word>{_WORD}|_KEY|[?&;]sig){_SUFFIX}"
+_NAME = rf"(?P<word>{_WORD}|_KEY|[?&;]sig|IDENTIFIED BY)(?:(?P<qualifier>(?:_[A-Z]+){{1,3}})|{_SUFFIX})"
 _AFTER_NAME = r"""(?:\\*["']|`+|\*\*)?\]?"""
 _ASSIGNS = r"(?:(?::? \w+(?:\[\w+\])?(?: \| \w+)? )?[ \t]*(?:=>|[:?]?=)|[ \t]*:(?:\*\*|-)?)[ \t]*"
 # These may part a name from its value, and may as well not: a table, a sentence, a fallback, the next line, a call.
@@ -42,9 +42,10 @@ _LONGEST_LEAD = 80
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\)[\w.\\-])*")
 _OPENS_A_LINE = re.compile(r"""(?:^|\n|\\n|\d: )[ \t>#$+-]*(?:export |set |ENV )?["'`]?$""")
 _IS_CHOSEN = re.compile(r"pass|pwd|secret|api")
-_IS_PUBLIC = re.compile(
+_IS_NO_SECRET = re.compile(
     r"(?i)(?:public(?:_?key)?|publishable|site|next|page|pagination|continuation|cursor|sync|resume|request|change"
-    r"|idempotency|cache|gpg)[_.-]?(?:token|key)"
+    r"|idempotency|cache|gpg)[_.-]?(?:token|key)|OLDPWD"
+    r"|_(?:ID|NAME|FILE|PATH|DIR|UR[LI]|ARN|HASH|SHA|FINGERPRINT|ADDRESS|CHARS|ALPHABET|PATTERN|REGEX|RE|VERSION)$"
 )
 _EXPRESSION = re.compile(r"[!?*&@$:(\[+-]*[A-Za-z_$][\w$]*(?:[(\[{]|(?:\??\.|->|::|\|\||&&|[=?:+*/!])[\w$(\[!=]|$)")
 _NAMES_A_SECRET = re.compile(r"[Pp]ass|[Ss]ecret|[Tt]oken|[Kk]ey(?![a-rt-z])|[Aa]uth|[Cc]red|[Hh]ash")
@@ -94,9 +95,10 @@ def _whole_name(match: re.Match[str]) -> str:
 def _kind(match: re.Match[str], name: str) -> str | None:
     word, before = match["word"], name[: -len(match["name"])]
     ends_another_word = word.lower() in ("pass", "auth") and re.search(r"(?i)(?:by|com|sur|multi|one)$", before)
-    if ends_another_word or name.endswith("OLDPWD") or _IS_PUBLIC.search(name):
+    is_user_of_url = match.string.endswith("//", 0, match.end("name") - len(name)) and match["gap"] == ":"
+    if ends_another_word or is_user_of_url or _IS_NO_SECRET.search(name):
         return None
-    return _PASSWORD if _IS_CHOSEN.match(word.lower()) else _CREDENTIAL
+    return _PASSWORD if _IS_CHOSEN.match(word.lower()) and not match["qualifier"] else _CREDENTIAL
 
 
 def _value_span(match: re.Match[str], name: str) -> tuple[int, int]:

@@ -33,6 +33,7 @@ _FORMS = (
     ("a package registry's token", "pypi-AgE", f"{_URL_SAFE}{{50,}}"),
     (_SERVICE_TOKEN, r"shp(?:at|ca|pa|ss)_|lin_api_|ntn_|sntryu_|glsa_|dp\.[ps]t\.", "[A-Za-z0-9_]{32,}"),
     (_SERVICE_TOKEN, r"SG\.", rf"{_URL_SAFE}{{22}}\.{_URL_SAFE}{{43}}"),
+    (_SERVICE_TOKEN, r"\d{8,10}:AA", f"{_URL_SAFE}{{33,}}"),
     ("an age key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}"),
     (_JWT, "eyJ", f"{_URL_SAFE}{{8,}}{_DOTTED}"),
 )

@@ -5,6 +5,8 @@ import hmac
 import re
 from typing import Literal
 
+from agentgate.text.words import FILLER
+
 Grade = Literal["certain", "likely"] | None
 
 _MADE_UP = re.compile(r"(?i)example|xxxxx|your[_-]|placeholder|redacted|changeme|abcdef|123456|000000|(.)\1{7}")
@@ -68,8 +70,11 @@ def grade_of_password(value: str) -> Grade:
     if len(value) < _SHORTEST_PASSWORD or _is_no_value(value):
         return None
     is_for_show = _STAND_IN.search(value.translate(_LEET)) and not is_random(value, 20)
-    if " " in value or (is_for_show and share_of_words(value.translate(_LEET)) > 0.6):
-        return "likely" if re.search(r"\d", value) and value.count(" ") < 2 else None
+    if " " in value:  # a passphrase, as against a message or a label
+        is_phrase = value.islower() and value.count(" ") >= 3 and FILLER.isdisjoint(value.split())
+        return "likely" if is_phrase and not is_for_show else None
+    if is_for_show and share_of_words(value.translate(_LEET)) > 0.6:
+        return "likely" if re.search(r"\d", value) else None
     if grade := grade_of_key(value):
         return grade
     if not re.search("[A-Za-z0-9]", value):
