@@ -220,7 +220,7 @@ class Gate:
 def _check_no_weaker(now: Profile, then: Profile) -> None:
     """Otherwise resuming with a laxer gate would be a way round."""
     lacks = [
-        *(f"the check {name}" for name in then.checks if name not in now.checks),
+        *(f"the check {name}" for name in sorted({*then.checks} - {*now.checks} | {*then.demands} - {*now.demands})),
         *(f"the source {name}" for name in then.sources if name not in now.sources),
         *(f"the rule {name}" for name in Counter(then.rules) - Counter(now.rules)),
         *(f"the emit tool {name}" for name in then.emit_tools if name not in now.emit_tools),

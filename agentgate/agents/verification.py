@@ -95,7 +95,7 @@ class Verification:
             claims = [left_to_nobody(claim) if claim.is_open else claim for claim in claims]
         # What a draft's file lost is missing from its revisions too.
         of_file = (note for each in state.inspections for note in each.file_notes)
-        notes = tuple(dict.fromkeys((*of_file, *library.notes(), *self.policy.notes)))
+        notes = tuple(dict.fromkeys((*of_file, *library.notes())))
         # A verifier's PASS in a plan comes from memory, and was admitted when it was given.
         admitted = tuple(
             claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)

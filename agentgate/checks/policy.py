@@ -4,15 +4,15 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
-from agentgate.checks.contract import CRITIQUE, DETERMINISTIC, Check, check
+from agentgate.checks.contract import CRITIQUE, DETERMINISTIC, Check, Remark, check
 from agentgate.checks.currency import not_superseded
 from agentgate.checks.dating import weekdays
 from agentgate.checks.redaction import Find, Redaction, masked, secrets
 from agentgate.checks.release import MAX_UNVERIFIABLE, SignOff, few_unverifiable, sign_off
 from agentgate.checks.sourcing import citation_support, citations
-from agentgate.checks.stack import LAST_LAYER, Stack, in_running_order, shortened
+from agentgate.checks.stack import Stack, in_running_order, shortened
 from agentgate.checks.structure import closed_markup
 from agentgate.checks.subject import Subject
 from agentgate.checks.totals import table_totals
@@ -34,13 +34,18 @@ class Policy:
         max_unverifiable: int | None = None,
         waivers: Iterable[Waiver] = (),
     ) -> None:
-        if stakes not in LAST_LAYER:
+        if stakes not in get_args(Stakes):
             raise UsageError(f'The stakes are "low", "medium" or "high", not {stakes!r}.')
         if max_unverifiable is not None and (not isinstance(max_unverifiable, int) or max_unverifiable < 0):
             raise UsageError(f"max_unverifiable is a count of claims, not {max_unverifiable!r}.")
         self.stakes: Stakes = stakes
         self.max_unverifiable = 0 if max_unverifiable is None and stakes == "high" else max_unverifiable
-        chosen = _with_defaults(checks)
+        defaults, asked = _with_defaults(checks)
+        chosen = list(({each.name: _at_stakes(each, stakes) for each in defaults} | asked).values())
+        self.demands = tuple(
+            name for name, each in asked.items() if isinstance(each, Check) and each.severity != "warning"
+        )
+        """The checks that were asked for and can block. No draft goes out without their answer."""
         self._redactions = [each for each in chosen if isinstance(each, Redaction)]
         others = [each for each in chosen if isinstance(each, Check)]
         if self.max_unverifiable is not None:
@@ -48,10 +53,6 @@ class Policy:
         is_reviewed = any(isinstance(each, SignOff) or _is_a_critique(each) for each in others)
         self._checks = in_running_order(others if stakes != "high" or is_reviewed else [*others, sign_off()])
         self.check_names = (*(each.name for each in self._redactions), *(each.name for each in self._checks))
-        asked_for = (each for each in others if each.layer >= CRITIQUE and each.severity != "warning")
-        self.notes = [
-            f"The check {each.name} was not run: it needs high stakes." for each in asked_for if stakes != "high"
-        ]
         self._waived, self._waived_checks = self._read_waivers(waivers)
 
     def _read_waivers(self, waivers: Iterable[Waiver]) -> tuple[dict[str, Kept], dict[str, Kept]]:
@@ -105,7 +106,7 @@ class Policy:
         self, draft: Subject, record: Callable[[tuple[CheckResult, ...]], None], *, before_model: bool
     ) -> None:
         """Hands `record` the results that are new, even if a check then raises."""
-        stack = Stack(draft, self.stakes, self._waived_checks, self.mask)
+        stack = Stack(draft, self.demands, self._waived_checks, self.mask)
         current = draft._setting.inspections[-1]
         if before_model:
             found = {each.name for each in current.redactions}
@@ -121,12 +122,20 @@ def _is_a_critique(given: Check) -> bool:
     return given.layer == CRITIQUE and given.severity != "warning"
 
 
-def _with_defaults(given: Iterable[Any]) -> list[Check | Redaction]:
-    """A built-in that is given takes the place of its default. A name that comes again is numbered."""
+def _at_stakes(default: Check | Redaction, stakes: Stakes) -> Check | Redaction:
+    """Low stakes leave out the dearer defaults. The report still lists them."""
+    if stakes != "low" or not isinstance(default, Check) or default.layer <= DETERMINISTIC:
+        return default
+    return replace(default, function=lambda draft: Remark("It is no default at low stakes.", is_skip=True))
+
+
+def _with_defaults(given: Iterable[Any]) -> tuple[list[Check | Redaction], dict[str, Check | Redaction]]:
+    """The defaults, and what was given by name. A built-in keeps its default's name; another namesake is numbered."""
     if not isinstance(given, Iterable) or isinstance(given, str):
         raise UsageError('`checks` is a list, as in checks=[my_check, checks.required_sections(["Summary"])].')
-    chosen = {each.name: each for each in (make() for make in _DEFAULTS)}
-    replaceable = dict(chosen)
+    defaults = [make() for make in _DEFAULTS]
+    replaceable = {each.name: each for each in defaults}
+    chosen: dict[str, Check | Redaction] = {}
     for each in map(_as_check, given):
         if each.name in (SIGN_OFF, MAX_UNVERIFIABLE) and (not isinstance(each, SignOff) or each.name in chosen):
             raise UsageError(f"The name {each.name} is taken. Give the check another, with @check(name=...).")
@@ -135,11 +144,11 @@ def _with_defaults(given: Iterable[Any]) -> list[Check | Redaction]:
         if default is not None and _function_of(default) == _function_of(each):
             del replaceable[name]
         else:
-            while name in chosen:
+            while name in chosen or name in replaceable:
                 number += 1
                 name = f"{each.name}_{number}"
         chosen[name] = replace(each, name=name)
-    return list(chosen.values())
+    return defaults, chosen
 
 
 def _function_of(given: Check | Redaction) -> object:

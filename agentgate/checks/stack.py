@@ -1,6 +1,6 @@
 """Runs the checks on one draft, cheapest first, and remembers what they found."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Literal
@@ -17,16 +17,14 @@ from agentgate.checks.contract import (
     EarlyAndLate,
     Remark,
 )
-from agentgate.checks.release import MAX_UNVERIFIABLE, SignOff
+from agentgate.checks.release import SignOff
 from agentgate.checks.subject import Subject
 from agentgate.core.errors import StepFailed, StoreError
-from agentgate.core.records import CheckResult, Kept, Problem, Stakes
+from agentgate.core.records import CheckResult, Kept, Problem
 from agentgate.core.state import Inspection
 from agentgate.text.words import one_line
 
 Status = Literal["passed", "failed", "skipped", "error"]
-
-LAST_LAYER: Mapping[Stakes, int] = {"low": 2, "medium": 4, "high": 6}
 
 _MAX_PROBLEMS = 100
 _MAX_MESSAGE_CHARS = 1000
@@ -47,7 +45,7 @@ class Stack:
     """One go through the checks, either before the Verifier's model is asked or after."""
 
     draft: Subject
-    stakes: Stakes
+    demands: Collection[str]
     waivers: Mapping[str, Kept]
     mask: Callable[[str], str]
     results: dict[str, CheckResult] = field(default_factory=dict)
@@ -90,9 +88,7 @@ class Stack:
 
     async def _perform(self, check: Check, blocker: CheckResult | str | None) -> None:
         earlier = self._current.results.get(check.name)
-        if check.layer > LAST_LAYER[self.stakes] and check.name != MAX_UNVERIFIABLE:
-            self._set(check, "skipped", Problem(message=f"Layer {check.layer} does not run at {self.stakes} stakes."))
-        elif blocker:
+        if blocker:
             why = blocker if isinstance(blocker, str) else f"The check {blocker.name} blocks the draft."
             if earlier is None or earlier.status not in _SETTLED:
                 self._set(check, "skipped", Problem(message=why))
@@ -125,6 +121,9 @@ class Stack:
         self.draft._unfinished = []
         try:
             answer = await answer_of(check, self.draft)
+            if isinstance(answer, Remark) and answer.is_skip and check.name in self.demands:
+                advice = "Give it what it needs and resume, or start again without it."
+                raise StepFailed("check_not_run", f"The check {check.name} cannot run. {answer.message} {advice}")
         except StoreError:
             raise
         except BaseException as error:

@@ -14,7 +14,7 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is checked, and against what").add_argument
     add("--source", dest="sources", action="append", metavar="PATH", help="a folder or file of truth; repeatable")
     add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
-    add("--stakes", choices=get_args(Stakes), help="which layers of checks run (default: medium)")
+    add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")
     add(
         "--suspicions",
         choices=get_args(Suspicions),

@@ -27,6 +27,8 @@ class Profile(Record):
     stakes: Stakes = "medium"
     max_unverifiable: int | None = None
     checks: tuple[str, ...] = ()
+    demands: tuple[str, ...] = ()
+    """Those of `checks` that were asked for and can block. The others are defaults, which low stakes may skip."""
     sources: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
     """The user's own, by name."""

@@ -77,7 +77,7 @@ class Evaluator:
 def rubric(
     model: str | Model, criteria: str | Iterable[str], *, instructions: str = "", name: str = "rubric"
 ) -> Evaluator:
-    """The share of `criteria` that `model` finds met. In a gate it is in layer 5, and so runs at high stakes."""
+    """The share of `criteria` that `model` finds met. In a gate it is in layer 5, and so waits for a clear draft."""
     critic = Critic(model, criteria, instructions)
 
     async def score(draft: Subject) -> Score:

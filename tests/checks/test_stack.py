@@ -114,13 +114,31 @@ def test_a_kept_structure_fault_does_not_let_claims_go_unjudged():
     assert (result.status, result.report.counts["FAIL"]) == ("needs_human", 1)
 
 
-@pytest.mark.parametrize(("stakes", "last"), [("low", 2), ("medium", 4), ("high", 6)])
-def test_stakes_choose_the_layers(stakes, last):
-    layered = [checks.check(lambda draft: True, name=f"in_{layer}", layer=layer) for layer in range(1, 7)]
-    gate = gate_for(stakes=stakes, checks=layered)
-    results = by_name(gate.check_sync(TRUE))
-    assert [results[each.name].status for each in layered] == ["passed"] * last + ["skipped"] * (6 - last)
-    assert gate.check_sync(FALSE).status == "blocked"
+@pytest.mark.parametrize("stakes", ["low", "medium", "high"])
+@pytest.mark.parametrize("layer", range(1, 7))
+def test_a_check_that_was_asked_for_runs_at_any_stakes(stakes, layer):
+    report = gate_for(stakes=stakes, checks=[checks.check(is_false, layer=layer)]).check_sync(TRUE)
+    assert by_name(report)["is_false"].blocks
+
+
+def test_stakes_choose_the_defaults():
+    table = "| Item | Cost |\n|---|---|\n| Tea | $2 |\n| Cake | $3 |\n| Total | $9 |\n"
+    options = [{"stakes": "low"}, {}, {"stakes": "low", "checks": [checks.table_totals()]}]
+    found = [by_name(Gate(verifier=Verifier(), **each).check_sync(table))["table_totals"] for each in options]
+    assert [each.status for each in found] == ["skipped", "failed", "failed"]
+
+
+def test_a_gate_that_would_skip_what_was_asked_for_cannot_resume():
+    waiting = gate_for(FALSE, stakes="low", checks=[checks.table_totals()]).run_sync()
+    with pytest.raises(UsageError, match="the check table_totals"):
+        gate_for(FALSE, stakes="low").resume_sync(waiting, draft=TRUE)
+
+
+def test_a_check_that_was_asked_for_and_cannot_run_is_an_error():
+    cited, verifier = "Parcels ship from Leeds [source: policy.md].", Verifier(sources=[SOURCE])
+    assert Gate(verifier=verifier).check_sync(cited).status == "passed"
+    report = Gate(verifier=verifier, checks=[checks.citation_support()]).check_sync(cited)
+    assert (report.status, report.error.code) == ("error", "check_not_run")
 
 
 @pytest.mark.parametrize(

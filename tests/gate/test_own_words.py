@@ -2,11 +2,11 @@
 
 import pytest
 
-from agentgate import Document, Documents, Drafter, Folder, Gate, Verifier, checks, tool
+from agentgate import Document, Documents, Drafter, Folder, Gate, Verifier, tool
 from agentgate.findings import Ledger
 from agentgate.render import render
 from agentgate.testing import call
-from tests.gate.kit import FALSE, POLICY, TRUE, Judge, fails, gate, no_fact, passes, verdicts, writes
+from tests.gate.kit import FALSE, POLICY, TRUE, Judge, fails, no_fact, passes, verdicts, writes
 
 DRAFT = "Call `refund_to_wallet`, or write to refunds@example.org."
 
@@ -93,7 +93,6 @@ def test_the_corrector_does_not_drop_a_unit():
     assert corrector.run_sync(draft="We offer a 60-day trial.").report.draft.text == "We offer a 60-day trial."
 
 
-def test_an_empty_source_and_a_skipped_sign_off_are_said(tmp_path):
+def test_an_empty_source_is_said(tmp_path):
     report = Verifier(sources=[Folder(tmp_path, name="backend")]).check_sync("Hello.")
     assert report.notes == ("The source backend has no files.",)
-    assert "sign_off was not run" in gate([TRUE], checks=[checks.sign_off()]).run_sync("x").footer
