@@ -24,7 +24,7 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add("--web", action="store_true", default=None, help="read the pages that the draft links to")
     add("--allow-host", dest="allow_hosts", action="append", metavar="HOST", help="limit --web to it; repeatable")
     add("--deliverable", metavar="FORMAT", help="the format in which the document goes out, such as docx or pdf")
-    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest pyproject.toml)")
+    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest [tool.agentgate])")
     add("--gate", metavar="MODULE:ATTRIBUTE", help="a gate built in Python")
 
 

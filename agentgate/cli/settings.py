@@ -1,6 +1,8 @@
 """A project's settings and waivers, from `[tool.agentgate]`."""
 
+import os
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +43,27 @@ def validated(values: dict[str, Any], where: str) -> Settings:
 
 
 def read_settings(config: Path | None) -> dict[str, Any]:
-    """What `config`, or else the nearest pyproject.toml, sets. Its paths are relative to that file."""
-    here = Path.cwd()
-    path = config or next((at for folder in (here, *here.parents) if (at := folder / "pyproject.toml").is_file()), None)
-    if path is None:
-        return {}
+    """What `config`, or else the nearest pyproject.toml with a table for agentgate, sets."""
+    for path in _candidates(config):
+        if (values := _read(path)) is not None:
+            return values
+    return {}
+
+
+def _candidates(config: Path | None) -> Iterator[Path]:
+    """A package's own pyproject.toml may say nothing of agentgate, so the search goes on to the repository's root."""
+    if config:
+        yield config
+    start = config.resolve().parent if config else Path.cwd()
+    for folder in (start, *start.parents):
+        if (folder / "pyproject.toml").is_file():
+            yield folder / "pyproject.toml"
+        if any(os.path.lexists(folder / mark) for mark in (".git", ".hg")):
+            return
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    """None for a pyproject.toml with no table for agentgate. The sources are relative to the file."""
     try:
         tools = tomllib.loads(decode(path.read_bytes())).get("tool")
     except OSError as error:
@@ -55,8 +73,8 @@ def read_settings(config: Path | None) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Fix it, or name another file with --config.") from error
     table = tools.get("agentgate") if isinstance(tools, dict) else None
-    if table is None and (config is None or config.name == "pyproject.toml"):
-        return {}
+    if table is None and path.name == "pyproject.toml":
+        return None
     if not isinstance(table, dict):
         raise InputError(f"{path} has no [tool.agentgate] table. Put the settings under that heading.")
     values = _with_underscores(table)

@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
     add("--verifier", dest="verifiers", action="append", metavar="MODEL", help="a model to score; repeatable")
     add("--limit", type=int, metavar="N", help="use only N rows, spread evenly over the file")
     add("--concurrency", type=int, default=4, metavar="N", help="rows under way at once (default: 4)")
-    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest pyproject.toml)")
+    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest [tool.agentgate])")
     add("--format", choices=("table", "json"), default="table", help="json gives one line a model, with every row")
     parser.set_defaults(handler=_evaluate)
 
