@@ -16,6 +16,7 @@ from agentgate.core.limits import Limits
 from agentgate.core.records import Stakes, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
+from agentgate.core.review import may_sign
 from agentgate.run import Belongings, Crew, Run, checked_decisions
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
@@ -225,6 +226,8 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
         *(f"the rule {name}" for name in Counter(then.rules) - Counter(now.rules)),
         *(f"the emit tool {name}" for name in then.emit_tools if name not in now.emit_tools),
     ]
+    if then.signers and not (now.signers and all(may_sign(name, then.signers) for name in now.signers)):
+        lacks.append(f"a sign-off by {' or '.join(then.signers)} only")
     if then.judges_prose and not now.judges_prose:
         lacks.append("a verifier model")
     if (then.suspicions, now.suspicions) == ("block", "warn"):

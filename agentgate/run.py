@@ -19,7 +19,7 @@ from agentgate.core.errors import DecisionRefused, RunConflict, UsageError
 from agentgate.core.events import Decided, Drafting, Resumed, Wrote
 from agentgate.core.limits import Limits
 from agentgate.core.result import Result
-from agentgate.core.review import check_decisions, edited, is_repeat
+from agentgate.core.review import check_approvals, check_decisions, edited, is_repeat
 from agentgate.core.state import Phase, State
 from agentgate.core.transitions import STEPS
 from agentgate.sources.library import open_library
@@ -136,8 +136,10 @@ class Run:
                 raise DecisionRefused(ONLY_A_CHECK)
             loaded = journal.state
             journal.catch_up()
-            if shown is None and journal.state is not loaded:  # someone else came first, a moment ago
-                shown = loaded
+            if shown is None:
+                check_approvals(journal.state, decisions)
+                if journal.state is not loaded:  # someone else came first, a moment ago
+                    shown = loaded
             if decisions and not self._decide(bound(decisions, shown) if shown else decisions):
                 return self.result
             if draft is not None:

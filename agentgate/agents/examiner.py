@@ -32,6 +32,7 @@ class Examiner:
             max_unverifiable=policy.max_unverifiable,
             checks=policy.check_names,
             demands=policy.demands,
+            signers=policy.signers,
             sources=tuple(source.name for source in (*self.sources, *sources)),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
             judges_prose=self.hear is not None,

@@ -50,6 +50,7 @@ class Policy:
         others = [each for each in chosen if isinstance(each, Check)]
         if self.max_unverifiable is not None:
             others.append(few_unverifiable(self.max_unverifiable))
+        self.signers = next((each.signers for each in others if isinstance(each, SignOff)), ())
         is_reviewed = any(isinstance(each, SignOff) or _is_a_critique(each) for each in others)
         self._checks = in_running_order(others if stakes != "high" or is_reviewed else [*others, sign_off()])
         self.check_names = (*(each.name for each in self._redactions), *(each.name for each in self._checks))

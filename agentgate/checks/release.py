@@ -1,27 +1,37 @@
 """What high stakes add besides critique: a limit on what ships unverified, and a person's sign-off."""
 
-from agentgate.checks.contract import HUMAN, TOOLS, BuiltIn, Check, Remark
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agentgate.checks.contract import HUMAN, TOOLS, BuiltIn, Check, Remark, texts
 from agentgate.checks.subject import Subject
 from agentgate.core.records import Problem
-from agentgate.core.review import SIGN_OFF
+from agentgate.core.review import SIGN_OFF, may_sign
 
 MAX_UNVERIFIABLE = "max_unverifiable"
 
 
+@dataclass(frozen=True)
 class SignOff(BuiltIn):
     """Runs last, and only a person's sign-off satisfies it."""
 
+    signers: tuple[str, ...] = ()
 
-def sign_off(*, owner: str | None = None) -> Check:
-    """A person approves this exact draft, with `Decision.sign_off`, once nothing else blocks it."""
+
+def sign_off(signers: str | Iterable[str] | None = None, *, owner: str | None = None) -> Check:
+    """A person approves this exact draft, with `Decision.sign_off`, once nothing else blocks it.
+
+    With `signers`, that is any one of them and nobody else. `owner` is who is asked for it.
+    """
+    names = () if signers is None else texts(signers, "the signers")
 
     def run(draft: Subject) -> Remark | str:
         current = draft._setting.inspections[-1]
-        if current.signed_off_by:
+        if current.signed_off_by and may_sign(current.signed_off_by, names):
             return Remark(f"{current.signed_off_by} signed off on draft {current.draft_hash[:12]}.")
         return f"Draft {current.draft_hash[:12]} needs a sign-off."
 
-    return SignOff(run, SIGN_OFF, HUMAN, "stop_ship", owner)
+    return SignOff(run, SIGN_OFF, HUMAN, "stop_ship", owner, names)
 
 
 def few_unverifiable(limit: int) -> Check:

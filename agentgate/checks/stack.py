@@ -145,6 +145,7 @@ class Stack:
             layer=check.layer,
             severity=check.severity,
             owner=check.owner,
+            signers=check.signers if isinstance(check, SignOff) else (),
             status=status,
             details=details,
             kept=self._keep(check, details) if status == "failed" else None,

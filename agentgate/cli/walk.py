@@ -51,7 +51,7 @@ class Walk:
     def _deliveries(self, state: State) -> Iterator[Decision]:
         for tool in state.unknown_deliveries:
             _heading(f"It is unknown whether the emit tool {tool} ran")
-            _say("It began and never reported back. Look at the place to which it delivers.")
+            _say("It began, and then failed or never reported back. Look at the place to which it delivers.")
             if self._choose(state, {"d": "delivered", "a": "again (it did not deliver)"}) == "d":
                 yield Decision.delivered(tool, by=self._by)
             else:
@@ -68,7 +68,8 @@ class Walk:
         claims, shape = current.blocking_claims, outline(current.draft.text, state.start.document_path)
         total = len(claims) + len(checks)
         if not total:
-            _heading("Nothing else blocks. This draft needs a sign-off")
+            asked = current.results[SIGN_OFF].asked_of
+            _heading("Nothing else blocks. This draft needs a sign-off" + (f" from {asked}" if asked else ""))
             _show_draft(state)
             self._choose(state, {"s": "sign off"})
             return [Decision.sign_off(by=self._by)]

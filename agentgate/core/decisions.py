@@ -41,7 +41,10 @@ class Decision(Record):
 
     @classmethod
     def sign_off(cls, *, by: str, draft_hash: str | None = None) -> Self:
-        """Approve this exact draft. It clears no FAIL, and any edit voids it."""
+        """Approve this exact draft. It clears no FAIL, and any edit voids it.
+
+        Once the draft has changed, it needs `draft_hash`, or to be sent with the `Result` that the signer read.
+        """
         return cls(action="sign_off", by=by, draft_hash=draft_hash)
 
     @classmethod

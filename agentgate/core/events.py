@@ -29,6 +29,7 @@ class Profile(Record):
     checks: tuple[str, ...] = ()
     demands: tuple[str, ...] = ()
     """Those of `checks` that were asked for and can block. The others are defaults, which low stakes may skip."""
+    signers: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
     """The user's own, by name."""

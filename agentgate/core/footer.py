@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from agentgate.core.records import Claim, Grade, Kept
+from agentgate.core.review import SIGN_OFF
 from agentgate.core.state import Inspection
 from agentgate.text.words import one_line
 
@@ -52,7 +53,7 @@ def footer(inspection: Inspection) -> str:
         _listed("Suspected, and cleared by the verifier:", _dismissed(inspection)),
         _listed("Warnings:", _warnings(inspection)),
         _listed("Web pages read:", _web_reads(inspection)),
-        f"Signed off by {_plain(inspection.signed_off_by)}." if inspection.signed_off_by else "",
+        _sign_off(inspection),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
@@ -89,6 +90,13 @@ def _named(claim: Claim) -> str:
 
 def _signed(kept: Kept) -> str:
     return f"{'Waived' if kept.waiver else 'Kept'} by {_plain(kept.by)}: {_plain(kept.reason)}"
+
+
+def _sign_off(inspection: Inspection) -> str:
+    if not inspection.signed_off_by:
+        return ""
+    asked = next((check.asked_of for check in inspection.checks if check.name == SIGN_OFF), "")
+    return f"Signed off by {_plain(inspection.signed_off_by)}." + (f" Asked of {_plain(asked)}." if asked else "")
 
 
 def _corrected(inspection: Inspection) -> Iterator[str]:

@@ -234,6 +234,7 @@ class CheckResult(Record):
     status: Literal["passed", "failed", "skipped", "error"]
     details: tuple[Problem, ...] = ()
     owner: str | None = Field(default=None, description="Who is told when a stop-ship check fails.")
+    signers: tuple[str, ...] = Field(default=(), description="Of a sign-off: who may give it. If empty, anyone.")
     kept: Kept | None = None
     keepable: bool = Field(True, description="Whether a person may let the draft ship although this failed.")
 
@@ -245,6 +246,12 @@ class CheckResult(Record):
     @property
     def stops(self) -> bool:
         return self.blocks and self.severity == "stop_ship"
+
+    @property
+    def asked_of(self) -> str:
+        """Whose decision it waits for. Empty if nobody was named."""
+        signers = " or ".join(self.signers)
+        return f"{self.owner} ({signers})" if self.owner and signers else self.owner or signers
 
 
 class Coverage(Record):

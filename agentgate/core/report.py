@@ -154,7 +154,7 @@ def next_action(state: State) -> str:
 def _unblocking(state: State) -> str:
     current = state.current
     stops = [check for check in current.checks if check.stops]
-    owners = ", ".join(dict.fromkeys(check.owner for check in stops if check.owner)) or "a person"
+    owners = ", ".join(dict.fromkeys(check.asked_of for check in stops if check.asked_of)) or "a person"
     if current.redactions:
         return f"Stop: the draft holds confidential content. Tell {owners}. Only a new draft can go on."
     if [check.name for check in current.blocking_checks] == [SIGN_OFF] and not current.blocking_claims:

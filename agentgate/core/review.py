@@ -36,6 +36,29 @@ def check_decisions(state: State, draft_hash: str, decisions: Sequence[Decision]
         raise DecisionRefused(problem)
 
 
+def check_approvals(state: State, decisions: Sequence[Decision]) -> None:
+    """Raise `DecisionRefused` if one that names no draft could approve a text which its author never saw.
+
+    A claim's id means one statement in all drafts, but a sign-off or a kept check covers whatever text is there.
+    This is no part of `check_decisions`, through which the logs of earlier releases must still replay.
+    """
+    if state.phase is not Phase.NEEDS_HUMAN:
+        return
+    others = [each for each in state.inspections if each.draft_hash != state.current.draft_hash]
+    # Only a person's edit comes after the run has waited for a keep.
+    failed_before = {check.name for each in others if state.with_person for check in each.blocking_checks}
+    for each in (each for each in decisions if each.draft_hash is None):
+        if (each.action == "sign_off" and others) or (each.action == "keep" and each.target in failed_before):
+            raise DecisionRefused(
+                f"The draft has changed during this run, so a {each.action.replace('_', '-')} must name the text that "
+                "it approves. Read the report, then give its `draft.id` as --draft-hash or `draft_hash`."
+            )
+
+
+def may_sign(name: str, signers: Sequence[str]) -> bool:
+    return not signers or name.casefold().split() in [each.casefold().split() for each in signers]
+
+
 def is_repeat(state: State, decisions: Sequence[Decision]) -> bool:
     """Whether the run has already taken exactly these decisions."""
     taken = {
@@ -69,6 +92,9 @@ def _problems(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
         elif current.redactions:
             yield "This draft held confidential content and was masked. Resume with a new draft, or reject the run."
         elif decision.action == "sign_off":
+            signers = current.results[SIGN_OFF].signers if SIGN_OFF in current.results else ()
+            if not may_sign(decision.by, signers):
+                yield f"{decision.by} may not sign off on this draft. Ask one of: {_listed(signers)}."
             kept = {each.target for each in decisions if each.action == "keep"}
             standing = [*claims, *(check.name for check in current.blocking_checks if check.name != SIGN_OFF)]
             if left := [target for target in standing if target not in kept]:

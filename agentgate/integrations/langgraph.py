@@ -12,6 +12,7 @@ from agentgate.core.errors import DecisionRefused, InputError, StepFailed, Usage
 from agentgate.core.records import digest
 from agentgate.core.report import Report
 from agentgate.core.result import Result
+from agentgate.core.review import check_approvals
 from agentgate.gate import Gate
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
@@ -108,7 +109,9 @@ class GatedAgent(Gated):
         if result.status != "needs_human":  # settled elsewhere, or this node failed after it took the answer
             return self._update(await self._finish(result, arguments))
         try:
-            decisions, draft = _read(answer, shown["draft_hash"])
+            decisions, draft = _read(answer)
+            check_approvals(result._state, decisions)  # the answer may be to an earlier interrupt than this one
+            decisions = [each.but(draft_hash=each.draft_hash or shown["draft_hash"]) for each in decisions]
             result = await self.resume(self._handle(result), decisions, draft=draft, **arguments)
         except (DecisionRefused, InputError) as refusal:
             # Were it raised, the checkpoint would keep this answer and give it again on every retry.
@@ -212,8 +215,8 @@ def _arguments(state: _State, config: RunnableConfig) -> tuple[str, dict[str, An
     return prompt, {"sources": own.pop(_SOURCES, ()), "messages": messages, "config": inner}
 
 
-def _read(answer: object, draft_hash: str) -> tuple[list[Decision], str | None]:
-    """A resume value as decisions, bound to the draft that the person was shown, or as their new draft."""
+def _read(answer: object) -> tuple[list[Decision], str | None]:
+    """A resume value as decisions, or as a person's new draft."""
     if isinstance(answer, Mapping) and set(answer) == {"draft"} and isinstance(answer["draft"], str):
         return [], answer["draft"]
     try:
@@ -221,4 +224,4 @@ def _read(answer: object, draft_hash: str) -> tuple[list[Decision], str | None]:
     except ValidationError as error:
         example = '[{"action": "delete", "target": "c1", "by": "NAME"}]'
         raise DecisionRefused(f"Resume with decisions, such as {example} ({explain(error)}).") from None
-    return [each.but(draft_hash=each.draft_hash or draft_hash) for each in decisions], None
+    return decisions, None

@@ -119,6 +119,19 @@ def test_a_person_may_give_a_new_draft():
     assert graph.invoke(Command(resume={"draft": TRUE}), THREAD)["messages"][-1].text.startswith(TRUE)
 
 
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_sign_off_does_not_cover_a_draft_that_came_with_a_later_interrupt(is_stored, tmp_path):
+    gate = make_gate(stakes="high", store=tmp_path / "runs.db" if is_stored else None)
+    graph = GatedAgent(graph_agent(saying(TRUE)), gate).compile(InMemorySaver())
+    graph.invoke(ASKED, THREAD)
+    graph.invoke(Command(resume={"draft": f"{TRUE}\n"}), THREAD)
+    sign = {"action": "sign_off", "by": "legal"}
+    pause = waiting(graph.invoke(Command(resume=[sign]), THREAD))
+    assert "must name the text" in pause["refused"]
+    state = graph.invoke(Command(resume=[sign | {"draft_hash": pause["draft_hash"]}]), THREAD)
+    assert state["agentgate"]["status"] == "emitted"
+
+
 def test_decisions_made_elsewhere_are_seen_and_make_an_answer_stale(tmp_path):
     gate = make_gate(store=tmp_path / "runs.db")
     graph = GatedAgent(graph_agent(saying(FALSE)), gate).compile(InMemorySaver())

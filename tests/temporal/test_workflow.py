@@ -179,3 +179,12 @@ def test_the_worker_names_the_missing_extra(monkeypatch, capsys):
     monkeypatch.delitem(sys.modules, "agentgate.integrations.temporal", raising=False)
     assert main(["worker"]) == 2
     assert "agentgate-verify[temporal]" in capsys.readouterr().err
+
+
+async def test_a_sign_off_must_name_a_draft_that_has_changed(world, served):
+    fleet = served(world.gate(stakes="high"))
+    async with fleet.worker():
+        swapped = await fleet.resume(await fleet.run(TRUE), draft="Invoices go to finance.")
+        with pytest.raises(DecisionRefused, match="must name the text"):
+            await fleet.resume(swapped.run_id, [Decision.sign_off(by="legal")])
+        assert (await fleet.resume(swapped, [Decision.sign_off(by="legal")])).status == "emitted"

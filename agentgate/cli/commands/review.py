@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     add("--replace", action="append", default=[], nargs=2, metavar=("ID", "TEXT"), help="put TEXT for its quote")
     add("--keep", action="append", default=[], metavar="ID", help="let a failed claim or check ship, with --reason")
     add("--reason", action="append", default=[], metavar="TEXT", help="one for all that is kept, or one for each")
-    add("--sign-off", action="store_true", help="approve this exact draft")
+    add("--sign-off", action="store_true", help="approve this exact draft; if it has changed, add --draft-hash")
     add("--reject", action="store_true", help="end the run with nothing emitted")
     add("--delivered", action="append", default=[], metavar="TOOL", help="an emit tool in doubt did run")
     add("--deliver-again", action="append", default=[], metavar="TOOL", help="an emit tool in doubt may run again")

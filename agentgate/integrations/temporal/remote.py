@@ -14,7 +14,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, RunConflict, StepFailed, UsageError
 from agentgate.core.result import Result
-from agentgate.core.review import check_decisions, is_repeat
+from agentgate.core.review import check_approvals, check_decisions, is_repeat
 from agentgate.core.state import State
 from agentgate.core.transitions import STEPS
 from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, Order, Ruling, workflow_id
@@ -98,6 +98,7 @@ def _is_new(state: State, decisions: Sequence[Decision]) -> bool:
     """Asked of the store first, because a workflow that has ended can answer nobody."""
     if sum(len(each.model_dump_json()) for each in decisions) > _MAX_RULING_CHARS:
         raise DecisionRefused("These decisions are too long for one message. Send fewer, or give a new draft.")
+    check_approvals(state, decisions)
     try:
         check_decisions(state, state.current.draft_hash if state.inspections else "", decisions)
     except DecisionRefused:
