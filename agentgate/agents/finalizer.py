@@ -1,6 +1,7 @@
 """The agent that emits, and only what the machine has cleared."""
 
 import inspect
+import socket
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 from agentgate.agents.prompt import system_prompt
 from agentgate.agents.stretch import stretch
 from agentgate.core import machine
-from agentgate.core.errors import GateBlocked, OutOfBounds, RunConflict, StepFailed, UsageError
-from agentgate.core.events import Delivery, Doubted, Emitted, Released, Resumed
+from agentgate.core.decisions import Decision
+from agentgate.core.errors import GateBlocked, OutOfBounds, RunConflict, StepFailed, ToolError, UsageError
+from agentgate.core.events import Decided, Delivery, Doubted, Emitted, Released, Resumed
 from agentgate.core.footer import footer, joined
 from agentgate.core.records import digest
 from agentgate.core.report import Report, next_action
@@ -32,6 +34,9 @@ class Finalizer:
 
     An emit tool gets the document in its parameter `document`, or in its only required one. If it has a parameter
     `idempotency_key`, that is the same on every attempt of one run. A model sees neither.
+
+    A tool that raises may have delivered, so it is called again only if a person says so. One that knows that
+    nothing went out raises `ToolError`.
     """
 
     def __init__(
@@ -49,13 +54,19 @@ class Finalizer:
             each.name: _Emitter(each, has_model=model is not None) for each in given if each.effect == "emit"
         }
 
-    async def finalize(self, report: Report) -> Result:
-        """Emit the draft that `Verifier.check` passed. Raises `GateBlocked` for any other."""
+    async def finalize(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
+        """Emit the draft that `Verifier.check` passed. Raises `GateBlocked` for any other.
+
+        `decisions` settle a delivery that an earlier call left in doubt.
+        """
         journal = report._journal if isinstance(report, Report) else None
         if journal is None:
             raise GateBlocked("A Finalizer takes only the report that `check` gave in this process. Check the draft.")
         state = journal.state
-        if state.phase is Phase.PASSED:
+        if state.phase is Phase.NEEDS_HUMAN:
+            if answers := tuple(decisions):
+                journal.append(Decided(draft_hash=state.current.draft_hash, at=now(), decisions=answers))
+        elif state.phase is Phase.PASSED:
             journal.append(Released())
         elif state.interrupted is Phase.FINALIZE:
             journal.append(Resumed())
@@ -69,8 +80,8 @@ class Finalizer:
                 await self._perform(journal, meter)
         return Result(journal.state)
 
-    def finalize_sync(self, report: Report) -> Result:
-        return run_blocking(self.finalize(report))
+    def finalize_sync(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
+        return run_blocking(self.finalize(report, decisions))
 
     async def _perform(self, journal: Journal, meter: Meter) -> None:
         with meter.span("agent", role="finalizer"):
@@ -117,6 +128,20 @@ def _may_have_gone_out(journal: Journal) -> bool:
     return any(status != "failed" for status in journal.state.deliveries.values())
 
 
+def _sent_nothing(error: BaseException) -> bool:
+    """Whether the error proves that: the tool says so, or no connection was ever made.
+
+    Each HTTP library has errors of its own, but all wrap the system's, as a cause or as an argument.
+    """
+    chain = [error]
+    while inner := next((each for each in (error.__cause__, *error.args) if isinstance(each, BaseException)), None):
+        if inner in chain:
+            return False
+        chain.append(error := inner)
+    # One that arose while another was being handled may be a second attempt, after a first that got through.
+    return isinstance(error, ToolError | ConnectionRefusedError | socket.gaierror) and error.__context__ is None
+
+
 class _Emitter:
     def __init__(self, tool: Tool, *, has_model: bool) -> None:
         parameters = inspect.signature(tool.function).parameters
@@ -147,8 +172,9 @@ class _Emitter:
             try:
                 answer = await call_either(self._tool.function, **arguments, **given)
             except Exception as error:
-                raised[name] = error
-                journal.append(Delivery(tool=name, status="failed"))
+                if _sent_nothing(error):  # or else it stays `started`, which a person must settle
+                    raised[name] = error
+                    journal.append(Delivery(tool=name, status="failed"))
                 raise
             journal.append(Delivery(tool=name, status="done"))
             return "Delivered." if answer is None else str(answer)

@@ -132,7 +132,7 @@ class Delivery(Record):
 
 
 class Doubted(Record):
-    """An emit tool started and never reported back."""
+    """An emit tool started, and it is unknown whether it delivered."""
 
     kind: Literal["doubted"] = "doubted"
 

@@ -7,7 +7,7 @@ import logging
 import pytest
 import structlog
 
-from agentgate import Decision, Drafter, Finalizer, Gate, GateBlocked, Limits, Report, UsageError, tool
+from agentgate import Decision, Drafter, Finalizer, Gate, GateBlocked, Limits, Report, ToolError, UsageError, tool
 from agentgate.testing import ScriptedModel, call
 from tests.gate.kit import FALSE, TRUE, Judge, blocking, gate, policy, verifier
 
@@ -84,14 +84,14 @@ def test_a_finalizer_model_that_delivers_nothing_is_an_error(outbox):
     assert (result.status, result.report.error.code) == ("error", "not_delivered")
 
 
-def test_an_emit_tool_that_raises_is_tried_again_on_resume_with_the_same_key(outbox):
+def test_an_emit_tool_that_sent_nothing_is_tried_again_on_resume_with_the_same_key(outbox):
     keys = []
 
     @tool(effect="emit")
     def post(text: str, idempotency_key: str):
         keys.append(idempotency_key)
         if len(keys) == 1:
-            raise ConnectionError("down")
+            raise ToolError("The outbox is full.")
 
     the_gate = gate([TRUE], finalizer=Finalizer(tools=[outbox[0], post]))
     result = the_gate.run_sync()

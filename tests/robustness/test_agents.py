@@ -42,7 +42,7 @@ def test_a_cancellation_that_nobody_asked_of_the_run_is_an_error_like_any_other(
 
 def test_a_delivery_that_failed_before_a_resume_does_not_count_as_one():
     def send(document):
-        raise ConnectionError
+        raise ConnectionRefusedError
 
     model = ScriptedModel(call("send"), *[call("submit_delivery")] * 4)
     the_gate = gate([TRUE], finalizer=Finalizer(model, tools=[tool(send, effect="emit")]))

@@ -76,7 +76,7 @@ class World:
 
     async def send(self, document):
         if self.fault(TOOL_FAULTS[2:]):
-            raise ConnectionError
+            raise ConnectionRefusedError
         self.sent.append(document)
 
     def respond(self, request):
