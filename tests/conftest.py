@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def own_data_folder(tmp_path_factory, monkeypatch):
-    """The command line stores runs by default; no test may write to the user's own store."""
+    """`agentgate run` stores by default; no test may write to the user's own store."""
     monkeypatch.delenv("AGENTGATE_STORE", raising=False)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / f"data-{os.urandom(4).hex()}"))
 

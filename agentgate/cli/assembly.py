@@ -20,7 +20,7 @@ from agentgate.gate import Gate
 from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
 from agentgate.sources.web import Web
-from agentgate.store.sqlite import Store, default_store_path
+from agentgate.store.sqlite import STORE_VARIABLE, Store
 
 _FLAGS = (
     "verifier",
@@ -58,11 +58,8 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     if getattr(options, "sources", None):
         flags["sources"] = [os.path.abspath(os.path.expanduser(path)) for path in options.sources]
     settings = validated({**base, **flags}, "The command line")
-    gate = (
-        _imported(gate_name, folder, settings)
-        if gate_name
-        else _built(settings, getattr(options, "only_checks", False))
-    )
+    only_checks = getattr(options, "only_checks", False)
+    gate = _imported(gate_name, folder, settings) if gate_name else _built(settings, only_checks)
     gate._crew = replace(gate._crew, subscribers=(*gate._crew.subscribers, ProgressLine()))
     gate._setup = {
         "settings": settings.model_dump(mode="json", exclude_unset=True),
@@ -71,8 +68,10 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     }
     if getattr(options, "no_store", False):
         gate._store = None
-    elif getattr(options, "store", None) or gate._store is None:
-        gate._store = Store(getattr(options, "store", None) or default_store_path())
+    elif getattr(options, "store", None):
+        gate._store = Store(options.store)
+    elif gate._store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
+        gate._store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
     return gate
 
 

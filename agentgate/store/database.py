@@ -86,6 +86,21 @@ class Database:
                         connection.execute(statement)
                 yield connection
 
+    def scrub(self, *, rebuild: bool) -> None:
+        """Leave no copy of what was deleted: none in the slack of a page, and none in the WAL."""
+        with self._lock, self.explained():
+            connection = self._writer = self._writer or self._open_writer()
+            try:
+                if rebuild:
+                    connection.execute("VACUUM")
+            finally:  # on a disk too full for the rebuild, the pages that `secure_delete` zeroed must still get out
+                is_held_up = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        if is_held_up:
+            raise StoreError(
+                f"Another program is reading {self.path}, so what was deleted is still on the disk. "
+                "Close it, then prune again."
+            )
+
     def open(self) -> None:
         with self._lock, self.explained():
             self._writer = self._writer or self._open_writer()

@@ -21,6 +21,8 @@ from agentgate.store.holding import locked
 if TYPE_CHECKING:
     from agentgate.store.database import Database
 
+STORE_VARIABLE = "AGENTGATE_STORE"
+
 # Losing one of these to a power cut would lose a verdict or a decision, or emit twice. The rest can be done again.
 _FLUSHED = frozenset({"drafting", "judged", "decided", "delivery", "emitted"})
 _ENDED = ("emitted", "rejected", "passed", "blocked")
@@ -28,7 +30,7 @@ _ENDED = ("emitted", "rejected", "passed", "blocked")
 
 def default_store_path() -> Path:
     """Where the command line keeps its runs: $AGENTGATE_STORE, or else `runs.db` in the user's data folder."""
-    if named := os.environ.get("AGENTGATE_STORE"):
+    if named := os.environ.get(STORE_VARIABLE):
         return Path(named).expanduser()
     if os.path.isabs(data_home := os.environ.get("XDG_DATA_HOME", "")):
         return Path(data_home, "agentgate", "runs.db")
@@ -81,26 +83,32 @@ class Store:
         results = (each for each in map(self.result, self.run_ids()) if status in (None, each.status))
         return [each.report for each in islice(results, limit)]
 
+    def delete(self, run_id: str) -> None:
+        """Wipe one run from the disk, even an unfinished or damaged one. Raises `RunConflict` while it is at work."""
+        if run_id not in self.run_ids():
+            raise self._no_run(run_id)
+        with self.hold(run_id):
+            self._wipe([run_id])
+
     def prune(self, older_than: timedelta) -> list[str]:
-        """Delete the runs that ended longer ago than this, and return their ids. One that can go on always stays."""
-        now = datetime.now(UTC)
-        old = [
-            each.run_id
-            for each in map(self.result, self.run_ids())
-            if each.status in _ENDED and now - datetime.fromisoformat(each._state.updated_at) >= older_than
-        ]
-        if old:
-            with self._database.writing(flush=True) as connection:
-                connection.executemany("DELETE FROM events WHERE run_id = ?", zip(old))
-                connection.executemany("DELETE FROM runs WHERE id = ?", zip(old))
+        """Wipe the runs that ended longer ago than this, and return their ids.
+
+        One that can still emit stays. So does a damaged one, of which that is unknown: `delete` removes either.
+        """
+        old = [run_id for run_id in self.run_ids() if self._ended_before(run_id, older_than)]
+        if self.path.exists():  # even with nothing to delete, to finish a wipe that a reader held up
+            self._wipe(old)
         return old
 
     def run_ids(self) -> list[str]:
         """Newest first."""
         with self._database.reading() as connection:
-            return (
-                [row[0] for row in connection.execute("SELECT id FROM runs ORDER BY number DESC")] if connection else []
-            )
+            if connection is None:
+                return []
+            listed = connection.execute("SELECT id FROM runs ORDER BY number DESC").fetchall()
+            # Events that have lost their run are damage, which must be seen to be deleted.
+            orphans = connection.execute("SELECT run_id FROM events EXCEPT SELECT id FROM runs").fetchall()
+            return [row[0] for row in (*listed, *orphans)]
 
     def events(self, run_id: str) -> Sequence[Event]:
         """A run's whole log. Raises `StoreError` if any of it was changed or is missing."""
@@ -112,7 +120,7 @@ class Store:
                 query = "SELECT position, kind, body, digest FROM events WHERE run_id = ? ORDER BY position"
                 rows = connection.execute(query, (run_id,)).fetchall()
         if end is None and not rows:
-            raise UsageError(f"There is no run {run_id} in {self.path}. `agentgate runs` lists the stored ones.")
+            raise self._no_run(run_id)
         head = run_id
         for expected, (position, kind, body, recorded) in enumerate(rows):
             head = chained(head, kind, body)
@@ -133,6 +141,8 @@ class Store:
                 raise RunConflict(f"There is already a run {run_id} in {self.path}. Resume it, or use another id.")
             if position < length:
                 raise RunConflict(f"Someone else moved run {run_id} on first. See its report, then try again.")
+            if position and not end:
+                raise RunConflict(f"Run {run_id} was deleted from {self.path}. Start another.")
             if position > length:
                 raise self._database.damaged(f"the end of run {run_id} is missing")
             for at, (kind, body) in enumerate(bodies, position):
@@ -160,6 +170,29 @@ class Store:
         from agentgate.store.database import Database  # which imports sqlite3
 
         return Database(self.path)
+
+    def _ended_before(self, run_id: str, age: timedelta) -> bool:
+        try:
+            result = self.result(run_id)
+            state = result._state
+            if result.status not in _ENDED:
+                if not state.start.check_only or state.deliveries:
+                    return False
+                with self.hold(run_id):  # a check that was cut short waits for nobody, but a live one stays
+                    pass
+        except (StoreError, UsageError):  # damaged, live, or deleted a moment ago
+            return False
+        return datetime.now(UTC) - datetime.fromisoformat(state.updated_at) >= age
+
+    def _wipe(self, run_ids: Sequence[str]) -> None:
+        if run_ids:
+            with self._database.writing(flush=True) as connection:
+                connection.executemany("DELETE FROM events WHERE run_id = ?", zip(run_ids))
+                connection.executemany("DELETE FROM runs WHERE id = ?", zip(run_ids))
+        self._database.scrub(rebuild=bool(run_ids))
+
+    def _no_run(self, run_id: str) -> UsageError:
+        return UsageError(f"There is no run {run_id} in {self.path}. `agentgate runs` lists the stored ones.")
 
     def _decoded(self, run_id: str, kind: str, body: str | bytes) -> Event:
         try:

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from datetime import timedelta
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -250,3 +251,16 @@ async def test_a_secret_stops_the_session_and_is_not_echoed(make_gate):
         answer = await assistant.check(f"{TRUE} Log in with {secret}.")
         assert (answer["status"], secret in json.dumps(answer)) == ("needs_human", False)
         assert "waits for a person" in await assistant.text("check_draft", fails=True, text=TRUE)
+
+
+async def test_a_session_keeps_its_fails_when_its_first_run_is_pruned(make_gate):
+    gate = make_gate()
+    async with assistant_of(gate) as assistant:
+        for text in (TRUE, FALSE):
+            await assistant.check(text)
+    assert gate._store.prune(timedelta(0)) == ["s-1"]
+    async with assistant_of(gate) as assistant:
+        answer = await assistant.check(FALSE)
+        assert (answer["run_id"], answer["attempts_left"]) == ("s-2", 1)
+        gate._store.delete("s-2")
+        assert (await assistant.check(TRUE))["run_id"] == "s-3"

@@ -34,7 +34,19 @@ def test_a_run_is_reviewed_from_another_folder_with_no_flags(project, agentgate,
     assert (project.parent / "out.md").read_text().startswith("Call `fetch_user` first.\n")
 
 
-def test_a_check_is_stored_but_cannot_be_reviewed_or_written_out(project, agentgate):
+@pytest.mark.parametrize(
+    ("flags", "variable", "kept"),
+    [([], "", []), (["--store", "a.db"], "", ["a.db"]), ([], "b.db", ["b.db"]), (["--no-store"], "b.db", [])],
+)
+def test_a_check_is_stored_only_where_a_store_is_given(project, agentgate, monkeypatch, flags, variable, kept):
+    default = Store().path
+    monkeypatch.setenv("AGENTGATE_STORE", variable)
+    assert agentgate("check", "plan.md", "--source", "src", "--suspicions", "block", *flags)[0] == 1
+    assert ([path.name for path in project.glob("*.db")], default.parent.exists()) == (kept, False)
+
+
+def test_a_stored_check_cannot_be_reviewed_or_written_out(project, agentgate, monkeypatch):
+    monkeypatch.setenv("AGENTGATE_STORE", "runs.db")
     run_id = json.loads(agentgate("check", "plan.md", "--source", "src", "--format", "json")[1])["run_id"]
     assert "plan.md" in agentgate("runs")[1]
     for command in (["review", run_id, "--by", "editor", "--reject"], ["resume", run_id, "--output", "out.md"]):

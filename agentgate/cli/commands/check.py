@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("documents", nargs="+", metavar="DOC", help="a file, a folder, or - for standard input")
     add_gate_options(parser)
     add_format_options(parser)
-    add_store_options(parser, optional=True)
+    add_store_options(parser, optional=True, default="nowhere")
     parser.set_defaults(handler=_check, only_checks=True)
 
 

@@ -27,7 +27,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--status", choices=get_args(Status), help="only these")
     parser.add_argument("--limit", type=int, metavar="N", help=f"0 for all (default: {_LISTED} in the table, else all)")
     parser.add_argument("--failures", action="store_true", help="show which rules and checks fail most")
-    parser.add_argument("--prune", type=int, metavar="DAYS", help="delete the runs that ended at least DAYS ago")
+    wipe = parser.add_mutually_exclusive_group().add_argument
+    wipe("--prune", type=int, metavar="DAYS", help="delete the runs that ended at least DAYS ago")
+    wipe("--delete", action="append", metavar="RUN", help="delete this run, even if unfinished or damaged; repeatable")
     parser.add_argument("--format", choices=("table", "json"), default="table", help="(default: table)")
     add_store_options(parser)
     add_gate_store_option(parser)
@@ -38,9 +40,13 @@ def _runs(options: argparse.Namespace) -> int:
     if (options.limit or 0) < 0:
         raise UsageError(f"--limit takes 0 or more, not {options.limit}.")
     store = store_from(options)
-    if options.prune is not None:
-        return _prune(store, options)
-    unreadable: list[StoreError] = []
+    if options.prune is not None or options.delete:
+        if options.status or options.failures or options.limit is not None:
+            raise UsageError("--prune and --delete take no --status, --limit or --failures.")
+        count = _delete(store, options.delete) if options.delete else _prune(store, options.prune)
+        print(f"Deleted {some(count, 'run')}.", file=sys.stderr)
+        return Exit.CLEAR
+    unreadable: dict[str, StoreError] = {}
     results = (each for each in _readable(store, unreadable) if options.status in (None, each.status))
     if options.failures:
         _print_failures(islice(results, options.limit or None), options.format)
@@ -49,24 +55,36 @@ def _runs(options: argparse.Namespace) -> int:
             print_reports([result.report], options)
     else:
         _print_listing(results, _LISTED if options.limit is None else options.limit, store)
-    for message in dict.fromkeys(map(str, unreadable)):
+    for message in dict.fromkeys(map(str, unreadable.values())):
         complain(message)
     return Exit.UNFINISHED if unreadable else Exit.CLEAR
 
 
-def _prune(store: Store, options: argparse.Namespace) -> int:
-    if not 0 <= options.prune <= timedelta.max.days or options.status or options.failures or options.limit is not None:
-        raise UsageError("--prune takes a number of days, 0 or more, and no --status, --limit or --failures.")
-    print(f"Deleted {some(len(store.prune(timedelta(days=options.prune))), 'run')}.", file=sys.stderr)
-    return Exit.CLEAR
+def _delete(store: Store, run_ids: Sequence[str]) -> int:
+    if unknown := set(run_ids).difference(store.run_ids()):
+        raise UsageError(f"There is no run {min(unknown)} in {store.path}, so nothing was deleted. Check the id.")
+    for run_id in set(run_ids):
+        store.delete(run_id)
+    return len(set(run_ids))
 
 
-def _readable(store: Store, unreadable: list[StoreError]) -> Iterator[Result]:
+def _prune(store: Store, days: int) -> int:
+    if not 0 <= days <= timedelta.max.days:
+        raise UsageError("--prune takes a number of days, 0 or more.")
+    pruned = store.prune(timedelta(days=days))
+    unreadable: dict[str, StoreError] = {}
+    list(_readable(store, unreadable))
+    for run_id in unreadable:
+        complain(f"Run {run_id} cannot be read, so it stays. `agentgate runs --delete {run_id}` removes it.")
+    return len(pruned)
+
+
+def _readable(store: Store, unreadable: dict[str, StoreError]) -> Iterator[Result]:
     for run_id in store.run_ids():
         try:
             yield store.result(run_id)
         except StoreError as error:  # one damaged run must not hide the others
-            unreadable.append(error)
+            unreadable[run_id] = error
 
 
 def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:

@@ -18,6 +18,7 @@ from agentgate.gate import Gate
 from agentgate.integrations.gated import stored, with_drafter
 from agentgate.run import Belongings, Run
 from agentgate.store.journal import Journal, now
+from agentgate.store.sqlite import Store
 
 _TASK = "Check an assistant's draft."
 
@@ -29,7 +30,7 @@ class Session:
         self._gate = with_drafter(gate, None)
         self._name = name
         self._turn = asyncio.Lock()
-        self._runs = next(number for number in itertools.count() if not stored(gate, f"{name}-{number + 1}"))
+        self._runs = _last_number(gate, name)
         self._run = Run(self._gate._crew, self._gate._belongings(f"{name}-{self._runs}")) if self._runs else None
 
     async def standing(self) -> Result | None:
@@ -60,7 +61,11 @@ class Session:
     def _latest(self) -> Result | None:
         if self._run is None:
             return None
-        self._run._journal.catch_up()
+        try:
+            self._run._journal.catch_up()
+        except UsageError:  # a person has deleted the run, and its drafts must not come back with the next one
+            self._run = None
+            return None
         return self._run.result
 
     def _follow(self, last: State | None) -> Run:
@@ -75,6 +80,14 @@ class Session:
         journal = Journal.begin(start, self._gate._store, *(event for each in failed for event in _replayed(each)))
         self._runs, self._run = self._runs + 1, Run(self._gate._crew, Belongings(journal, _TASK))
         return self._run
+
+
+def _last_number(gate: Gate, name: str) -> int:
+    """Of the session's stored runs. The first ones may have been pruned, and the last has all of their FAILs."""
+    if not isinstance(gate._store, Store):
+        return next(number for number in itertools.count() if not stored(gate, f"{name}-{number + 1}"))
+    parts = (run_id.rpartition("-") for run_id in gate._store.run_ids())
+    return max((int(number) for session, _, number in parts if session == name and number.isdecimal()), default=0)
 
 
 def _failed_drafts(state: State) -> list[Inspection]:
