@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from agentgate.core.events import Profile
 from agentgate.core.records import Suspicions
+from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
 from agentgate.tools.tool import Tool
 
@@ -34,8 +35,15 @@ class Examiner:
             demands=policy.demands,
             signers=policy.signers,
             sources=tuple(source.name for source in (*self.sources, *sources)),
+            source_paths=paths_of((*self.sources, *sources)),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
             judges_prose=self.hear is not None,
             suspicions=self.suspicions,
             emit_tools=tuple(emit_tools),
         )
+
+
+def paths_of(sources: Sequence[Source]) -> tuple[str, ...]:
+    """The folder, or the one file, of each source on disk."""
+    places = (each.on_disk(each._only or "" if isinstance(each, Folder) else "") for each in sources)
+    return tuple(str(place) for place in places if place)

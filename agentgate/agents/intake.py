@@ -54,14 +54,16 @@ def take_in(
     # The log may repeat what was masked, in other words.
     log = () if redactions else _masked_log(claims, policy)
     places: Sequence[tuple[int, str]] = given.places if isinstance(given, FileText) else ()
+    path = given.path if isinstance(given, FileText) else None
     event = Drafted(
         draft=Draft(text=masked, claims=tuple(log)),
         by_person=by_person,
+        path=str(path.resolve()) if path else None,
         redactions=redactions,
         places=tuple((at, policy.mask(place)) for at, place in places),
         notes=tuple(map(policy.mask, given.notes)) if isinstance(given, FileText) else (),
     )
-    return Intake(event, given.path if isinstance(given, FileText) else None)
+    return Intake(event, path)
 
 
 def _masked_log(claims: Sequence[LoggedClaim], policy: "Policy") -> Sequence[LoggedClaim]:

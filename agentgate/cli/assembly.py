@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agentgate.agents.drafter import Drafter
+from agentgate.agents.examiner import paths_of
 from agentgate.agents.verifier import Verifier
 from agentgate.checks import from_settings
 from agentgate.cli.progress import ProgressLine
@@ -118,3 +119,8 @@ def _imported(name: str, folder: str, settings: Settings) -> Gate:
     examiner = replace(crew.examiner, sources=(*crew.examiner.sources, *_sources(settings)))
     gate._crew = replace(crew, examiner=examiner)
     return gate
+
+
+def source_paths(gate: Gate) -> tuple[str, ...]:
+    crew = gate._crew
+    return paths_of((*crew.examiner.sources, *getattr(crew.drafter, "_sources", ())))

@@ -28,7 +28,9 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add("--gate", metavar="MODULE:ATTRIBUTE", help="a gate built in Python")
 
 
-def add_store_options(parser: argparse.ArgumentParser, *, optional: bool = False, default: str = "your data folder") -> None:
+def add_store_options(
+    parser: argparse.ArgumentParser, *, optional: bool = False, default: str = "your data folder"
+) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--store", type=Path, metavar="FILE", help=f"where runs are kept (default: {default})")
     if optional:

@@ -3,12 +3,14 @@
 import argparse
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from agentgate.agents.intake import GivenDraft
 from agentgate.agents.verifier import Verifier
-from agentgate.cli.assembly import gate_for_stored, gate_from
+from agentgate.cli.assembly import gate_for_stored, gate_from, source_paths
 from agentgate.cli.output import complain
+from agentgate.cli.output_file import OutputFile
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import UsageError
 from agentgate.core.result import Result
@@ -33,6 +35,20 @@ def store_from(options: argparse.Namespace) -> Store:
     if not isinstance(store, Store):
         raise UsageError(f"The gate {options.gate} keeps its runs elsewhere than in a Store. Work on them from Python.")
     return store
+
+
+def output_of(store: Store, run: Result, options: argparse.Namespace) -> OutputFile | None:
+    """Guards the sources with which the run began, and those with which it would go on."""
+    if options.output is None:
+        return None
+    start = run._state.start
+    settings: Any = start.setup.get("settings", {})  # all that a run of release 0.1.0 says of their paths
+    sources = [*start.profile.source_paths, *settings.get("sources", ()), *(options.sources or ())]
+    if options.output.exists():
+        with suppress(UsageError):  # an emitted run is written out again even if its gate has gone
+            sources += source_paths(_gate_of(store, run, options))
+    draft = getattr(options, "draft", None)
+    return OutputFile(options.output, sources=sources, store=store, draft=draft, run=run._state)
 
 
 def go_on(

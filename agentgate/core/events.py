@@ -31,6 +31,8 @@ class Profile(Record):
     """Those of `checks` that were asked for and can block. The others are defaults, which low stakes may skip."""
     signers: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    source_paths: tuple[str, ...] = ()
+    """Where those on disk lie, so that no later command writes the document over them."""
     rules: tuple[str, ...] = ()
     """The user's own, by name."""
     judges_prose: bool = False
@@ -74,6 +76,8 @@ class Drafted(Record):
     kind: Literal["drafted"] = "drafted"
     draft: Draft
     by_person: bool = False
+    path: str | None = None
+    """The file that it was read from, resolved."""
     redactions: tuple[CheckResult, ...] = ()
     """What was masked before the draft was recorded."""
     places: tuple[tuple[int, str], ...] = ()

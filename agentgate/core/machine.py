@@ -78,7 +78,7 @@ def _with_draft(state: State, event: events.Drafted, *, is_an_edit: bool = True)
     number = state.rounds if event.by_person else state.rounds + 1
     new = Inspection(event.draft, digest(event.draft.text), number, event.by_person, event.redactions, event.places)
     earlier = state.current.corrections if state.inspections and is_an_edit else ()
-    new = replace(new, corrections=earlier + event.corrections, file_notes=event.notes)
+    new = replace(new, corrections=earlier + event.corrections, path=event.path, file_notes=event.notes)
     return replace(state, inspections=(*state.inspections, new))
 
 

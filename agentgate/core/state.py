@@ -31,6 +31,7 @@ class Inspection:
     by_person: bool
     redactions: tuple[CheckResult, ...] = ()
     places: tuple[tuple[int, str], ...] = ()
+    path: str | None = None
     file_notes: tuple[str, ...] = ()
     corrections: tuple[Correction, ...] = ()
     """All that the corrector changed since the text was last written afresh."""

@@ -6,15 +6,15 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentgate.agents.intake import new_run_id
 from agentgate.cli.assembly import gate_from
 from agentgate.cli.options import Commands, add_gate_options, add_store_options
-from agentgate.cli.output import Exit, check_output
+from agentgate.cli.output import Exit
+from agentgate.cli.output_file import check_file_name, write_whole
 from agentgate.core.errors import InputError, StepFailed, UsageError
 from agentgate.gate import Gate
 
@@ -37,13 +37,14 @@ def _serve(options: argparse.Namespace) -> int:
 
     if options.session is not None and not re.fullmatch(r"\w[\w.-]{0,63}", options.session):
         raise UsageError("--session takes a name of up to 64 letters, digits, dots and dashes.")
-    check_output(options.findings)
+    if options.findings:
+        check_file_name(options.findings, "--findings")
     with _output_to_stderr():
         gate = gate_from(options)
     _check_hosts(gate._setup["settings"])
     ledger = _ledger(gate, options.findings)
     session = options.session or f"mcp-{new_run_id()}"
-    asyncio.run(serve(Desk(gate, session, ledger, partial(_save, ledger, options.findings))))
+    asyncio.run(serve(Desk(gate, session, ledger, _saver(ledger, options.findings))))
     return Exit.CLEAR
 
 
@@ -80,13 +81,28 @@ def _ledger(gate: Gate, path: Path | None) -> "Ledger":
         raise InputError(f"Cannot read {path}: {error.strerror}. Give --findings another file.") from error
 
 
-def _save(ledger: "Ledger", path: Path | None) -> None:
+def _saver(ledger: "Ledger", path: Path | None) -> Callable[[], None]:
     if path is None:
-        return
-    target = path.resolve()
-    unfinished = target.with_name(f".{target.name}.partial")
-    try:
-        unfinished.write_text(ledger.to_json(), encoding="utf-8")
-        unfinished.replace(target)
-    except OSError as error:
-        raise StepFailed("output_failed", f"The finding is kept only in memory. {path}: {error.strerror}.") from error
+        return lambda: None
+
+    def on_disk() -> bytes | None:
+        return path.read_bytes() if path.is_file() else None
+
+    def check_unchanged() -> None:
+        if on_disk() not in (saved, None):
+            raise unsaved("Another program has written to it. Give each server a --findings file of its own")
+
+    def unsaved(why: str | None) -> StepFailed:
+        return StepFailed("output_failed", f"The finding is kept only in memory. {path}: {why}.")
+
+    def save() -> None:
+        nonlocal saved
+        text = ledger.to_json()
+        try:
+            write_whole(path, text, before_replacing=check_unchanged, new_mode=0o600)  # it quotes the sources
+        except OSError as error:
+            raise unsaved(error.strerror) from error
+        saved = text.encode()
+
+    saved = on_disk()
+    return save

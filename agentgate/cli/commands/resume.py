@@ -3,8 +3,8 @@
 import argparse
 
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
-from agentgate.cli.output import check_output, finish
-from agentgate.cli.stored import add_run_argument, go_on, store_from
+from agentgate.cli.output import finish
+from agentgate.cli.stored import add_run_argument, go_on, output_of, store_from
 from agentgate.core.errors import UsageError
 from agentgate.run import ONLY_A_CHECK
 
@@ -21,11 +21,11 @@ def register(commands: Commands) -> None:
 
 
 def _resume(options: argparse.Namespace) -> int:
-    check_output(options.output)
     store = store_from(options)
     result = store.result(options.run)
     if options.output and result._state.start.check_only:
         raise UsageError(ONLY_A_CHECK)
+    output = output_of(store, result, options)
     if result.status in ("error", "running"):
         result = go_on(store, result, options)
-    return finish(result, options)
+    return finish(result, options, output)

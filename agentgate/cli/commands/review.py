@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from agentgate.agents.intake import GivenDraft
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
-from agentgate.cli.output import check_output, complain, exit_code, finish, print_reports
-from agentgate.cli.stored import add_run_argument, check_can_go_on, go_on, store_from
+from agentgate.cli.output import complain, exit_code, finish, print_reports
+from agentgate.cli.stored import add_run_argument, check_can_go_on, go_on, output_of, store_from
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, InputError, RunConflict, UsageError
 from agentgate.core.result import Result
@@ -41,11 +41,11 @@ def register(commands: Commands) -> None:
 
 
 def _review(options: argparse.Namespace) -> int:
-    check_output(options.output)
     store = store_from(options)
     result = store.result(options.run)
     if result._state.start.check_only:
         raise UsageError(ONLY_A_CHECK)
+    output = output_of(store, result, options)
     draft_hash = _whole_hash(result, options.draft_hash)
     decisions = [each.but(draft_hash=draft_hash) for each in _decisions(options)]
     if not decisions and draft_hash and draft_hash != result._state.current.draft_hash:
@@ -53,20 +53,22 @@ def _review(options: argparse.Namespace) -> int:
     if options.draft is not None:
         if decisions:
             raise UsageError("Give either decisions or --draft. A new draft is verified afresh.")
-        return finish(_send(store, result, options, draft=draft_named(options.draft), was_shown=True), options)
+        return finish(_send(store, result, options, draft=draft_named(options.draft), was_shown=True), options, output)
     if decisions:
         after = _send(store, result, options, decisions)
         if after._state.decided == result._state.decided:
             complain("The run had taken these decisions already, so nothing has changed.")
-        return finish(after, options)
+        return finish(after, options, output)
     if result.status != "needs_human":
         complain(f"Run {result.run_id} is not waiting for a decision: it is {result.status}.")
     elif _is_at_terminal():
-        return finish(_walk(store, result, options), options)
+        return finish(_walk(store, result, options), options, output)
     else:
         complain(
             "With no terminal, decide by flags: --by NAME with --delete, --replace, --keep, --sign-off or --reject."
         )
+    if output:
+        return finish(result, options, output)
     print_reports([result.report], options)
     return exit_code(result.report)
 

@@ -2,10 +2,11 @@
 
 import argparse
 
-from agentgate.cli.assembly import gate_from
+from agentgate.cli.assembly import gate_from, source_paths
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
-from agentgate.cli.output import check_output, finish
+from agentgate.cli.output import finish
+from agentgate.cli.output_file import OutputFile
 from agentgate.core.errors import UsageError
 
 
@@ -23,9 +24,10 @@ def register(commands: Commands) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    check_output(options.output)
     gate = gate_from(options)
     drafter = gate._crew.drafter
     if options.draft is None and not (options.task and drafter and drafter._can_begin):
         raise UsageError("Give --draft FILE to correct a document, or a TASK and --drafter MODEL to write one.")
-    return finish(gate.run_sync(options.task, draft=draft_named(options.draft) if options.draft else None), options)
+    path, draft = options.output, options.draft
+    output = OutputFile(path, sources=source_paths(gate), store=gate._store, draft=draft) if path else None
+    return finish(gate.run_sync(options.task, draft=draft_named(draft) if draft else None), options, output)
