@@ -23,7 +23,9 @@ from agentgate.core.grounding import scalars
 from agentgate.core.receipts import Excerpts, Receipt
 from agentgate.findings.citing import Calls, NotCited
 from agentgate.findings.gating import FindingRefused
+from agentgate.findings.labels import misattributed
 from agentgate.findings.ledger import Ledger
+from agentgate.findings.values import missing_value
 from agentgate.sources.library import Library
 from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, tool
@@ -100,6 +102,10 @@ def _record(
         ledger._refuse(finding, "no_receipt", str(error))
     if not isinstance(source, str):
         raise UsageError(f"The ledger's `origin` gave a {type(source).__name__}. It must return a string or None.")
+    # Not in `_admit`, through which the ledgers of earlier releases must still load. That gives the plainer refusals.
+    given = (finding.evidence, ledger.gating_fields, citation)
+    if not missing_value(*given) and (why := misattributed(*given, finding.subject)):
+        ledger._refuse(finding, "not_in_receipt", why)
     finding = ledger._admit(finding.but(source=source, receipt=citation))
     return f"Recorded {finding.id}: {finding.claimed} on {finding.subject_key}, from {finding.source}."
 

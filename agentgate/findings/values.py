@@ -20,7 +20,7 @@ _NOT_AN_AMOUNT = re.compile(r"\d[-:]\d|\d/\d{1,2}/\d|[^\W\d][-/]\d|\.[A-Za-z]\w{
 _RUN = re.compile(r"[\w.:/-]+")
 _AFTER_A_NAME = r"""["']?(?:\{[^{}\n]{0,200}\}[ ]|[ ]{0,8}[:=])[ \t]{0,20}["']?"""
 _VALUE_CHARS = 60
-_PERCENT = unit_named("%")
+PERCENT = unit_named("%")
 
 
 def missing_value(evidence: Mapping[str, JsonValue], fields: Sequence[str], citation: Citation) -> str | None:
@@ -36,7 +36,7 @@ def _flaw(name: str, given: JsonValue, citation: Citation) -> str | None:
         parts = list(given.values() if isinstance(given, dict) else given)
         flaws = (_flaw("", part, citation) for part in parts)
         return next(filter(None, flaws), None) if parts else _flaw(name, json.dumps(given), citation)
-    value = _Value(name, given)
+    value = Value(name, given)
     if not value.stands_in(citation.quote):
         return f"does not stand in the quote as a whole value. {value.advice(citation.quote)}"
     if value.is_among(citation.arguments):
@@ -51,7 +51,7 @@ def _flaw(name: str, given: JsonValue, citation: Citation) -> str | None:
 
 
 @dataclass(frozen=True, slots=True)
-class _Value:
+class Value:
     name: str
     value: str | float | bool | None
 
@@ -66,18 +66,18 @@ class _Value:
             return False  # a bare "true" could be the answer to anything
         if isinstance(self.value, str):
             return next(whole_occurrences(text, self.value.strip()), None) is not None
-        return any(map(self._equals, _amounts(text)))
+        return any(map(self.equals, amounts(text)))
 
     def is_among(self, arguments: Mapping[str, JsonValue]) -> bool:
         texts = list(scalars(arguments))
         if self._is_a_flag:
             return any(map(self.stands_in, [json.dumps(arguments), *texts]))
         if isinstance(self.value, str):
-            return any(_Value(self.name, self.value.casefold()).stands_in(text.casefold()) for text in texts)
+            return any(Value(self.name, self.value.casefold()).stands_in(text.casefold()) for text in texts)
         value = Decimal(str(self.value))
         # A tool may give back 0.07 as "7%", or 7 as 0.07.
         as_given = (value, value * 100, value / 100) if abs(value) < 1 or self._unit_is_percent else (value,)
-        return any(self.stands_in(text) or any(each.value in as_given for each in _amounts(text)) for text in texts)
+        return any(self.stands_in(text) or any(each.value in as_given for each in amounts(text)) for text in texts)
 
     def after_its_name(self, text: str) -> Iterator[str]:
         """What follows `name:` or `name=`, however the name's words are joined."""
@@ -100,7 +100,7 @@ class _Value:
             return any(0 in whole_occurrences(text.lower(), each) for each in spellings)
         if isinstance(self.value, str):
             return 0 in whole_occurrences(text, self.value.strip())
-        return any(self._equals(each) for each in _amounts(text) if each.start <= 1)
+        return any(self.equals(each) for each in amounts(text) if each.start <= 1)
 
     def advice(self, quote: str) -> str:
         if self._is_a_flag:
@@ -111,21 +111,26 @@ class _Value:
 
     @property
     def _unit_is_percent(self) -> bool:
-        return self._claimed(0).unit == _PERCENT
+        return self._claimed(0).unit == PERCENT
 
     def _claimed(self, value: object) -> Quantity:
         """`latency_ms` names its unit; `size_min` does not."""
         last = (words(self.name) or [""])[-1]
         return Quantity(Decimal(str(value)), None if last == "min" else unit_named(last))
 
-    def _equals(self, amount: Quantity) -> bool:
+    def equals(self, amount: Quantity) -> bool:
         claimed = self._claimed(self.value)
-        if amount.unit == _PERCENT and claimed.unit is None:  # or "0.5%" would pass for a hundred times as much
+        if amount.unit == PERCENT and claimed.unit is None:  # or "0.5%" would pass for a hundred times as much
             return claimed.value == amount.value / 100
         return claimed.agrees_with(amount)
 
 
-def _amounts(text: str) -> Iterator[Quantity]:
+def amounts(text: str) -> Iterator[Quantity]:
+    return quantities(readable(text))
+
+
+def readable(text: str) -> str:
+    """A tool's output with its numbers written out, and those digits hidden that are no amount."""
     text = _EXPONENT.sub(lambda number: format(Decimal(number[0]), "f"), text)
     text = with_cells_apart(re.sub(r"(?<=\d) (?=\d)", "; ", plain(text)))  # in a tool's output, a space parts columns
-    return quantities(_RUN.sub(lambda run: "~" * len(run[0]) if _NOT_AN_AMOUNT.search(run[0]) else run[0], text))
+    return _RUN.sub(lambda run: "~" * len(run[0]) if _NOT_AN_AMOUNT.search(run[0]) else run[0], text)

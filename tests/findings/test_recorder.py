@@ -202,4 +202,4 @@ def test_a_count_belongs_to_the_name_that_follows_it():
     assert "gives for failed, which is: 0" in attempt("0 failed, 10 passed", None, {"failed": 10})
     assert attempt("2 failed, 10 passed", None, {"failed": 2}).startswith("Recorded")
     assert attempt("errors 5 failed 3", None, {"failed": 3}).startswith("Recorded")
-    assert attempt("checkout,12,420", None, {"failed": 420}).startswith("Recorded")
+    assert attempt("service,passed,failed\ncheckout,12,420", None, {"failed": 420}).startswith("Recorded")
