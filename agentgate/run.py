@@ -18,6 +18,7 @@ from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, RunConflict, UsageError
 from agentgate.core.events import Decided, Drafting, Resumed, Wrote
 from agentgate.core.limits import Limits
+from agentgate.core.records import Usage
 from agentgate.core.result import Result
 from agentgate.core.review import check_approvals, check_decisions, edited, is_repeat
 from agentgate.core.state import Phase, State
@@ -72,6 +73,8 @@ class Belongings:
     task: str
     context: object = None
     sources: Sequence[Source] = ()
+    spent: Usage = field(default_factory=Usage)
+    """Counts against the limits, where other processes have taken the earlier steps of one call."""
     busy: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -193,8 +196,8 @@ class Run:
         journal, crew = self._journal, self._crew
         if machine.next_step(journal.state) not in steps:
             return
-        meter = Meter(journal.state.start.run_id, crew.limits, journal.append, crew.policy.mask, crew.subscribers)
-        meter.round = journal.state.round
+        run_id, number = journal.state.start.run_id, journal.state.round
+        meter = Meter(run_id, crew.limits, journal.append, crew.policy.mask, crew.subscribers, number, self._own.spent)
         async with stretch(journal, meter):
             while (step := machine.next_step(journal.state)) in steps:
                 meter.round = journal.state.round

@@ -101,4 +101,7 @@ async def _through_temporal(
     if draft is not None:
         await _gate_of(store, run, options)._reopen(run.run_id)._resume(draft=draft, shown=shown, steps=[])
     complain(f"Waiting for a worker of the Temporal task queue {where['task_queue']}.")
-    return await Remote(client, store).resume(run.run_id, decisions, shown)
+    gate = Gate(verifier=Verifier())  # with no --gate, only the default checks are known here
+    with suppress(UsageError):
+        gate = _gate_of(store, run, options)
+    return await Remote(client, store, gate._crew.policy.mask).resume(run.run_id, decisions, shown)

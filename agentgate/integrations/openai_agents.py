@@ -1,6 +1,8 @@
 """An agent of the OpenAI Agents SDK behind a gate."""
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from agentgate.core.errors import StepFailed, UsageError
@@ -10,7 +12,7 @@ from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import Gated, Thread
 
 with needs_extra("openai-agents"):
-    from agents import Agent, Runner
+    from agents import Agent, RunConfig, Runner
 
 __all__ = ["GatedAgent"]
 
@@ -41,6 +43,7 @@ class GatedAgent(Gated):
         session, earlier = options.pop("session", None), thread.messages
         if earlier is None:
             earlier = [] if session is None else await session.get_items()
+        options["run_config"] = _without_traced_text(options.get("run_config"))
         items: list[Any] = [*earlier, {"role": "user", "content": prompt}]
         # After a handoff, it is the agent that wrote the draft that must revise it.
         answer = await Runner.run(thread.speaker or self._agent, items, **options)
@@ -55,3 +58,12 @@ class GatedAgent(Gated):
             await session.add_items(
                 [{"role": "user", "content": prompt}, {"role": "assistant", "content": result.body}]
             )
+
+
+def _without_traced_text(config: RunConfig | dict[str, Any] | None) -> RunConfig | dict[str, Any] | None:
+    """Unless told otherwise, the SDK sends each draft to OpenAI in its traces, whoever serves the model."""
+    if "OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA" in os.environ:
+        return config
+    if isinstance(config, RunConfig):
+        return replace(config, trace_include_sensitive_data=False)
+    return {"trace_include_sensitive_data": False, **(config or {})}

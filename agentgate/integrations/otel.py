@@ -1,12 +1,13 @@
 """A run as OpenTelemetry spans, in the GenAI semantic conventions."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from agentgate.checks.policy import Policy
 from agentgate.core.progress import Progress
 from agentgate.integrations.extras import needs_extra
 from agentgate.models.naming import resolve_model
@@ -126,7 +127,16 @@ class _Recorded:
 def _put(name: str, value: object) -> None:
     """Only on a span of `Tracing`: without one, the current span is the application's own."""
     if (opened := _innermost.get()) is not None and opened.span.is_recording():
-        opened.span.set_attribute(name, json.dumps(value, default=str))
+        opened.span.set_attribute(name, json.dumps(_masked(value, Policy().mask), default=str))
+
+
+def _masked(value: object, mask: Callable[[str], str]) -> object:
+    """A model's reply comes before the gate has masked it. Each string is masked before JSON escapes hide a secret."""
+    if isinstance(value, dict):
+        return {key: _masked(each, mask) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(each, mask) for each in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 def _parts(message: Message) -> Iterator[dict[str, Any]]:

@@ -40,14 +40,16 @@ class Meter:
     mask: Callable[[str], str] = lambda text: text
     subscribers: Sequence[Subscriber] = ()
     round: int = 1
+    spent: Usage = field(default_factory=Usage)
+    """By earlier stretches that share this one's budget."""
 
     def __post_init__(self) -> None:
         if (logger := _host_logger()) is not None:
             self.subscribers = (*self.subscribers, lambda progress: _log(logger, progress))
         self._span_ids = itertools.count(1)
         self._tool_calls: Counter[Role] = Counter()
-        self._tokens = 0
-        self._cost: float | None = 0
+        self._tokens = (self.spent.input_tokens or 0) + (self.spent.output_tokens or 0)
+        self._cost = self.spent.cost
 
     @contextmanager
     def span(self, activity: Activity, *, role: Role | None = None, name: str | None = None) -> Iterator[Span]:

@@ -1,5 +1,5 @@
 import pytest
-from agents import Agent, RunContextWrapper, SQLiteSession, function_tool
+from agents import Agent, RunConfig, RunContextWrapper, SQLiteSession, function_tool
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from agentgate import Decision, UsageError
@@ -66,3 +66,19 @@ async def test_a_tool_that_needs_approval_is_an_error():
 
     agent = Agent(name="support", model=ScriptedModel([[function_call("refund", {}, call_id="1")]]), tools=[refund])
     assert (await GatedAgent(agent, make_gate()).run(QUESTION)).report.error.code == "needs_approval"
+
+
+@pytest.mark.parametrize("config", [None, {"workflow_name": "Support"}, RunConfig(workflow_name="Support")])
+@pytest.mark.parametrize("is_asked_for", [False, True])
+async def test_the_sdks_traces_get_no_draft_unless_asked(config, is_asked_for, monkeypatch):
+    name, seen = "OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA", []
+    monkeypatch.setenv(name, "1") if is_asked_for else monkeypatch.delenv(name, raising=False)
+
+    class Watching(ScriptedModel):
+        async def get_response(self, *arguments, tracing, **keywords):
+            seen.append(tracing.include_data())
+            return await super().get_response(*arguments, tracing=tracing, **keywords)
+
+    agent = Agent(name="support", model=Watching([[assistant_message(TRUE)]]))
+    assert (await GatedAgent(agent, make_gate()).run(QUESTION, run_config=config)).body == TRUE
+    assert seen == [is_asked_for]

@@ -124,6 +124,13 @@ def test_with_content_puts_one_models_messages_on_its_spans(traces):
     assert reply["parts"][0]["name"] == "submit_verdicts"
 
 
+def test_with_content_masks_a_secret_in_a_drafters_reply(traces):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    traces.gate(with_content(scripted_drafter(f"{MARKER} uses\n{secret}."))).run_sync(QUESTION)
+    exported = "".join(span.to_json() for span in traces.spans)
+    assert (MARKER in exported, secret in exported) == (True, False)
+
+
 def test_without_tracing_content_stays_off_the_applications_span(traces):
     with traces.tracer.start_as_current_span("request"):
         make_gate(drafter=Drafter(with_content(scripted_drafter(TRUE)))).run_sync(QUESTION)

@@ -5,9 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from agentgate import Decision, DecisionRefused, Drafter, RunConflict, StepFailed, UsageError, Verifier
+from agentgate import Decision, DecisionRefused, Drafter, Limits, RunConflict, StepFailed, UsageError, Verifier
 from agentgate.cli.main import main
+from agentgate.core.records import Usage
+from agentgate.models import Reply
 from agentgate.store import Store
+from agentgate.testing import FunctionModel, call
 from tests.store.world import FALSE, TRUE, TWICE_FALSE, World, blocking
 
 
@@ -188,3 +191,26 @@ async def test_a_sign_off_must_name_a_draft_that_has_changed(world, served):
         with pytest.raises(DecisionRefused, match="must name the text"):
             await fleet.resume(swapped.run_id, [Decision.sign_off(by="legal")])
         assert (await fleet.resume(swapped, [Decision.sign_off(by="legal")])).status == "emitted"
+
+
+async def test_a_secret_in_a_decision_does_not_reach_the_history(client, world, served):
+    fleet, secret = served(world.gate()), "ghp_" + "a1B2c3D4e5F6" * 3
+    async with fleet.worker():
+        waiting = await fleet.run(FALSE)
+        (claim,) = blocking(waiting)
+        for decision in (Decision.replace(claim, secret, by="editor"), Decision.keep(claim, by="ana", reason=secret)):
+            with pytest.raises(DecisionRefused, match="confidential"):
+                await fleet.resume(waiting, [decision])
+    assert "decide" not in await activities(client, waiting.run_id)
+
+
+async def test_the_steps_share_one_budget_until_the_run_is_resumed(world, served):
+    def draft(request):
+        usage = Usage(model_calls=1, input_tokens=10_000, output_tokens=0)
+        return Reply(calls=[call("submit_draft", text=TRUE, claims=[])], usage=usage)
+
+    fleet = served(world.gate(drafter=Drafter(FunctionModel(draft)), limits=Limits(max_tokens=10_000)))
+    async with fleet.worker():
+        stopped = await fleet.run("Write it.")
+        assert (stopped.report.error.code, world.noted("asked")) == ("token_limit", [])
+        assert (await fleet.resume(stopped)).body == TRUE

@@ -1,7 +1,7 @@
 """The steps of a run as activities. Each reads the run from the store, so a second attempt repeats nothing finished."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import accumulate, pairwise
 
 from temporalio import activity
@@ -9,6 +9,8 @@ from temporalio.exceptions import ApplicationError
 
 from agentgate.core import machine
 from agentgate.core.errors import AgentgateError, StoreError
+from agentgate.core.events import Decided, Drafted, Event, Resumed, Spent
+from agentgate.core.records import Usage
 from agentgate.core.state import Phase
 from agentgate.core.transitions import STEPS, TRANSITIONS
 from agentgate.gate import Gate
@@ -28,6 +30,7 @@ def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
             # A worker that was shut down leaves `cancelled`. Any other error waits for someone to resume the run.
             failure = run._journal.state.failure
             if failure is None or (failure.code == "cancelled" and activity.info().attempt > 1):
+                run._own.spent = _spent_since_asked(store.events(errand.run_id))
                 await run._resume(steps=[phase])
 
         return perform
@@ -44,6 +47,17 @@ def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
 
     work = {**{phase.value: step(phase) for phase in STEPS}, "decide": decide, "resume": resume, "look": look}
     return [_as_activity(name, perform, store) for name, perform in work.items()]
+
+
+def _spent_since_asked(events: Sequence[Event]) -> Usage:
+    """Since the run was started or resumed. As in `Gate.run`, all the steps from there share one budget."""
+    spent = Usage()
+    for event in events:
+        if isinstance(event, Spent):
+            spent += event.usage
+        elif isinstance(event, Resumed | Decided) or (isinstance(event, Drafted) and event.by_person):
+            spent = Usage()
+    return spent
 
 
 def _as_activity(name: str, perform: Callable[[Errand], Awaitable[None]], store: EventLog) -> Activity:

@@ -34,7 +34,7 @@ class TemporalGate:
         if heartbeat_seconds < 1:
             raise UsageError(f"heartbeat_seconds must be 1 or more, not {heartbeat_seconds!r}.")
         self._gate = gate
-        self._remote = Remote(client, gate._store)
+        self._remote = Remote(client, gate._store, gate._crew.policy.mask)
         self._task_queue = task_queue
         self._heartbeat_seconds = heartbeat_seconds
 

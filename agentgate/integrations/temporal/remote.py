@@ -1,6 +1,6 @@
 """Reaches a run's workflow from a process that has the store, and need not have the gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +44,7 @@ async def connect(address: str | None = None, namespace: str | None = None) -> C
 class Remote:
     client: Client
     store: EventLog
+    mask: Callable[[str], str]
 
     async def open(self, state: State, *, is_new: bool = False) -> None:
         """Start the run's workflow, unless it is running."""
@@ -62,6 +63,8 @@ class Remote:
     async def resume(self, run_id: str, decisions: Sequence[Decision] = (), shown: State | None = None) -> Result:
         journal = Journal.load(run_id, self.store)
         state = journal.state
+        if any(text and self.mask(text) != text for each in decisions for text in (each.text, each.reason)):
+            raise DecisionRefused("A decision holds confidential content, which Temporal would keep. Take it out.")
         if decisions and not _is_new(state, bound(decisions, shown) if shown else decisions):
             return Result(state)
         if state.phase in FINAL:
