@@ -88,6 +88,8 @@ def _saver(ledger: "Ledger", path: Path | None) -> Callable[[], None]:
     def on_disk() -> bytes | None:
         return path.read_bytes() if path.is_file() else None
 
+    saved = on_disk()
+
     def check_unchanged() -> None:
         if on_disk() not in (saved, None):
             raise unsaved("Another program has written to it. Give each server a --findings file of its own")
@@ -104,5 +106,4 @@ def _saver(ledger: "Ledger", path: Path | None) -> Callable[[], None]:
             raise unsaved(error.strerror) from error
         saved = text.encode()
 
-    saved = on_disk()
     return save
