@@ -14,7 +14,7 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is checked, and against what").add_argument
     add("--source", dest="sources", action="append", metavar="PATH", help="a folder or file of truth; repeatable")
     add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
-    add("--stakes", choices=get_args(Stakes), help="which layers of checks run (default: medium)")
+    add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")
     add(
         "--suspicions",
         choices=get_args(Suspicions),
@@ -24,13 +24,15 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add("--web", action="store_true", default=None, help="read the pages that the draft links to")
     add("--allow-host", dest="allow_hosts", action="append", metavar="HOST", help="limit --web to it; repeatable")
     add("--deliverable", metavar="FORMAT", help="the format in which the document goes out, such as docx or pdf")
-    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest pyproject.toml)")
+    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest [tool.agentgate])")
     add("--gate", metavar="MODULE:ATTRIBUTE", help="a gate built in Python")
 
 
-def add_store_options(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
+def add_store_options(
+    parser: argparse.ArgumentParser, *, optional: bool = False, default: str = "your data folder"
+) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--store", type=Path, metavar="FILE", help="where runs are kept (default: your data folder)")
+    group.add_argument("--store", type=Path, metavar="FILE", help=f"where runs are kept (default: {default})")
     if optional:
         group.add_argument("--no-store", action="store_true", help="keep no record of this run")
 

@@ -27,7 +27,12 @@ class Profile(Record):
     stakes: Stakes = "medium"
     max_unverifiable: int | None = None
     checks: tuple[str, ...] = ()
+    demands: tuple[str, ...] = ()
+    """Those of `checks` that were asked for and can block. The others are defaults, which low stakes may skip."""
+    signers: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    source_paths: tuple[str, ...] = ()
+    """Where those on disk lie, so that no later command writes the document over them."""
     rules: tuple[str, ...] = ()
     """The user's own, by name."""
     judges_prose: bool = False
@@ -71,6 +76,8 @@ class Drafted(Record):
     kind: Literal["drafted"] = "drafted"
     draft: Draft
     by_person: bool = False
+    path: str | None = None
+    """The file that it was read from, resolved."""
     redactions: tuple[CheckResult, ...] = ()
     """What was masked before the draft was recorded."""
     places: tuple[tuple[int, str], ...] = ()
@@ -129,7 +136,7 @@ class Delivery(Record):
 
 
 class Doubted(Record):
-    """An emit tool started and never reported back."""
+    """An emit tool started, and it is unknown whether it delivered."""
 
     kind: Literal["doubted"] = "doubted"
 

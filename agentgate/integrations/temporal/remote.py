@@ -1,6 +1,6 @@
 """Reaches a run's workflow from a process that has the store, and need not have the gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, RunConflict, StepFailed, UsageError
 from agentgate.core.result import Result
-from agentgate.core.review import check_decisions, is_repeat
+from agentgate.core.review import check_approvals, check_decisions, is_repeat
 from agentgate.core.state import State
 from agentgate.core.transitions import STEPS
 from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, Order, Ruling, workflow_id
@@ -44,6 +44,7 @@ async def connect(address: str | None = None, namespace: str | None = None) -> C
 class Remote:
     client: Client
     store: EventLog
+    mask: Callable[[str], str]
 
     async def open(self, state: State, *, is_new: bool = False) -> None:
         """Start the run's workflow, unless it is running."""
@@ -62,6 +63,8 @@ class Remote:
     async def resume(self, run_id: str, decisions: Sequence[Decision] = (), shown: State | None = None) -> Result:
         journal = Journal.load(run_id, self.store)
         state = journal.state
+        if any(text and self.mask(text) != text for each in decisions for text in (each.text, each.reason)):
+            raise DecisionRefused("A decision holds confidential content, which Temporal would keep. Take it out.")
         if decisions and not _is_new(state, bound(decisions, shown) if shown else decisions):
             return Result(state)
         if state.phase in FINAL:
@@ -98,6 +101,7 @@ def _is_new(state: State, decisions: Sequence[Decision]) -> bool:
     """Asked of the store first, because a workflow that has ended can answer nobody."""
     if sum(len(each.model_dump_json()) for each in decisions) > _MAX_RULING_CHARS:
         raise DecisionRefused("These decisions are too long for one message. Send fewer, or give a new draft.")
+    check_approvals(state, decisions)
     try:
         check_decisions(state, state.current.draft_hash if state.inspections else "", decisions)
     except DecisionRefused:
