@@ -57,8 +57,15 @@ def scripts(case: Case) -> Iterator[Ruling]:
                 # Yarn and Bun also run installed programs, and after `cd` the project may be another.
                 certain=not has_unread_code(library)
                 and not found[0].lstrip("`$>& \t").startswith(("yarn", "bun"))
-                and not re.search(r"\bcd ", case.text[block.start : start]),
+                and not re.search(r"\bcd ", case.text[block.start : start])
+                and not any(_is_used_as_a_dependency(library.read(path), case.text) for path in manifests),
             )
+
+
+def _is_used_as_a_dependency(manifest: str, draft: str) -> bool:
+    """A draft that imports the package by its name may mean the scripts of the reader's own project."""
+    name = re.search(r'"name":\s*"([^"]+)"', manifest)
+    return bool(name and re.search(rf"""(?:from |require\()["']{re.escape(name[1])}["'/]""", draft))
 
 
 def _manifests(library: Library, read: Callable[[str, str], _Names]) -> Iterator[str]:

@@ -74,10 +74,10 @@ def _is_suspect(judge: Judge, mention: Mention, finding: Finding) -> bool:
 
 
 def _has_kin_beside(judge: Judge, mention: Mention) -> bool:
-    """Whether its sentence has a real flag beside this one, or real names whose owner has one with a word of its."""
+    """Whether a real flag stands near this one, or real names whose owner has one with a word of its."""
     if mention.kind == "flag" and not mention.parent:
         return any(
-            each.kind == "flag" and judge.finding(each).answer == "found" for each in judge.reading.around(mention, 0)
+            each.kind == "flag" and judge.finding(each).answer == "found" for each in judge.reading.around(mention)
         )
     if mention.kind != "name" or mention.marking == "block" or "." in mention.text or style(mention.text) != "lower":
         return False
