@@ -49,7 +49,7 @@ class Page:
             self._read(page, Drawing(page, is_scan=True))
         drawing = self._drawing
         # pypdf does not look at a page with no resources, which can still draw an inline image.
-        may_have_picture = drawing.has_picture or (not _entry(page, "/Resources") and _entry(page, "/Contents"))
+        may_have_picture = drawing.has_picture or (not _entry(page, "/Resources") and "/Contents" in page)
         if (may_have_picture and not self.lines) or (drawing.has_large_picture and drawing.shown < _STAMP_CHARS):
             self.unread.append("is only an image")
         listed = _entry(page, "/Annots")

@@ -28,6 +28,9 @@ _PROVABLE = (
 )
 # That a name exists is true however the sentence goes on. That it has some value is not.
 _VALUES = ("value_agrees", "version_recorded", "runtime_declared")
+# Sphinx looks these up in the manual, which may declare a protocol or a hook that the code has no class for.
+_IN_A_REFERENCE = re.compile(r"(?:(?::\w+:|\{[\w:]+\})`[^`]*|\.\. [\w:]+:: +[\w.]*)\Z")
+_LONGEST_REFERENCE = 200
 _LOOK_BACK = 60
 _REACH = 12  # words
 _WORD = re.compile(rf"[{CJK}]\s*|[^\s{CJK}]+\s*")
@@ -52,11 +55,16 @@ _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
 )
 
 
-def weighed(outline: Outline, ruling: Ruling) -> Ruling:
+def weighed(outline: Outline, draft: str, ruling: Ruling) -> Ruling:
+    """`draft` has the marks that the outline's text may lack."""
     if not ruling.certain or ruling.category == "R2" or ruling.reason == "page_gone":  # these rest on no wording
         return ruling
     if ruling.verdict == "FAIL" and ruling.reason not in _PROVABLE:
         return replace(ruling, certain=False)
+    if ruling.reason in ("not_a_member", "wrong_owner") and _IN_A_REFERENCE.search(
+        draft, max(0, ruling.start - _LONGEST_REFERENCE), ruling.start
+    ):
+        return replace(ruling, certain=ruling.verdict != "FAIL")
     if ruling.verdict == "FAIL" or ruling.reason in _VALUES:
         return replace(ruling, certain=is_plain(outline, ruling.start))
     return ruling

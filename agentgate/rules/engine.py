@@ -28,7 +28,7 @@ async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None =
         # One thread for all the sync rules: they share what they derive, and must not block the loop.
         answers = await in_thread(lambda: [_settled(rule(case)) for rule in (*RULES, *own_rules)])
         rulings = [
-            _unless_masked(case, weighed(case.outline, ruling) if number < len(RULES) else ruling)
+            _unless_masked(case, weighed(case.outline, draft or case.text, ruling) if number < len(RULES) else ruling)
             for number, each in enumerate(answers)
             for ruling in (each if isinstance(each, list) else await each)
         ]

@@ -143,3 +143,21 @@ def test_only_check_warns_by_default(tmp_path, monkeypatch, command, code):
     (tmp_path / "plan.md").write_text(INVENTED)
     monkeypatch.chdir(tmp_path)
     assert main([*command.split(), "plan.md", "--source", "orders.py", "--no-store"]) == code
+
+
+@pytest.mark.parametrize(
+    ("draft", "code", "outcome"),
+    [
+        ("Call `Cart.empty_all()`.", "", "FAIL"),
+        ("Call {meth}`Cart.empty_all`.", "", "SUSPECTED"),
+        ("Call `Cart.empty_all()`.", "    def extend(self, name, value):\n        setattr(self, name, value)\n", None),
+    ],
+)
+def test_a_member_that_a_manual_or_a_plugin_may_add_is_no_fail(draft, code, outcome):
+    report = verifier({"cart.py": f"class Cart:\n    def add_item(self): ...\n{code}"}).check_sync(draft)
+    (claim,) = report.claims
+    assert claim.verdict == outcome if outcome else claim.verdict != "FAIL"
+
+
+def test_a_script_may_be_the_readers_own_where_the_draft_imports_the_package():
+    assert verdict("```js\nimport web from 'web'\n```\n\n```sh\nnpm run seed\n```", "seed") == "SUSPECTED"

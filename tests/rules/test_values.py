@@ -162,7 +162,7 @@ def test_a_value_of_something_else_is_never_certain(draft, values, is_small):
     files = {path: textwrap.dedent(text) for path, text in FILES.items() if "padding" not in path}
     for text in map(draft.format, values.split()):
         case = Case(outline(text), Library([Documents(files)]) if is_small else LIBRARY)
-        certain = [each for each in code_claims(case) if weighed(case.outline, each).certain]
+        certain = [each for each in code_claims(case) if weighed(case.outline, case.text, each).certain]
         assert not [each for each in certain if each.reason in ("value_agrees", "value_differs")], text
 
 

@@ -77,6 +77,8 @@ class Commands:
             return Finding("found" if is_made else "open", "command_declared", (place,), why=why)
         if len(words) > 2 or not mention.is_labelled:  # an argument, or in running text just the next word
             return FOREIGN
+        if any(_COMMAND_FOLDER.search(path) for path in self.table.modules(mention.text.replace("-", "_"))):
+            return Finding("open", "command_declared", why=f"A module has the name {mention.text}, and may declare it.")
         declared = {spot.text: spot for spot in self.index.matches(_SHORT_STRING, self._files) if spot.string}
         grade, names = nearest(mention.text, declared)
         places, why = tuple(declared[name] for name in names[:3]), f"{words[0]} has no command {mention.text}."

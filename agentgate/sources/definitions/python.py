@@ -99,7 +99,8 @@ class _Reader:
                 if call.name == "default" and call.arguments and isinstance(last := node.body[-1], ast.Return):
                     _give(made.add(str(call.arguments[0]), "local", last.lineno), last.value)
         self.block(node.body, made)
-        owner.is_open |= node.name == "__getattr__"
+        body = "".join(self.lines[node.lineno : node.end_lineno]) if owner.kind == "class" else ""
+        owner.is_open |= node.name == "__getattr__" or "setattr(self," in body or "self.__dict__.update(" in body
 
     def calls(self, node: Any, owner: Definition, assigned_to: str = "", span: tuple[int, int] | None = None) -> None:
         first, last = span or (node.lineno, node.end_lineno)
