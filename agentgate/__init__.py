@@ -3,7 +3,6 @@
 from agentgate.agents.brief import Brief
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.finalizer import Finalizer
-from agentgate.agents.hearing import OpenClaim
 from agentgate.agents.verifier import Verifier
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import (
@@ -30,6 +29,7 @@ from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import Toolbox
+from agentgate.verify.batch import OpenClaim
 
 __all__ = [
     "AgentgateError",

@@ -7,7 +7,6 @@ from typing import Any
 
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.finalizer import Finalizer
-from agentgate.agents.intake import GivenDraft, new_run_id, take_in
 from agentgate.agents.verifier import Verifier
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import UsageError
@@ -17,7 +16,8 @@ from agentgate.core.records import Stakes, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.core.review import may_sign
-from agentgate.run import Belongings, Crew, Run, checked_decisions
+from agentgate.load_draft import GivenDraft, load_draft, new_run_id
+from agentgate.run import GateConfig, Run, RunContext, checked_decisions
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
@@ -56,7 +56,7 @@ class Gate:
                 raise UsageError(f"`{kind.__name__.lower()}` must be a {kind.__name__}, not {type(agent).__name__}.")
         if not isinstance(max_rounds, int) or max_rounds < 1:
             raise UsageError(f"max_rounds must be 1 or more, not {max_rounds!r}.")
-        self._crew = Crew(
+        self._crew = GateConfig(
             drafter=drafter,
             examiner=verifier._examiner,
             finalizer=finalizer or Finalizer(),
@@ -110,7 +110,7 @@ class Gate:
 
         `peers` are the paths of other documents under check, which cannot vouch for this one.
         """
-        from agentgate.agents.verification import check_once
+        from agentgate.verify.verification import check_once
 
         crew = self._crew
         return await check_once(
@@ -177,13 +177,13 @@ class Gate:
         own.context, own.sources = own.context if context is None else context, sources
         return Run(self._crew, own)
 
-    def _belongings(self, run: Result | str) -> Belongings:
-        if isinstance(run, Result) and isinstance(run._run, Belongings):
+    def _belongings(self, run: Result | str) -> RunContext:
+        if isinstance(run, Result) and isinstance(run._run, RunContext):
             return run._run
         if not isinstance(run, Result | str) or self._store is None:
             raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")
         journal = Journal.load(run if isinstance(run, str) else run.run_id, self._store)
-        return Belongings(journal, journal.state.start.task)
+        return RunContext(journal, journal.state.start.task)
 
     def _check_can_draft(self, draft: GivenDraft | None) -> None:
         if self._crew.drafter is None:
@@ -203,7 +203,7 @@ class Gate:
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
         sources = checked_sources(sources)
-        intake = None if draft is None else take_in(draft, self._crew.policy, self._crew.limits, is_first=True)
+        intake = None if draft is None else load_draft(draft, self._crew.policy, self._crew.limits, is_first=True)
         origin: dict[str, Any] = intake.origin if intake else {}
         first: list[Event] = [intake.event] if intake else []
         start = Started(
@@ -215,7 +215,7 @@ class Gate:
             setup={**self._setup, **setup},
             **origin,
         )
-        return Run(self._crew, Belongings(Journal.begin(start, self._store, *first), task, context, sources))
+        return Run(self._crew, RunContext(Journal.begin(start, self._store, *first), task, context, sources))
 
 
 def _check_no_weaker(now: Profile, then: Profile) -> None:

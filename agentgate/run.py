@@ -9,10 +9,7 @@ from typing import TYPE_CHECKING
 
 from agentgate.agents.brief import Brief, brief_for
 from agentgate.agents.drafter import Drafter
-from agentgate.agents.examiner import Examiner
 from agentgate.agents.finalizer import Finalizer
-from agentgate.agents.intake import GivenDraft, take_in
-from agentgate.agents.stretch import stretch
 from agentgate.core import footer, machine
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, RunConflict, UsageError
@@ -23,10 +20,13 @@ from agentgate.core.result import Result
 from agentgate.core.review import check_approvals, check_decisions, edited, is_repeat
 from agentgate.core.state import Phase, State
 from agentgate.core.transitions import STEPS
+from agentgate.error_boundary import error_boundary
+from agentgate.load_draft import GivenDraft, load_draft
 from agentgate.sources.library import open_library
 from agentgate.sources.source import Source, Stamp
 from agentgate.store.journal import Journal, now
 from agentgate.tools.meter import Meter, Subscriber
+from agentgate.verify.config import VerifierConfig
 
 if TYPE_CHECKING:
     from agentgate.checks.policy import Policy
@@ -49,16 +49,16 @@ def checked_decisions(decisions: Iterable[Decision], draft: GivenDraft | None) -
 
 def bound(decisions: Sequence[Decision], seen: State) -> list[Decision]:
     """The decisions, each tied to the draft that the person saw."""
-    draft_hash = seen.current.draft_hash if seen.inspections else None
+    draft_hash = seen.current.draft_hash if seen.drafts else None
     return [each.but(draft_hash=each.draft_hash or draft_hash) for each in decisions]
 
 
 @dataclass(frozen=True)
-class Crew:
+class GateConfig:
     """The parts of a gate, which all of its runs share."""
 
     drafter: Drafter | None
-    examiner: Examiner
+    examiner: VerifierConfig
     finalizer: Finalizer
     policy: "Policy"
     limits: Limits
@@ -66,7 +66,7 @@ class Crew:
 
 
 @dataclass
-class Belongings:
+class RunContext:
     """What is one run's alone, and lives as long as any result of it does."""
 
     journal: Journal
@@ -84,8 +84,8 @@ class Run:
     Submit a draft; while `brief` is not None, it says what to put right, and the run takes another.
     """
 
-    def __init__(self, crew: Crew, own: Belongings) -> None:
-        from agentgate.agents.verification import Verification
+    def __init__(self, crew: GateConfig, own: RunContext) -> None:
+        from agentgate.verify.verification import Verification
 
         self._crew = crew
         self._own = own
@@ -109,7 +109,7 @@ class Run:
         with self._alone():
             if self._journal.state.phase is not Phase.DRAFT:
                 raise UsageError(f"This run takes no draft now: it is {self.result.status}. See `Gate.resume`.")
-            event = take_in(draft, self._crew.policy, self._crew.limits).event
+            event = load_draft(draft, self._crew.policy, self._crew.limits).event
             self._journal.append(*await self._writes(), event)
             await self._advance(Phase.VERIFY, Phase.FINALIZE)
             if self._journal.state.phase is Phase.DRAFT:
@@ -135,7 +135,7 @@ class Run:
         """
         journal = self._journal
         with self._alone():
-            if journal.state.start.check_only and (decisions or draft is not None or not journal.state.inspections):
+            if journal.state.start.check_only and (decisions or draft is not None or not journal.state.drafts):
                 raise DecisionRefused(ONLY_A_CHECK)
             loaded = journal.state
             journal.catch_up()
@@ -165,7 +165,7 @@ class Run:
     def _decide(self, decisions: Sequence[Decision]) -> bool:
         """False if the run has taken these very decisions before, which changes nothing."""
         state, policy = self._journal.state, self._crew.policy
-        draft_hash = state.current.draft_hash if state.inspections else ""
+        draft_hash = state.current.draft_hash if state.drafts else ""
         masked = [
             each.but(text=each.text and policy.mask(each.text), reason=each.reason and policy.mask(each.reason))
             for each in decisions
@@ -181,7 +181,7 @@ class Run:
             text = edited(state.current, self._verification.outline_of(state.current.draft.text), decisions)
             if footer.is_empty(text):
                 raise DecisionRefused("That would leave nothing of the draft. Reject it, or give a new one.")
-            edit = take_in(text, policy, self._crew.limits, by_person=True).event
+            edit = load_draft(text, policy, self._crew.limits, by_person=True).event
         self._journal.append(Decided(draft_hash=draft_hash, at=now(), decisions=tuple(masked), edit=edit))
         return True
 
@@ -189,9 +189,9 @@ class Run:
         state = self._journal.state
         if state.phase is not Phase.NEEDS_HUMAN or state.deliveries:
             raise DecisionRefused(f"This run takes no new draft: it is {self.result.status}. Start another run.")
-        if shown.inspections and shown.current.draft_hash != state.current.draft_hash:
+        if shown.drafts and shown.current.draft_hash != state.current.draft_hash:
             raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
-        self._journal.append(take_in(draft, self._crew.policy, self._crew.limits, by_person=True).event)
+        self._journal.append(load_draft(draft, self._crew.policy, self._crew.limits, by_person=True).event)
 
     async def _advance(self, *steps: Phase) -> None:
         """Perform steps until the machine asks for one that is not among `steps`, or for none."""
@@ -200,7 +200,7 @@ class Run:
             return
         run_id, number = journal.state.start.run_id, journal.state.round
         meter = Meter(run_id, crew.limits, journal.append, crew.policy.mask, crew.subscribers, number, self._own.spent)
-        async with stretch(journal, meter):
+        async with error_boundary(journal, meter):
             while (step := machine.next_step(journal.state)) in steps:
                 meter.round = journal.state.round
                 if step is Phase.FINALIZE:
@@ -221,7 +221,7 @@ class Run:
             brief = brief_for(self._journal.state, self._own.task, self._own.context)
             try:
                 draft = await drafter._write(brief, self._own.sources, meter, written)
-                event = take_in(draft, self._crew.policy, self._crew.limits).event
+                event = load_draft(draft, self._crew.policy, self._crew.limits).event
                 event = event.but(corrections=drafter._corrections(brief))
             except BaseException:
                 if wrote := await self._writes(written):

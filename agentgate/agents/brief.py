@@ -51,7 +51,7 @@ class Brief:
 
 
 def brief_for(state: State, task: str, context: object) -> Brief:
-    if not state.inspections:
+    if not state.drafts:
         return Brief(task=task, context=context)
     current = state.current
     return Brief(

@@ -10,10 +10,7 @@ from pydantic import ValidationError
 from agentgate.agents.brief import Brief
 from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
-from agentgate.core.grounding import scalars
-from agentgate.core.planning import bare
 from agentgate.core.records import Claim, Correction, Draft
-from agentgate.core.review import Edit, with_edits
 from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
@@ -21,12 +18,14 @@ from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import checked_sources, open_library
 from agentgate.sources.source import Source
 from agentgate.text.quantities import quantities
-from agentgate.text.spans import Pieces, is_whole
+from agentgate.text.spans import Edit, Pieces, is_whole, with_edits
 from agentgate.text.words import CJK, one_line
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either, run_blocking
 from agentgate.tools.tool import Tool, compact_schema, explain
 from agentgate.tools.toolbox import Toolbox, allowed
+from agentgate.verify.evidence import scalars
+from agentgate.verify.plan import bare
 
 DraftFunction = Callable[[Brief], str | Draft | Awaitable[str | Draft]]
 

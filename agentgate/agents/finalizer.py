@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from agentgate.agents.prompt import system_prompt
-from agentgate.agents.stretch import stretch
 from agentgate.core import machine
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import GateBlocked, InputError, OutOfBounds, RunConflict, StepFailed, ToolError, UsageError
@@ -17,6 +16,7 @@ from agentgate.core.records import digest
 from agentgate.core.report import Report, next_action
 from agentgate.core.result import Result
 from agentgate.core.state import Phase
+from agentgate.error_boundary import error_boundary
 from agentgate.loop import Conversation, as_data
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
@@ -78,7 +78,7 @@ class Finalizer:
             raise GateBlocked(f"The draft has not passed. {next_action(state)}")
         if journal.state.phase is Phase.FINALIZE:
             meter = Meter(state.start.run_id, record=journal.append)
-            async with stretch(journal, meter):
+            async with error_boundary(journal, meter):
                 await self._perform(journal, meter)
         return Result(journal.state)
 

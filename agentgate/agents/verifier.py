@@ -6,14 +6,12 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from agentgate.agents.examiner import Examiner
-from agentgate.agents.hearing import Hearing, OpenClaim
-from agentgate.agents.intake import GivenDraft
 from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.limits import Limits
 from agentgate.core.records import Suspicions, Verdict
 from agentgate.core.report import Report
+from agentgate.load_draft import GivenDraft
 from agentgate.loop import Conversation
 from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
@@ -23,6 +21,8 @@ from agentgate.sources.source import Source
 from agentgate.tools.threads import run_blocking
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
+from agentgate.verify.batch import ClaimBatch, OpenClaim
+from agentgate.verify.config import VerifierConfig
 
 Verdicts = Iterable[Verdict | Mapping[str, Any]]
 
@@ -50,7 +50,7 @@ class Verifier:
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
-        self._examiner = Examiner(
+        self._examiner = VerifierConfig(
             sources=checked_sources(sources),
             tools=tuple(allowed("verifier", tools).values()),
             rules=tuple(rules),
@@ -61,8 +61,8 @@ class Verifier:
 
     async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
         """One pass over a text, a `Draft` or a `Path`, with the checks that need no settings."""
-        from agentgate.agents.verification import check_once
         from agentgate.checks.policy import Policy
+        from agentgate.verify.verification import check_once
 
         return await check_once(self._examiner, Policy(), draft, checked_sources(sources), limits or Limits())
 
@@ -74,11 +74,11 @@ class Verifier:
 
         Look things up with `await tools.call(name, **arguments)`: a PASS must quote what such a call returned.
         """
-        if not isinstance(tools, Hearing):
+        if not isinstance(tools, ClaimBatch):
             raise UsageError("Pass on the `tools` that `judge` was given.")
         return await self._converse(draft, claims, tools, is_final=False)
 
-    async def _hear(self, draft: str, hearing: Hearing) -> None:
+    async def _hear(self, draft: str, hearing: ClaimBatch) -> None:
         if not self._is_custom:
             await self._converse(draft, hearing._questions(again=False), hearing, is_final=True)
         for attempt in range(hearing._meter.limits.max_reasks + 1 if self._is_custom else 0):
@@ -86,7 +86,7 @@ class Verifier:
                 hearing._take(await self._ask_judge(draft, questions, hearing), is_final=True)
         hearing._close()
 
-    async def _ask_judge(self, draft: str, questions: list[OpenClaim], hearing: Hearing) -> list[object]:
+    async def _ask_judge(self, draft: str, questions: list[OpenClaim], hearing: ClaimBatch) -> list[object]:
         given: list[object] = []
         try:
             answer: Any = self.judge(draft, questions, hearing)
@@ -101,7 +101,9 @@ class Verifier:
         except Exception as error:
             raise StepFailed("verifier_raised", f"The verifier raised {error!r}. Fix it, then resume.") from error
 
-    async def _converse(self, draft: str, claims: Sequence[OpenClaim], hearing: Hearing, *, is_final: bool) -> Verdicts:
+    async def _converse(
+        self, draft: str, claims: Sequence[OpenClaim], hearing: ClaimBatch, *, is_final: bool
+    ) -> Verdicts:
         if self._model is None:
             raise UsageError("This Verifier has no model to judge with. Give it one, or do not call super().judge.")
         waiting = dict.fromkeys((claim.id for claim in claims), "it has no verdict")

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from agentgate.checks.quoting import QUOTED, quoted_spans, word_count
 from agentgate.checks.references import references_in
 from agentgate.checks.subject import Subject
-from agentgate.core.outline import Outline, Sentence
 from agentgate.core.records import Claim
-from agentgate.core.review import with_edits
 from agentgate.sources.catalogue import Catalogue
+from agentgate.text.outline import Outline, Sentence
+from agentgate.text.spans import with_edits
 from agentgate.text.words import stems
 
 _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
@@ -23,7 +23,7 @@ _QUOTATION_WORDS = 4  # fewer, away from the citation, are more likely a term in
 
 
 @dataclass(frozen=True, slots=True)
-class Citation:
+class CitationMarker:
     name: str
     """The id or path, as the draft has it."""
     start: int
@@ -32,16 +32,18 @@ class Citation:
     """What it is cited for."""
 
 
-def citations_in(draft: Subject) -> list[Citation]:
+def citations_in(draft: Subject) -> list[CitationMarker]:
     shared = draft._setting.shared
-    if Citation not in shared:
+    if CitationMarker not in shared:
         catalogue = draft._setting.library.derived(Catalogue)
-        shared[Citation] = _Reader(draft, catalogue).read() if draft._setting.library.has_file_sources else []
-    found: list[Citation] = shared[Citation]
+        shared[CitationMarker] = (
+            _CitationParser(draft, catalogue).read() if draft._setting.library.has_file_sources else []
+        )
+    found: list[CitationMarker] = shared[CitationMarker]
     return found
 
 
-class _Reader:
+class _CitationParser:
     def __init__(self, draft: Subject, catalogue: Catalogue) -> None:
         self.draft = draft
         self.catalogue = catalogue
@@ -49,7 +51,7 @@ class _Reader:
         self.references = references_in(draft)
         self.shapes = {_shape(name) for name in (*catalogue.ids, *catalogue.documents)}
 
-    def read(self) -> list[Citation]:
+    def read(self) -> list[CitationMarker]:
         text, references = self.references.text, self.references
         if not (self.catalogue.documents or self.has_ids) and not re.search(rf"\[{_KEYWORD}", text):
             return []
@@ -59,7 +61,7 @@ class _Reader:
         for start, end, labels in references.markers:
             if any(each in named for each in labels):
                 names = [name for each in labels for name in named.get(each, ())]
-                found += [Citation(name, start, end, self._sentence(start)) for name in dict.fromkeys(names)]
+                found += [CitationMarker(name, start, end, self._sentence(start)) for name in dict.fromkeys(names)]
                 skipped.update(range(start, end))
         for match in re.finditer(_BRACKETS, text):
             start, end = match.span()
@@ -68,7 +70,7 @@ class _Reader:
                 # A link's text is part of the sentence; only its target is the citation.
                 is_link = match["target"] and match["square"] not in names
                 span = (match.end("square") + 1 if is_link else start, end)
-                found += [Citation(name, *span, self._sentence(start)) for name in dict.fromkeys(names)]
+                found += [CitationMarker(name, *span, self._sentence(start)) for name in dict.fromkeys(names)]
         return sorted(found, key=lambda each: each.start)
 
     def _names(self, match: re.Match[str]) -> list[str]:
@@ -127,9 +129,9 @@ def _shape(name: str) -> str:
     return re.split(r"(?<=[-_/])|\d", name, maxsplit=1)[0].casefold()
 
 
-def by_sentence(draft: Subject) -> dict[int, list[Citation]]:
+def by_sentence(draft: Subject) -> dict[int, list[CitationMarker]]:
     """Citations by the offset of the sentence that they are cited for."""
-    grouped: dict[int, list[Citation]] = {}
+    grouped: dict[int, list[CitationMarker]] = {}
     for citation in citations_in(draft):
         grouped.setdefault(citation.sentence.start, []).append(citation)
     return grouped
@@ -147,12 +149,12 @@ def quotations(draft: Subject) -> Iterator[tuple[int, str, list[str]]]:
                 yield start, draft.text[start:end], names[sentence]
 
 
-def _within(citations: Sequence[Citation], start: int, end: int) -> Sequence[Citation]:
+def _within(citations: Sequence[CitationMarker], start: int, end: int) -> Sequence[CitationMarker]:
     first = bisect_left(citations, start + 1, key=lambda each: each.end)
     return citations[first : bisect_left(citations, end, first, key=lambda each: each.start)]
 
 
-def without_markers(citations: Sequence[Citation], quote: str, start: int) -> str:
+def without_markers(citations: Sequence[CitationMarker], quote: str, start: int) -> str:
     """A piece of the draft without its citations, which are no part of what it states."""
     pieces, done = [], 0
     for each in _within(citations, start, start + len(quote)):
@@ -161,7 +163,7 @@ def without_markers(citations: Sequence[Citation], quote: str, start: int) -> st
     return "".join([*pieces, quote[done:]])
 
 
-def with_markers_blanked(outline: Outline, citations: Sequence[Citation]) -> Outline:
+def with_markers_blanked(outline: Outline, citations: Sequence[CitationMarker]) -> Outline:
     """For the rules, to which `[source: a.md]` would be a claim of its own and more words about the subject."""
     if not citations:
         return outline
@@ -170,7 +172,7 @@ def with_markers_blanked(outline: Outline, citations: Sequence[Citation]) -> Out
     return Outline(text, outline.blocks, tuple(sentences))
 
 
-def as_asked(claim: Claim, citations: Sequence[Citation]) -> Claim:
+def as_asked(claim: Claim, citations: Sequence[CitationMarker]) -> Claim:
     """A claim as the Verifier gets it. No source holds its `[2]` or `[POL-7]`, but these say where to look."""
     inside = _within(citations, claim.start, claim.end)
     if not inside or not stems(bare := without_markers(citations, claim.quote, claim.start)):

@@ -11,9 +11,9 @@ from agentgate.checks.contract import TOOLS, Check, EarlyAndLate, Options, made
 from agentgate.checks.sourcing import cited_documents, origins
 from agentgate.checks.subject import Subject
 from agentgate.core.errors import UsageError
-from agentgate.core.outline import Sentence
 from agentgate.core.records import Claim, Problem
-from agentgate.sources.catalogue import Catalogue, Entry
+from agentgate.sources.catalogue import Catalogue, CitedDocument
+from agentgate.text.outline import Sentence
 from agentgate.text.words import one_line, whole_occurrences
 
 _LOOKS_BACK = (
@@ -23,7 +23,7 @@ _LOOKS_BACK = (
 
 
 class _Use(NamedTuple):
-    entry: Entry
+    entry: CitedDocument
     sentence: Sentence
     claim: Claim | None = None
     """Where the use is a verdict's evidence, and not the draft's own word."""
@@ -39,10 +39,14 @@ async def _uses(draft: Subject) -> list[_Use]:
     for name, path in catalogue.ids.items():
         is_no_word = re.search(r"\d", name) and re.search(r"[^\W\d]", name)
         for at in whole_occurrences(draft.text, name) if is_no_word else ():
-            uses.append(_Use(Entry(path, catalogue.documents[path]), outline.sentence_at(at)))
+            uses.append(_Use(CitedDocument(path, catalogue.documents[path]), outline.sentence_at(at)))
     # A copy of the draft is never evidence, so no verdict would give this one away.
     copies = [path for path, each in catalogue.documents.items() if each.text.strip() == draft.text.strip()]
-    uses += [_Use(Entry(path, catalogue.documents[path]), first) for path in copies for first in outline.sentences[:1]]
+    uses += [
+        _Use(CitedDocument(path, catalogue.documents[path]), first)
+        for path in copies
+        for first in outline.sentences[:1]
+    ]
     return [*uses, *_evidence(draft, catalogue)]
 
 

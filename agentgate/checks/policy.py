@@ -17,9 +17,9 @@ from agentgate.checks.structure import closed_markup
 from agentgate.checks.subject import Subject
 from agentgate.checks.totals import table_totals
 from agentgate.core.errors import UsageError
-from agentgate.core.outline import LINE_BREAK
 from agentgate.core.records import CheckResult, Claim, Kept, Problem, Stakes, Waiver
 from agentgate.core.review import SIGN_OFF
+from agentgate.text.outline import LINE_BREAK
 from agentgate.text.secrets import Secret, has_mask, masked
 
 _DEFAULTS = (closed_markup, secrets, weekdays, table_totals, citations, not_superseded, citation_support)
@@ -111,7 +111,7 @@ class Policy:
     ) -> None:
         """Hands `record` the results that are new, even if a check then raises."""
         stack = Stack(draft, self.demands, self._waived_checks, self.mask)
-        current = draft._setting.inspections[-1]
+        current = draft._setting.drafts[-1]
         if before_model:
             found = {each.name for each in current.redactions}
             stack.results |= {each.name: _redacted(each, (), ()) for each in self._redactions if each.name not in found}

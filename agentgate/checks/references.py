@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentgate.checks.subject import Subject, label
-from agentgate.core.outline import Block
+from agentgate.text.outline import Block
 
 _TITLES = ("references", "sources", "bibliography", "works cited")
 _WIDE_BRACKETS = str.maketrans("［］【】〔〕（）", "[][][]()")

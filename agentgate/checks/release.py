@@ -26,7 +26,7 @@ def sign_off(signers: str | Iterable[str] | None = None, *, owner: str | None = 
     names = () if signers is None else texts(signers, "the signers")
 
     def run(draft: Subject) -> Remark | str:
-        current = draft._setting.inspections[-1]
+        current = draft._setting.drafts[-1]
         if current.signed_off_by and may_sign(current.signed_off_by, names):
             return Remark(f"{current.signed_off_by} signed off on draft {current.draft_hash[:12]}.")
         return f"Draft {current.draft_hash[:12]} needs a sign-off."

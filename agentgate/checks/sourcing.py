@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Unpack
 
-from agentgate.checks.citing import Citation, by_sentence, citations_in, quotations, without_markers
+from agentgate.checks.citing import CitationMarker, by_sentence, citations_in, quotations, without_markers
 from agentgate.checks.contract import MAX_QUOTE_CHARS, TOOLS, AsksModel, Check, Early, Options, Remark, made
 from agentgate.checks.references import is_in_references, references_in
 from agentgate.checks.subject import Question, Subject
 from agentgate.core.errors import StepFailed, UsageError
-from agentgate.core.outline import Sentence
 from agentgate.core.records import Claim, Problem, digest
-from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, Entry
+from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, CitedDocument
 from agentgate.text.dates import dates
 from agentgate.text.normalise import Plain
+from agentgate.text.outline import Sentence
 from agentgate.text.quantities import quantities
 from agentgate.text.words import one_line, stems
 from agentgate.tools.threads import all_of
@@ -30,11 +30,11 @@ _ABOUT_THE_DRAFT = (
 _FETCHES_AT_ONCE = 8
 
 
-async def cited_documents(draft: Subject) -> dict[str, Entry | None]:
+async def cited_documents(draft: Subject) -> dict[str, CitedDocument | None]:
     """Each cited name's document, or None if there is none. Not being able to tell ends the run in `error`."""
     setting = draft._setting
     catalogue = setting.library.derived(Catalogue)
-    found: dict[str, Entry | None] = setting.shared.setdefault(Entry, {})
+    found: dict[str, CitedDocument | None] = setting.shared.setdefault(CitedDocument, {})
 
     async def resolve(name: str) -> None:
         try:
@@ -80,7 +80,7 @@ def _unlisted(draft: Subject) -> Iterator[Problem]:
         yield draft.problem(message, draft.text[start:end], at=start)
 
 
-def _marker(draft: Subject, citation: Citation) -> str:
+def _marker(draft: Subject, citation: CitationMarker) -> str:
     return draft.text[citation.start : citation.end]
 
 
@@ -120,7 +120,7 @@ def citation_support(**options: Unpack[Options]) -> Check:
     return made(AsksModel, run, "citation_support", TOOLS, options)
 
 
-def _in_doubt(draft: Subject, found: dict[str, Entry | None]) -> Iterator[tuple[Sentence, list[Entry]]]:
+def _in_doubt(draft: Subject, found: dict[str, CitedDocument | None]) -> Iterator[tuple[Sentence, list[CitedDocument]]]:
     """Cited sentences whose verdicts do not already rest on the cited documents. What failed is blocked anyway."""
     claims: dict[int, list[Claim]] = defaultdict(list)
     for claim in draft.claims:
@@ -140,12 +140,12 @@ def origins(claim: Claim) -> set[str]:
     return {re.sub(r":\d+$", "", each.locator) for each in claim.evidence}
 
 
-def _objection(entries: Sequence[Entry]) -> str:
+def _objection(entries: Sequence[CitedDocument]) -> str:
     named = " and ".join(f"{each.name} (text {digest(each.document.text)[:8]})" for each in entries)
     return f"This cites {named}, where nothing supports it. Cite the document that does, or delete it."
 
 
-def _question(draft: Subject, sentence: Sentence, claim_id: str, entries: Sequence[Entry]) -> Claim:
+def _question(draft: Subject, sentence: Sentence, claim_id: str, entries: Sequence[CitedDocument]) -> Claim:
     line, column = draft._outline.position(sentence.start)
     return Claim(
         id=claim_id,

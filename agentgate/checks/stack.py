@@ -21,7 +21,7 @@ from agentgate.checks.release import SignOff
 from agentgate.checks.subject import Subject
 from agentgate.core.errors import StepFailed, StoreError
 from agentgate.core.records import CheckResult, Kept, Problem
-from agentgate.core.state import Inspection
+from agentgate.core.state import DraftState
 from agentgate.text.words import one_line
 
 Status = Literal["passed", "failed", "skipped", "error"]
@@ -52,8 +52,8 @@ class Stack:
     """Complete as far as it goes, even if a check raises."""
 
     @property
-    def _current(self) -> Inspection:
-        return self.draft._setting.inspections[-1]
+    def _current(self) -> DraftState:
+        return self.draft._setting.drafts[-1]
 
     async def run_early(self, checks: Sequence[Check]) -> None:
         early = []

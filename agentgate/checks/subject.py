@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from agentgate.checks.data import Unparsed, parsed
-from agentgate.core.outline import Block, Outline
 from agentgate.core.records import CheckResult, Claim, Problem
-from agentgate.core.state import Inspection
+from agentgate.core.state import DraftState
 from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.documents import Document
 from agentgate.sources.library import Library
+from agentgate.text.outline import Block, Outline
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 
@@ -25,27 +25,27 @@ _NUMBERING = r"^(?:\d+(?:\.\d+)*[.)]?|[ivx]+[.)]|[a-z][.)])\s+"
 
 
 @dataclass(frozen=True)
-class Setting:
+class CheckContext:
     """What the gate knows besides the text. Only built-ins read it."""
 
     outline: Outline
     library: Library
     meter: Meter
-    inspections: Sequence[Inspection] = ()
+    drafts: Sequence[DraftState] = ()
     """The run's drafts, with this one last."""
     ask: Ask | None = None
     shared: dict[object, Any] = field(default_factory=dict)
     """What one check worked out about this text and the next can use."""
 
-    def results_of(self, name: str) -> Iterator[tuple[Inspection, CheckResult]]:
+    def results_of(self, name: str) -> Iterator[tuple[DraftState, CheckResult]]:
         """How a check came out before, on this draft and then on ever older ones."""
-        return ((each, each.results[name]) for each in reversed(self.inspections) if name in each.results)
+        return ((each, each.results[name]) for each in reversed(self.drafts) if name in each.results)
 
 
 class Subject:
     """The draft under check."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: CheckContext) -> None:
         self._setting = setting
         self._outline = setting.outline
         self._unfinished: list[Problem] = []
@@ -58,8 +58,8 @@ class Subject:
     @property
     def claims(self) -> tuple[Claim, ...]:
         """In layers 1 to 3, only the rules have judged them. From layer 4 on, each has its verdict."""
-        inspections = self._setting.inspections
-        return inspections[-1].claims if inspections else ()
+        drafts = self._setting.drafts
+        return drafts[-1].claims if drafts else ()
 
     @cached_property
     def prose(self) -> str:

@@ -41,7 +41,7 @@ class _Amount(NamedTuple):
     """The place of its last digit."""
 
 
-class _Row(NamedTuple):
+class _TableRow(NamedTuple):
     name: str
     cells: list[Cell]
 
@@ -76,8 +76,8 @@ def _wrong_totals(draft: Subject) -> Iterator[Problem]:
             yield draft.problem(message, written, at=at)
 
 
-def _row(found: list[Cell]) -> _Row:
-    return _Row(label(next((text for _, text in found if text), "")), found)
+def _row(found: list[Cell]) -> _TableRow:
+    return _TableRow(label(next((text for _, text in found if text), "")), found)
 
 
 def _amount(cell: str, mark: str) -> _Amount | None:
@@ -96,7 +96,7 @@ def _amount(cell: str, mark: str) -> _Amount | None:
     )
 
 
-def _wrong_down(rows: Sequence[_Row], column: int, is_rounded: bool) -> dict[Cell, Decimal]:
+def _wrong_down(rows: Sequence[_TableRow], column: int, is_rounded: bool) -> dict[Cell, Decimal]:
     """Wrong whichever of point and comma marks the decimals."""
     readings = []
     for mark in _NUMBERS:
@@ -108,7 +108,7 @@ def _wrong_down(rows: Sequence[_Row], column: int, is_rounded: bool) -> dict[Cel
 
 
 def _mismatches(
-    rows: Sequence[_Row], column: int, amounts: Sequence[_Amount], unit: str, is_rounded: bool
+    rows: Sequence[_TableRow], column: int, amounts: Sequence[_Amount], unit: str, is_rounded: bool
 ) -> Iterator[tuple[Cell, Decimal]]:
     is_money = re.fullmatch(r"[a-z]{0,3}[$€£¥₹]|usd|eur|gbp", unit) is not None
     every, since, subtotals, previous = _Sums(), _Sums(), Decimal(0), Decimal(0)
@@ -144,7 +144,7 @@ class _Sums:
     def likeliest(self) -> Decimal:
         return self.readings[0]
 
-    def add(self, row: _Row, value: Decimal, slack: Decimal) -> None:
+    def add(self, row: _TableRow, value: Decimal, slack: Decimal) -> None:
         is_bold = row.text(0).startswith("**")
         shares = (
             value,
@@ -158,7 +158,7 @@ class _Sums:
         self.low, self.high = min(self.low, value), max(self.high, value)
 
 
-def _wrong_across(titles: Sequence[str], rows: Sequence[_Row]) -> Iterator[tuple[Cell, Decimal]]:
+def _wrong_across(titles: Sequence[str], rows: Sequence[_TableRow]) -> Iterator[tuple[Cell, Decimal]]:
     """A Total column is held to a sum or a product only where most of the table's rows show that it is one."""
     if len(titles) < 4 or not re.fullmatch(_TOTAL, titles[-1]):
         return

@@ -81,7 +81,7 @@ class OutputFile:
             raise self._refusal("has been edited since the run read it", ", or have the edits checked with --draft")
 
     def _is_draft(self, run: State) -> bool:
-        paths = {run.start.document_path, *(each.path for each in run.inspections)}
+        paths = {run.start.document_path, *(each.path for each in run.drafts)}
         return any(path and _is_same(self.path, path) for path in paths)
 
     def _content(self) -> bytes | None:
@@ -165,7 +165,7 @@ def _is_an_output(data: bytes) -> bool:
 def _was_a_draft(text: str, run: State) -> bool:
     """Whether the run has seen this text, or has written it here itself. It saw secrets masked, at the same length."""
     forms = {each.rstrip("\n") for each in (text, without_footer(text))}
-    drafts = [each.draft.text.rstrip("\n") for each in run.inspections]
+    drafts = [each.draft.text.rstrip("\n") for each in run.drafts]
     return any(
         len(draft) == len(form) and all(seen in (now, _MASK) for seen, now in zip(draft, form, strict=True))
         for draft in drafts

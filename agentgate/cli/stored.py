@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from agentgate.agents.intake import GivenDraft
 from agentgate.agents.verifier import Verifier
-from agentgate.cli.assembly import gate_for_stored, gate_from, source_paths
+from agentgate.cli.build_gate import gate_for_stored, gate_from, source_paths
 from agentgate.cli.output import complain
 from agentgate.cli.output_file import OutputFile
 from agentgate.core.decisions import Decision
@@ -16,6 +15,7 @@ from agentgate.core.errors import UsageError
 from agentgate.core.result import Result
 from agentgate.core.state import State
 from agentgate.gate import Gate
+from agentgate.load_draft import GivenDraft
 from agentgate.store.sqlite import Store
 from agentgate.tools.threads import run_blocking
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 from agentgate.core.records import Claim, Grade, Kept
 from agentgate.core.review import SIGN_OFF
-from agentgate.core.state import Inspection
+from agentgate.core.state import DraftState
 from agentgate.text.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
@@ -31,25 +31,25 @@ _MARKUP = r"[\\<\[*`~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"  # an underscore in
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
-def counts(inspection: Inspection) -> dict[str, int]:
-    by_verdict = Counter[str](claim.verdict for claim in inspection.claims)
-    return {"PASS": 0, "FAIL": 0, "UNVERIFIABLE": 0, **by_verdict, "blocking": len(inspection.blocking_claims)}
+def counts(draft_state: DraftState) -> dict[str, int]:
+    by_verdict = Counter[str](claim.verdict for claim in draft_state.claims)
+    return {"PASS": 0, "FAIL": 0, "UNVERIFIABLE": 0, **by_verdict, "blocking": len(draft_state.blocking_claims)}
 
 
-def summary(inspection: Inspection) -> str:
-    tally = counts(inspection)
+def summary(draft_state: DraftState) -> str:
+    tally = counts(draft_state)
     del tally["blocking"]
     no_fact = tally.pop("NO_FACT", 0)
     if total := sum(tally.values()):
         parts = [f"{_some(total, 'claim')}: {', '.join(f'{n} {verdict}' for verdict, n in tally.items())}."]
     else:
         parts = ["No claims were found, so nothing was checked."]
-    grades = Counter(claim.grade for claim in inspection.claims)
+    grades = Counter(claim.grade for claim in draft_state.claims)
     if tally["PASS"]:
         parts.append(f"PASS by grade: {', '.join(f'{grades[grade]} {grade}' for grade in get_args(Grade))}.")
     if no_fact:
         parts.append(f"{_some(no_fact, 'sentence')} stated no fact.")
-    coverage = inspection.coverage
+    coverage = draft_state.coverage
     if coverage.unchecked_sentences:
         parts.append(
             f"No model read the prose, so it went unchecked in {coverage.unchecked_sentences} "
@@ -58,17 +58,17 @@ def summary(inspection: Inspection) -> str:
     return " ".join(parts)
 
 
-def footer(inspection: Inspection) -> str:
+def footer(draft_state: DraftState) -> str:
     sections = [
-        f"{FOOTER_OPENING} of draft {inspection.draft_hash[:12]}. {summary(inspection)}",
-        _listed(_CORRECTED, _corrected(inspection)),
-        _listed(_KEPT, _kept(inspection)),
-        _listed(_SUSPECTED, _suspected(inspection)),
-        _listed(_UNVERIFIABLE, _unverifiable(inspection)),
-        _listed(_DISMISSED, _dismissed(inspection)),
-        _listed(_WARNINGS, _warnings(inspection)),
-        _listed(_WEB_READS, _web_reads(inspection)),
-        _sign_off(inspection),
+        f"{FOOTER_OPENING} of draft {draft_state.draft_hash[:12]}. {summary(draft_state)}",
+        _listed(_CORRECTED, _corrected(draft_state)),
+        _listed(_KEPT, _kept(draft_state)),
+        _listed(_SUSPECTED, _suspected(draft_state)),
+        _listed(_UNVERIFIABLE, _unverifiable(draft_state)),
+        _listed(_DISMISSED, _dismissed(draft_state)),
+        _listed(_WARNINGS, _warnings(draft_state)),
+        _listed(_WEB_READS, _web_reads(draft_state)),
+        _sign_off(draft_state),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
@@ -115,35 +115,35 @@ def _signed(kept: Kept) -> str:
     return f"{'Waived' if kept.waiver else 'Kept'} by {_plain(kept.by)}: {_plain(kept.reason)}"
 
 
-def _sign_off(inspection: Inspection) -> str:
-    if not inspection.signed_off_by:
+def _sign_off(draft_state: DraftState) -> str:
+    if not draft_state.signed_off_by:
         return ""
-    asked = next((check.asked_of for check in inspection.checks if check.name == SIGN_OFF), "")
-    return f"Signed off by {_plain(inspection.signed_off_by)}." + (f" Asked of {_plain(asked)}." if asked else "")
+    asked = next((check.asked_of for check in draft_state.checks if check.name == SIGN_OFF), "")
+    return f"Signed off by {_plain(draft_state.signed_off_by)}." + (f" Asked of {_plain(asked)}." if asked else "")
 
 
-def _corrected(inspection: Inspection) -> Iterator[str]:
-    for each in inspection.corrections:
+def _corrected(draft_state: DraftState) -> Iterator[str]:
+    for each in draft_state.corrections:
         yield f'"{_plain(each.before)}" (line {each.line}) became "{_plain(each.after)}".'
 
 
-def _suspected(inspection: Inspection) -> Iterator[str]:
-    return (f"{_named(claim)}. {_plain(claim.suspicion)}" for claim in inspection.claims if claim.only_warns)
+def _suspected(draft_state: DraftState) -> Iterator[str]:
+    return (f"{_named(claim)}. {_plain(claim.suspicion)}" for claim in draft_state.claims if claim.only_warns)
 
 
-def _kept(inspection: Inspection) -> Iterator[str]:
-    for claim in inspection.claims:
+def _kept(draft_state: DraftState) -> Iterator[str]:
+    for claim in draft_state.claims:
         if claim.kept and claim.failed:
             says = f' The source says "{_plain(claim.actual)}".' if claim.actual else ""
             outcome = "was suspected" if claim.verdict == "SUSPECTED" else "failed verification"
             yield f"{_named(claim)} {outcome}.{says} {_signed(claim.kept)}"
-    for check in inspection.checks:
+    for check in draft_state.checks:
         if check.kept and check.status == "failed":
             yield f"The check {_plain(check.name)} failed. {_signed(check.kept)}"
 
 
-def _unverifiable(inspection: Inspection) -> Iterator[str]:
-    for claim in inspection.claims:
+def _unverifiable(draft_state: DraftState) -> Iterator[str]:
+    for claim in draft_state.claims:
         if claim.verdict == "UNVERIFIABLE" and not claim.failed:
             parts = {"Tried": claim.tried, "Why": claim.why, "Next step": claim.next_step}
             yield f"{_named(claim)}. " + " ".join(
@@ -151,19 +151,19 @@ def _unverifiable(inspection: Inspection) -> Iterator[str]:
             )
 
 
-def _dismissed(inspection: Inspection) -> Iterator[str]:
-    for claim in inspection.claims:
+def _dismissed(draft_state: DraftState) -> Iterator[str]:
+    for claim in draft_state.claims:
         if claim.dismissed and not claim.failed:
             yield f"{_named(claim)}. Suspicion: {_plain(claim.suspicion)} Dismissed: {_plain(claim.dismissed)}"
 
 
-def _warnings(inspection: Inspection) -> Iterator[str]:
-    for check in inspection.checks:
+def _warnings(draft_state: DraftState) -> Iterator[str]:
+    for check in draft_state.checks:
         if check.status == "failed" and check.severity == "warning":
             yield from (f"Check {_plain(check.name)}: {_plain(problem.message)}" for problem in check.details)
-    yield from (f"Note: {_plain(note)}" for note in inspection.notes)
+    yield from (f"Note: {_plain(note)}" for note in draft_state.notes)
 
 
-def _web_reads(inspection: Inspection) -> Iterator[str]:
-    for claim in inspection.claims:
+def _web_reads(draft_state: DraftState) -> Iterator[str]:
+    for claim in draft_state.claims:
         yield from (f"{_plain(each.locator)}, on {each.accessed}" for each in claim.evidence if each.accessed)

@@ -10,7 +10,7 @@ from agentgate.core.errors import IllegalMove
 from agentgate.core.events import Event
 from agentgate.core.records import Claim, Kept, Usage, digest
 from agentgate.core.review import check_decisions
-from agentgate.core.state import Inspection, Phase, State
+from agentgate.core.state import DraftState, Phase, State
 from agentgate.core.transitions import STEPS, Signal, move
 
 _RESUMES = {
@@ -40,7 +40,7 @@ def next_step(state: State) -> Phase | None:
     return state.phase if state.phase in STEPS else None
 
 
-def cleared(state: State) -> Inspection:
+def cleared(state: State) -> DraftState:
     """The draft that may be emitted. The one way to it, for the machine and the Finalizer alike."""
     if state.phase is not Phase.FINALIZE or _outcome(state) not in (Signal.CLEAR, Signal.CHECK_CLEAR):
         raise IllegalMove(f"Nothing may be emitted: the run is in {state.phase.value}.")
@@ -70,16 +70,16 @@ def _require(state: State, event: Event, *phases: Phase) -> None:
         raise IllegalMove(f"The event {event.kind} is about another draft than the current one.")
 
 
-def _with_current(state: State, current: Inspection) -> State:
-    return replace(state, inspections=(*state.inspections[:-1], current))
+def _with_current(state: State, current: DraftState) -> State:
+    return replace(state, drafts=(*state.drafts[:-1], current))
 
 
 def _with_draft(state: State, event: events.Drafted, *, is_an_edit: bool = True) -> State:
     number = state.rounds if event.by_person else state.rounds + 1
-    new = Inspection(event.draft, digest(event.draft.text), number, event.by_person, event.redactions, event.places)
-    earlier = state.current.corrections if state.inspections and is_an_edit else ()
+    new = DraftState(event.draft, digest(event.draft.text), number, event.by_person, event.redactions, event.places)
+    earlier = state.current.corrections if state.drafts and is_an_edit else ()
     new = replace(new, corrections=earlier + event.corrections, path=event.path, file_notes=event.notes)
-    return replace(state, inspections=(*state.inspections, new))
+    return replace(state, drafts=(*state.drafts, new))
 
 
 @singledispatch
@@ -107,8 +107,8 @@ def _drafted(event: events.Drafted, state: State) -> State:
     if state.deliveries:
         raise IllegalMove("A run that has begun to deliver cannot take a new draft.")
     # A wholly new draft inherits the FAILs of the old ones, and none of the keeps.
-    unkept = [replace(old, claims=tuple(claim.but(kept=None) for claim in old.claims)) for old in state.inspections]
-    state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=True, inspections=tuple(unkept))
+    unkept = [replace(old, claims=tuple(claim.but(kept=None) for claim in old.claims)) for old in state.drafts]
+    state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=True, drafts=tuple(unkept))
     return _with_draft(state, event, is_an_edit=False)
 
 
@@ -176,7 +176,7 @@ def _decided(event: events.Decided, state: State) -> State:
     return _with_draft(state, event.edit) if event.edit else state
 
 
-def _with_signatures(current: Inspection, decisions: tuple[Decision, ...]) -> Inspection:
+def _with_signatures(current: DraftState, decisions: tuple[Decision, ...]) -> DraftState:
     keeps = {each.target: Kept(by=each.by, reason=each.reason or "") for each in decisions if each.action == "keep"}
     return replace(
         current,

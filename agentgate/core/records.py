@@ -6,6 +6,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
 
+from agentgate.text.words import one_line
+
 Role = Literal["drafter", "verifier", "critic", "finalizer"]
 Stakes = Literal["low", "medium", "high"]
 Severity = Literal["warning", "recoverable", "stop_ship"]
@@ -292,3 +294,12 @@ class Failure(Record):
 
     code: str
     message: str
+
+
+def suspicion_of(claim: Claim) -> str:
+    """What was found against a claim, and where."""
+    shown = [f"{each.locator}: {one_line(each.quote, 200)}" for each in claim.evidence[:3]]
+    actual = f'The source has "{claim.actual}".' if claim.actual and claim.actual not in (claim.why or "") else None
+    return (
+        " ".join(filter(None, [claim.why, actual, f"See {'; '.join(shown)}" * bool(shown)])) or "No reason was given."
+    )

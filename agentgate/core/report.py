@@ -8,7 +8,7 @@ from agentgate.core import footer
 from agentgate.core.decisions import Decision
 from agentgate.core.records import CheckResult, Claim, Coverage, Failure, Record, Role, Stakes, ToolIncident, Usage
 from agentgate.core.review import SIGN_OFF
-from agentgate.core.state import Inspection, Phase, State
+from agentgate.core.state import DraftState, Phase, State
 from agentgate.core.transitions import STEPS
 
 Status = Literal["emitted", "needs_human", "rejected", "error", "passed", "blocked", "running"]
@@ -80,7 +80,7 @@ def status_of(state: State) -> Status:
 def report_of(state: State) -> Report:
     start, is_delivered = state.start, state.phase in (Phase.EMITTED, Phase.PASSED)
     about_draft: dict[str, Any] = {"summary": "There is no draft yet, so nothing was checked."}
-    if state.inspections:
+    if state.drafts:
         current = state.current
         about_draft = {
             "summary": footer.summary(current) if current.planned else "The draft has not been checked yet.",
@@ -91,7 +91,7 @@ def report_of(state: State) -> Report:
             "notes": current.notes,
             "draft": _draft(current, verified=is_delivered),
         }
-    may_revise = state.phase in (Phase.DRAFT, Phase.BLOCKED) and not (state.inspections and state.current.is_stopped)
+    may_revise = state.phase in (Phase.DRAFT, Phase.BLOCKED) and not (state.drafts and state.current.is_stopped)
     is_with_drafter = state.phase in (*STEPS, Phase.ERROR) and not state.with_person
     return Report(
         run_id=start.run_id,
@@ -105,7 +105,7 @@ def report_of(state: State) -> Report:
         updated_at=state.updated_at,
         document=start.document,
         footer=state.footer,
-        history=tuple(map(_revision, state.inspections[:-1])),
+        history=tuple(map(_revision, state.drafts[:-1])),
         decisions=tuple(
             TakenDecision(at=event.at, decision=each.but(draft_hash=event.draft_hash))
             for event in state.decided
@@ -138,11 +138,11 @@ def unread(document: str, why: str, at: str) -> Report:
     )
 
 
-def _draft(inspection: Inspection, *, verified: bool) -> ReportedDraft:
-    return ReportedDraft(id=inspection.draft_hash, verified=verified, text=inspection.draft.text)
+def _draft(draft_state: DraftState, *, verified: bool) -> ReportedDraft:
+    return ReportedDraft(id=draft_state.draft_hash, verified=verified, text=draft_state.draft.text)
 
 
-def _revision(old: Inspection) -> Revision:
+def _revision(old: DraftState) -> Revision:
     return Revision(
         round=old.round,
         by_person=old.by_person,

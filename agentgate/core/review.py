@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused
-from agentgate.core.outline import Outline
 from agentgate.core.records import Claim
-from agentgate.core.state import Inspection, Phase, State
+from agentgate.core.state import DraftState, Phase, State
+from agentgate.text.outline import Outline
+from agentgate.text.spans import Edit, with_edits
 
 SIGN_OFF = "sign_off"
 """The name of the check that a person's sign-off satisfies."""
 
-Edit = tuple[int, int, str]
 
 _ONLY_MARKERS = re.compile(r"(?:[\s>#*+-]|\d{1,9}[.)]|\[[ xX]\])*+")
 _SPACE_THEN_LINE_END = re.compile(r"[ \t]*+(?P<line_end>\r\n?|\n|\Z)?")
@@ -26,7 +26,7 @@ def check_decisions(state: State, draft_hash: str, decisions: Sequence[Decision]
     actions = [decision.action for decision in decisions]
     if state.phase is not Phase.NEEDS_HUMAN and not (state.phase is Phase.ERROR and actions == ["reject"]):
         raise DecisionRefused(f"This run is not waiting for a decision: it is in {state.phase.value}.{_last(state)}")
-    now = state.current.draft_hash if state.inspections else ""
+    now = state.current.draft_hash if state.drafts else ""
     if any(seen != now for seen in (draft_hash, *(each.draft_hash or now for each in decisions))):
         raise DecisionRefused(f"That decision is about an older draft. Review the current one.{_last(state)}")
     targets = [decision.target for decision in decisions]
@@ -44,7 +44,7 @@ def check_approvals(state: State, decisions: Sequence[Decision]) -> None:
     """
     if state.phase is not Phase.NEEDS_HUMAN:
         return
-    others = [each for each in state.inspections if each.draft_hash != state.current.draft_hash]
+    others = [each for each in state.drafts if each.draft_hash != state.current.draft_hash]
     # Only a person's edit comes after the run has waited for a keep.
     failed_before = {check.name for each in others if state.with_person for check in each.blocking_checks}
     for each in (each for each in decisions if each.draft_hash is None):
@@ -104,7 +104,7 @@ def _problems(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
             yield f"{refusal} Choose from: {_listed(choices)}.{_last(state)}"
 
 
-def edited(current: Inspection, outline: Outline, decisions: Sequence[Decision]) -> str:
+def edited(current: DraftState, outline: Outline, decisions: Sequence[Decision]) -> str:
     """The draft's text after the deletions and replacements."""
     claims = {claim.id: claim for claim in current.claims}
     cuts = sorted({_deletion(outline, claims[str(each.target)]) for each in decisions if each.action == "delete"})
@@ -117,16 +117,6 @@ def edited(current: Inspection, outline: Outline, decisions: Sequence[Decision])
     if any(first[1] > second[0] for first, second in pairwise(edits)):
         raise DecisionRefused("Two of these decisions change the same text. Send one, then review again.")
     return with_edits(outline.text, edits)
-
-
-def with_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Apply edits from left to right, passing over one that overlaps the one before."""
-    pieces, done = [], 0
-    for start, end, replacement in sorted(edits):
-        if start >= done:
-            pieces += [text[done:start], replacement]
-            done = end
-    return "".join([*pieces, text[done:]])
 
 
 def _deletion(outline: Outline, claim: Claim) -> tuple[int, int]:

@@ -22,7 +22,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Inspection:
+class DraftState:
     """One draft, and everything found out about it. Nothing in it applies to any other text."""
 
     draft: Draft
@@ -74,7 +74,7 @@ class State:
     phase: Phase = Phase.DRAFT
     rounds: int = 0
     """Rounds used: drafts of the Drafter whose verification finished."""
-    inspections: tuple[Inspection, ...] = ()
+    drafts: tuple[DraftState, ...] = ()
     interrupted: Phase | None = None
     failure: Failure | None = None
     with_person: bool = False
@@ -90,20 +90,20 @@ class State:
     tool_errors: tuple[ToolIncident, ...] = ()
 
     @property
-    def current(self) -> Inspection:
-        return self.inspections[-1]
+    def current(self) -> DraftState:
+        return self.drafts[-1]
 
     @property
     def round(self) -> int:
         """The round under way."""
-        return self.rounds + 1 if self.phase is Phase.DRAFT or not self.inspections else self.current.round
+        return self.rounds + 1 if self.phase is Phase.DRAFT or not self.drafts else self.current.round
 
     @property
     def own_drafts(self) -> list[str]:
         """The run's texts, less any that a source was quoted as saying before it was written."""
         texts: list[str] = []
         quoted: set[str] = set()
-        for each in self.inspections:
+        for each in self.drafts:
             line = one_line(each.draft.text)
             if line not in quoted or any(line in one_line(earlier) for earlier in texts):
                 texts.append(each.draft.text)

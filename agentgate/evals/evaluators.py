@@ -11,12 +11,12 @@ from pydantic import Field
 
 from agentgate.checks.contract import CRITIQUE, DETERMINISTIC, Check, Options, Remark, compiled, made, texts
 from agentgate.checks.critic import Critic
-from agentgate.checks.subject import Setting, Subject
+from agentgate.checks.subject import CheckContext, Subject
 from agentgate.core.errors import StoreError, UsageError
 from agentgate.core.records import Record
-from agentgate.extract.outline import outline
 from agentgate.models.protocol import Model
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 from agentgate.text.words import words
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either, run_blocking
@@ -41,7 +41,7 @@ class Evaluator:
     layer: int = DETERMINISTIC
 
     async def score(self, text: str) -> Score:
-        return await self._score(Subject(Setting(outline(text), Library(()), Meter())))
+        return await self._score(Subject(CheckContext(outline(text), Library(()), Meter())))
 
     def score_sync(self, text: str) -> Score:
         return run_blocking(self.score(text))

@@ -6,7 +6,6 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from agentgate.agents.verification import check_once
 from agentgate.agents.verifier import Verifier
 from agentgate.checks.policy import Policy
 from agentgate.core.errors import InputError, UsageError
@@ -15,6 +14,7 @@ from agentgate.core.records import Draft, LoggedClaim, Record, Usage
 from agentgate.evals.golden import GoldenRow
 from agentgate.sources.documents import Documents
 from agentgate.tools.threads import all_of, run_blocking
+from agentgate.verify.verification import check_once
 
 _ERRORS_IN_A_ROW = 10
 

@@ -9,13 +9,13 @@ from urllib.parse import urldefrag
 from pydantic_core import to_jsonable_python
 
 from agentgate.core.findings import Citation
-from agentgate.core.grounding import Found, OwnWork, call_label, find_quote, scalars
 from agentgate.core.receipts import CUT_OFF, Receipt
 from agentgate.core.records import digest
 from agentgate.findings.ledger import Ledger
 from agentgate.sources.library import Library
 from agentgate.text.quantities import quantities
 from agentgate.text.words import one_line, whole_occurrences, widen
+from agentgate.verify.evidence import Found, OwnWork, call_label, find_quote, scalars
 
 _MAX_QUOTE_CHARS = 4000
 _KEPT_CHARS = 40_000

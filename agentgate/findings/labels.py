@@ -15,11 +15,11 @@ from itertools import compress, pairwise, takewhile
 from pydantic import JsonValue
 
 from agentgate.core.findings import Citation
-from agentgate.core.grounding import scalars
 from agentgate.findings.values import PERCENT, Value, amounts, readable
 from agentgate.text.normalise import plain
 from agentgate.text.quantities import Quantity, Unit, quantities, unit_named
 from agentgate.text.words import FILLER, one_line, stems, whole_occurrences, words
+from agentgate.verify.evidence import scalars
 
 _SAYS_NOTHING = stems("value count")
 _PARTICIPLE = ("ed", "ing")

@@ -19,7 +19,6 @@ from pydantic_core import to_json, to_jsonable_python
 
 from agentgate.core.errors import UsageError
 from agentgate.core.findings import Tier
-from agentgate.core.grounding import scalars
 from agentgate.core.receipts import Excerpts, Receipt
 from agentgate.findings.citing import Calls, NotCited
 from agentgate.findings.gating import FindingRefused
@@ -30,6 +29,7 @@ from agentgate.sources.library import Library
 from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import CALLER, Toolbox
+from agentgate.verify.evidence import scalars
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -9,10 +9,10 @@ from decimal import Decimal
 from pydantic import JsonValue
 
 from agentgate.core.findings import Citation
-from agentgate.core.grounding import scalars
 from agentgate.text.normalise import plain
 from agentgate.text.quantities import Quantity, quantities, unit_named, with_cells_apart
 from agentgate.text.words import one_line, whole_occurrences, words
+from agentgate.verify.evidence import scalars
 
 _EXPONENT = re.compile(r"(?<![\w.])-?\d{1,40}(?:\.\d{1,40})?[eE][-+]?\d{1,3}(?!\w)")
 # Digits in a time, a date, a `path:line` or a name such as `web-3` measure nothing.

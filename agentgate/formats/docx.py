@@ -15,7 +15,7 @@ from agentgate.formats import read_bytes
 from agentgate.formats.fonts import is_monospaced
 from agentgate.formats.html import read_html
 from agentgate.formats.text import FileText
-from agentgate.formats.wordml import Package
+from agentgate.formats.wordml import DocxArchive
 from agentgate.text.words import one_line
 
 MAX_XML_BYTES = 20_000_000
@@ -48,7 +48,7 @@ def read_docx(data: bytes, *, is_embedded: bool = False) -> FileText:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_limits(archive, _MOST_CHUNKS if is_embedded else 1)
-            package = Package(archive)
+            package = DocxArchive(archive)
         result = mammoth.convert_to_html(
             package.simplified,
             style_map=_STYLE_MAP,

@@ -10,7 +10,7 @@ from typing import Any
 
 from agentgate.core.errors import InputError
 from agentgate.formats.markdown import escaped, fenced, superscript
-from agentgate.formats.pdf_page import Line, Page
+from agentgate.formats.pdf_page import Line, PdfPage
 from agentgate.formats.text import FileText
 
 MAX_PAGES = 1000
@@ -51,13 +51,13 @@ def read_pdf(data: bytes) -> FileText:
     return FileText(text + "\n", places=tuple(places), unread=tuple(_unread(pages)), is_markdown=True)
 
 
-def _unread(pages: Sequence[Page]) -> Iterator[str]:
+def _unread(pages: Sequence[PdfPage]) -> Iterator[str]:
     for fault in dict.fromkeys(fault for page in pages for fault in page.unread):
         numbers = [str(number) for number, page in enumerate(pages, 1) if fault in page.unread]
         yield f"{'page' if len(numbers) == 1 else 'each of pages'} {', '.join(numbers)} {fault}"
 
 
-def _pages(reader: Any) -> Iterator[Page]:
+def _pages(reader: Any) -> Iterator[PdfPage]:
     if len(reader.pages) > MAX_PAGES:
         raise InputError(f"It has more than {MAX_PAGES:,} pages. Split it.")
     expanded = 0
@@ -66,7 +66,7 @@ def _pages(reader: Any) -> Iterator[Page]:
             expanded += len(content.get_data())
         if expanded > MAX_CONTENT_BYTES:
             raise InputError(f"Its pages expand to more than {MAX_CONTENT_BYTES:,} bytes. Split it.")
-    return map(Page, reader.pages)
+    return map(PdfPage, reader.pages)
 
 
 def _paragraphs(lines: Sequence[Line]) -> list[list[Line]]:

@@ -49,7 +49,7 @@ def scale(outer: Matrix, inner: Matrix) -> float:
 
 
 @dataclass(frozen=True)
-class _State:
+class _GraphicsState:
     is_white: bool = False
     is_clear: bool = False
     mode: int = 0
@@ -74,7 +74,7 @@ class Drawing:
         self._is_scan = is_scan
         states = _resolved(page.get("/Resources")).get("/ExtGState")
         self._opacities = {name: each.get_object().get("/ca") for name, each in _resolved(states).items()}
-        self._state, self._saved = _State(), list[_State]()
+        self._state, self._saved = _GraphicsState(), list[_GraphicsState]()
         self._path: list[tuple[float, float]] = []
         self._painted: list[Box] = []
 

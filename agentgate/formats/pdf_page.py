@@ -40,7 +40,7 @@ class Line:
         return all(piece.is_code for piece in self.pieces if piece.text.strip())
 
 
-class Page:
+class PdfPage:
     def __init__(self, page: Any) -> None:
         self.unread: list[str] = []
         """Each says what this page is or has."""

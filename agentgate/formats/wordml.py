@@ -22,7 +22,7 @@ _Look = dict[str, str]
 """A run's properties by name, such as `vanish`. `ground` is ours: something may lie behind the text."""
 
 
-class Package:
+class DocxArchive:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.unread: list[str] = []
         self.chunks: dict[str, tuple[str, bytes]] = {}

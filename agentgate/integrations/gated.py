@@ -8,14 +8,14 @@ from typing import Any
 
 from agentgate.agents.brief import Brief
 from agentgate.agents.drafter import Drafter
-from agentgate.agents.intake import GivenDraft
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.records import Draft
 from agentgate.core.result import Result
 from agentgate.gate import Gate
 from agentgate.integrations.blocking import run_on_lasting_loop
-from agentgate.run import Belongings
+from agentgate.load_draft import GivenDraft
+from agentgate.run import RunContext
 from agentgate.sources.source import Source
 from agentgate.store.journal import Journal
 
@@ -38,7 +38,7 @@ def stored(gate: Gate, run_id: str) -> Result | None:
 
 
 @dataclass(repr=False)
-class Thread:
+class AgentConversation:
     """One run's conversation with the agent. It holds unverified drafts, so it is never handed to the caller."""
 
     options: dict[str, Any]
@@ -80,9 +80,9 @@ class Gated(ABC):
         **options: Any,
     ) -> Result:
         """As `Gate.resume`. With a run id, give the `options` again: the agent starts afresh from its last draft."""
-        own = run._run if isinstance(run, Result) and isinstance(run._run, Belongings) else None
+        own = run._run if isinstance(run, Result) and isinstance(run._run, RunContext) else None
         thread = own and own.context
-        if isinstance(thread, Thread):
+        if isinstance(thread, AgentConversation):
             thread.options = self._thread({**thread.options, **options}).options
         else:
             thread = self._thread(options)
@@ -103,12 +103,12 @@ class Gated(ABC):
     ) -> Result:
         return run_on_lasting_loop(self.resume(run, decisions, draft=draft, sources=sources, **options))
 
-    def _thread(self, options: Mapping[str, Any]) -> Thread:
+    def _thread(self, options: Mapping[str, Any]) -> AgentConversation:
         self._check(options)
-        return Thread(dict(options))
+        return AgentConversation(dict(options))
 
     async def _draft(self, brief: Brief) -> str | Draft:
-        thread: Thread = brief.context
+        thread: AgentConversation = brief.context
         has_draft = brief.previous is not None and brief.previous == thread.last_draft
         answer, messages = await self._ask(brief.feedback if has_draft else replace(brief, context=None).prompt, thread)
         if not isinstance(answer, str | Draft):
@@ -123,8 +123,8 @@ class Gated(ABC):
         """Refuse each option through which an unverified draft would get out."""
 
     @abstractmethod
-    async def _ask(self, prompt: str, thread: Thread) -> tuple[object, Sequence[Any]]:
+    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
         """The agent's output, and its whole conversation."""
 
-    async def _emitted(self, result: Result, thread: Thread) -> None:  # noqa: B027 (optional)
+    async def _emitted(self, result: Result, thread: AgentConversation) -> None:  # noqa: B027 (optional)
         """Called once, when the run is emitted."""

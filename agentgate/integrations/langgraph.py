@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agentgate.agents.intake import new_run_id
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, InputError, StepFailed, UsageError
 from agentgate.core.records import digest
@@ -16,7 +15,8 @@ from agentgate.core.review import check_approvals
 from agentgate.gate import Gate
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import Gated, Thread, stored
+from agentgate.integrations.gated import AgentConversation, Gated, stored
+from agentgate.load_draft import new_run_id
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
@@ -35,7 +35,7 @@ _RUNTIME = "__pregel_runtime"
 _Update = dict[str, Any]
 
 
-class _State(MessagesState):
+class _GraphState(MessagesState):
     agentgate: dict[str, Any]
 
 
@@ -56,7 +56,7 @@ class GatedAgent(Gated):
 
     def compile(self, checkpointer: Checkpointer = None) -> CompiledStateGraph[Any, Any, Any, Any]:
         """A graph to run in the agent's place, alone or as a node. It adds one message: the emitted document."""
-        builder = StateGraph(_State, input_schema=MessagesState)
+        builder = StateGraph(_GraphState, input_schema=MessagesState)
         # LangGraph runs an interrupted node again from its start, so the person's step is a node of its own.
         for name, step in (("gate", self._begin), ("review", self._review)):
             builder.add_node(name, _sync_or_async(name, step))
@@ -74,7 +74,7 @@ class GatedAgent(Gated):
         if (options.get("config") or {}).get("callbacks"):
             raise UsageError("Callbacks would see drafts before they are verified. Use Gate(on_progress=...).")
 
-    async def _ask(self, prompt: str, thread: Thread) -> tuple[object, Sequence[Any]]:
+    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = dict(thread.options)
         earlier = options.pop("messages", ())
         messages = [*(thread.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
@@ -87,7 +87,7 @@ class GatedAgent(Gated):
             raise StepFailed("no_draft", "The agent must return `messages` that end with a new AIMessage: its answer.")
         return state.get("structured_response") or str(last.text), state["messages"]
 
-    async def _begin(self, state: _State, config: RunnableConfig) -> _Update:
+    async def _begin(self, state: _GraphState, config: RunnableConfig) -> _Update:
         prompt, arguments = _arguments(state, config)
         *earlier, run_id = _run_ids(state, config)
         cut_short = (each for each in map(self._find, reversed(earlier)) if each and each.status == "error")
@@ -97,7 +97,7 @@ class GatedAgent(Gated):
                 return self._update(await self.run(prompt, run_id=run_id, **arguments))
             return self._update(await self._finish(known, arguments))
 
-    async def _review(self, state: _State, config: RunnableConfig) -> _Update:
+    async def _review(self, state: _GraphState, config: RunnableConfig) -> _Update:
         shown = state["agentgate"]
         answer = interrupt(shown)
         _, arguments = _arguments(state, config)
@@ -159,7 +159,7 @@ def _apart() -> Iterator[None]:
         var_child_runnable_config.reset(token)
 
 
-def _run_ids(state: _State, config: RunnableConfig) -> list[str]:
+def _run_ids(state: _GraphState, config: RunnableConfig) -> list[str]:
     """The id of this step's run, after those of its earlier tries: a retry must find its FAILs, not begin anew.
 
     A namespace is `node:task|node:task`. When the outer node is tried again, or calls this graph again, the inner
@@ -189,20 +189,20 @@ def _standing(report: Report) -> dict[str, Any]:
     }
 
 
-def _next_node(state: _State) -> str:
+def _next_node(state: _GraphState) -> str:
     return "review" if state["agentgate"]["status"] == "needs_human" else END
 
 
 def _sync_or_async(
-    name: str, step: Callable[[_State, RunnableConfig], Coroutine[Any, Any, _Update]]
+    name: str, step: Callable[[_GraphState, RunnableConfig], Coroutine[Any, Any, _Update]]
 ) -> Runnable[Any, Any]:
-    def blocking(state: _State, config: RunnableConfig) -> _Update:
+    def blocking(state: _GraphState, config: RunnableConfig) -> _Update:
         return run_on_lasting_loop(step(state, config))
 
     return RunnableLambda(blocking, step, name=name)
 
 
-def _arguments(state: _State, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
+def _arguments(state: _GraphState, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
     """The prompt, and what `run` and `resume` need: the user's own settings, without LangGraph's plumbing."""
     messages, prompt = list(state["messages"]), ""
     if messages and isinstance(messages[-1], HumanMessage) and isinstance(messages[-1].content, str):

@@ -9,7 +9,7 @@ from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.result import Result
 from agentgate.gate import Gate
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import Gated, Thread
+from agentgate.integrations.gated import AgentConversation, Gated
 
 with needs_extra("openai-agents"):
     from agents import Agent, RunConfig, Runner
@@ -38,7 +38,7 @@ class GatedAgent(Gated):
                 "Pass a `session` instead."
             )
 
-    async def _ask(self, prompt: str, thread: Thread) -> tuple[object, Sequence[Any]]:
+    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = dict(thread.options)
         session, earlier = options.pop("session", None), thread.messages
         if earlier is None:
@@ -52,7 +52,7 @@ class GatedAgent(Gated):
         thread.speaker = answer.last_agent
         return answer.final_output, answer.to_input_list(mode="normalized")
 
-    async def _emitted(self, result: Result, thread: Thread) -> None:
+    async def _emitted(self, result: Result, thread: AgentConversation) -> None:
         if (session := thread.options.get("session")) is not None:
             prompt = result._state.start.task
             await session.add_items(

@@ -7,7 +7,7 @@ from agentgate.core.errors import UsageError
 from agentgate.core.result import Result
 from agentgate.gate import Gate
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import Gated, Thread
+from agentgate.integrations.gated import AgentConversation, Gated
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai.agent import AbstractAgent
@@ -42,7 +42,7 @@ class GatedAgent(Gated):
                 "Remove the event_stream_handler or ProcessEventStream, and follow the run with Gate(on_progress=...)."
             )
 
-    async def _ask(self, prompt: str, thread: Thread) -> tuple[object, Sequence[Any]]:
+    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = {"infer_name": False, **thread.options}
         if thread.messages is not None:
             options = {name: value for name, value in options.items() if name not in _FIRST_ROUND_ONLY}

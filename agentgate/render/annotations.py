@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from agentgate.core.outline import LINE_BREAK
 from agentgate.core.report import Report
 from agentgate.render import entries as told
 from agentgate.render.entries import Entry, Group
 from agentgate.render.text import printable, shortened
+from agentgate.text.outline import LINE_BREAK
 
 Level = Literal["error", "warning", "note"]
 
@@ -17,7 +17,7 @@ _LONGEST_QUOTE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class Region:
     """Characters, counted from 1. `end_column` is the first one after the span."""
 
     line: int
@@ -32,7 +32,7 @@ class Annotation:
     rule: str
     title: str
     message: str
-    span: Span | None = None
+    span: Region | None = None
     entry: Entry | None = None
 
 
@@ -72,10 +72,10 @@ def _message(entry: Entry) -> Iterator[str]:
     yield from (f"{each.locator}: {shortened(each.quote, _LONGEST_QUOTE)}" for each in entry.evidence)
 
 
-def _span(entry: Entry) -> Span | None:
+def _span(entry: Entry) -> Region | None:
     if not entry.line:
         return None
     if not (entry.column and entry.quote):
-        return Span(entry.line, entry.column)
+        return Region(entry.line, entry.column)
     *earlier, last = LINE_BREAK.split(entry.quote)
-    return Span(entry.line, entry.column, entry.line + len(earlier), len(last) + (1 if earlier else entry.column))
+    return Region(entry.line, entry.column, entry.line + len(earlier), len(last) + (1 if earlier else entry.column))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
-from agentgate.core.outline import LINE_BREAK
+from agentgate.text.outline import LINE_BREAK
 
 Piece = tuple[Literal["same", "del", "ins"], str]
 

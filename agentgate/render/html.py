@@ -22,7 +22,7 @@ from agentgate.render.text import printable, shortened, some
 
 
 @dataclass(frozen=True, slots=True)
-class _Version:
+class _DraftVersion:
     """One draft of a run."""
 
     title: str
@@ -51,7 +51,7 @@ def _document(report: Report) -> dict[str, object]:
     }
 
 
-def _versions(report: Report) -> Iterator[_Version]:
+def _versions(report: Report) -> Iterator[_DraftVersion]:
     before = None
     for old in report.history:
         blocking = [
@@ -59,10 +59,10 @@ def _versions(report: Report) -> Iterator[_Version]:
             *(entry for check in old.failed_checks for entry in told.check_entries(check)),
         ]
         title = "Edited by a person" if old.by_person else f"Round {old.round}"
-        yield _Version(title, old.summary, blocking, None if before is None else changes(before, old.draft.text))
+        yield _DraftVersion(title, old.summary, blocking, None if before is None else changes(before, old.draft.text))
         before = old.draft.text
     if report.draft and before is not None:
-        yield _Version("The current draft", report.summary, (), changes(before, report.draft.text))
+        yield _DraftVersion("The current draft", report.summary, (), changes(before, report.draft.text))
 
 
 def _page(template: str, **values: object) -> str:

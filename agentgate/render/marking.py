@@ -10,9 +10,9 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from agentgate.core.outline import LINE_BREAK
 from agentgate.core.records import Claim
 from agentgate.render.entries import Entry, claim_entry
+from agentgate.text.outline import LINE_BREAK
 
 _OPENS_PASSAGE = ("heading_open", "paragraph_open", "list_item_open", "tr_open", "fence", "code_block", "html_block")
 _CODE_SPAN = re.compile(r"(?<!`)`[^`\r\n]+`(?!`)")
@@ -28,7 +28,7 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class Segment:
     text: str
     mark: Mark | None
     """The narrowest claim that covers it, so that a name shows inside its sentence."""
@@ -37,11 +37,11 @@ class Stretch:
 
 
 @dataclass(slots=True)
-class Passage:
+class MarkedBlock:
     """A paragraph, heading, list item, table row or code block, and the claims that start in it."""
 
     kind: str
-    lines: dict[int, list[Stretch]] = field(default_factory=dict)
+    lines: dict[int, list[Segment]] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
 
 
@@ -52,7 +52,7 @@ def marks_of(claims: Sequence[Claim]) -> list[Mark]:
     return [Mark(number, claim, claim_entry(claim)) for number, claim in enumerate(ordered, 1)]
 
 
-def passages(text: str, marks: Sequence[Mark]) -> list[Passage]:
+def passages(text: str, marks: Sequence[Mark]) -> list[MarkedBlock]:
     breaks = list(LINE_BREAK.finditer(text))
     starts, ends = [0, *(each.end() for each in breaks)], [*(each.start() for each in breaks), len(text)]
     lines, starting = defaultdict(list), defaultdict(list)
@@ -60,10 +60,10 @@ def passages(text: str, marks: Sequence[Mark]) -> list[Passage]:
         lines[number].append(stretch)
     for mark in marks:
         starting[bisect_right(starts, mark.claim.start)].append(mark)
-    openings, found = _openings(text), [Passage("")]
+    openings, found = _openings(text), [MarkedBlock("")]
     for number in range(1, len(starts) + 1):
         if number in openings:
-            found.append(Passage(openings[number]))
+            found.append(MarkedBlock(openings[number]))
         found[-1].lines[number] = lines[number]
         found[-1].marks += starting[number]
     for passage in found:
@@ -77,7 +77,7 @@ def _openings(text: str) -> dict[int, str]:
     return {each.map[0] + 1: _KINDS.get(each.type, "") for each in tokens if each.map and each.type in _OPENS_PASSAGE}
 
 
-def _stretches(text: str, starts: list[int], ends: list[int], marks: Sequence[Mark]) -> Iterator[tuple[int, Stretch]]:
+def _stretches(text: str, starts: list[int], ends: list[int], marks: Sequence[Mark]) -> Iterator[tuple[int, Segment]]:
     opening, ending = defaultdict(list), defaultdict(list)
     for mark in marks:
         opening[mark.claim.start].append(mark)
@@ -93,4 +93,4 @@ def _stretches(text: str, starts: list[int], ends: list[int], marks: Sequence[Ma
         shown = text[start : min(end, ends[number - 1])]
         if shown or end in ending:
             is_code = bisect_right(code_edges, start) % 2 == 1
-            yield number, Stretch(shown, covering[0][-1] if covering else None, ending.get(end, ()), is_code)
+            yield number, Segment(shown, covering[0][-1] if covering else None, ending.get(end, ()), is_code)

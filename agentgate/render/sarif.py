@@ -8,11 +8,11 @@ from pathlib import PurePath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
-from agentgate.core.outline import LINE_BREAK
 from agentgate.core.report import Report
 from agentgate.render import entries as told
-from agentgate.render.annotations import Annotation, Span, annotations, closing
+from agentgate.render.annotations import Annotation, Region, annotations, closing
 from agentgate.render.text import inert_json, printable
+from agentgate.text.outline import LINE_BREAK
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _DESCRIPTIONS = {
@@ -71,7 +71,7 @@ def _results(report: Report) -> list[dict[str, Any]]:
 
 def _result(report: Report, annotation: Annotation, lines: Sequence[str]) -> dict[str, Any]:
     # Code scanning wants a line for every result, so one about the whole file takes the first.
-    region = _region(annotation.span or Span(1), lines)
+    region = _region(annotation.span or Region(1), lines)
     result: dict[str, Any] = {
         "ruleId": annotation.rule,
         "level": annotation.level,
@@ -86,7 +86,7 @@ def _result(report: Report, annotation: Annotation, lines: Sequence[str]) -> dic
     return result
 
 
-def _region(span: Span, lines: Sequence[str]) -> dict[str, int]:
+def _region(span: Region, lines: Sequence[str]) -> dict[str, int]:
     """Columns are in UTF-16 units, which viewers assume whatever the log declares."""
 
     def in_units(line: int | None, column: int | None) -> int | None:

@@ -18,8 +18,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import starmap
 
-from agentgate.core.outline import Outline, Sentence
 from agentgate.rules.rule import Ruling
+from agentgate.text.outline import Outline, Sentence
 from agentgate.text.words import CJK, FILLER
 
 _PROVABLE = (

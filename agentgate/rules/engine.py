@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import replace
 
 from agentgate.core.errors import AgentgateError, StepFailed
-from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome
-from agentgate.core.restating import suspicion_of
+from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome, suspicion_of
 from agentgate.rules.builtin import RULES
 from agentgate.rules.certainty import weighed
 from agentgate.rules.rule import Case, Rule, Ruling

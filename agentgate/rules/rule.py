@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from agentgate.core.outline import Outline
 from agentgate.core.records import Evidence
 from agentgate.sources.library import Library
+from agentgate.text.outline import Outline
 
 T = TypeVar("T")
 

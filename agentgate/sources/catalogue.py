@@ -35,7 +35,7 @@ class CitationTimeout(CitationError):
     code = "citation_timeout"
 
 
-class Entry(NamedTuple):
+class CitedDocument(NamedTuple):
     path: str
     """As evidence names it."""
     document: Document
@@ -53,7 +53,7 @@ class Catalogue:
         sources = [source for source in library.sources if isinstance(source, Documents)]
         self.fetchers: list[Fetch] = [source._fetch for source in sources if source._fetch]
         self.documents: dict[str, Document] = {}
-        self._fetched: dict[str, Entry | None] = {}
+        self._fetched: dict[str, CitedDocument | None] = {}
         self._names: dict[str, str] = {}
         loose: dict[str, list[str]] = defaultdict(list)
         for path in library.paths if sources else ():
@@ -67,10 +67,10 @@ class Catalogue:
         self.ids = {each.id: path for path, each in reversed(self.documents.items()) if each.id}
         self._names |= {name.casefold(): path for name, path in self.ids.items()}
 
-    def listed(self, name: str) -> Entry | None:
+    def listed(self, name: str) -> CitedDocument | None:
         """A document at hand, by its id, path or file name."""
         path = name if name in self.documents else self._names.get(name.casefold().removeprefix("./"))
-        return Entry(path, self.documents[path]) if path else self._fetched.get(name)
+        return CitedDocument(path, self.documents[path]) if path else self._fetched.get(name)
 
     def file_named(self, name: str) -> str | None:
         """The path of a file of any source. A draft leaves out the source's own name."""
@@ -78,7 +78,7 @@ class Catalogue:
         spellings = (name, *(f"{source.name}/{name}" for source in self._library.sources))
         return next((path for path in spellings if path in self._library.paths or path in self._library.gaps), None)
 
-    async def resolve(self, name: str, seconds: float) -> Entry:
+    async def resolve(self, name: str, seconds: float) -> CitedDocument:
         """The cited document, with the text that may serve as evidence. Raises a `CitationError`."""
         entry = self.listed(name)
         path = entry.path if entry else self.file_named(name)
@@ -86,14 +86,14 @@ class Catalogue:
             text = self._library.read(path) if path in self._library.paths else ""
             if path in self._library.gaps:
                 raise CitationFetchFailed(f"{name} cannot be read: {self._library.gaps[path]}")
-            return Entry(path, entry.document.but(text=text) if entry else Document(text))
+            return CitedDocument(path, entry.document.but(text=text) if entry else Document(text))
         if name not in self._fetched:
             self._fetched[name] = await self._fetch(name, seconds)
         if fetched := self._fetched[name]:
             return fetched
         raise CitationNotFound(f"No document has the id or name {name}.")
 
-    async def _fetch(self, name: str, seconds: float) -> Entry | None:
+    async def _fetch(self, name: str, seconds: float) -> CitedDocument | None:
         for fetch in self.fetchers:
             try:
                 async with asyncio.timeout(seconds):
@@ -108,21 +108,21 @@ class Catalogue:
                 raise CitationFetchFailed(f"Fetching {name} raised {error!r}.") from error
             if isinstance(answer, str | Document):
                 document = Document(answer) if isinstance(answer, str) else answer
-                return Entry(name, document.but(text=seen(as_file(name, document.text), name)))
+                return CitedDocument(name, document.but(text=seen(as_file(name, document.text), name)))
             if answer is not None:
                 raise CitationFetchFailed(f"`fetch` gave a {type(answer).__name__}, not a string, a Document or None.")
         return None
 
-    def successors(self, entry: Entry) -> list[str]:
+    def successors(self, entry: CitedDocument) -> list[str]:
         """What replaced a document, what replaced that, and so on. The last need not be at hand."""
         names: list[str] = []
-        current: Entry | None = entry
+        current: CitedDocument | None = entry
         while current and (name := current.document.superseded_by) and name not in names:
             names.append(name)
             current = self.listed(name)
         return names
 
-    def standing(self, entry: Entry) -> str:
+    def standing(self, entry: CitedDocument) -> str:
         """A document's metadata, in words for a model."""
         document, successors = entry.document, self.successors(entry)
         facts = [

@@ -18,7 +18,7 @@ _NO_TRANSPORT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _GIT_SECONDS = 30
 
 
-class Index:
+class TrackedFiles:
     """What a repository tracks under a folder. Git is asked once, and only when a pattern has matched."""
 
     def __init__(self, folder: Path, git_dir: Path) -> None:
@@ -64,7 +64,7 @@ class Ignores:
     """The rules in force in one folder."""
 
     patterns: _Patterns = ()
-    index: Index | None = None
+    index: TrackedFiles | None = None
     is_excluded: bool = False
     """The folder itself is ignored, so nothing but being tracked brings a file of it back."""
 
@@ -75,7 +75,7 @@ class Ignores:
         ignores = cls()
         for folder in (each for each in reversed(root.parents) if each.is_relative_to(top)):
             ignores = ignores.within(folder)
-        index = ignores.index and Index(root, _git_dir(top))
+        index = ignores.index and TrackedFiles(root, _git_dir(top))
         return cls(() if ignores._matches(str(root), is_folder=True) else ignores.patterns, index)
 
     def within(self, folder: Path) -> "Ignores":
@@ -83,7 +83,7 @@ class Ignores:
         if os.path.exists(folder / ".git"):
             git_dir = _git_dir(folder)
             shared = git_dir / _text(git_dir / "commondir").strip()  # a worktree has its own index, and no `info`
-            ignores = Ignores(_patterns(folder, shared / "info" / "exclude"), Index(folder, git_dir))
+            ignores = Ignores(_patterns(folder, shared / "info" / "exclude"), TrackedFiles(folder, git_dir))
         else:
             is_excluded = self.is_excluded or self._matches(str(folder), is_folder=True)
             ignores = replace(self, is_excluded=is_excluded)

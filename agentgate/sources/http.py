@@ -11,7 +11,7 @@ _HEADERS = {"User-Agent": "agentgate (link checker)", "Accept": "text/html, text
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     url: str
     """In ASCII, with no fragment and no credentials."""
     address: str
@@ -25,7 +25,7 @@ class Response:
     headers: Mapping[str, str] = field(default_factory=dict)
     """With names in lower case."""
     body: bytes = b""
-    """One byte longer than `Request.max_bytes` if there was more."""
+    """One byte longer than `HttpRequest.max_bytes` if there was more."""
 
 
 def resolve(host: str) -> list[str]:
@@ -37,7 +37,7 @@ def _as_utf8(value: str) -> str:
     return value.encode("latin-1").decode("utf-8", "surrogateescape")
 
 
-def get(request: Request) -> Response:
+def get(request: HttpRequest) -> Response:
     """Raises `OSError` if no whole answer comes in time."""
     from http.client import HTTPException, HTTPResponse
 

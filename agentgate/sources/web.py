@@ -50,7 +50,7 @@ class Web(Source):
         max_bytes: int = 2_000_000,
         max_requests_per_host: int = 50,
         resolver: Callable[[str], Sequence[str]] = http.resolve,
-        transport: Callable[[http.Request], http.Response] = http.get,
+        transport: Callable[[http.HttpRequest], http.Response] = http.get,
     ) -> None:
         if isinstance(allow_hosts, str):
             raise UsageError(f"`allow_hosts` is a list, as in allow_hosts=[{allow_hosts!r}].")
@@ -81,7 +81,7 @@ class Web(Source):
             for name, only in self._hosts
         )
 
-    def _fetch(self, url: str, visits: "Visits") -> Page:
+    def _fetch(self, url: str, visits: "PageCache") -> Page:
         deadline, current = time.monotonic() + self._timeout, url
         try:
             if not self._hosts and url not in visits.linked:
@@ -101,7 +101,7 @@ class Web(Source):
             return Page(url, "unreachable", f"The server could not be reached ({error}).")
         return Page(url, "unreachable", f"The link is redirected more than {_MAX_REDIRECTS} times.")
 
-    def _get(self, url: str, visits: "Visits", deadline: float) -> http.Response:
+    def _get(self, url: str, visits: "PageCache", deadline: float) -> http.Response:
         host, port = _host_of(url)
         if self._hosts and not self._covers(host, port):  # before the look-up, which itself would carry the name out
             raise OutOfBounds(f"{host} is not an allowed host.")
@@ -118,7 +118,7 @@ class Web(Source):
             if (seconds := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
             try:
-                return self._transport(http.Request(_in_ascii(url, host, port), address, seconds, self._max_bytes))
+                return self._transport(http.HttpRequest(_in_ascii(url, host, port), address, seconds, self._max_bytes))
             except OSError as error:
                 failure = error
         raise failure
@@ -133,7 +133,7 @@ class Web(Source):
         return (host == "localhost" and parsed.is_loopback) or (self._allow_private and not parsed.is_link_local)
 
 
-class Visits:
+class PageCache:
     """The pages of one check. Each is fetched once, so that the rules and the model see the same text."""
 
     def __init__(self, library: Library) -> None:
@@ -180,7 +180,7 @@ async def fetch_url(web: Web, library: Library | None, url: str, start: int = 0)
         url: An http or https URL on an allowed host, or one that the draft links to.
         start: The character to read from, for a page that was cut off.
     """
-    page = await (library or Library([web])).derived(Visits).page(url)
+    page = await (library or Library([web])).derived(PageCache).page(url)
     if page.state == "refused":
         raise OutOfBounds(f"Refused: {page.detail}")
     if page.state == "gone":

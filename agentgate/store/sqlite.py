@@ -16,7 +16,7 @@ from agentgate.core.records import digest
 from agentgate.core.report import Report, Status
 from agentgate.core.result import Result
 from agentgate.store.encoding import KINDS, chained, decode, encode
-from agentgate.store.holding import locked
+from agentgate.store.lock import locked
 
 if TYPE_CHECKING:
     from agentgate.store.database import Database

@@ -7,9 +7,9 @@ from types import MappingProxyType
 
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Draft, LoggedClaim
-from agentgate.extract.outline import outline
 from agentgate.models.protocol import Request, ToolCall
 from agentgate.testing.models import FunctionModel, call
+from agentgate.text.blocks import outline
 
 _Revise = Callable[[str, Sequence[str]], str | Draft]
 """From the previous text and the quotes that blocked it to the next draft."""

@@ -5,9 +5,9 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from agentgate.agents.hearing import OpenClaim
 from agentgate.core.errors import StepFailed
 from agentgate.models.protocol import Reply, Request, ToolCall
+from agentgate.verify.batch import OpenClaim
 
 Turn = str | ToolCall | Sequence[ToolCall] | Reply
 Responder = Callable[[Request], Turn | Awaitable[Turn]]

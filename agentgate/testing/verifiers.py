@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from types import MappingProxyType
 
-from agentgate.agents.hearing import OpenClaim
 from agentgate.core.records import Verdict
-from agentgate.core.support import support
 from agentgate.models.protocol import Request, ToolCall, ToolResult
 from agentgate.testing.models import FunctionModel, call, claims_in
 from agentgate.text.facts import Quoted, Statement
 from agentgate.text.words import looks_like_code, stems
+from agentgate.verify.batch import OpenClaim
+from agentgate.verify.steps import support
 
 _GREP_ROW = re.compile(r"^(.+?):(\d+): (.*)$", re.MULTILINE)
 _DRAFT_FENCE = re.compile(r"^<draft-\w+>$", re.MULTILINE)  # named after the draft's hash

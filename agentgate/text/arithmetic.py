@@ -46,7 +46,7 @@ class BadExpression(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Value:
+class Intermediate:
     amount: Fraction | date
     units: frozenset[Unit | None] = frozenset()
     """Those of the quoted figures that went into it. `None` is unknown."""
@@ -63,7 +63,7 @@ class Calculation:
         if len(expression) > _MAX_CHARS:
             raise BadExpression(f"it is over {_MAX_CHARS:,} characters")
         self._quoted, self._earlier, self._today = quoted, earlier, today
-        self._operands: list[Value | str] = []
+        self._operands: list[Intermediate | str] = []
         self.is_approximate = False
         self.needs_a_reader = False
         """Whether it could have been built to reach any value: it scales by a constant, or uses one figure twice."""
@@ -97,28 +97,28 @@ class Calculation:
             raise BadExpression(f"no quote holds {', '.join(dict.fromkeys(reversed(missing)))}")
         return text.translate(_SIGNS).strip()
 
-    def _named(self, operand: Value | str) -> str:
+    def _named(self, operand: Intermediate | str) -> str:
         self._operands.append(operand)
         return f" _{len(self._operands) - 1} "
 
-    def _date(self, written: WrittenDate, text: str) -> Value:
+    def _date(self, written: WrittenDate, text: str) -> Intermediate:
         day = written.readings[0]
         if len(written.readings) > 1:
             raise BadExpression("write each date as YYYY-MM-DD")
         if day not in (self._today, *self._earlier) and not any(map(written.is_given_by, self._quoted.dates)):
             raise BadExpression(f"no quote holds {text[written.start : written.end]}")
-        return Value(_as_date(day))
+        return Intermediate(_as_date(day))
 
-    def _figure(self, figure: Quantity, written: str) -> Value | None:
+    def _figure(self, figure: Quantity, written: str) -> Intermediate | None:
         if figure.unit == _DAY and len(written.split()) > 2:
             raise BadExpression("only calendar days can be counted")
         is_percent = figure.unit == _PERCENT
         amount = Fraction(figure.value) / (100 if is_percent else 1)
         if sources := self._sources_of(figure):
             units = frozenset(each.unit for each in sources if not is_percent)
-            return Value(amount, units, is_ratio=is_percent or amount < 1, written=figure)
+            return Intermediate(amount, units, is_ratio=is_percent or amount < 1, written=figure)
         is_constant = amount == 1 or (not figure.unit and (_digits(figure.value) == (1,) or amount in _UNIT_CONSTANTS))
-        return Value(amount, is_constant=True, written=figure) if is_constant else None
+        return Intermediate(amount, is_constant=True, written=figure) if is_constant else None
 
     def _sources_of(self, figure: Quantity) -> list[Quantity]:
         """The figures that an operand may be: with or without their sign or scale, and a percentage as a fraction."""
@@ -132,11 +132,11 @@ class Calculation:
                 sources.append(replace(each, unit=None))
         return sources
 
-    def _value(self, node: ast.expr) -> Value:
+    def _value(self, node: ast.expr) -> Intermediate:
         match node:
             case ast.Name("today") if self._today:
-                return Value(_as_date(self._today))
-            case ast.Name(name) if isinstance(operand := self._operand(name), Value):
+                return Intermediate(_as_date(self._today))
+            case ast.Name(name) if isinstance(operand := self._operand(name), Intermediate):
                 return operand
             case ast.UnaryOp(ast.USub(), inner):
                 value = self._value(inner)
@@ -147,10 +147,10 @@ class Calculation:
                 return self._called(name, arguments)
         raise SyntaxError
 
-    def _operand(self, name: str) -> Value | str | None:
+    def _operand(self, name: str) -> Intermediate | str | None:
         return self._operands[int(name[1:])] if re.fullmatch(r"_\d+", name) else None
 
-    def _called(self, name: str, arguments: Sequence[ast.expr]) -> Value:
+    def _called(self, name: str, arguments: Sequence[ast.expr]) -> Intermediate:
         if name == "count":
             return self._counted([self._operand(each.id) if isinstance(each, ast.Name) else None for each in arguments])
         values = list(map(self._value, arguments))
@@ -160,17 +160,17 @@ class Calculation:
         if name not in _FUNCTIONS or any(each.is_constant for each in values):
             raise SyntaxError
         units = frozenset[Unit | None]().union(*(each.units for each in values))
-        return Value(_FUNCTIONS[name]([each.amount for each in values]), units)
+        return Intermediate(_FUNCTIONS[name]([each.amount for each in values]), units)
 
-    def _counted(self, items: Sequence[Value | str | None]) -> Value:
+    def _counted(self, items: Sequence[Intermediate | str | None]) -> Intermediate:
         if not all(isinstance(each, str) for each in items):
             raise SyntaxError
         for item, times in Counter(str(each).casefold().strip() for each in items).items():
             if len(self._quoted.find(item)) < times:
                 raise BadExpression(f"the quotes do not hold {item!r}{f' {times} times' * (times > 1)}")
-        return Value(Fraction(len(items)), frozenset({None}))
+        return Intermediate(Fraction(len(items)), frozenset({None}))
 
-    def _combined(self, left: Value, sign: type, right: Value) -> Value:
+    def _combined(self, left: Intermediate, sign: type, right: Intermediate) -> Intermediate:
         if isinstance(left.amount, date) or isinstance(right.amount, date):
             return self._with_a_date(left, sign, right)
         if (
@@ -192,11 +192,11 @@ class Calculation:
             self.needs_a_reader |= len(self._sources_of(left.written)) < 2
         if sign is ast.Div:
             units |= {None} if right.units - {None} else set()
-        return Value(amount, units, left.is_constant and right.is_constant, is_ratio=sign is ast.Div)
+        return Intermediate(amount, units, left.is_constant and right.is_constant, is_ratio=sign is ast.Div)
 
-    def _with_a_date(self, left: Value, sign: type, right: Value) -> Value:
+    def _with_a_date(self, left: Intermediate, sign: type, right: Intermediate) -> Intermediate:
         if isinstance(left.amount, date) and isinstance(right.amount, date) and sign is ast.Sub:
-            return Value(Fraction((left.amount - right.amount).days), frozenset({_DAY}))
+            return Intermediate(Fraction((left.amount - right.amount).days), frozenset({_DAY}))
         if not isinstance(left.amount, date) or sign not in (ast.Add, ast.Sub):
             raise BadExpression("a date comes first, and takes only + or - a period, or - another date")
         if right.is_constant and right.amount != 1:
@@ -207,9 +207,9 @@ class Calculation:
         self.needs_a_reader |= right.is_constant
         size = _number(right) * Fraction(unit.sizes[0]) * (1 if sign is ast.Add else -1)
         if unit.dimension == "time":
-            return Value(left.amount + timedelta(seconds=float(size)))
+            return Intermediate(left.amount + timedelta(seconds=float(size)))
         year, month = divmod(left.amount.year * 12 + left.amount.month - 1 + int(size), 12)
-        return Value(date(year, month + 1, min(left.amount.day, calendar.monthrange(year, month + 1)[1])))
+        return Intermediate(date(year, month + 1, min(left.amount.day, calendar.monthrange(year, month + 1)[1])))
 
     def gives(self, written: WrittenDate | Quantity) -> bool:
         """Whether the result is this date, or rounds to this figure. The draft may give a sign in words."""
@@ -247,7 +247,7 @@ def _bits(amount: Fraction) -> int:
     return amount.numerator.bit_length() + amount.denominator.bit_length()
 
 
-def _number(value: Value) -> Fraction:
+def _number(value: Intermediate) -> Fraction:
     if isinstance(value.amount, date):
         raise TypeError
     return value.amount

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from agentgate.text.spans import Span
-from agentgate.text.words import CJK, occurrences
+from agentgate.text.words import CJK, occurrences, one_line
 
 _Replace = Callable[[re.Match[str]], str]
 
@@ -50,6 +50,10 @@ _GAP = re.compile(r"(?:(?<!\S)<[^\s<>]+>|[^\w%$€£]|_)+")
 _LETTER = rf"[^\W\d_{CJK}]"
 _INSIDE_A_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
+FINAL_PUNCTUATION = ".!?;:,…。！？；："
+_NEEDS_NO_SPACE = rf"[|\u3001-\u303f\uff00-\uffef{CJK}]"
+# Beside a table's bar or a Chinese character, a space parts nothing.
+_IDLE_SPACE = rf"(?<={_NEEDS_NO_SPACE}) | (?={_NEEDS_NO_SPACE})"
 
 
 class _Pass:
@@ -208,3 +212,11 @@ class Plain:
 def plain(raw: str, *, has_marks: bool = True) -> str:
     """`has_marks` is false for text that is no Markdown, such as a name or a line of code."""
     return Plain(raw, has_marks=has_marks).text
+
+
+def flat(text: str, *, is_code: bool = False) -> str:
+    """`text` as two sentences are compared: no marks, line breaks or final stop."""
+    line = one_line(plain(text, has_marks=not is_code))
+    if "|" in line or not line.isascii():
+        line = re.sub(_IDLE_SPACE, "", line)
+    return line.rstrip(FINAL_PUNCTUATION + " ")

@@ -9,6 +9,7 @@ from itertools import accumulate
 from agentgate.text.words import occurrences, widen
 
 Span = tuple[int, int]
+Edit = tuple[int, int, str]
 
 _FEW_PIECES = 64
 _OPENING_SIZES = (1, 4, 16)
@@ -81,3 +82,13 @@ def is_whole(text: str, start: int, end: int) -> bool:
     if not (text[start - 1 : start] + text[end : end + 1]).strip():
         return True
     return not _MID_WORD.match(text, start) and widened(text, start, end, 2) == (start, end)
+
+
+def with_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Apply edits from left to right, passing over one that overlaps the one before."""
+    pieces, done = [], 0
+    for start, end, replacement in sorted(edits):
+        if start >= done:
+            pieces += [text[done:start], replacement]
+            done = end
+    return "".join([*pieces, text[done:]])

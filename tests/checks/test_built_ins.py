@@ -8,14 +8,14 @@ from pydantic import BaseModel
 
 from agentgate import UsageError, checks
 from agentgate.checks.answers import answer_of
-from agentgate.checks.subject import Setting
-from agentgate.extract.outline import outline
+from agentgate.checks.subject import CheckContext
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 from agentgate.tools.meter import Meter
 
 
 def problems(check, text):
-    return asyncio.run(answer_of(check, checks.Subject(Setting(outline(text), Library(()), Meter()))))
+    return asyncio.run(answer_of(check, checks.Subject(CheckContext(outline(text), Library(()), Meter()))))
 
 
 def found(check, text):

@@ -142,7 +142,7 @@ def test_a_masked_secret_is_no_edit(agentgate):
 
 @pytest.mark.parametrize("output", ["plan.md", "blocked.md"])
 def test_an_edit_during_the_run_is_kept_and_so_is_the_document(agentgate, monkeypatch, output):
-    monkeypatch.setattr("agentgate.cli.assembly.ProgressLine", lambda: lambda event: append(output, "Mine. "))
+    monkeypatch.setattr("agentgate.cli.build_gate.ProgressLine", lambda: lambda event: append(output, "Mine. "))
     code, out, err = agentgate(f"run --source src --no-store --draft plan.md --output {output}")
     assert (code, out.startswith(TRUE), "not overwritten" in err) == (2, True, True)
     assert Path(output).read_text().endswith("Mine. ")

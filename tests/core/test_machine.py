@@ -236,7 +236,7 @@ def test_an_edit_is_a_new_unverified_draft_that_uses_no_round():
 def test_a_wholly_new_draft_loses_every_keep_and_stays_with_the_person():
     stopped = round_of(claim("FAIL", kept=KEPT), checks=[check(severity="stop_ship")])
     state = after(*stopped, drafted(by_person=True), planned(claim("FAIL")), VERIFIED)
-    assert (state.phase, state.rounds, state.inspections[0].claims) == ("needs_human", 1, (claim("FAIL"),))
+    assert (state.phase, state.rounds, state.drafts[0].claims) == ("needs_human", 1, (claim("FAIL"),))
 
 
 def test_a_sign_off_is_for_one_draft():

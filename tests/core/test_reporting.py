@@ -65,7 +65,7 @@ def test_the_footer_lists_all_that_did_not_simply_pass():
         "Could not be verified:",
         '- "Refunds" (page 2). Tried: Grep. Why: Silent. Next step: Ask.',
         "Warnings:",
-        "- Check length: Too long.\n- A file was skipped.",
+        "- Check length: Too long.\n- Note: A file was skipped.",
         "Web pages read:",
         "- https://example.org, on 2026-01-02",
         "Signed off by owner.\n",
@@ -146,17 +146,18 @@ def test_the_report_keeps_the_history_and_each_decision_with_its_draft():
     assert other == report_of(after(*BLOCKED)) != report != "report"
 
 
-def test_only_a_whole_footer_at_the_end_is_taken_off():
+def test_only_the_footer_is_taken_off():
     emitted = joined("Ash.\n", footer(inspection(claim("UNVERIFIABLE", **NOTES))))
     assert without_footer(emitted) == "Ash.\n"
-    for text in ("Ash.\n", f"{emitted}Oak.\n", " of draft 0123456789ab. Ash.\n"):
+    assert without_footer(f"{emitted}Oak.\n") == "Ash.\n\nOak.\n"
+    for text in ("Ash.\n", f"```\n{emitted}```\n", " of draft 0123456789ab. Ash.\n"):
         assert without_footer(text) == text
 
 
 def test_a_text_that_a_source_was_quoted_as_saying_is_not_the_runs_own():
     def own(*texts, quoted):
         first = inspection(claim("FAIL", evidence=evidence(quoted)))
-        return replace(after(), inspections=tuple(replace(first, draft=Draft(text=each)) for each in texts)).own_drafts
+        return replace(after(), drafts=tuple(replace(first, draft=Draft(text=each)) for each in texts)).own_drafts
 
     assert own("Ash.", "Oak.", quoted="Elm.") == ["Ash.", "Oak."]
     assert own("Ash.", "Oak.", quoted="Oak.") == ["Ash."]

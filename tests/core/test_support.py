@@ -4,11 +4,11 @@ import datetime
 
 import pytest
 
-from agentgate.core.support import support
 from agentgate.text.dates import Day, dates
 from agentgate.text.facts import Quoted, Statement
 from agentgate.text.quantities import quantities
 from agentgate.text.words import has_content, looks_like_code, one_line, stems, whole_occurrences, widen, words
+from agentgate.verify.steps import support
 
 
 def unsupported(claim, evidence, paths=(), **reading):

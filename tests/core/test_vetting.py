@@ -4,10 +4,10 @@ import pytest
 from pydantic import ValidationError
 
 from agentgate import Verdict, Waiver
-from agentgate.core.grounding import OwnWork
 from agentgate.core.receipts import Passage, Receipt
-from agentgate.core.vetting import Refusal, Vetter, left_to_nobody
 from agentgate.text.dates import Day
+from agentgate.verify.evidence import OwnWork
+from agentgate.verify.verdicts import Refusal, VerdictValidator, left_to_nobody
 from tests.core.kit import TEXT, claim_on, evidence, outline
 
 SOURCE = "Refunds take 60 days. Fees are 130 or 2.5 cents, critical, for teams."
@@ -20,7 +20,7 @@ NOTES = {"tried": "Grep.", "why": "Silent.", "next_step": "Ask."}
 
 
 def vetter(text=TEXT):
-    return Vetter(outline(text), OwnWork(), lambda path: f"now:{path}", lambda term: None, Day(2026, 12, 30))
+    return VerdictValidator(outline(text), OwnWork(), lambda path: f"now:{path}", lambda term: None, Day(2026, 12, 30))
 
 
 def vet(*verdicts, text=TEXT, quote="60 days", **fields):

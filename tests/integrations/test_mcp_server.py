@@ -14,7 +14,7 @@ from mcp.client.stdio import stdio_client
 from agentgate import Decision, Finalizer, Folder, Gate, Verifier, tool
 from agentgate.cli import main
 from agentgate.findings import Ledger
-from agentgate.integrations.mcp.server import Desk, server_for
+from agentgate.integrations.mcp.server import ServerTools, server_for
 from agentgate.testing import MISBEHAVING_VERIFIERS, FunctionModel, honest_verifier
 from tests.integrations.shop import FALSE, POLICY, ROOT, TRUE, down_once
 
@@ -56,7 +56,7 @@ class Assistant:
 
 @asynccontextmanager
 async def assistant_of(gate, ledger=None):
-    async with Client(server_for(Desk(gate, "s", ledger or Ledger(), lambda: None))) as client:
+    async with Client(server_for(ServerTools(gate, "s", ledger or Ledger(), lambda: None))) as client:
         yield Assistant(client)
 
 

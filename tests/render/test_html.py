@@ -3,10 +3,10 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentgate.core.outline import LINE_BREAK
 from agentgate.core.records import Claim
 from agentgate.render import diff, ledger_html, render
 from agentgate.render.marking import marks_of, passages
+from agentgate.text.outline import LINE_BREAK
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 texts = st.lists(st.sampled_from(["a", "bc", " ", "\n", "\r\n", "\r", "# ", "- ", "`", "語"]), max_size=30).map("".join)

@@ -2,10 +2,10 @@
 
 from unittest import mock
 
-from agentgate.extract.outline import outline
 from agentgate.rules import Case, engine, facts
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 from agentgate.tools.threads import run_blocking
 
 

@@ -4,11 +4,11 @@ import textwrap
 
 import pytest
 
-from agentgate.extract.outline import outline
 from agentgate.rules.code import code_claims
 from agentgate.rules.rule import Case
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 
 # Past 60,000 characters a source is taken for a library, and an absence alone fails nothing.
 FILLER = {"post/filler.py": "".join(f"def filler_{n}(): pass\n" for n in range(3000))}

@@ -6,12 +6,12 @@ import textwrap
 
 import pytest
 
-from agentgate.extract.outline import outline
 from agentgate.rules.code import code_claims, lookup_tools
 from agentgate.rules.rule import Case
 from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 
 SHOP = {
     "shop/__init__.py": "from .client import Client\n",
@@ -288,7 +288,7 @@ def test_prose_sources_settle_no_name():
 def test_with_no_source_literals_are_open_and_no_parser_is_loaded():
     script = """if True:
         import sys
-        from agentgate.extract.outline import outline
+        from agentgate.text.blocks import outline
         from agentgate.rules.code import code_claims
         from agentgate.rules.rule import Case
         from agentgate.sources.library import Library

@@ -4,13 +4,13 @@ import textwrap
 
 import pytest
 
-from agentgate.extract.outline import outline
 from agentgate.rules.certainty import weighed
 from agentgate.rules.code import code_claims
 from agentgate.rules.facts.runtimes import runtimes
 from agentgate.rules.rule import Case
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 
 FILES = {
     "kiln/padding.py": "".join(f"filler_{n} = {n}\n" for n in range(6000)),

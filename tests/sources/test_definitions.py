@@ -3,9 +3,9 @@ import json
 import pytest
 
 from agentgate import Documents, Folder, Verifier
+from agentgate.codeindex import SymbolTable
 from agentgate.core.errors import InputError
 from agentgate.formats import read_bytes
-from agentgate.sources.definitions import Table
 from agentgate.sources.folder import place_of
 from agentgate.sources.library import Library
 
@@ -45,7 +45,7 @@ def check(files, draft):
 def test_a_notebook_among_the_sources_is_code(tmp_path):
     (tmp_path / "a.ipynb").write_text(NOTEBOOK)
     library = Library([Folder(tmp_path)])
-    table = Table(library)
+    table = SymbolTable(library)
     (load,) = table.declared("load")
     assert table.evidence(load).quote == "def load(path): ..."
     assert place_of(library, table.evidence(load).locator) == "cell 5"
@@ -71,7 +71,7 @@ def test_a_damaged_notebook_is_refused_or_named(text):
 @pytest.mark.parametrize("name", ["a.json", "a.jsonc"])
 def test_json_may_have_comments(name):
     text = '// a: "b\n{"url": "http://a/*b", /* "old": 1,\n*/ "face": "\\ud83d\\ude00",\n\t"max_retries": 3, // c\n}'
-    file = Table(Library([Documents({name: text})])).file(name)
+    file = SymbolTable(Library([Documents({name: text})])).file(name)
     assert [each.name for each in file.members] == ["url", "face", "max_retries"]
     assert (file.member("url").value, file.member("max_retries").line) == ("http://a/*b", 4)
     assert file.member("face").value == "😀"
@@ -87,7 +87,7 @@ def test_a_file_that_does_not_parse_is_named(name, text):
 
 
 def test_openapi_references_are_followed():
-    table = Table(Library([Documents(API)]))
+    table = SymbolTable(Library([Documents(API)]))
     file = table.file("api/openapi.yaml")
     routes = [(each.value, each.name) for each in file.members if each.kind == "route"]
     assert routes == [("GET", "/orders"), ("GET", "/v2/orders"), ("POST", "/parcels")]
@@ -109,4 +109,4 @@ def test_a_change_in_the_file_that_is_referred_to_is_seen(tmp_path):
     source = Folder(tmp_path)
     for method in ("get", "delete"):
         (tmp_path / "a.yaml").write_text(f"{method}: {{}}\n")
-        assert Table(Library([source])).file("api.yaml").member("/a").value == method.upper()
+        assert SymbolTable(Library([source])).file("api.yaml").member("/a").value == method.upper()

@@ -6,13 +6,13 @@ import docx
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
+from agentgate.codeindex import SymbolTable
+from agentgate.codeindex.lockfiles import Inventory
 from agentgate.core.errors import InputError, OutOfBounds, ToolError, UsageError
-from agentgate.sources.definitions import Table
 from agentgate.sources.documents import Document, Documents
 from agentgate.sources.file_tools import glob, grep, read_file
 from agentgate.sources.folder import Folder, place_of
 from agentgate.sources.library import Library
-from agentgate.sources.lockfiles import Inventory
 
 
 @pytest.fixture
@@ -163,13 +163,13 @@ def test_documents_take_only_text():
 def test_a_file_is_parsed_again_only_when_its_text_has_changed(tmp_path):
     source, file = Folder(tmp_path), tmp_path / "limits.py"
     file.write_text("MAX_RETRIES = 3\n")
-    first = Table(Library([source])).file("limits.py")
-    assert Table(Library([source])).file("limits.py") is first
+    first = SymbolTable(Library([source])).file("limits.py")
+    assert SymbolTable(Library([source])).file("limits.py") is first
 
     file.write_text("MAX_RETRIES = 5\n")
-    assert Table(Library([source])).file("limits.py").member("MAX_RETRIES").value == 5
+    assert SymbolTable(Library([source])).file("limits.py").member("MAX_RETRIES").value == 5
     hiding_it = Library([source], drafts=["MAX_RETRIES = 5"])
-    assert Table(hiding_it).file("limits.py").members == []
+    assert SymbolTable(hiding_it).file("limits.py").members == []
 
 
 def git(root, *arguments):

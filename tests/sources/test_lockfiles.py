@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from agentgate.codeindex.lockfiles import Inventory, folder_of
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
-from agentgate.sources.lockfiles import Inventory, folder_of
 
 TOML = '[[package]]\nname = "other"\nversion = "1.2.3"\n\n[[package]]\nname = "left-pad"\nversion = "1.2.3"\n'
 PNPM = """lockfileVersion: '9.0'

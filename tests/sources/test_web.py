@@ -14,7 +14,7 @@ from agentgate import Verifier
 from agentgate.core.errors import OutOfBounds, ToolError, UsageError
 from agentgate.sources.http import Response
 from agentgate.sources.library import Library
-from agentgate.sources.web import Visits, Web
+from agentgate.sources.web import PageCache, Web
 from tests.rules.fact_cases import claims, summary
 
 PUBLIC = "93.184.216.34"
@@ -158,7 +158,7 @@ async def test_with_no_list_only_the_very_links_of_the_draft_are_fetched():
     network = Network()
     web = network.web(())
     library = Library([web])
-    await library.derived(Visits).linked_pages([URL])
+    await library.derived(PageCache).linked_pages([URL])
     assert (await fetch(web, URL, library)).passages
     for url, scope in ((f"{URL}?text=draft", library), (URL, Library([web]))):
         with pytest.raises(OutOfBounds):

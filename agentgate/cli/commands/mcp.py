@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentgate.agents.intake import new_run_id
-from agentgate.cli.assembly import gate_from
+from agentgate.cli.build_gate import gate_from
 from agentgate.cli.options import Commands, add_gate_options, add_store_options
 from agentgate.cli.output import Exit
 from agentgate.cli.output_file import check_file_name, write_whole
 from agentgate.core.errors import InputError, StepFailed, UsageError
 from agentgate.gate import Gate
+from agentgate.load_draft import new_run_id
 
 if TYPE_CHECKING:
     from agentgate.findings import Ledger
@@ -33,7 +33,7 @@ def register(commands: Commands) -> None:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    from agentgate.integrations.mcp.server import Desk, serve
+    from agentgate.integrations.mcp.server import ServerTools, serve
 
     if options.session is not None and not re.fullmatch(r"\w[\w.-]{0,63}", options.session):
         raise UsageError("--session takes a name of up to 64 letters, digits, dots and dashes.")
@@ -44,7 +44,7 @@ def _serve(options: argparse.Namespace) -> int:
     _check_hosts(gate._setup["settings"])
     ledger = _ledger(gate, options.findings)
     session = options.session or f"mcp-{new_run_id()}"
-    asyncio.run(serve(Desk(gate, session, ledger, _saver(ledger, options.findings))))
+    asyncio.run(serve(ServerTools(gate, session, ledger, _saver(ledger, options.findings))))
     return Exit.CLEAR
 
 

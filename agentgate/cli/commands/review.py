@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from agentgate.agents.intake import GivenDraft
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
 from agentgate.cli.output import complain, exit_code, finish, print_reports
@@ -12,6 +11,7 @@ from agentgate.cli.stored import add_run_argument, check_can_go_on, go_on, outpu
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, InputError, RunConflict, UsageError
 from agentgate.core.result import Result
+from agentgate.load_draft import GivenDraft
 from agentgate.run import ONLY_A_CHECK
 from agentgate.store.sqlite import Store
 
@@ -103,7 +103,7 @@ def _decisions(options: argparse.Namespace) -> list[Decision]:
 def _whole_hash(result: Result, given: str | None) -> str | None:
     if given is None:
         return None
-    known = {each.draft_hash for each in result._state.inspections if each.draft_hash.startswith(given.lower())}
+    known = {each.draft_hash for each in result._state.drafts if each.draft_hash.startswith(given.lower())}
     if len(given) < _SHORTEST_HASH or len(known) != 1:
         raise DecisionRefused(
             f"--draft-hash {given} names no draft of this run. Give {_SHORTEST_HASH} or more characters of `draft.id`."
@@ -130,10 +130,10 @@ def _send(
 
 
 def _walk(store: Store, result: Result, options: argparse.Namespace) -> Result:
-    from agentgate.cli.walk import Walk
+    from agentgate.cli.interactive_review import InteractiveReview
 
     check_can_go_on(store, result, options)
-    walk = Walk(options.by)
+    walk = InteractiveReview(options.by)
     while result.status == "needs_human" and (answer := walk.through(result._state)):
         try:
             if isinstance(answer, str):

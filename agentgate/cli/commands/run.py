@@ -2,7 +2,7 @@
 
 import argparse
 
-from agentgate.cli.assembly import gate_from, source_paths
+from agentgate.cli.build_gate import gate_from, source_paths
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
 from agentgate.cli.output import finish

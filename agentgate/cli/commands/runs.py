@@ -99,7 +99,7 @@ def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:
 
 def _row(result: Result) -> tuple[object, ...]:
     state = result._state
-    blocking = len(state.current.blocking_claims) + len(state.current.blocking_checks) if state.inspections else 0
+    blocking = len(state.current.blocking_claims) + len(state.current.blocking_checks) if state.drafts else 0
     started = state.start.at[:16].replace("T", " ")
     about = state.start.document or shortened(printable(state.start.task), 60)
     return result.run_id, result.status, started, state.rounds, blocking, about

@@ -7,7 +7,7 @@ import logging
 import signal
 from dataclasses import replace
 
-from agentgate.cli.assembly import gate_from
+from agentgate.cli.build_gate import gate_from
 from agentgate.cli.options import Commands, add_gate_options, add_store_options
 from agentgate.cli.output import Exit, complain
 from agentgate.cli.progress import ProgressLine

@@ -36,7 +36,7 @@ _LISTED_AT_ONCE = 100
 _CLAIM_FIELDS = {"id", "line", "column", "quote", "verdict", "reason", "actual", "why", "evidence"}
 
 
-class Desk:
+class ServerTools:
     """The tools that the server offers. None takes a source, a run or a person's decision."""
 
     def __init__(self, gate: Gate, session: str, ledger: Ledger, on_finding: Callable[[], object]) -> None:
@@ -124,7 +124,7 @@ class Desk:
         )
 
 
-def server_for(desk: Desk) -> Server[Any]:
+def server_for(desk: ServerTools) -> Server[Any]:
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(each) for each in desk.tools])
 
@@ -147,7 +147,7 @@ def _described(each: Tool) -> types.Tool:
     )
 
 
-async def serve(desk: Desk) -> None:
+async def serve(desk: ServerTools) -> None:
     """Until standard input ends. Meanwhile the SDK sends whatever else is printed to standard error."""
     server = server_for(desk)
     async with stdio_server() as (incoming, outgoing):

@@ -9,14 +9,14 @@ import copy
 import itertools
 from collections.abc import Iterator
 
-from agentgate.agents.intake import take_in
 from agentgate.core.errors import UsageError
 from agentgate.core.events import Drafted, Event, Planned, Verified
 from agentgate.core.result import Result
-from agentgate.core.state import Inspection, Phase, State
+from agentgate.core.state import DraftState, Phase, State
 from agentgate.gate import Gate
 from agentgate.integrations.gated import stored, with_drafter
-from agentgate.run import Belongings, Run
+from agentgate.load_draft import load_draft
+from agentgate.run import Run, RunContext
 from agentgate.store.journal import Journal, now
 from agentgate.store.sqlite import Store
 
@@ -43,7 +43,7 @@ class Session:
         if not text.strip():
             raise UsageError("The draft is empty. Give the whole document as `text`.")
         crew = self._gate._crew
-        masked = take_in(text, crew.policy, crew.limits).event.draft.text
+        masked = load_draft(text, crew.policy, crew.limits).event.draft.text
         async with self._turn:
             result, run = self._latest(), self._run
             if result is None or run is None:
@@ -78,7 +78,7 @@ class Session:
         )
         start = blank._begin(_TASK, None, (), f"{self._name}-{self._runs + 1}")._journal.state.start
         journal = Journal.begin(start, self._gate._store, *(event for each in failed for event in _replayed(each)))
-        self._runs, self._run = self._runs + 1, Run(self._gate._crew, Belongings(journal, _TASK))
+        self._runs, self._run = self._runs + 1, Run(self._gate._crew, RunContext(journal, _TASK))
         return self._run
 
 
@@ -90,11 +90,11 @@ def _last_number(gate: Gate, name: str) -> int:
     return max((int(number) for session, _, number in parts if session == name and number.isdecimal()), default=0)
 
 
-def _failed_drafts(state: State) -> list[Inspection]:
-    return [each for each in state.inspections if any(claim.is_remembered for claim in each.claims)]
+def _failed_drafts(state: State) -> list[DraftState]:
+    return [each for each in state.drafts if any(claim.is_remembered for claim in each.claims)]
 
 
-def _replayed(old: Inspection) -> Iterator[Event]:
+def _replayed(old: DraftState) -> Iterator[Event]:
     """A failed draft as an earlier round of a new run. A person's keep was for that document alone."""
     claims = tuple(claim if claim.kept and claim.kept.waiver else claim.but(kept=None) for claim in old.claims)
     yield Drafted(draft=old.draft)

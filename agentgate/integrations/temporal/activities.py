@@ -14,18 +14,18 @@ from agentgate.core.records import Usage
 from agentgate.core.state import Phase
 from agentgate.core.transitions import STEPS, TRANSITIONS
 from agentgate.gate import Gate
-from agentgate.integrations.temporal.messages import Errand, News
+from agentgate.integrations.temporal.messages import ActivityInput, ActivityResult
 from agentgate.store.journal import EventLog
 
-Activity = Callable[[Errand], Awaitable[News]]
+Activity = Callable[[ActivityInput], Awaitable[ActivityResult]]
 
 _SIGNALS = {(before, after): signal for (before, signal), after in TRANSITIONS.items()}
 _BEATS_PER_TIMEOUT = 4
 
 
 def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
-    def step(phase: Phase) -> Callable[[Errand], Awaitable[None]]:
-        async def perform(errand: Errand) -> None:
+    def step(phase: Phase) -> Callable[[ActivityInput], Awaitable[None]]:
+        async def perform(errand: ActivityInput) -> None:
             run = gate._reopen(errand.run_id)
             # A worker that was shut down leaves `cancelled`. Any other error waits for someone to resume the run.
             failure = run._journal.state.failure
@@ -35,14 +35,14 @@ def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
 
         return perform
 
-    async def decide(errand: Errand) -> None:
+    async def decide(errand: ActivityInput) -> None:
         decisions = errand.ruling.parsed() if errand.ruling else []
         await gate._reopen(errand.run_id, decisions)._resume(decisions, steps=[])
 
-    async def resume(errand: Errand) -> None:
+    async def resume(errand: ActivityInput) -> None:
         await gate._reopen(errand.run_id)._resume(steps=[])
 
-    async def look(errand: Errand) -> None:
+    async def look(errand: ActivityInput) -> None:
         """Only the news is wanted."""
 
     work = {**{phase.value: step(phase) for phase in STEPS}, "decide": decide, "resume": resume, "look": look}
@@ -60,9 +60,9 @@ def _spent_since_asked(events: Sequence[Event]) -> Usage:
     return spent
 
 
-def _as_activity(name: str, perform: Callable[[Errand], Awaitable[None]], store: EventLog) -> Activity:
+def _as_activity(name: str, perform: Callable[[ActivityInput], Awaitable[None]], store: EventLog) -> Activity:
     @activity.defn(name=f"agentgate.{name}")
-    async def run(errand: Errand) -> News:
+    async def run(errand: ActivityInput) -> ActivityResult:
         heart = asyncio.create_task(_beat())
         try:
             await perform(errand)
@@ -83,11 +83,11 @@ async def _beat() -> None:
         await asyncio.sleep(timeout.total_seconds() / _BEATS_PER_TIMEOUT)
 
 
-def _news(store: EventLog, errand: Errand) -> News:
+def _news(store: EventLog, errand: ActivityInput) -> ActivityResult:
     events = store.events(errand.run_id)
     if len(events) < errand.position:
         raise StoreError(f"This worker's store has less of run {errand.run_id} than its workflow saw. Share one store.")
     followed = max(errand.position, 1)
     states = list(accumulate(events[followed:], machine.apply, initial=machine.replay(events[:followed])))
     moves = [_SIGNALS[old.phase, new.phase] for old, new in pairwise(states) if old.phase is not new.phase]
-    return News(len(events), states[-1].current.draft_hash if states[-1].inspections else "", moves)
+    return ActivityResult(len(events), states[-1].current.draft_hash if states[-1].drafts else "", moves)

@@ -8,7 +8,6 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from agentgate.agents.intake import GivenDraft
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import UsageError
 from agentgate.core.result import Result
@@ -16,6 +15,7 @@ from agentgate.gate import Gate
 from agentgate.integrations.temporal.activities import activities_of
 from agentgate.integrations.temporal.remote import Remote
 from agentgate.integrations.temporal.workflow import RunWorkflow
+from agentgate.load_draft import GivenDraft
 from agentgate.run import checked_decisions
 
 

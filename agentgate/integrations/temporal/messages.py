@@ -15,7 +15,7 @@ def workflow_id(run_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkflowInput:
     """The workflow's argument."""
 
     run_id: str
@@ -23,7 +23,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class DecisionInput:
     """A person's decisions, each with the fields of `Decision`."""
 
     decisions: list[dict[str, str | None]]
@@ -35,17 +35,17 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class Errand:
+class ActivityInput:
     """An activity's argument."""
 
     run_id: str
     position: int
     """How much of the run's log the workflow has followed."""
-    ruling: Ruling | None = None
+    ruling: DecisionInput | None = None
 
 
 @dataclass(frozen=True)
-class News:
+class ActivityResult:
     """An activity's result: the moves that the run has made since the errand's position, whoever made them."""
 
     position: int

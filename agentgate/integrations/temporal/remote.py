@@ -17,7 +17,7 @@ from agentgate.core.result import Result
 from agentgate.core.review import check_approvals, check_decisions, is_repeat
 from agentgate.core.state import State
 from agentgate.core.transitions import STEPS
-from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, Order, Ruling, workflow_id
+from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, DecisionInput, WorkflowInput, workflow_id
 from agentgate.integrations.temporal.workflow import FINAL
 from agentgate.run import bound
 from agentgate.store.journal import EventLog, Journal
@@ -54,7 +54,7 @@ class Remote:
         with _explained(run_id):
             await self.client.start_workflow(
                 WORKFLOW,
-                Order(run_id, float(str(where["heartbeat_seconds"]))),
+                WorkflowInput(run_id, float(str(where["heartbeat_seconds"]))),
                 id=workflow_id(run_id),
                 task_queue=str(where["task_queue"]),
                 id_conflict_policy=WorkflowIDConflictPolicy.FAIL if is_new else WorkflowIDConflictPolicy.USE_EXISTING,
@@ -71,7 +71,7 @@ class Remote:
             return Result(state)
         await self.open(state)
         if decisions:
-            ruling = Ruling([each.model_dump() for each in bound(decisions, state)], journal.length)
+            ruling = DecisionInput([each.model_dump() for each in bound(decisions, state)], journal.length)
             if not await self._update(run_id, "decide", ruling):
                 raise DecisionRefused("This run ended a moment ago, so your decision was not taken. See its report.")
         else:
@@ -86,7 +86,7 @@ class Remote:
             raise StepFailed("stalled", f"Run {run_id} has stalled: {cause.rstrip('.')}. Then resume it.")
         return Result(state)
 
-    async def _update(self, run_id: str, name: str, *arguments: Ruling) -> list[Any]:
+    async def _update(self, run_id: str, name: str, *arguments: DecisionInput) -> list[Any]:
         """The update's answer in a list, which is empty if the workflow has ended."""
         with _explained(run_id):
             try:
@@ -103,7 +103,7 @@ def _is_new(state: State, decisions: Sequence[Decision]) -> bool:
         raise DecisionRefused("These decisions are too long for one message. Send fewer, or give a new draft.")
     check_approvals(state, decisions)
     try:
-        check_decisions(state, state.current.draft_hash if state.inspections else "", decisions)
+        check_decisions(state, state.current.draft_hash if state.drafts else "", decisions)
     except DecisionRefused:
         if is_repeat(state, decisions):
             return False

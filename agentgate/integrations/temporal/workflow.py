@@ -10,7 +10,14 @@ from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_
 from agentgate.core.errors import DecisionRefused
 from agentgate.core.state import Phase
 from agentgate.core.transitions import STEPS, TRANSITIONS, Signal, move
-from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, Errand, News, Order, Ruling
+from agentgate.integrations.temporal.messages import (
+    REFUSED,
+    WORKFLOW,
+    ActivityInput,
+    ActivityResult,
+    DecisionInput,
+    WorkflowInput,
+)
 
 FINAL = frozenset(Phase) - {phase for phase, _ in TRANSITIONS}
 
@@ -26,16 +33,16 @@ _LOOK_EVERY = timedelta(hours=1)
 @workflow.defn(name=WORKFLOW)
 class RunWorkflow:
     @workflow.init
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: WorkflowInput) -> None:
         self._order = order
         self._phase = Phase.DRAFT
-        self._news = News(position=0, draft_hash="")
+        self._news = ActivityResult(position=0, draft_hash="")
         self._stalled: str | None = None
         self._is_deciding = False
         self._one_at_a_time = asyncio.Lock()
 
     @workflow.run
-    async def run(self, order: Order) -> str:
+    async def run(self, order: WorkflowInput) -> str:
         await self._attempt("look")
         while self._phase not in FINAL:
             if not self._rests():
@@ -53,7 +60,7 @@ class RunWorkflow:
         return self._phase.value
 
     @workflow.update
-    async def decide(self, ruling: Ruling) -> None:
+    async def decide(self, ruling: DecisionInput) -> None:
         """Returns once the decisions are in the run's log."""
         self._is_deciding = True
         try:
@@ -62,7 +69,7 @@ class RunWorkflow:
             self._is_deciding = False
 
     @decide.validator
-    def _check_ruling(self, ruling: Ruling) -> None:
+    def _check_ruling(self, ruling: DecisionInput) -> None:
         """What is refused here leaves no trace in the history. The machine has the last word, in the activity."""
         try:
             decisions = ruling.parsed()
@@ -105,18 +112,18 @@ class RunWorkflow:
                 raise
             self._stalled = getattr(error.cause, "message", None) or error.message
 
-    async def _update(self, activity: str, ruling: Ruling | None = None) -> None:
+    async def _update(self, activity: str, ruling: DecisionInput | None = None) -> None:
         try:
             await self._perform(activity, ruling)
         except ActivityError as error:
             raise error.cause or error from None
 
-    async def _perform(self, activity: str, ruling: Ruling | None = None) -> None:
+    async def _perform(self, activity: str, ruling: DecisionInput | None = None) -> None:
         async with self._one_at_a_time:
             self._news = await workflow.execute_activity(
                 f"agentgate.{activity}",
-                Errand(self._order.run_id, self._news.position, ruling),
-                result_type=News,
+                ActivityInput(self._order.run_id, self._news.position, ruling),
+                result_type=ActivityResult,
                 start_to_close_timeout=_LONGEST_STEP,
                 heartbeat_timeout=timedelta(seconds=self._order.heartbeat_seconds),
                 retry_policy=_REDISPATCH,

@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import UNKNOWN_OWNER, Finding, Place
+from agentgate.codeindex import SymbolTable
+from agentgate.codeindex.table import remembered
+from agentgate.rules.code.finding import UNKNOWN_OWNER, Lookup, Place
 from agentgate.rules.code.foreign import COMMON_MEMBERS
 from agentgate.rules.code.likeness import Likeness, folded, is_respelling, nearest, parts, sole, style
 from agentgate.rules.code.resolving.scopes import Scope
-from agentgate.sources.definitions import Table
-from agentgate.sources.definitions.table import remembered
+from agentgate.rules.mentions.mention import Mention
 
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
 _ADDS = re.compile(r"\.\w+ = ")
@@ -19,7 +19,9 @@ _CANDIDATES = 80
 _Resemblance = tuple[Likeness, tuple[Place, ...], list[str]]
 
 
-def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, takes_any: bool = False) -> Finding:
+def missing_from(
+    table: SymbolTable, name: str, scope: Scope, is_guess: bool = False, takes_any: bool = False
+) -> Lookup:
     """`is_guess`: the owner was inferred. `takes_any`: an open scope here accepts the caller's own names."""
     if (
         not scope.members
@@ -31,7 +33,7 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
     owner = next((each for each in scope.owners if each.members), scope.owners[0])
     places: tuple[Place, ...] = tuple(scope.named(each)[0] for each in names[:3]) or (owner,)
     why = f"{owner.full_name or owner.path} has no {name}."
-    finding = Finding("wrong", "not_a_member", places, sole(grade, names), why)
+    finding = Lookup("wrong", "not_a_member", places, sole(grade, names), why)
     is_sure = scope.is_closed and not is_guess
     elsewhere = table.likely_definition(name)
     if grade is Likeness.RESPELT and (is_sure or not (elsewhere or name[0] != names[0][0])):
@@ -50,10 +52,10 @@ def missing_from(table: Table, name: str, scope: Scope, is_guess: bool = False, 
         return replace(finding, answer="suspect" if grade >= needed else "absent")
     if not (is_loose or table.index.in_code(name, [each.path for each in scope.owners])):
         return replace(finding, answer="suspect")
-    return Finding("open", "owner_is_open", why=f"{why} But it may have members that the sources do not spell out.")
+    return Lookup("open", "owner_is_open", why=f"{why} But it may have members that the sources do not spell out.")
 
 
-def _has_in_its_code(table: Table, scope: Scope, name: str) -> bool:
+def _has_in_its_code(table: SymbolTable, scope: Scope, name: str) -> bool:
     """As where its own file adds the member later, with `owner.name = ...`."""
     spots = table.index.spots(name, paths={each.path for each in scope.owners[:20]})
     return any(_ADDS.match(table.library.read(spot.path), max(0, spot.start - 1)) for spot in islice(spots, 50))
@@ -66,11 +68,11 @@ def _may_be_built_in(scope: Scope) -> bool:
     return bool(outside - {"Generic", "Protocol", "ABC"}) or not scope.is_closed
 
 
-def missing_from_code(table: Table, mention: Mention) -> Finding:
+def missing_from_code(table: SymbolTable, mention: Mention) -> Lookup:
     """A name that the code lacks is a slip if the code has one like it."""
     index, name = table.index, mention.text
     grade, places, names = resembling(table, name)
-    finding = Finding("absent", "not_in_code", places, sole(grade, names), f"The code has no {name}.")
+    finding = Lookup("absent", "not_in_code", places, sole(grade, names), f"The code has no {name}.")
     if seen := index.outside_code(name):
         why = f"{name} stands only in a comment, a message, a test or a document."
         return replace(finding, reason="only_outside_code", places=(*places, seen), why=why)
@@ -96,7 +98,7 @@ def _is_chance(mention: Mention, real: str) -> bool:
     return bool(real) and (style(real) != style(name) or (name.isupper() and name.endswith(f"_{real}")))
 
 
-def _has_family_prefix(table: Table, name: str) -> bool:
+def _has_family_prefix(table: SymbolTable, name: str) -> bool:
     """Whether a constant opens as the source's own do: with its package's name, or as many others."""
     first = name.partition("_")[0]
     if not name.isupper() or f"{first}_" in _COMMON_PREFIXES:
@@ -106,7 +108,7 @@ def _has_family_prefix(table: Table, name: str) -> bool:
 
 
 @remembered
-def resembling(table: Table, name: str) -> _Resemblance:
+def resembling(table: SymbolTable, name: str) -> _Resemblance:
     """The names in the code that are most like `name`, and where they stand."""
     whole = folded(name)
     stems = {word[:4] for word in parts(name) if len(word) > 2} | {whole[:4], whole[-4:]}

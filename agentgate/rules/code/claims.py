@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from agentgate.codeindex import SymbolTable
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.rulings import rulings, without_sources
 from agentgate.rules.code.stated.numbers import numbers
 from agentgate.rules.rule import Case, Ruling
-from agentgate.sources.definitions import Table
 
 
 def rule_on(case: Case) -> Iterator[Ruling]:
-    has_code = case.library.has_file_sources and case.library.derived(Table).index.code_size > 0
+    has_code = case.library.has_file_sources and case.library.derived(SymbolTable).index.code_size > 0
     return _against_code(case) if has_code else _left_open(case)
 
 

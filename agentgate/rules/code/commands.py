@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import FOREIGN, Finding, Place
+from agentgate.codeindex import SymbolTable
+from agentgate.codeindex.index import Occurrence
+from agentgate.codeindex.languages import role_of
+from agentgate.rules.code.finding import FOREIGN, Lookup, Place
 from agentgate.rules.code.foreign import TOOLS
 from agentgate.rules.code.likeness import Likeness, nearest, sole
-from agentgate.sources.definitions import Table
-from agentgate.sources.definitions.index import Spot
-from agentgate.sources.definitions.languages import role_of
+from agentgate.rules.mentions.mention import Mention
 from agentgate.sources.library import Library
 
 _SCRIPT_TABLES = re.compile(
@@ -52,7 +52,7 @@ class Commands:
     """Build it with `library.derived(Commands)`."""
 
     def __init__(self, library: Library) -> None:
-        self.names, self.table = library.derived(program_names), library.derived(Table)
+        self.names, self.table = library.derived(program_names), library.derived(SymbolTable)
         self.index = self.table.index
 
     @cached_property
@@ -61,7 +61,7 @@ class Commands:
         using = {path for word in _COMMAND_LIBRARIES for path in self.index.files_with(word)}
         return [path for path in self.index.paths["code"] if path in using or _COMMAND_FOLDER.search(path)]
 
-    def judge(self, mention: Mention) -> Finding:
+    def judge(self, mention: Mention) -> Lookup:
         words = command_line(mention)
         if "-".join(words[:2]) in self.names:  # as `git lfs` runs git-lfs
             words[:2] = ["-".join(words[:2])]
@@ -72,17 +72,17 @@ class Commands:
         if len(words) < 2:
             return FOREIGN
         if place := next(self._declarations(mention.text), None):
-            is_made = not isinstance(place, Spot) or _REGISTERS.search(self.index.before(place, 60))
+            is_made = not isinstance(place, Occurrence) or _REGISTERS.search(self.index.before(place, 60))
             why = f"The code has {mention.text}, but is not seen to make it a command."
-            return Finding("found" if is_made else "open", "command_declared", (place,), why=why)
+            return Lookup("found" if is_made else "open", "command_declared", (place,), why=why)
         if len(words) > 2 or not mention.is_labelled:  # an argument, or in running text just the next word
             return FOREIGN
         if any(_COMMAND_FOLDER.search(path) for path in self.table.modules(mention.text.replace("-", "_"))):
-            return Finding("open", "command_declared", why=f"A module has the name {mention.text}, and may declare it.")
+            return Lookup("open", "command_declared", why=f"A module has the name {mention.text}, and may declare it.")
         declared = {spot.text: spot for spot in self.index.matches(_SHORT_STRING, self._files) if spot.string}
         grade, names = nearest(mention.text, declared)
         places, why = tuple(declared[name] for name in names[:3]), f"{words[0]} has no command {mention.text}."
-        return Finding(
+        return Lookup(
             "suspect" if grade >= Likeness.SWAPPED else "absent", "no_such_command", places, sole(grade, names), why
         )
 
@@ -91,22 +91,22 @@ class Commands:
             return True
         return self.index.is_small and not self.names and program not in TOOLS and bool(self.index.files_with(program))
 
-    def _flag(self, flag: str, words: list[str]) -> Finding:
+    def _flag(self, flag: str, words: list[str]) -> Lookup:
         places = list(self._declarations(flag))
         # Where one file declares several commands, it takes a reader to say which has the flag.
         subcommands = [
             word.replace("-", "_") for word in words[1:] if any(self._declarations(word)) or self.table.modules(word)
         ]
         if own := next((each for each in places if not subcommands or subcommands[-1] in _home_of(each)), None):
-            return Finding("found", "flag_declared", (own,))
+            return Lookup("found", "flag_declared", (own,))
         if places:
-            return Finding("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
+            return Lookup("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
         files = self.index.paths["code"] if self.index.is_small else self._files
         known = {spot.text: spot for spot in self.index.matches(_FLAG, files) if spot.string.startswith("-")}
         grade, names = nearest(flag, known)
         is_likely = known and (words or grade >= Likeness.SWAPPED) and not self.index.outside_code(flag)
         why = f"{' '.join(words) or 'The code'} has no flag {flag}."
-        return Finding(
+        return Lookup(
             "suspect" if is_likely else "absent",
             "no_such_flag",
             tuple(known[name] for name in names[:3]),
@@ -127,10 +127,10 @@ class Commands:
 
 
 def _home_of(place: Place) -> str:
-    return f"{place.path} {'' if isinstance(place, Spot) else place.full_name}".replace("-", "_")
+    return f"{place.path} {'' if isinstance(place, Occurrence) else place.full_name}".replace("-", "_")
 
 
-def _spells(spot: Spot, word: str) -> bool:
+def _spells(spot: Occurrence, word: str) -> bool:
     return word in _FLAG.findall(spot.string) if spot.string[:1] == "-" else re.split("[ =]", spot.string)[0] == word
 
 

@@ -1,12 +1,12 @@
 """A setting whose name is put together at run time, from a prefix or section and a field."""
 
+from agentgate.codeindex.table import SymbolTable, remembered
 from agentgate.rules.code.finding import Place
 from agentgate.rules.code.likeness import parts
-from agentgate.sources.definitions.table import Table, remembered
 
 
 @remembered
-def composed(table: Table, name: str) -> Place | None:
+def composed(table: SymbolTable, name: str) -> Place | None:
     pieces = name.lower().split("_")
     settings = [path for path in table.index.files_with(name.lower()) if "settings" in path]
     if name.isupper() and (alias := table.index.as_string(name.lower(), settings)):
@@ -25,7 +25,7 @@ def composed(table: Table, name: str) -> Place | None:
     return None
 
 
-def _spells(table: Table, path: str, head: list[str], is_variable: bool) -> bool:
+def _spells(table: SymbolTable, path: str, head: list[str], is_variable: bool) -> bool:
     joined = "_".join(head)
     if is_variable:
         is_settings = ("settings" in path or "config" in path) and set(parts(path)) >= set(head)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from agentgate.rules.code.finding import Finding
+from agentgate.codeindex import SymbolTable
+from agentgate.codeindex.index import Occurrence, WordIndex
+from agentgate.codeindex.languages import language_of
+from agentgate.codeindex.table import remembered
+from agentgate.rules.code.finding import Lookup
 from agentgate.rules.code.likeness import Likeness, folded, is_respelling, nearest, parts, sole
-from agentgate.sources.definitions import Table
-from agentgate.sources.definitions.index import Index, Spot
-from agentgate.sources.definitions.languages import language_of
-from agentgate.sources.definitions.table import remembered
 
 _LISTENS = re.compile(
     r"""(?:\b(?:on|once|off|on_event|(?:add|remove)(?:Event)?Listener|\w*(?i:subscribe|consume|listen|handle)\w*)\(\s*\[?
@@ -24,20 +24,20 @@ _MOST_FILES = 60
 
 
 @remembered
-def judge_string(table: Table, text: str) -> Finding:
+def judge_string(table: SymbolTable, text: str) -> Lookup:
     """Found where the code emits or declares exactly this string."""
     index = table.index
     spots = []
     for spot in (spot for spot in index.spots(text) if _is_whole(index, spot)):
         if not _is_consumed(index, spot):
-            return Finding("found", "declared", (spot,), category="R6")
+            return Lookup("found", "declared", (spot,), category="R6")
         spots.append(spot)
     if "-" in text and text.replace("-", "/") in table.folders and not index.is_small:
-        return Finding("open", "not_declared", why="It may be a distribution, named after a module.", category="R6")
+        return Lookup("open", "not_declared", why="It may be a distribution, named after a module.", category="R6")
     return _as_respelt(index, text, bool(spots)) or _from_template(index, text) or _undeclared(index, text, spots)
 
 
-def judge_event(table: Table, text: str) -> Finding:
+def judge_event(table: SymbolTable, text: str) -> Lookup:
     """As `judge_string`, but an ordinary word is a string in many places. It must be emitted, or declared by name."""
     finding, index = judge_string(table, text), table.index
     if finding.reason != "declared" or not text.isalpha() or index.is_small:
@@ -45,18 +45,18 @@ def judge_event(table: Table, text: str) -> Finding:
     spots = (spot for spot in index.spots(text) if spot.string == text)
     emitting = (spot for spot in spots if spot.path.endswith(".d.ts") or _EMITS.search(index.before(spot, 60)))
     if spot := next(emitting, None):
-        return Finding("found", "declared", (spot,), category="R6")
-    return Finding("open", "not_declared", why="The code has this string, but is not seen to emit it.", category="R6")
+        return Lookup("found", "declared", (spot,), category="R6")
+    return Lookup("open", "not_declared", why="The code has this string, but is not seen to emit it.", category="R6")
 
 
 @remembered
-def respelt_event(table: Table, name: str) -> Finding | None:
+def respelt_event(table: SymbolTable, name: str) -> Lookup | None:
     """The string that a missing name is but for its separators, which outranks a name that is merely like it."""
     finding = _as_respelt(table.index, name, is_consumed=False)
     return finding if finding and finding.actual else None
 
 
-def prefixed_variable(table: Table, name: str) -> Finding | None:
+def prefixed_variable(table: SymbolTable, name: str) -> Lookup | None:
     """An environment variable that the code puts together from its prefix and the name of an option."""
     head, _, tail = name.partition("_")
     prefix = table.index.as_string(f"{head}_") if name.isupper() and tail else None
@@ -64,14 +64,14 @@ def prefixed_variable(table: Table, name: str) -> Finding | None:
         return None
     options = (spot for spot in table.index.spots(tail.lower()) if spot.string == spot.text)
     option = next((spot for spot in options if _DEFINES_OPTION.search(table.index.before(spot))), None)
-    return option and Finding("found", "declared_by_template", (prefix, option), category="R6")
+    return option and Lookup("found", "declared_by_template", (prefix, option), category="R6")
 
 
-def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:
+def _as_respelt(index: WordIndex, text: str, is_consumed: bool) -> Lookup | None:
     respelt = _respellings(index, text)
     for other, spot in respelt.items():
         if other.lower() == text.lower() and any(map(_HEADER.fullmatch, (text, other))):  # HTTP headers have no case
-            return Finding("found", "declared", (spot,), category="R6")
+            return Lookup("found", "declared", (spot,), category="R6")
     if not respelt or not (is_consumed or index.is_small or next(index.spots(text), None) is None):
         return None
     actual = next(iter(respelt)) if len(respelt) == 1 else None
@@ -80,57 +80,57 @@ def _as_respelt(index: Index, text: str, is_consumed: bool) -> Finding | None:
     is_exact = (
         bool(actual and _SEPARATOR.search(actual)) and is_respelling(text, str(actual)) and not index.outside_code(text)
     )
-    return Finding("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6", is_exact=is_exact)
+    return Lookup("wrong", "wrong_spelling", tuple(respelt.values()), actual, why, "R6", is_exact=is_exact)
 
 
-def _undeclared(index: Index, text: str, spots: list[Spot]) -> Finding:
+def _undeclared(index: WordIndex, text: str, spots: list[Occurrence]) -> Lookup:
     family = _family(index, text)
     grade, names = nearest(text, family)
     places = tuple(family[name] for name in names[:3])
     if spots:
         why = "The code listens for it or compares with it, but nothing here emits or declares it."
-        return Finding(
+        return Lookup(
             "suspect" if grade >= Likeness.RESIZED else "open", "only_consumed", (spots[0], *places), None, why, "R6"
         )
     actual = sole(grade, names)
     if seen := index.outside_code(text):
         why = f"{text} is neither emitted nor declared: it stands only in a comment, a test or a longer name."
-        return Finding("absent", "only_outside_code", (*places, seen), actual, why, "R6")
+        return Lookup("absent", "only_outside_code", (*places, seen), actual, why, "R6")
     is_likely = grade >= Likeness.RESIZED or (len(family) > 1 and _SEPARATOR.search(text))
     is_likely = is_likely and "/" not in text and not _HEADER.fullmatch(text)  # a package, a media type or a key
     why = f"The code neither emits nor declares {text}."
-    return Finding("suspect" if is_likely else "absent", "not_declared", places, actual, why, "R6")
+    return Lookup("suspect" if is_likely else "absent", "not_declared", places, actual, why, "R6")
 
 
 @remembered
-def is_only_consumed(table: Table, name: str) -> bool:
+def is_only_consumed(table: SymbolTable, name: str) -> bool:
     """Whether a name stands in the code only as the string that something listens for."""
     spots = (spot for spot in table.index.spots(name) if spot.zone in ("code", "string"))
     return all(spot.string == name and _is_consumed(table.index, spot) for spot in spots)
 
 
-def _is_whole(index: Index, spot: Spot) -> bool:
+def _is_whole(index: WordIndex, spot: Occurrence) -> bool:
     if spot.zone == "code" and (language := language_of(spot.path)) and language.is_data:  # unquoted, as YAML allows
         around = index.library.read(spot.path)[max(0, spot.start - 1) : spot.start + len(spot.text) + 1]
         return not around.replace(spot.text, "").strip(" \t\r\n:,=[]{}")
     return spot.string.strip(":") == spot.text
 
 
-def _is_consumed(index: Index, spot: Spot) -> bool:
+def _is_consumed(index: WordIndex, spot: Occurrence) -> bool:
     before = index.before(spot)
     if _CONSUMER_FILE.search(spot.path):
         return not re.search(r"(?i:emit|publish|send|dispatch|produce)\w*\([^()]*$|\w\s*[=:] ?[\"']$", before)
     return _LISTENS.search(before) is not None and not spot.path.endswith(".d.ts")  # there, `on("x")` declares it
 
 
-def _files_with_words(index: Index, text: str) -> list[str]:
+def _files_with_words(index: WordIndex, text: str) -> list[str]:
     """The files that hold each word of `text`, in any case and inside any name."""
     holders = (index.words_containing(word) for word in parts(text)[:6] if len(word) > 2)
     files = [{path for word in words for path in index.files_with(word)} for words in holders if len(words) < 500]
     return sorted(set.intersection(*files) if files else index.paths["code"])[: _MOST_FILES * 5]
 
 
-def _strings(index: Index, pattern: str, paths: list[str]) -> Iterator[Spot]:
+def _strings(index: WordIndex, pattern: str, paths: list[str]) -> Iterator[Occurrence]:
     spots = index.matches_in_any_case(pattern, paths)
     return (spot for spot in spots if _is_whole(index, spot) and not _is_consumed(index, spot))
 
@@ -139,7 +139,7 @@ def _loosely(text: str) -> str:
     return "[-_.:/]?".join(map(re.escape, parts(text)))
 
 
-def _respellings(index: Index, text: str) -> dict[str, Spot]:
+def _respellings(index: WordIndex, text: str) -> dict[str, Occurrence]:
     if len(parts(text)) < 2 or not (text[0].isalnum() and text[-1].isalnum()):
         return {}
     found = _strings(index, rf"{_loosely(text)}(?![\w-])", _files_with_words(index, text))
@@ -158,7 +158,7 @@ def _head(text: str) -> str:
     return text[: cuts[-1].end()] if cuts else ""
 
 
-def _from_template(index: Index, text: str) -> Finding | None:
+def _from_template(index: WordIndex, text: str) -> Lookup | None:
     """A name that the code completes at run time, as in f"order.{state}"."""
     head = _head(text)
     if len(folded(head)) < 4 or not _SEPARATOR.search(head):
@@ -172,13 +172,13 @@ def _from_template(index: Index, text: str) -> Finding | None:
     if head not in templates:
         actual = next(iter(templates)) + tail if len(templates) == 1 else None
         why = f"The code's names begin {' or '.join(templates)}"
-        return Finding("wrong", "wrong_spelling", tuple(templates.values()), actual, why, "R6")
+        return Lookup("wrong", "wrong_spelling", tuple(templates.values()), actual, why, "R6")
     if ending := index.as_string(tail):
-        return Finding("found", "declared_by_template", (templates[head], ending), category="R6")
-    return Finding("open", "built_at_run_time", why="The code builds such names at run time.", category="R6")
+        return Lookup("found", "declared_by_template", (templates[head], ending), category="R6")
+    return Lookup("open", "built_at_run_time", why="The code builds such names at run time.", category="R6")
 
 
-def _family(index: Index, text: str) -> dict[str, Spot]:
+def _family(index: WordIndex, text: str) -> dict[str, Occurrence]:
     """The declared strings that begin as `text` does."""
     head = _head(text)
     if len(head) < 3:

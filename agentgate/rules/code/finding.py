@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agentgate.sources.definitions import Definition
-from agentgate.sources.definitions.index import Spot
+from agentgate.codeindex import Definition
+from agentgate.codeindex.index import Occurrence
 
-Place = Definition | Spot
+Place = Definition | Occurrence
 Answer = Literal[
     "found",
     "wrong",  # the source contradicts it: flagged unless the draft proposes it or calls it gone
@@ -18,7 +18,7 @@ Answer = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Lookup:
     answer: Answer
     reason: str = ""
     places: tuple[Place, ...] = ()
@@ -38,5 +38,5 @@ class Finding:
         return [each for each in self.places if isinstance(each, Definition)] if self.answer == "found" else []
 
 
-FOREIGN = Finding("foreign")
-UNKNOWN_OWNER = Finding("open", "owner_unknown", why="The sources do not show what this belongs to.")
+FOREIGN = Lookup("foreign")
+UNKNOWN_OWNER = Lookup("open", "owner_unknown", why="The sources do not show what this belongs to.")

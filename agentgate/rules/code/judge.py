@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from agentgate.extract.mention import Mention
+from agentgate.codeindex.index import Occurrence
 from agentgate.rules.code.commands import Commands
 from agentgate.rules.code.events import is_only_consumed, judge_event, judge_string, prefixed_variable
-from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
+from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Lookup
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.names import Names
 from agentgate.rules.code.paths import Paths
@@ -17,8 +17,8 @@ from agentgate.rules.code.resolving.scopes import Scopes
 from agentgate.rules.code.routing.claims import judge_route
 from agentgate.rules.code.routing.routes import Routes
 from agentgate.rules.code.stated.members import Values
+from agentgate.rules.mentions.mention import Mention
 from agentgate.rules.rule import Case
-from agentgate.sources.definitions.index import Spot
 
 _LONGEST = 300
 _TAKES_EVENT = re.compile(r"(?:^|\.)(?:on|once|emit\w*|subscribe|publish|addEventListener)$")
@@ -33,15 +33,15 @@ class Judge:
         self.table, self.index = self.resolver.table, self.resolver.index
         self.names = Names(self.resolver, Companies(self.resolver.scopes))
         self.values = Values(self.resolver, self.names)
-        self._findings: dict[Mention, Finding] = {}
+        self._findings: dict[Mention, Lookup] = {}
 
-    def finding(self, mention: Mention) -> Finding:
+    def finding(self, mention: Mention) -> Lookup:
         if mention not in self._findings:
             is_short = len(mention.text) < _LONGEST
             self._findings[mention] = self._look_up(mention) if is_short else FOREIGN
         return self._findings[mention]
 
-    def _look_up(self, mention: Mention) -> Finding:
+    def _look_up(self, mention: Mention) -> Lookup:
         match mention.kind:
             case "route":
                 return judge_route(self.library.derived(Routes), mention, self.reading.text)
@@ -59,12 +59,12 @@ class Judge:
                 return self.values.judge(mention) or self._literal(mention)
         return self._dotted(mention) if mention.parent or re.search("[.#]", mention.text) else self._name(mention)
 
-    def _word(self, mention: Mention) -> Finding:
+    def _word(self, mention: Mention) -> Lookup:
         """An ordinary word is a claim only as a whole item of a list of names."""
         listed = self.names.in_company(mention)
         return listed if listed and listed.answer == "found" and self.reading.is_whole_item(mention) else FOREIGN
 
-    def _name(self, mention: Mention) -> Finding:
+    def _name(self, mention: Mention) -> Lookup:
         if mention.text in self.reading.mentions.bound:
             resolved = self.resolver.resolve(mention)
             if resolved.answer == "found" or mention.marking == "block":
@@ -80,12 +80,12 @@ class Judge:
         if finding.answer in ("absent", "suspect") and len(parts(mention.text)) > 1 and mention.marking != "block":
             string = judge_string(self.table, mention.text)
             return string if string.answer == "wrong" and string.actual else finding
-        is_as_written = any(isinstance(each, Spot) and each.text == mention.text for each in finding.places)
+        is_as_written = any(isinstance(each, Occurrence) and each.text == mention.text for each in finding.places)
         if finding.reason == "used_in_code" and is_as_written and is_only_consumed(self.table, mention.text):
             return judge_string(self.table, mention.text)
         return finding
 
-    def _dotted(self, mention: Mention) -> Finding:
+    def _dotted(self, mention: Mention) -> Lookup:
         finding = self.resolver.resolve(mention)
         if finding.answer == "found":
             return finding
@@ -106,15 +106,15 @@ class Judge:
         if finding is not UNKNOWN_OWNER:
             return finding
         if root and (written := self.index.as_expression(mention.text)):
-            return Finding("found", "used_in_code", (written,))
+            return Lookup("found", "used_in_code", (written,))
         alone = self._last_part(mention, last)
         return alone if alone.answer in (*_DOUBTS, "absent") else finding
 
-    def _last_part(self, mention: Mention, name: str) -> Finding:
+    def _last_part(self, mention: Mention, name: str) -> Lookup:
         finding = self.names.by_itself(Mention("name", name, mention.end - len(name), mention.marking))
         return replace(finding, actual=mention.text.removesuffix(name) + finding.actual) if finding.actual else finding
 
-    def _argument(self, mention: Mention) -> Finding:
+    def _argument(self, mention: Mention) -> Lookup:
         finding = self.resolver.resolve(mention)
         if "." in mention.text and finding.answer in _DOUBTS and not finding.actual:
             return UNKNOWN_OWNER  # a path into the caller's own data
@@ -135,7 +135,7 @@ class Judge:
         if mention.is_plain or loose.answer == "open" or (is_own_variable and loose.answer != "found"):
             return FOREIGN
         if loose.answer == "found" and mention.parent and not mention.is_plain:
-            return Finding(
+            return Lookup(
                 "open", "other_owner", why=f"The code has {mention.text}, but nothing shows that it goes here."
             )
         return loose if loose.answer != "absent" or self._belongs_to_source(mention) else FOREIGN
@@ -146,7 +146,7 @@ class Judge:
             return True
         return any(not each.is_plain and self.index.in_code(each.text) for each in mention.peers[:30])
 
-    def _literal(self, mention: Mention) -> Finding:
+    def _literal(self, mention: Mention) -> Lookup:
         text, taker = mention.text.replace("\\", ""), mention.parent.text if mention.parent else ""
         if _TAKES_VARIABLE.search(taker):
             return self.names.by_itself(mention)

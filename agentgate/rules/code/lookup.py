@@ -2,12 +2,12 @@
 
 from itertools import islice
 
+from agentgate.codeindex import Definition
 from agentgate.core.errors import ToolError
 from agentgate.core.receipts import Excerpts
 from agentgate.rules.code.absence import resembling
 from agentgate.rules.code.resolving.scopes import Scopes
 from agentgate.rules.code.routing.routes import Routes
-from agentgate.sources.definitions import Definition
 from agentgate.sources.file_tools import excerpts
 from agentgate.sources.library import Library
 

@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentgate.extract.mention import Mention
+from agentgate.codeindex import Definition
+from agentgate.codeindex.definition import Kind
 from agentgate.rules.code.absence import missing_from_code
 from agentgate.rules.code.composed import composed
-from agentgate.rules.code.finding import FOREIGN, Finding, Place
+from agentgate.rules.code.finding import FOREIGN, Lookup, Place
 from agentgate.rules.code.foreign import BUILT_IN, STANDARD_MODULES
 from agentgate.rules.code.likeness import Likeness, nearest, sole, style
 from agentgate.rules.code.resolving.company import Companies
 from agentgate.rules.code.resolving.resolver import Resolver
-from agentgate.sources.definitions import Definition
-from agentgate.sources.definitions.definition import Kind
+from agentgate.rules.mentions.mention import Mention
 
 _LOCAL: tuple[Kind, ...] = ("local",)
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?/|third_party/|static/.*\.[cm]?js$)|[.-](?:min|bundle|umd)\.js$")
 _FEW_FILES = 40
-_NO_OWNER = Finding("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
+_NO_OWNER = Lookup("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
 
 
 class Names:
@@ -26,7 +26,7 @@ class Names:
         self.reading, self.imports, self.companies = resolver.reading, resolver.imports, companies
         self.table, self.index = resolver.table, resolver.index
 
-    def judge(self, mention: Mention) -> Finding:
+    def judge(self, mention: Mention) -> Lookup:
         """By its list, else by the code as a whole."""
         listed = self.in_company(mention)
         if listed and listed.answer == "found":
@@ -36,18 +36,18 @@ class Names:
         alone = self.by_itself(mention)
         return alone if alone.answer in ("wrong", "suspect") else listed or alone
 
-    def in_company(self, mention: Mention) -> Finding | None:
+    def in_company(self, mention: Mention) -> Lookup | None:
         company, name = self.companies.of(mention), mention.text
         if company is None or name in BUILT_IN:
             return None
         if place := company.places.get(name):
-            return Finding("found", "beside_its_peers", (place,))
+            return Lookup("found", "beside_its_peers", (place,))
         grade, names = nearest(name, company.places)
         if grade is Likeness.RESPELT and mention.marking == "bare" and style(name) == "Capital" != style(names[0]):
             return None  # a product, as prose writes it, among the names of packages
         places = tuple(company.places[each] for each in names[:3]) or (company.holder,)
         why = f"{company.holder.full_name or company.holder.path} has the others of this list, but no {name}."
-        finding = Finding("suspect", "not_beside_its_peers", places, sole(grade, names), why)
+        finding = Lookup("suspect", "not_beside_its_peers", places, sole(grade, names), why)
         undecided = replace(finding, answer="open", actual=None)
         is_slip = grade >= Likeness.MISTYPED and (company.is_strong or not mention.is_plain)
         if not self.index.in_code(name):
@@ -60,16 +60,16 @@ class Names:
             return finding
         return undecided if mention.is_plain or (company.hits > 2 and company.holder.kind != "module") else None
 
-    def by_itself(self, mention: Mention) -> Finding:
+    def by_itself(self, mention: Mention) -> Lookup:
         name = mention.text
         if mention.is_plain:
             return self._plain(mention)
         if place := self._place_of(name) or composed(self.table, name):
             if _VENDORED.search(place.path) and not all(map(_VENDORED.search, self.index.paths["code"])):
-                return Finding("open", "only_vendored", why="It stands in vendored or static files.")
+                return Lookup("open", "only_vendored", why="It stands in vendored or static files.")
             if self._is_only_local(name, place):
-                return Finding("open", "only_local", why="The code has it only as a variable inside a function.")
-            return Finding("found", "defined" if isinstance(place, Definition) else "used_in_code", (place,))
+                return Lookup("open", "only_local", why="The code has it only as a variable inside a function.")
+            return Lookup("found", "defined" if isinstance(place, Definition) else "used_in_code", (place,))
         if name in STANDARD_MODULES or name in BUILT_IN or (name in self.reading.own_names and mention.kind == "name"):
             return FOREIGN
         return missing_from_code(self.table, mention)
@@ -92,17 +92,17 @@ class Names:
             is_local = is_bound or any(self.table.named(name, _LOCAL, most_files=2))
         return is_local and not (self.index.in_code(f".{name}") or self.index.as_string(name))
 
-    def _plain(self, mention: Mention) -> Finding:
+    def _plain(self, mention: Mention) -> Lookup:
         """An ordinary word counts only where the code has it beside what the draft has beside it."""
         name = mention.text
         if defined := (name[0].isupper() and self.table.types(name)) or self.imports.module(name):
-            return Finding("found", "defined", tuple(defined))
+            return Lookup("found", "defined", tuple(defined))
         for paths in self._neighbourhoods(mention):
             for path in [path for path in paths if self.table.may_define(path, name)][:3]:
                 if found := [each for each in self.table.in_file(path, name) if each.kind not in ("local", "import")]:
-                    return Finding("found", "defined", tuple(found))
+                    return Lookup("found", "defined", tuple(found))
             if string := self.index.as_string(name, paths):
-                return Finding("found", "used_in_code", (string,))
+                return Lookup("found", "used_in_code", (string,))
         if name in STANDARD_MODULES or name in self.reading.own_names:
             return FOREIGN
         if self.index.in_code(name):

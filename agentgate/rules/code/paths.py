@@ -3,9 +3,9 @@
 import posixpath
 from collections import defaultdict
 
-from agentgate.rules.code.finding import FOREIGN, Finding
+from agentgate.codeindex import Definition, SymbolTable
+from agentgate.rules.code.finding import FOREIGN, Lookup
 from agentgate.rules.code.likeness import Likeness, nearest, parts, same_word
-from agentgate.sources.definitions import Definition, Table
 from agentgate.sources.library import Library
 
 
@@ -13,7 +13,7 @@ class Paths:
     """Build it with `library.derived(Paths)`."""
 
     def __init__(self, library: Library) -> None:
-        self.table = library.derived(Table)
+        self.table = library.derived(SymbolTable)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._in_folder: dict[str, list[str]] = defaultdict(list)
         self._roots = {root.resolve().name for source in library.sources if (root := source.on_disk(""))}
@@ -27,15 +27,15 @@ class Paths:
         inside = [each for each in same_name if f"/{each}".endswith(f"/{path}")]
         return inside or [each for each in same_name if "/" in each and path.endswith(f"/{each}")]
 
-    def judge(self, text: str) -> Finding:
+    def judge(self, text: str) -> Lookup:
         path = text.removeprefix("./").rstrip("/")
         if found := self.find(path):
-            return Finding("found", "file_exists", (_place(min(found, key=len)),))
+            return Lookup("found", "file_exists", (_place(min(found, key=len)),))
         top, _, rest = path.partition("/")
         if top in self._roots and (not rest or rest in self._by_name.get(posixpath.basename(rest), ())):
-            return Finding("found", "file_exists", (_place(rest),)) if rest else FOREIGN
+            return Lookup("found", "file_exists", (_place(rest),)) if rest else FOREIGN
         if named := next((spot for spot in self.table.index.spots(path) if spot.string.endswith(path)), None):
-            return Finding("found", "used_in_code", (named,))  # a file that the code reads or writes
+            return Lookup("found", "used_in_code", (named,))  # a file that the code reads or writes
         folder, name = posixpath.split(path)
         if path.startswith(".."):
             return FOREIGN
@@ -49,13 +49,13 @@ class Paths:
         moved = self._by_name.get(name, []) if folder else []
         if alike:
             actual = text.replace(path, posixpath.join(folder, alike[0])) if len(alike) == 1 else None
-            return Finding("suspect", "no_such_file", tuple(_place(siblings[each]) for each in alike[:3]), actual, why)
+            return Lookup("suspect", "no_such_file", tuple(_place(siblings[each]) for each in alike[:3]), actual, why)
         if len(moved) == 1 and (folders or nearest(folder, [posixpath.dirname(moved[0])])[0] >= Likeness.SWAPPED):
-            return Finding("suspect", "wrong_folder", (_place(moved[0]),), moved[0], why)
+            return Lookup("suspect", "wrong_folder", (_place(moved[0]),), moved[0], why)
         # A folder of the source that holds files of this sort is where the source would keep it.
         is_beside = suffix and any(each.endswith(suffix) for each in siblings) and folder
         places = tuple(_place(each) for each in siblings.values() if each.endswith(suffix))[:3]
-        return Finding("suspect" if is_beside else "absent" if folder else "open", "no_such_file", places, None, why)
+        return Lookup("suspect" if is_beside else "absent" if folder else "open", "no_such_file", places, None, why)
 
 
 def _is_slip(stem: str, suffix: str, real: str) -> bool:

@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
 
-from agentgate.core.outline import Sentence
-from agentgate.extract.mention import Mention
-from agentgate.extract.mentions import find_mentions
-from agentgate.extract.stance import Stance, is_called_own, is_hedged, stance_at
 from agentgate.rules.code.commands import program_names
+from agentgate.rules.mentions.mention import Mention
+from agentgate.rules.mentions.mentions import find_mentions
+from agentgate.rules.mentions.stance import Stance, is_called_own, is_hedged, stance_at
 from agentgate.rules.rule import Case
+from agentgate.text.outline import Sentence
 
 _PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import Finding
+from agentgate.codeindex import SymbolTable
+from agentgate.rules.code.finding import Lookup
+from agentgate.rules.mentions.mention import Mention
 from agentgate.rules.rule import Case, Ruling
-from agentgate.sources.definitions import Table
 
 _TRIED = "Looked for it among the definitions, strings and files of the sources."
 _NEXT_STEP = "Ask whoever owns this code, or add the source that defines it."
@@ -35,10 +35,10 @@ def without_sources(start: int, end: int, category: str) -> Ruling:
     )
 
 
-def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
+def ruling(case: Case, finding: Lookup, start: int, end: int) -> Ruling:
     if finding.answer == "open":
         return unsettled(start, end, finding.category, finding.reason, finding.why)
-    table = case.library.derived(Table)
+    table = case.library.derived(SymbolTable)
     is_found = finding.answer == "found"
     shown = finding.places[: 2 if finding.reason == "declared_by_template" else 1] if is_found else finding.places[:4]
     note = case.library.absence_note() if finding.reason in _ABSENCES and not finding.actual else ""
@@ -56,7 +56,7 @@ def ruling(case: Case, finding: Finding, start: int, end: int) -> Ruling:
     )
 
 
-def rulings(case: Case, mention: Mention, finding: Finding) -> Iterator[Ruling]:
+def rulings(case: Case, mention: Mention, finding: Lookup) -> Iterator[Ruling]:
     """A method that stands right before its path is one piece with it. One that stands apart is a piece of its own."""
     method_end = mention.method_start + len(mention.method)
     space = case.text[method_end : mention.start]

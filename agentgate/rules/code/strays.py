@@ -3,24 +3,24 @@
 import re
 from itertools import islice
 
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import FOREIGN, Finding
+from agentgate.codeindex import Definition
+from agentgate.codeindex.index import Occurrence
+from agentgate.rules.code.finding import FOREIGN, Lookup
 from agentgate.rules.code.judge import Judge
-from agentgate.sources.definitions import Definition
-from agentgate.sources.definitions.index import Spot
+from agentgate.rules.mentions.mention import Mention
 
 _BY_EXISTENCE = ("defined", "used_in_code", "declared", "flag_declared")
 _RETIRES = re.compile(r"deprecat|no longer|renamed|\bold_?\w{0,12} ?=|has been (?:removed|replaced)", re.IGNORECASE)
 _SHIM_CHARS = 200
 _MOST_SPOTS = 12
 _MOST_FILES = 3
-_AMONG_STRANGERS = Finding(
+_AMONG_STRANGERS = Lookup(
     "open", "other_owner", why="The code has this name, but nothing ties it to what the draft names beside it."
 )
-_RETIRED = Finding("open", "only_retired", why="The code has this name only where it deals with an old one.")
+_RETIRED = Lookup("open", "only_retired", why="The code has this name only where it deals with an old one.")
 
 
-def unless_stray(judge: Judge, mention: Mention, finding: Finding) -> Finding:
+def unless_stray(judge: Judge, mention: Mention, finding: Lookup) -> Lookup:
     if mention.kind == "module" and _lacks_an_import(judge, mention):
         return FOREIGN  # the statement says what the module has, and the ruling on that name is the one that counts
     if finding.reason not in _BY_EXISTENCE or judge.index.is_small or mention.marking == "block" or mention.parent:
@@ -42,11 +42,11 @@ def _is_retired(judge: Judge, name: str) -> bool:
     return bool(spots) and all(each.zone == "string" and _RETIRES.search(_around(judge, each)) for each in spots)
 
 
-def _around(judge: Judge, spot: Spot) -> str:
+def _around(judge: Judge, spot: Occurrence) -> str:
     return judge.library.read(spot.path)[max(0, spot.start - _SHIM_CHARS) : spot.start + _SHIM_CHARS]
 
 
-def _is_among_strangers(judge: Judge, mention: Mention, finding: Finding) -> bool:
+def _is_among_strangers(judge: Judge, mention: Mention, finding: Lookup) -> bool:
     """Whether real names stand near it, but neither its owner nor, in its sentence or list, a fellow member."""
     homes = [*finding.places, *judge.table.named(mention.text, most_files=_MOST_FILES)]
     definitions = [each for each in homes if isinstance(each, Definition)]

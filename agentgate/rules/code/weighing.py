@@ -3,18 +3,18 @@
 import re
 from dataclasses import replace
 
-from agentgate.extract.mention import Mention
+from agentgate.codeindex.table import SymbolTable, remembered
 from agentgate.rules.code.events import respelt_event
-from agentgate.rules.code.finding import FOREIGN, Finding
+from agentgate.rules.code.finding import FOREIGN, Lookup
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import Likeness, nearest, style
 from agentgate.rules.code.strays import unless_stray
 from agentgate.rules.facts.reading import has_unread_code
-from agentgate.sources.definitions.table import Table, remembered
-from agentgate.sources.web import Visits
+from agentgate.rules.mentions.mention import Mention
+from agentgate.sources.web import PageCache
 
 _CONTRADICTIONS = ("wrong_spelling", "wrong_method", "wrong_parameter_style", "not_in_enum")
-_UNCONFIRMED_VALUE = Finding(
+_UNCONFIRMED_VALUE = Lookup(
     "open",
     "value_not_defined",
     why="The code has this word, but is not seen to give it as this value.",
@@ -22,7 +22,7 @@ _UNCONFIRMED_VALUE = Finding(
 )
 
 
-def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
+def weigh(judge: Judge, mention: Mention, is_default: bool) -> Lookup:
     """The answer is `found`, `wrong`, `open`, or `foreign` for what is no claim."""
     finding, reading = judge.finding(mention), judge.reading
     if finding.answer == "foreign" or (mention.address and _is_linked_page(judge, mention)):
@@ -53,10 +53,10 @@ def weigh(judge: Judge, mention: Mention, is_default: bool) -> Finding:
 
 def _is_linked_page(judge: Judge, route: Mention) -> bool:
     """A page that a Web source reads is judged as a link, and need not be the code's."""
-    return not route.method and any(web.lists(route.address) for web in judge.library.derived(Visits).webs)
+    return not route.method and any(web.lists(route.address) for web in judge.library.derived(PageCache).webs)
 
 
-def _is_suspect(judge: Judge, mention: Mention, finding: Finding) -> bool:
+def _is_suspect(judge: Judge, mention: Mention, finding: Lookup) -> bool:
     """An absent name is, where the draft is plainly speaking of the source."""
     others = [judge.finding(each).answer for each in mention.peers[:30] if each is not mention and each.kind != "word"]
     if finding.answer != "absent":  # but a list of which the code has nothing is someone else's
@@ -87,7 +87,7 @@ def _has_kin_beside(judge: Judge, mention: Mention) -> bool:
     return all(each.answer != "absent" for each in beside) and nearest(mention.text, kin)[0] >= Likeness.KIN
 
 
-def _if_searched(judge: Judge, mention: Mention, finding: Finding) -> Finding:
+def _if_searched(judge: Judge, mention: Mention, finding: Lookup) -> Lookup:
     """An absence is certain only if all code was read."""
     if has_unread_code(judge.library):
         finding = replace(finding, is_exact=False, why=f"{finding.why} {judge.library.gap_note()}")
@@ -97,11 +97,11 @@ def _if_searched(judge: Judge, mention: Mention, finding: Finding) -> Finding:
     unread = judge.index.in_code(ending[0], judge.table.unparsed) if ending else None
     is_minified = finding.answer != "wrong" and not mention.is_plain
     if path := (unread and unread.path) or (is_minified and _bundle_with(judge.table, mention.text)):
-        return Finding("open", "search_incomplete", why=f"It may stand in {path}, which no parser has read.")
+        return Lookup("open", "search_incomplete", why=f"It may stand in {path}, which no parser has read.")
     return replace(finding, answer="wrong")
 
 
 @remembered
-def _bundle_with(table: Table, text: str) -> str | None:
+def _bundle_with(table: SymbolTable, text: str) -> str | None:
     """A minified file that holds `text`. Such files are not parsed, so they prove nothing either way."""
     return next((path for path in table.index.bundles if text in table.library.read(path)), None)

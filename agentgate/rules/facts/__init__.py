@@ -1,5 +1,6 @@
 """R2, R3, R5 and R7: list layout, contacts, links, dates and stated numbers, versions."""
 
+from agentgate.codeindex.lockfiles import Inventory
 from agentgate.core.receipts import Excerpts
 from agentgate.rules.facts.contacts import addresses, names
 from agentgate.rules.facts.dependencies import dependencies
@@ -12,7 +13,6 @@ from agentgate.rules.facts.versions import versions
 from agentgate.rules.rule import Rule
 from agentgate.sources.file_tools import excerpts
 from agentgate.sources.library import Library
-from agentgate.sources.lockfiles import Inventory
 from agentgate.tools.tool import Tool, tool
 
 __all__ = ["RULES", "lookup_tools"]

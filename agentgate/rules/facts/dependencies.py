@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from agentgate.extract.stance import stance_at
+from agentgate.codeindex.lockfiles import Inventory, Package, loose_name
 from agentgate.rules.facts.reading import (
     cues,
     current_paths,
@@ -13,8 +13,8 @@ from agentgate.rules.facts.reading import (
     typos_between,
 )
 from agentgate.rules.facts.version_mentions import Name, version_mentions
+from agentgate.rules.mentions.stance import stance_at
 from agentgate.rules.rule import Case, Ruling
-from agentgate.sources.lockfiles import Inventory, Package, loose_name
 from agentgate.text.words import FILLER, whole_occurrences
 
 _NAME = r"@?[A-Za-z][A-Za-z0-9_./-]{0,100}+(?<![./-])"

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
 
-from agentgate.core.outline import Sentence
 from agentgate.core.records import Evidence
 from agentgate.rules.facts.reading import is_held_to_exist
 from agentgate.rules.rule import Case, Rule, Ruling
 from agentgate.sources.pages import Page
-from agentgate.sources.web import Visits
+from agentgate.sources.web import PageCache
+from agentgate.text.outline import Sentence
 from agentgate.text.words import CJK, one_line
 from agentgate.tools.threads import in_thread
 
@@ -67,7 +67,7 @@ def _links(case: Case) -> list[Link]:
         host = url.split("/", 3)[2].partition("?")[0].partition("#")[0].rpartition("@")[2].partition(":")[0]
         if not host or _TEMPLATE.search(url) or (case.text.startswith("<", end) and url[-1] in "/=.-_"):
             continue
-        if not is_reserved(host) or any(web.lists(url) for web in case.library.derived(Visits).webs):
+        if not is_reserved(host) or any(web.lists(url) for web in case.library.derived(PageCache).webs):
             found.append(Link(start, end, url, case.outline.sentence_at(start)))
     return found
 
@@ -76,12 +76,12 @@ def with_pages(judge: Callable[[Case, Pages], Iterable[Ruling]]) -> Rule:
     """Make a rule of a function that also needs the pages that the draft links to."""
 
     async def fetch_then_judge(case: Case) -> list[Ruling]:
-        pages = await case.library.derived(Visits).linked_pages([link.url for link in case.derived(_links)])
+        pages = await case.library.derived(PageCache).linked_pages([link.url for link in case.derived(_links)])
         return await in_thread(lambda: list(judge(case, pages)))
 
     @wraps(judge)
     def rule(case: Case) -> Iterable[Ruling] | Awaitable[Iterable[Ruling]]:
-        visits = case.library.derived(Visits)
+        visits = case.library.derived(PageCache)
         if len(visits.webs) > 0 and len(case.derived(_links)) > 0:
             return _Later(partial(fetch_then_judge, case))
         return judge(case, {})

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agentgate.core.outline import LINE_BREAK, Block
 from agentgate.rules.rule import Case, Ruling
+from agentgate.text.outline import LINE_BREAK, Block
 
 _ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\S")
 _IN_A_LIST = re.compile(rf"(?:> ?)*+[ \t]|{_ITEM.pattern}")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from agentgate.extract.stance import stance_at
 from agentgate.rules.certainty import is_plain
 from agentgate.rules.facts.reading import current_paths, is_prose, only
+from agentgate.rules.mentions.stance import stance_at
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
 from agentgate.text.words import occurrences

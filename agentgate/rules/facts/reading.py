@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from itertools import islice, pairwise
 
-from agentgate.core.outline import Outline, Sentence
-from agentgate.extract.stance import stance_at
-from agentgate.sources.definitions.languages import language_of
+from agentgate.codeindex.languages import language_of
+from agentgate.rules.mentions.stance import stance_at
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
+from agentgate.text.outline import Outline, Sentence
 
 _PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".html", ".htm", ".docx", ".pdf", ".eml")
 _HISTORY = re.compile(

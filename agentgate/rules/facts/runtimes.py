@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from agentgate.codeindex.lockfiles import Inventory, Package, loose_name
 from agentgate.rules.facts.reading import cues, word_set
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
-from agentgate.sources.lockfiles import Inventory, Package, loose_name
 
 _RUNTIME = re.compile(
     r"(?P<runtime>Python|Node(?:\.?[Jj][Ss])?|python|node(?:\.js)?)(?<![\w./-]python)(?<![\w./-]node)[`*]*(?: version)?"

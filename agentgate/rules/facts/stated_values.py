@@ -9,15 +9,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from agentgate.core.identity import flat
-from agentgate.core.outline import Sentence
 from agentgate.core.records import Evidence
-from agentgate.extract.outline import outline
 from agentgate.rules.facts.links import Pages, cited_pages, with_pages
 from agentgate.rules.facts.reading import cell_at, cells, current_paths, is_prose, only
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
+from agentgate.text.blocks import outline
 from agentgate.text.dates import WrittenDate, dates
+from agentgate.text.normalise import flat
+from agentgate.text.outline import Sentence
 from agentgate.text.quantities import Quantity, is_same_measure, quantities
 from agentgate.text.words import looks_like_code, one_line, stems
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from agentgate.core.outline import Sentence
 from agentgate.rules.facts.reading import cell_at, cells, cues, word_set
 from agentgate.rules.rule import Case
 from agentgate.text.dates import dates
+from agentgate.text.outline import Sentence
 from agentgate.text.quantities import unit_named
 from agentgate.text.words import CJK, FILLER
 

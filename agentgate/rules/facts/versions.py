@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from agentgate.codeindex.lockfiles import Inventory, Package, folder_of
 from agentgate.rules.facts.reading import cell_at, cues, only, word_set
 from agentgate.rules.facts.version_mentions import Name, VersionMention, version_mentions
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
-from agentgate.sources.lockfiles import Inventory, Package, folder_of
 from agentgate.text.words import one_line, whole_occurrences
 
 _PRECEDENCE = ("own", "locked", "installed", "nested")

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from agentgate.extract.mention import Mention
+from agentgate.codeindex import Definition
+from agentgate.codeindex.index import Occurrence
 from agentgate.rules.code.finding import Place
 from agentgate.rules.code.resolving.scopes import Scope, Scopes
 from agentgate.rules.code.stated.enums import has_values, spellings
-from agentgate.sources.definitions import Definition
-from agentgate.sources.definitions.index import Spot
+from agentgate.rules.mentions.mention import Mention
 
 _SHORT_STRING = re.compile(r"""["']([A-Za-z][\w.:-]{1,60})(?=["'])""")
 _LEAD = re.compile(r"(?:\b(?P<function>\w+)\(|[,\[(|=:])\s*$")
@@ -79,7 +79,7 @@ class Companies:
         places: dict[str, Place] = {spot.text: spot for spot in spots if uses[self._use(spot)] > 1}
         return Company(Definition(path, "module", path), Scope(), places, len(texts & places.keys()), len(texts))
 
-    def _use(self, string: Spot) -> str:
+    def _use(self, string: Occurrence) -> str:
         """What leads up to a string: the function that it is given to, or else whether it is an item or a value."""
         lead = _LEAD.search(self.index.before(string, 40)[:-1])
         return (lead["function"] or ("item" if lead[0][0] in ",[(|" else "value")) if lead else ""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentgate.sources.definitions import Definition, Table
+from agentgate.codeindex import Definition, SymbolTable
 from agentgate.sources.library import Library
 
 _PACKAGE_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
@@ -17,7 +17,7 @@ class Imports:
     """Build it with `library.derived(Imports)`."""
 
     def __init__(self, library: Library) -> None:
-        self.library, self.table = library, library.derived(Table)
+        self.library, self.table = library, library.derived(SymbolTable)
         self._targets: dict[Definition, list[Definition]] = {}
 
     @cached_property

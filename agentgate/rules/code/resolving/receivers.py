@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
+from agentgate.codeindex import Definition
 from agentgate.rules.code.likeness import folded, parts
 from agentgate.rules.code.resolving.scopes import Scopes
-from agentgate.sources.definitions import Definition
 
 
 class Receiver(NamedTuple):

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from agentgate.extract.mention import Mention
+from agentgate.codeindex import Definition
 from agentgate.rules.code.absence import missing_from
-from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Finding
+from agentgate.rules.code.finding import FOREIGN, UNKNOWN_OWNER, Lookup
 from agentgate.rules.code.foreign import BUILT_IN, COMMON_MEMBERS, STANDARD_MODULES, TOOLS
 from agentgate.rules.code.likeness import folded, is_respelling, parts
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.resolving.receivers import Receiver, infer
 from agentgate.rules.code.resolving.scopes import Scope, Scopes
-from agentgate.sources.definitions import Definition
+from agentgate.rules.mentions.mention import Mention
 
 _STEP = re.compile(r"[^.#]+")
 _READS_KEY = re.compile(r"""(?:kw|opt|arg|conf|param|setting)\w*(?:\.(?:get|pop|setdefault)\(\s*|\[)["']$""", re.I)
@@ -25,11 +25,11 @@ class Resolver:
     def __init__(self, reading: Reading, scopes: Scopes) -> None:
         self.reading, self.scopes, self.imports = reading, scopes, scopes.imports
         self.table, self.index = scopes.table, scopes.table.index
-        self._findings: dict[Mention, Finding] = {}
+        self._findings: dict[Mention, Lookup] = {}
         self._receivers: dict[str, Receiver] = {}
         self._depth = 0
 
-    def resolve(self, mention: Mention) -> Finding:
+    def resolve(self, mention: Mention) -> Lookup:
         if mention not in self._findings:
             self._findings[mention] = UNKNOWN_OWNER  # `a = a.b()` refers to itself
             if self._depth < _DEEPEST and mention.text:
@@ -38,7 +38,7 @@ class Resolver:
                 self._depth -= 1
         return self._findings[mention]
 
-    def _weakened(self, mention: Mention, finding: Finding) -> Finding:
+    def _weakened(self, mention: Mention, finding: Lookup) -> Lookup:
         if finding.answer not in ("wrong", "suspect") or self._is_named(mention):
             return finding
         last = _STEP.findall(mention.text)[-1]
@@ -76,7 +76,7 @@ class Resolver:
             self._receivers[root] = infer(self.scopes, root, self._uses[root])
         return self._receivers[root]
 
-    def _resolve(self, mention: Mention) -> Finding:
+    def _resolve(self, mention: Mention) -> Lookup:
         if mention.kind == "module":
             return self._module(mention.text)
         steps, is_argument = _STEP.findall(mention.text), mention.kind in ("argument", "key")
@@ -94,7 +94,7 @@ class Resolver:
             return found
         return self._unbound(steps) if len(steps) > 1 else self._alone(steps[0])
 
-    def _bound(self, mention: Mention, value: Mention, steps: list[str]) -> Finding:
+    def _bound(self, mention: Mention, value: Mention, steps: list[str]) -> Lookup:
         """A name whose first part the draft has imported or assigned."""
         bound = self.resolve(value)
         if not bound.definitions:  # a wrong import fails once, where it stands
@@ -111,23 +111,23 @@ class Resolver:
             return found
         return [main for each in found for main in (self.imports.main_of(each) if each.kind == "module" else [each])]
 
-    def _module(self, name: str) -> Finding:
+    def _module(self, name: str) -> Lookup:
         if modules := self.imports.module(name):
-            return Finding("found", "defined", tuple(modules), is_guess=self.imports.may_be_namesake(name, modules))
+            return Lookup("found", "defined", tuple(modules), is_guess=self.imports.may_be_namesake(name, modules))
         steps = name.split(".")
         top = self.imports.module(steps[0]) if steps[0] else []
         return self._walk(top, steps, 1, False) if top and not self.imports.may_be_namesake(steps[0], top) else FOREIGN
 
-    def _alone(self, name: str) -> Finding:
+    def _alone(self, name: str) -> Lookup:
         if name in self.reading.own_names or (name in BUILT_IN and not self.table.types(name)):
             return FOREIGN
         if modules := self.imports.module(name):
-            return Finding("found", "defined", tuple(modules))
+            return Lookup("found", "defined", tuple(modules))
         found = self.table.declared(name)
         is_guess = not name[0].isupper() and len(found) > 1
-        return Finding("found", "defined", tuple(found), is_guess=is_guess) if found else UNKNOWN_OWNER
+        return Lookup("found", "defined", tuple(found), is_guess=is_guess) if found else UNKNOWN_OWNER
 
-    def _unbound(self, steps: list[str]) -> Finding:
+    def _unbound(self, steps: list[str]) -> Lookup:
         best = UNKNOWN_OWNER
         for starts, first, is_guess in self._starts(steps):
             finding = self._walk(starts, steps, first, is_guess)
@@ -173,28 +173,28 @@ class Resolver:
                 uses[steps[0]].add(steps[1])
         return uses
 
-    def _walk(self, found: list[Definition], steps: list[str], first: int, is_guess: bool) -> Finding:
+    def _walk(self, found: list[Definition], steps: list[str], first: int, is_guess: bool) -> Lookup:
         for at in range(first, len(steps)):
             if steps[at] != "prototype":
                 scope = self.scopes.members(found)
                 found = self.scopes.step(scope, steps[at]) or self._served_lazily(scope, steps[at])
                 if not found:
                     return self._missing_member(scope, steps, at, is_guess)
-        return Finding("found", "member_of_owner", tuple(found), is_guess=is_guess)
+        return Lookup("found", "member_of_owner", tuple(found), is_guess=is_guess)
 
     def _served_lazily(self, scope: Scope, name: str) -> list[Definition]:
         """What a module's `__getattr__` gives: it names it in a string."""
         paths = [each.path for each in scope.owners if each.kind == "module" and each.is_open and each.members]
         return self.table.declared(name) if self.index.as_string(name, paths) else []
 
-    def _missing_member(self, scope: Scope, steps: list[str], at: int, is_guess: bool) -> Finding:
+    def _missing_member(self, scope: Scope, steps: list[str], at: int, is_guess: bool) -> Lookup:
         is_last = at == len(steps) - 1
         if (
             at
             and (is_guess or not scope.is_closed)
             and (written := self.index.as_expression(".".join(steps[at - 1 : at + 1])))
         ):
-            return Finding("found", "used_in_code", (written,)) if is_last else UNKNOWN_OWNER
+            return Lookup("found", "used_in_code", (written,)) if is_last else UNKNOWN_OWNER
         for module in scope.owners:
             scope.members += self.imports.submodule_names(module)
         finding = missing_from(self.table, steps[at], scope, is_guess)
@@ -206,7 +206,7 @@ class Resolver:
         is_right = finding.actual and (is_last or self._walk(scope.owners, corrected, at, is_guess).answer == "found")
         return replace(finding, actual=".".join(corrected) if is_right else None, is_guess=is_guess)
 
-    def _argument(self, mention: Mention, parent: Mention, owner: Finding) -> Finding:
+    def _argument(self, mention: Mention, parent: Mention, owner: Lookup) -> Lookup:
         if (made := self.reading.mentions.value_of(parent.text, parent.start)) and made.is_called:
             return UNKNOWN_OWNER  # it calls an object, not the class that made that
         if mention.kind == "argument":
@@ -216,11 +216,11 @@ class Resolver:
         else:
             scope = self.scopes.members(owner.definitions)
         if found := scope.named(mention.text):
-            return Finding("found", "argument_of_owner", tuple(found), is_guess=owner.is_guess)
+            return Lookup("found", "argument_of_owner", tuple(found), is_guess=owner.is_guess)
         paths = {each.path for each in scope.owners}
         strings = self.index.spots(mention.text, paths=[] if scope.is_closed else sorted(paths))
         if read := next((each for each in strings if _READS_KEY.search(self.index.before(each, 40))), None):
-            return Finding("found", "used_in_code", (read,))
+            return Lookup("found", "used_in_code", (read,))
         takes_any = mention.kind == "argument" or scope.has_foreign_part or any(each.endswith(".py") for each in paths)
         finding = missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
         return UNKNOWN_OWNER if scope.is_passed_on and scope.has_foreign_part and finding.answer == "open" else finding

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from agentgate.codeindex import Definition, SymbolTable
+from agentgate.codeindex.table import TYPE_KINDS
 from agentgate.rules.code.foreign import BUILT_IN, PLAIN_TYPES
 from agentgate.rules.code.resolving.imports import Imports
-from agentgate.sources.definitions import Definition, Table
-from agentgate.sources.definitions.table import TYPE_KINDS
 from agentgate.sources.library import Library
 
 _WITHOUT_VALUES = ("None", "undefined", "null", "void", "never", "bool", "boolean", "NotGiven", "Omit", "[]")
@@ -40,7 +40,7 @@ class Scopes:
     """Build it with `library.derived(Scopes)`."""
 
     def __init__(self, library: Library) -> None:
-        self.table, self.imports = library.derived(Table), library.derived(Imports)
+        self.table, self.imports = library.derived(SymbolTable), library.derived(Imports)
         self._types: dict[tuple[str, Definition], list[Definition]] = {}
 
     def type_named(self, name: str, user: Definition) -> list[Definition]:

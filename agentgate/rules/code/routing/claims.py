@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import FOREIGN, Answer, Finding
+from agentgate.rules.code.finding import FOREIGN, Answer, Lookup
 from agentgate.rules.code.likeness import Likeness, folded, likeness
 from agentgate.rules.code.routing.routes import Route, Routes, is_parameter, segments_of, style_of
+from agentgate.rules.mentions.mention import Mention
 
 _SYSTEM_FOLDERS = ("etc", "usr", "var", "tmp", "srv", "opt", "home", "dev", "proc", "bin", "mnt", "root", "run", "path")
 
 
-def judge_route(routes: Routes, mention: Mention, draft: str) -> Finding:
+def judge_route(routes: Routes, mention: Mention, draft: str) -> Lookup:
     path = mention.text.partition("?")[0]
     claimed = segments_of(path)
     if not claimed or (not mention.method and claimed[0] in _SYSTEM_FOLDERS):
@@ -25,14 +25,14 @@ def judge_route(routes: Routes, mention: Mention, draft: str) -> Finding:
         return _on_known_path(mention, claimed, matching, known)
     finding = _on_unknown_path(mention, claimed, known, draft)
     if matching and finding.actual is None and (best or finding.answer != "suspect"):
-        return Finding("open", "may_be_parameter", why=f"It is served only if it fills in {matching[0].path}.")
+        return Lookup("open", "may_be_parameter", why=f"It is served only if it fills in {matching[0].path}.")
     if (
         finding.answer != "wrong"
         and not finding.actual
         and (written := next((s for s in routes.index.spots(path) if s.string == path), None))
     ):
         is_all = not known and not mention.method
-        return Finding(
+        return Lookup(
             "found" if is_all else "open", "used_in_code", (written,), why="The code has the path, but not as a route."
         )
     return finding
@@ -55,7 +55,7 @@ def _fills_with_word(claimed: list[str], route: Route) -> bool:
     )
 
 
-def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], known: list[Route]) -> Finding:
+def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], known: list[Route]) -> Lookup:
     stated = mention.method or mention.implied_method
     method = "GET" if stated == "HEAD" else stated
     serving = [each for each in matching if not method or not each.methods or {method, stated} & {*each.methods}]
@@ -63,24 +63,24 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], 
         methods = sorted({method for each in matching for method in each.methods})
         why = f"{matching[0].path} takes {', '.join(methods)}."
         if mention.is_guessed and not mention.address and mention.marking != "block":
-            return Finding("open", "wrong_method", why=why)
+            return Lookup("open", "wrong_method", why=why)
         span = (mention.method_start, mention.method_start + len(mention.method)) if mention.method else None
         # Another method is another operation, so none is offered in its place.
         places, is_exact = tuple(each.definition for each in matching[:3]), _is_spelt_out(mention, claimed, matching)
-        return Finding("wrong", "wrong_method", places, None, why, span=span, is_exact=is_exact)
+        return Lookup("wrong", "wrong_method", places, None, why, span=span, is_exact=is_exact)
     styled = [each for each in serving if not _restyled(claimed, each)]
     if not styled:
         why = f"The code writes it {serving[0].path}."
-        return Finding("wrong", "wrong_parameter_style", (serving[0].definition,), _written(serving[0], claimed), why)
+        return Lookup("wrong", "wrong_parameter_style", (serving[0].definition,), _written(serving[0], claimed), why)
     if "?" in mention.text and is_parameter(mention.text.partition("?")[2]):
         longer = [each for each in known if each.segments[:-1] == styled[0].segments and method in each.methods]
         if longer and not any(method in each.methods for each in styled):
-            return Finding("open", "method_unknown", why="The code does not say which methods this path takes.")
+            return Lookup("open", "method_unknown", why="The code does not say which methods this path takes.")
     if mention.method and not any(each.methods for each in styled):
-        return Finding(
+        return Lookup(
             "open", "method_unknown", why="The path exists, but the code does not say which methods it takes."
         )
-    return Finding("found", "route_declared", (next((each for each in styled if each.methods), styled[0]).definition,))
+    return Lookup("found", "route_declared", (next((each for each in styled if each.methods), styled[0]).definition,))
 
 
 def _is_spelt_out(mention: Mention, claimed: list[str], matching: list[Route]) -> bool:
@@ -106,11 +106,11 @@ def _written(route: Route, claimed: list[str]) -> str | None:
     )
 
 
-def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], draft: str) -> Finding:
-    finding = Finding("absent", "no_such_route", why=f"No route in the code is {mention.text}.")
+def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], draft: str) -> Lookup:
+    finding = Lookup("absent", "no_such_route", why=f"No route in the code is {mention.text}.")
     fixed = [each for each in claimed if not is_parameter(each)]
     if any(len(each.segments) < len(claimed) and _has_unknown_prefix(each, claimed, known) for each in known):
-        return Finding(
+        return Lookup(
             "open", "prefix_unknown", why="The code has this path without its prefix, which may be added elsewhere."
         )
     longer = [
@@ -128,7 +128,7 @@ def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], d
                 known,
             )
     if not mention.method and any(_is_exact(claimed, each.segments[: len(claimed)]) for each in known):
-        return Finding("open", "route_prefix", why="This is the prefix of some routes, and no route itself.")
+        return Lookup("open", "route_prefix", why="This is the prefix of some routes, and no route itself.")
     scored = [(_nearness(claimed, each.segments) + (mention.method in each.methods) / 10, each) for each in known]
     best = max((score for score, _ in scored), default=0)
     nearest = [each for score, each in scored if score == best]
@@ -146,7 +146,7 @@ def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], d
     is_inside = any(_shared_start(claimed, each.segments) for each in known) and "." not in claimed[-1]
     if (is_beside and mention.method and not mention.is_guessed) or is_inside:
         return replace(finding, answer="suspect", places=places)
-    return replace(finding, places=places) if known else Finding("open", "no_routes", why=finding.why)
+    return replace(finding, places=places) if known else Lookup("open", "no_routes", why=finding.why)
 
 
 def _shared_start(claimed: list[str], real: list[str]) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from agentgate.codeindex import Definition
+from agentgate.codeindex.calls import METHODS
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.resolving.scopes import Scopes
-from agentgate.sources.definitions import Definition
-from agentgate.sources.definitions.calls import METHODS
 from agentgate.sources.library import Library
 
 _SEGMENT = re.compile(r"(?:\([^()]*(?:\([^()]*\)[^()]*)*\)|\[[^\]]*\]|[^/])+")

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from agentgate.core.outline import Sentence
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import Finding
+from agentgate.rules.code.finding import Lookup
 from agentgate.rules.code.judge import Judge
 from agentgate.rules.code.likeness import folded, parts
 from agentgate.rules.code.rulings import ruling
@@ -16,7 +14,9 @@ from agentgate.rules.code.stated.referents import Referent, Referents
 from agentgate.rules.code.stated.settings import Setting, digits, in_days
 from agentgate.rules.code.stated.voice import Stated, Voice, Voices
 from agentgate.rules.code.stated.words import Word, stated_words
+from agentgate.rules.mentions.mention import Mention
 from agentgate.rules.rule import Case, Ruling
+from agentgate.text.outline import Sentence
 from agentgate.text.quantities import Quantity
 
 _MOST_VALUES = 12
@@ -24,7 +24,7 @@ _NO_VALUES = ("None", "null", "undefined", "nil", "none", "empty", "unset", "req
 _COUNTS = frozenset({"retries", "attempts", "tries", "count", "port", "workers", "threads", "connections"})
 _UNIT_RATIOS = [tuple(map(int, digits)) for digits in ("1", "6", "36", "864", "1024", "1048576")]
 _IS_A_USE = re.compile(r"(?:` to|\bor|least|(?:`|_[A-Za-z]+) at) [`*]*$|[a-z]: $")
-_NOT_DEFINED = Finding(
+_NOT_DEFINED = Lookup(
     "open",
     "value_not_defined",
     why="No constant, default or setting in the code is known to hold this value.",
@@ -38,7 +38,7 @@ class Defaults:
         self.is_small = judge.index.is_small
         self.voices = Voices(judge.reading, self.is_small)
         self.referents = Referents(judge, self.voices)
-        self._findings: dict[int, tuple[Stated, Finding]] = {}
+        self._findings: dict[int, tuple[Stated, Lookup]] = {}
         for sentence in self.reading.outline.sentences:
             self._findings |= {value.start: (value, finding) for value, finding in self._compare(sentence) if finding}
 
@@ -53,13 +53,13 @@ class Defaults:
         """Whether the draft gives the mention as the default of something."""
         return mention.start in self._findings and isinstance(self._findings[mention.start][0], Word)
 
-    def of_text(self, mention: Mention) -> Finding | None:
+    def of_text(self, mention: Mention) -> Lookup | None:
         """For a stated default. None where the code's value is not known, and the mention is judged as a name."""
         value, finding = self._findings[mention.start]
         is_word = mention.kind == "word" or (isinstance(value, Word) and value.switch is not None)
         return replace(finding, span=(value.start, value.end)) if finding is not _NOT_DEFINED or is_word else None
 
-    def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Finding | None]]:
+    def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Lookup | None]]:
         if sentence.block.kind not in ("paragraph", "item", "row"):
             return
         may_give_default = self.voices.may_give_default(sentence)
@@ -93,7 +93,7 @@ class Defaults:
         )
         return is_subject is not None and word.switch is None
 
-    def _of_number(self, number: Number, beside: list[Stated], voice: Voice) -> Finding | None:
+    def _of_number(self, number: Number, beside: list[Stated], voice: Voice) -> Lookup | None:
         """None where nothing in the code is known to be what the number measures."""
         stated, is_default = in_days(number.quantity), voice == "default"
         is_wanted = partial(_may_measure, stated)
@@ -117,9 +117,9 @@ class Defaults:
             else _differs(referent, likely, number, self.text, self._is_exact(referent, number, voice))
         )
 
-    def _agrees(self, referent: Referent, setting: Setting, value: Stated) -> Finding:
+    def _agrees(self, referent: Referent, setting: Setting, value: Stated) -> Lookup:
         is_exact = referent.tie == "firm" and self.voices.is_direct(value)
-        return Finding("found", "value_agrees", (setting.place,), category="other", is_exact=is_exact)
+        return Lookup("found", "value_agrees", (setting.place,), category="other", is_exact=is_exact)
 
     def _is_exact(self, referent: Referent, value: Stated, voice: Voice) -> bool:
         """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
@@ -155,7 +155,7 @@ class Defaults:
         uses = re.finditer(rf"""{re.escape(name)}["'`]?(?: ?[=:] ?| to `?| )(?:{values})(?!\d)""", self.text)
         return any(not each.start() <= number.start < each.end() for each in uses)
 
-    def _of_word(self, word: Word, beside: list[Stated]) -> Finding | None:
+    def _of_word(self, word: Word, beside: list[Stated]) -> Lookup | None:
         """A default that is a word, as in "`mode` defaults to `fast`". None for a word that may be no value."""
 
         def is_wanted(setting: Setting) -> bool:
@@ -186,7 +186,7 @@ class Defaults:
             f"{_title(referent)} is {' or '.join(sorted(spelt))}.",
             is_value and self.voices.of(word, beside) == "default" and self._is_exact(referent, word, "default"),
         )
-        return Finding("wrong", "value_differs", places, actual, why, "other", is_exact=is_exact)
+        return Lookup("wrong", "value_differs", places, actual, why, "other", is_exact=is_exact)
 
     def _may_be_value(self, word: Word) -> bool:
         return not word.text.isalpha() or word.text.isupper() or self.judge.index.as_string(word.text) is not None
@@ -237,7 +237,7 @@ def _title(referent: Referent) -> str:
     return place.full_name if place.name not in ("", "default") else referent.name
 
 
-def _differs(referent: Referent, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Finding:
+def _differs(referent: Referent, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Lookup:
     stated = in_days(number.quantity)
     written = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
     unit = text[number.digits_end : number.end]
@@ -255,4 +255,4 @@ def _differs(referent: Referent, settings: list[Setting], number: Number, text: 
         }
         is_exact &= all(ratio.normalize().as_tuple().digits not in _UNIT_RATIOS for ratio in ratios)
         actual = None if is_exact else actual
-    return Finding("wrong", "value_differs", places, actual and actual + unit, why, "other", is_exact=is_exact)
+    return Lookup("wrong", "value_differs", places, actual and actual + unit, why, "other", is_exact=is_exact)

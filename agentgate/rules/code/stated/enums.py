@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from agentgate.codeindex import Definition, SymbolTable
 from agentgate.rules.code.likeness import parts
-from agentgate.sources.definitions import Definition, Table
 from agentgate.sources.library import Library
 from agentgate.text.words import FILLER
 
@@ -17,7 +17,7 @@ class Enums:
     """Build it with `library.derived(Enums)`."""
 
     def __init__(self, library: Library) -> None:
-        self.table = library.derived(Table)
+        self.table = library.derived(SymbolTable)
         self._by_last_word: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for name, path in dict.fromkeys(self._names()):
             if words := _words(name):

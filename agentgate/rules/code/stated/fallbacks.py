@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from agentgate.sources.definitions import Definition, Table
-from agentgate.sources.definitions.definition import Value
-from agentgate.sources.definitions.index import Spot
-from agentgate.sources.definitions.python import literal
+from agentgate.codeindex import Definition, SymbolTable
+from agentgate.codeindex.definition import Value
+from agentgate.codeindex.index import Occurrence
+from agentgate.codeindex.python import literal
 
 _MOST_FILES = 60
 _VALUE = (
@@ -45,7 +45,7 @@ _DOC_TAG = re.compile(
 _DOC_PARAMETER = re.compile(rf" ?= ?{_SAID_VALUE}\]")
 
 
-def fallbacks(table: Table, name: str) -> Iterator[tuple[Definition, bool]]:
+def fallbacks(table: SymbolTable, name: str) -> Iterator[tuple[Definition, bool]]:
     """Each default that is given to `name`, and whether only a comment says so."""
     paths = table.index.files_with(name)
     for path in paths if len(paths) <= _MOST_FILES else ():
@@ -54,7 +54,7 @@ def fallbacks(table: Table, name: str) -> Iterator[tuple[Definition, bool]]:
             coded = _in_code(text, *at.span())
             found = coded or _in_comment(text, *at.span())
             if found and (not coded or table.index.spot(path, *at.span()).zone != "comment"):
-                line = table.index.line_of(Spot(path, found.start("value"), "", "code", ""))
+                line = table.index.line_of(Occurrence(path, found.start("value"), "", "code", ""))
                 made = Definition(name, "local", path, line, value=_value(found["value"]))
                 if made.value is None and re.search(r"[A-Z_]{4}|[Dd]efault", found["value"]):
                     made.same_as, made.owner = found["value"], table.file(path)

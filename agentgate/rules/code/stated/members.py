@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentgate.extract.mention import Mention
-from agentgate.rules.code.finding import Finding
+from agentgate.rules.code.finding import Lookup
 from agentgate.rules.code.likeness import Likeness, is_respelling, nearest, parts, style
 from agentgate.rules.code.names import Names
 from agentgate.rules.code.resolving.resolver import Resolver
 from agentgate.rules.code.resolving.scopes import Scope
 from agentgate.rules.code.stated.enums import Enums, spellings
+from agentgate.rules.mentions.mention import Mention
 
 _TAKES_VALUE = re.compile(
     r"(?:(?:field|option|value|enum|parameter|argument|property)s? ?)?"
@@ -29,7 +29,7 @@ class Values:
         self._by_owner: dict[Mention, Scope] = {}
         self._by_sentence: dict[int, list[Scope]] = {}
 
-    def judge(self, mention: Mention) -> Finding | None:
+    def judge(self, mention: Mention) -> Lookup | None:
         """None where nothing ties the mention to an enum."""
         if mention.is_called or mention.text.lower() in _NOT_VALUES:
             return None
@@ -38,7 +38,7 @@ class Values:
             meant = [(scope, is_tied) for scope, is_tied in scopes if is_tied or not tied_only]
             member = next(filter(None, (spellings(scope.members).get(mention.text) for scope, _ in meant)), None)
             if member and (tied_only or mention.kind != "word" or mention.text.isupper()):
-                return Finding("found", "member_of_enum", (member,), category="R1")
+                return Lookup("found", "member_of_enum", (member,), category="R1")
             doubts = (
                 [] if member else [each for scope, is_tied in meant if (each := self._missing(mention, scope, is_tied))]
             )
@@ -47,7 +47,7 @@ class Values:
                 return best
         return None
 
-    def _missing(self, mention: Mention, scope: Scope, is_tied: bool) -> Finding | None:
+    def _missing(self, mention: Mention, scope: Scope, is_tied: bool) -> Lookup | None:
         finding, grade = _not_among(mention.text, scope)
         is_slip = grade >= Likeness.MISTYPED
         exact = [each for each in mention.peers[:60] if each.text in spellings(scope.members)]
@@ -155,7 +155,7 @@ class Values:
         return self._by_sentence[sentence.start]
 
 
-def _not_among(text: str, scope: Scope) -> tuple[Finding, Likeness]:
+def _not_among(text: str, scope: Scope) -> tuple[Lookup, Likeness]:
     allowed = spellings(scope.members)
     grade, names = nearest(text, allowed)
     members = list(dict.fromkeys(allowed[name] for name in names))
@@ -165,4 +165,4 @@ def _not_among(text: str, scope: Scope) -> tuple[Finding, Likeness]:
     listed = list(dict.fromkeys(each.value if isinstance(each.value, str) else each.name for each in scope.members))
     why = f"{scope.owners[0].full_name} allows {', '.join(listed[:12])}{', …' if len(listed) > 12 else ''}."
     reason = "wrong_spelling" if grade is Likeness.RESPELT else "not_in_enum"
-    return Finding("suspect", reason, tuple(members or scope.members[:3]), actual, why, "R1"), grade
+    return Lookup("suspect", reason, tuple(members or scope.members[:3]), actual, why, "R1"), grade

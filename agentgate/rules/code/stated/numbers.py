@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agentgate.core.outline import Sentence
 from agentgate.rules.code.reading import Reading
 from agentgate.text.dates import dates
+from agentgate.text.outline import Sentence
 from agentgate.text.quantities import Quantity, Unit, quantities
 
 _NOT_QUANTITIES = re.compile(r"\w+://\S+|(?<![\w.+-])[\w.+-]+@\S+|\]\([^()\s]*\)|\bv?\d+\.\d+\.\w+|\b\d\d?:\d\d\b")

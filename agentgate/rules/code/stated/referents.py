@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentgate.extract.mention import Mention
 from agentgate.rules.code.judge import Judge
-from agentgate.rules.code.stated.settings import Setting, Settings, best_standing, distinct
+from agentgate.rules.code.stated.settings import Setting, SettingIndex, best_standing, distinct
 from agentgate.rules.code.stated.ties import Tie, Ties
 from agentgate.rules.code.stated.voice import Stated, Voices
+from agentgate.rules.mentions.mention import Mention
 from agentgate.text.words import stems
 
 _NO_SETTINGS = ("class", "function", "module", "enum", "alias")
@@ -27,7 +27,7 @@ class Referent:
 class Referents:
     def __init__(self, judge: Judge, voices: Voices) -> None:
         self.judge, self.text, self.voices = judge, judge.reading.text, voices
-        self.ties, self.settings = Ties(judge.reading, voices), judge.library.derived(Settings)
+        self.ties, self.settings = Ties(judge.reading, voices), judge.library.derived(SettingIndex)
 
     def named(self, value: Stated, beside: list[Stated], is_default: bool, is_wanted: _Wanted) -> Referent | None:
         """A referent with no settings is one that the draft names, but whose value the code does not show."""

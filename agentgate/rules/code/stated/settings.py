@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, get_args
 
+from agentgate.codeindex import Definition
+from agentgate.codeindex.definition import Kind
 from agentgate.rules.code.likeness import parts
 from agentgate.rules.code.resolving.scopes import Scopes
 from agentgate.rules.code.stated.fallbacks import fallbacks
-from agentgate.sources.definitions import Definition
-from agentgate.sources.definitions.definition import Kind
 from agentgate.sources.library import Library
 from agentgate.text.quantities import Quantity, quantities, unit_named
 
@@ -92,8 +92,8 @@ def in_days(stated: Quantity) -> Quantity:
     return stated
 
 
-class Settings:
-    """Build it with `library.derived(Settings)`."""
+class SettingIndex:
+    """Build it with `library.derived(SettingIndex)`."""
 
     def __init__(self, library: Library) -> None:
         self.scopes = library.derived(Scopes)

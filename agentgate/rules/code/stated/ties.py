@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from agentgate.core.outline import Sentence
-from agentgate.extract.mention import Mention
 from agentgate.rules.code.foreign import BUILT_IN
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.code.stated.voice import Stated, Voices
+from agentgate.rules.mentions.mention import Mention
+from agentgate.text.outline import Sentence
 from agentgate.text.words import FILLER
 
 Tie = Literal["firm", "loose", "described"]

@@ -3,10 +3,10 @@
 import re
 from typing import Literal, Protocol
 
-from agentgate.core.outline import Block, Sentence
-from agentgate.extract.stance import is_hedged
 from agentgate.rules.code.reading import Reading
 from agentgate.rules.facts.reading import cell_at, cues
+from agentgate.rules.mentions.stance import is_hedged
+from agentgate.text.outline import Block, Sentence
 
 Voice = Literal["default", "fact", "other"]
 """`other` is somebody's choice, an example, a value of the past, or one that the sentence denies."""

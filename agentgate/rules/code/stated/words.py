@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agentgate.core.outline import Sentence
 from agentgate.rules.code.stated.numbers import Number
 from agentgate.rules.code.stated.voice import DEFAULT_FOLLOWS
+from agentgate.text.outline import Sentence
 from agentgate.text.words import FILLER
 
 _SWITCHES = dict.fromkeys(["true", "on", "enabled", "yes", "开启", "启用", "打开"], True)

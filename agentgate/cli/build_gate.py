@@ -1,0 +1,126 @@
+"""Builds a gate from flags and settings, or finds one that was built in Python."""
+
+import argparse
+import copy
+import os
+import pkgutil
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agentgate.agents.drafter import Drafter
+from agentgate.agents.verifier import Verifier
+from agentgate.checks import from_settings
+from agentgate.cli.progress import ProgressLine
+from agentgate.cli.settings import Settings, read_settings, validated
+from agentgate.core.errors import UsageError
+from agentgate.gate import Gate
+from agentgate.sources.folder import Folder
+from agentgate.sources.source import Source
+from agentgate.sources.web import Web
+from agentgate.store.sqlite import STORE_VARIABLE, Store
+from agentgate.verify.config import paths_of
+
+_FLAGS = (
+    "verifier",
+    "drafter",
+    "stakes",
+    "max_unverifiable",
+    "max_rounds",
+    "web",
+    "allow_hosts",
+    "deliverable",
+    "suspicions",
+)
+
+
+def gate_from(options: argparse.Namespace) -> Gate:
+    return _assemble(read_settings(options.config) if not options.gate else {}, options.gate, os.getcwd(), options)
+
+
+def gate_for_stored(setup: Mapping[str, Any], options: argparse.Namespace) -> Gate:
+    """The gate that began a stored run, with whatever the flags now change."""
+    if name := getattr(options, "gate", None):
+        return _assemble({"sources": setup.get("settings", {}).get("sources", [])}, name, os.getcwd(), options)
+    if not setup:
+        raise UsageError("That run was begun from Python. Name its gate with --gate module:attribute.")
+    config = getattr(options, "config", None)
+    stored = {**setup["settings"], **(read_settings(config) if config else {})}
+    return _assemble(stored, setup["gate"], setup["folder"], options)
+
+
+def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, options: argparse.Namespace) -> Gate:
+    flags = {name: value for name in _FLAGS if (value := getattr(options, name, None)) is not None}
+    if gate_name and (flags or getattr(options, "config", None)):
+        flag = next(iter(flags), "config").replace("_", "-").replace("hosts", "host")
+        raise UsageError(f"--{flag} cannot change a gate built in Python. Set it there, or leave out --gate.")
+    if getattr(options, "sources", None):
+        flags["sources"] = [os.path.abspath(os.path.expanduser(path)) for path in options.sources]
+    settings = validated({**base, **flags}, "The command line")
+    only_checks = getattr(options, "only_checks", False)
+    gate = _imported(gate_name, folder, settings) if gate_name else _built(settings, only_checks)
+    gate._crew = replace(gate._crew, subscribers=(*gate._crew.subscribers, ProgressLine()))
+    gate._setup = {
+        "settings": settings.model_dump(mode="json", exclude_unset=True),
+        "gate": gate_name,
+        "folder": folder,
+    }
+    if getattr(options, "no_store", False):
+        gate._store = None
+    elif getattr(options, "store", None):
+        gate._store = Store(options.store)
+    elif gate._store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
+        gate._store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
+    return gate
+
+
+def _sources(settings: Settings) -> list[Source]:
+    web = Web(settings.allow_hosts, max_requests_per_host=settings.max_requests_per_host)
+    return [*map(Folder, settings.sources), *([web] if settings.web or settings.allow_hosts else [])]
+
+
+def _built(settings: Settings, only_checks: bool) -> Gate:
+    if not (sources := _sources(settings)):
+        raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
+    if settings.web and settings.drafter and not settings.allow_hosts:
+        raise UsageError("With --web, a drafter's model would choose which hosts are contacted. Add --allow-host HOST.")
+    folders = [source for source in sources if isinstance(source, Folder)]
+    # A linter emits nothing, so a guess that no model can settle need not stop it.
+    suspicions = settings.suspicions or ("warn" if only_checks and not settings.verifier else "block")
+    return Gate(
+        drafter=Drafter(settings.drafter, sources=folders) if settings.drafter else Drafter.corrector(),
+        verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable, suspicions=suspicions),
+        max_rounds=settings.max_rounds,
+        stakes=settings.stakes,
+        checks=from_settings(settings.checks),
+        max_unverifiable=settings.max_unverifiable,
+        waivers=settings.waivers,
+        limits=settings.limits,
+    )
+
+
+def _imported(name: str, folder: str, settings: Settings) -> Gate:
+    module, _, attribute = name.rpartition(":")
+    if not module or not attribute:
+        raise UsageError(f"--gate takes module:attribute, such as app.review:gate, not {name!r}.")
+    if module.endswith(".py"):
+        folder, module = str(Path(folder, module).parent), Path(module).stem
+    sys.path.insert(0, folder)
+    try:
+        found = pkgutil.resolve_name(f"{module}:{attribute}")
+        found = found() if callable(found) else found
+    except Exception as error:
+        raise UsageError(f"Cannot load the gate {name}: {error!r}. Check the name and the working folder.") from error
+    if not isinstance(found, Gate):
+        raise UsageError(f"{name} is a {type(found).__name__}. Name a Gate, or a function that returns one.")
+    gate, crew = copy.copy(found), found._crew
+    examiner = replace(crew.examiner, sources=(*crew.examiner.sources, *_sources(settings)))
+    gate._crew = replace(crew, examiner=examiner)
+    return gate
+
+
+def source_paths(gate: Gate) -> tuple[str, ...]:
+    crew = gate._crew
+    return paths_of((*crew.examiner.sources, *getattr(crew.drafter, "_sources", ())))

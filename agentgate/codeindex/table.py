@@ -1,0 +1,210 @@
+"""Finds definitions by name, and parses a file only when it may hold one that is asked for."""
+
+import posixpath
+import re
+import string
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import cached_property, wraps
+from importlib import import_module
+from itertools import islice
+from typing import Any, TypeVar
+
+from agentgate.codeindex import schemas
+from agentgate.codeindex.definition import Definition, Kind
+from agentgate.codeindex.index import Occurrence, WordIndex
+from agentgate.codeindex.languages import language_of
+from agentgate.core.records import Evidence
+from agentgate.sources.library import Library
+from agentgate.text.words import occurrences
+
+T = TypeVar("T")
+
+TYPE_KINDS: frozenset[Kind] = frozenset({"class", "enum", "alias"})
+
+_LARGEST_PARSED = 3_000_000
+_MOST_FILES = 24
+_DECLARES_TYPE = ("class ", "interface ", "type ", "enum ", "message ", "struct ", "namespace ", "service ")
+_DECLARES = ("def ", "function ", "func ", "const ", "let ", "var ", "rpc ")
+_NOT_WORD = string.punctuation.replace("_", "") + string.whitespace
+_GIVES_VALUE = re.compile(r"""["']?\??[ \t]*(?::|=(?!=)|\|\||\?\?)""")
+_MODULE_ENDING = re.compile(r"(?:/(?:__init__|index))?(?:\.d)?\.(?:pyi?|[cm]?[jt]sx?)$")
+
+
+def remembered(look_up: "Callable[[SymbolTable, str], T]") -> "Callable[[SymbolTable, str], T]":
+    """For a search of the sources by name. Drafts repeat their names, and each is then sought once."""
+
+    @wraps(look_up)
+    def once(table: SymbolTable, name: str) -> T:
+        if (look_up, name) not in table._answers:
+            table._answers[look_up, name] = look_up(table, name)
+        answer: T = table._answers[look_up, name]
+        return answer
+
+    return once
+
+
+class SymbolTable:
+    """Build it with `library.derived(SymbolTable)`, so that rules and tools share what has been parsed."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.index = WordIndex(library)
+        self.unparsed: set[str] = set()
+        self._files: dict[str, Definition] = {}
+        self._by_name: dict[str, dict[str, list[Definition]]] = {}
+        self._answers: dict[tuple[object, str], Any] = {}
+        self._ranked: dict[str, list[tuple[int, str, int]]] = {}
+
+    def file(self, path: str) -> Definition:
+        """A file as a module. One that no parser could read is open and empty."""
+        if path not in self._files:
+            file = self.library.derived_from(path, _parsed)
+            language = language_of(path)
+            if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
+                file = schemas.described(file, self._keys_of)
+            if file.unread:
+                self.library.unparsed[path] = "; ".join(file.unread)
+            if file.unread or not (language and language.reader):
+                self.unparsed.add(path)
+            self._files[path] = file
+        return self._files[path]
+
+    def _keys_of(self, path: str) -> Definition | None:
+        return self.library.derived_from(path, _parsed) if path in self.library.paths else None
+
+    def in_file(self, path: str, name: str) -> list[Definition]:
+        if path not in self._by_name:
+            names = self._by_name[path] = defaultdict(list)
+            for each in self.file(path).walk():
+                names[each.name].append(each)
+        return self._by_name[path].get(name, [])
+
+    def named(self, name: str, kinds: Collection[Kind] = (), most_files: int = _MOST_FILES) -> Iterator[Definition]:
+        """Definitions of `name`, likeliest files first. Files are parsed as the answers are taken."""
+        for _, path, _ in self._candidates(name)[:most_files]:
+            for each in self.in_file(path, name):
+                if each.kind in kinds if kinds else each.kind not in ("import", "local"):
+                    yield each
+
+    def declared(self, name: str) -> list[Definition]:
+        """The types, functions and top-level constants called `name`."""
+        paths = [path for rank, path, _ in self._candidates(name) if rank <= 2][:_MOST_FILES]
+        paths = paths or [path for _, path, _ in self._candidates(name) if len(self._candidates(name)) <= 3]
+        found = [each for path in paths for each in self.in_file(path, name)]
+        return [each for each in found if each.kind in (*TYPE_KINDS, "function", "module") or _is_constant(each)]
+
+    def types(self, name: str) -> list[Definition]:
+        paths = [path for rank, path, _ in self._candidates(name) if rank in (0, 2)][:_MOST_FILES]
+        return [each for path in paths for each in self.in_file(path, name) if each.kind in TYPE_KINDS]
+
+    def everything(self) -> Iterator[Definition]:
+        """Parses all the code, so it is for small sources."""
+        return (each for path in self.index.paths["code"] for each in self.file(path).walk())
+
+    def likely_definition(self, name: str) -> Occurrence | None:
+        """A place in the code that has `name`, and looks like its definition if any does. No file is parsed."""
+        for _, path, at in self._candidates(name)[:5]:
+            if (spot := self.index.spot(path, at, at + len(name))).zone in ("code", "string"):
+                return spot
+        return self.index.in_code(name)
+
+    def may_define(self, path: str, name: str) -> bool:
+        text = self.library.read(path)
+        return self._rank(path, name)[0] < 4 or f'"{name}"' in text or f"'{name}'" in text or f" {name}(" in text
+
+    def is_top_level(self, name: str) -> bool:
+        return any(each.owner and each.owner.kind == "module" for each in self.declared(name))
+
+    def holds(self, owner: Definition, text: str) -> bool:
+        """Whether the code of a class or function has `text` anywhere in its body."""
+        later = (each.line for each in (owner.owner.members if owner.owner else ()) if each.line > owner.line)
+        end = min(later, default=None)
+        paths = [owner.path] if owner.path in self.index.files_with(text) else []
+        spots = (spot for spot in self.index.spots(text, paths=paths) if spot.zone in ("code", "string"))
+        lines = map(self.index.line_of, islice(spots, 50))
+        return any(owner.line <= line and (end is None or line < end) for line in lines)
+
+    def count_files(self, name: str) -> int:
+        return len(self._candidates(name))
+
+    def _candidates(self, name: str) -> list[tuple[int, str, int]]:
+        """The files that may define `name`, surest and then smallest first: rank, path and offset."""
+        if name not in self._ranked:
+            ranks = [(*self._rank(path, name), path) for path in self.index.files_with(name)]
+            ranks.sort(key=lambda each: (each[0], self.library.size(each[2])))
+            self._ranked[name] = [(rank, path, at) for rank, at, path in ranks if rank < 5]
+        return self._ranked[name]
+
+    def _rank(self, path: str, name: str) -> tuple[int, int]:
+        """How surely a file defines `name`, by the text around it, and where: 0 is as a type, and 5 is not at all."""
+        text = self.library.read(path)
+        ranks = ((_rank_at(path, text, at, at + len(name)), at) for at in islice(occurrences(text, name), 300))
+        return min(ranks, default=(5, 0))
+
+    @cached_property
+    def _modules(self) -> dict[str, list[str]]:
+        """Each source file under every ending of its path: `a/b.py` under `a/b` and `b`."""
+        modules = defaultdict(list)
+        for path in self.library.paths:
+            stem, is_module = _MODULE_ENDING.subn("", path)
+            parts = stem.split("/") if is_module else []
+            for first in range(len(parts)):
+                modules["/".join(parts[first:])].append(path)
+        return modules
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        folders = {posixpath.dirname(path) for path in self.library.paths}
+        return frozenset(
+            "/".join(parts[:n]) for each in folders for parts in [each.split("/")] for n in range(1, len(parts) + 1)
+        )
+
+    def modules(self, ending: str) -> list[str]:
+        """The files of the modules whose path ends so. The ending has slashes and no suffix."""
+        return self._modules.get(ending, [])
+
+    def module_at(self, stem: str) -> list[str]:
+        stem = _MODULE_ENDING.sub("", stem)
+        return [path for path in self.modules(stem) if _MODULE_ENDING.sub("", path) == stem]
+
+    def evidence(self, place: Definition | Occurrence) -> Evidence:
+        line = place.line if isinstance(place, Definition) else self.index.line_of(place)
+        if isinstance(place, Definition) and place.kind == "module" and place.owner is None:
+            return Evidence(locator=f"{place.path}:1", quote=place.path)  # a file is its own evidence
+        return self.library.evidence(place.path, line)
+
+
+def _parsed(path: str, text: str) -> Definition:
+    language = language_of(path)
+    file = Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path)
+    unread = replace(file, is_open=True, members=[])
+    if not (language and language.reader):
+        return unread
+    if len(text) > _LARGEST_PARSED:
+        return replace(unread, unread=("it is too large to parse",))
+    try:
+        import_module(f"{__package__}.{language.reader}").read(text, file)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return replace(unread, unread=("it does not parse",))
+    return file
+
+
+def _is_constant(definition: Definition) -> bool:
+    return definition.kind == "attribute" and definition.owner is not None and definition.owner.kind == "module"
+
+
+def _rank_at(path: str, text: str, start: int, end: int) -> int:
+    following = text[end : end + 1]
+    if (text[max(0, start - 1) : start] + following).strip(_NOT_WORD):
+        return 5
+    if text.endswith(_DECLARES_TYPE, 0, start):
+        return 0
+    if text.endswith(_DECLARES, 0, start):
+        return 1 if "\n" in text[max(0, start - 30) : start].rpartition("  ")[2] or start < 30 else 3
+    if _GIVES_VALUE.match(text, end):
+        is_schema = text[start].isupper() and path.endswith((".json", ".yaml", ".yml"))
+        return 2 if start == 0 or text[start - 1] == "\n" or is_schema else 3
+    # Only Python's definitions always show one of the signs above, bar parameters.
+    return 4 if not path.endswith(".py") or following in ",)\"'" else 5

@@ -1,0 +1,205 @@
+"""One batch of claims before a Verifier: what it is asked, and which of its answers stand."""
+
+import json
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from agentgate.core.errors import StepFailed
+from agentgate.core.receipts import Excerpts, Receipt
+from agentgate.core.records import Claim, Evidence, Record, Verdict
+from agentgate.loop import as_data
+from agentgate.text.words import one_line
+from agentgate.tools.meter import Meter
+from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import Toolbox
+from agentgate.verify.memory import around
+from agentgate.verify.verdicts import Refusal, ValidatedVerdicts, VerdictValidator, read_verdict
+
+_NO_VERDICT = Refusal("it has no verdict")
+
+
+class OpenClaim(Record):
+    """A claim as a Verifier sees it. Of earlier verdicts it shows only a FAIL that it may restate."""
+
+    id: str
+    text: str
+    quote: str
+    line: int
+    sentence: str | None = None
+    """Where the quote is only a part of it."""
+    section: str | None = None
+    category: str | None = None
+    source: str | None = None
+    may_be_no_fact: bool = False
+    suspicion: str | None = None
+    """What a rule or an earlier FAIL holds against it. Confirm that with FAIL, or give `dismiss`."""
+    proved: tuple[str, ...] = ()
+    """Literals in it that a rule has found in the sources. They need no quote."""
+    refusal: str | None = None
+    """When `judge` is called again: why its last verdict on this claim did not count."""
+
+
+class Passages(NamedTuple):
+    """Source text for a first message. `evidence` has the same text without its line numbers, for a receipt."""
+
+    shown: str = ""
+    evidence: Excerpts = Excerpts("")
+
+
+class Material(NamedTuple):
+    """What a batch is judged against."""
+
+    tools: Sequence[Tool]
+    passages: Callable[[Sequence[Claim], Sequence[Evidence]], Awaitable[tuple[Passages, Passages]]]
+    """For some claims, and evidence already given: the small sources, and what was found in the large ones."""
+    needless: Callable[[], Collection[str]]
+    """Tools that have nothing to add to those. A model is not told of them."""
+
+
+class ClaimBatch(Toolbox):
+    """The toolbox that `judge` is given. It also keeps the batch's score, out of the judge's hands."""
+
+    def __init__(
+        self,
+        claims: Sequence[Claim],
+        material: Material,
+        vetter: VerdictValidator,
+        meter: Meter,
+        record: Callable[[Sequence[Claim]], None],
+        cited: Sequence[Evidence] = (),
+    ) -> None:
+        """`cited` is where a first reader looked, so that a second need not search for it."""
+        super().__init__("verifier", material.tools, meter)
+        self._claims = {claim.id: claim for claim in claims}
+        self._open = dict.fromkeys(self._claims, _NO_VERDICT)
+        self._asked_with = _asked_with(claims)
+        self._failed: set[str] = set()
+        self._held: dict[str, Claim] = {}
+        """Verdicts that wait for their second reading. Nothing of them is on record."""
+        self._material = material
+        self._vetter = vetter
+        self._record = record
+        self._cited = cited
+
+    def offered(self) -> tuple[Tool, ...]:
+        needless = self._material.needless()
+        return tuple(each for each in super().offered() if each.name not in needless)
+
+    def _questions(self, *, again: bool) -> list[OpenClaim]:
+        refusals = {self._asked_with.get(name, name): refusal.reason for name, refusal in self._open.items()}
+        return [self._question(self._claims[name], why if again else None) for name, why in refusals.items()]
+
+    def _literals_in(self, name: object) -> list[Claim]:
+        return [self._claims[literal] for literal, wider in self._asked_with.items() if wider == name]
+
+    def _question(self, claim: Claim, refusal: str | None) -> OpenClaim:
+        whole = self._vetter.outline.sentence_at(claim.start)
+        sentence = around(whole, claim.start)
+        suspicions = [claim.suspicion, *(f"{each.quote}: {each.suspicion}" for each in self._literals_in(claim.id))]
+        return OpenClaim(
+            id=claim.id,
+            text=claim.text,
+            quote=claim.quote,
+            line=claim.line,
+            sentence=None if claim.quote == whole.text or claim.text == sentence else one_line(sentence),
+            section=claim.section or None,
+            category=None if claim.category == "other" else claim.category,
+            source=claim.source,
+            may_be_no_fact=claim.may_be_no_fact,
+            suspicion="\n".join(filter(None, suspicions)) or None,
+            proved=tuple(self._vetter.proved.get(claim.id, ())),
+            refusal=refusal,
+        )
+
+    async def _opening(self, draft: str, claims: Sequence[OpenClaim]) -> tuple[str, str]:
+        """A model's first two messages, with what most requests share in front. Their source text gets a receipt."""
+        small, found = await self._material.passages([self._claims[claim.id] for claim in claims], self._cited)
+        for text, passages in ((each.evidence.text, each.evidence.passages) for each in (small, found) if each.shown):
+            self._receipts.append(Receipt(f"r{len(self._receipts) + 1}", "read_file", {}, text, passages=passages))
+        listing = {"claims": list(_listed(claims)), "today": "{:04}-{:02}-{:02}".format(*self._vetter.today)}
+        if self._vetter.is_second_reading:
+            listing["note"] = "These need a careful reading. Give evidence, but no steps: all rests on your word."
+        parts = {"sources": small.shown, "draft": draft, "passages": found.shown}
+        first = "\n".join(as_data(label, text) for label, text in parts.items() if text)
+        return first, json.dumps(listing, ensure_ascii=False, separators=(",", ":"))
+
+    def _take(self, submitted: Iterable[object], *, is_final: bool) -> ValidatedVerdicts:
+        """FAILs stand at once, even on a claim that had passed. Other verdicts stand only when they are final."""
+        submitted = list(submitted)
+        vetted = self._vetter.vet(submitted, self._claims, self._receipts)
+        for item in submitted if self._asked_with else ():
+            name, verdict = read_verdict(item)
+            if isinstance(verdict, Verdict) and (literals := self._literals_in(name)):
+                self._vetter.vet_literals(verdict, self._claims[name], literals, self._receipts, vetted)
+        standing = []
+        for name, (claim, needs_second_reading) in vetted.accepted.items():
+            if name in self._failed or not (claim.verdict == "FAIL" or (is_final and name in self._open)):
+                continue
+            self._held.pop(name, None)
+            if needs_second_reading:
+                self._held[name] = claim
+                del self._open[name]
+            else:
+                standing.append(claim)
+        if standing:
+            self._record(standing)
+        for claim in standing:
+            self._open.pop(claim.id, None)
+        self._failed.update(claim.id for claim in standing if claim.verdict == "FAIL")
+        self._open.update({name: refusal for name, refusal in vetted.refused.items() if name in self._open})
+        for literal, wider in self._asked_with.items():
+            if literal in vetted.refused and literal in self._open:
+                vetted.accepted.pop(wider, None)
+                vetted.refused.setdefault(wider, vetted.refused[literal])
+        return vetted
+
+    def _second_reading(self) -> "ClaimBatch | None":
+        """A fresh hearing of the held claims. Only where it gives the same verdict does the first one stand."""
+
+        def settled(second: Claim) -> Claim:
+            asked, first = self._claims[second.id], self._held[second.id]
+            if second.verdict in ("FAIL", first.verdict):
+                return second.but(steps=()) if second.verdict == "FAIL" else first
+            why = f"A second reading gave {second.verdict}, where the first gave {first.verdict}. {second.why or ''}"
+            return self._vetter.left_blocked(asked, why.strip())
+
+        if not self._held:
+            return None
+        claims = [self._claims[name].but(steps=first.steps) for name, first in self._held.items()]
+        vetter = replace(self._vetter, is_second_reading=True)
+        cited = [each for first in self._held.values() for each in first.evidence]
+        return ClaimBatch(
+            claims, self._material, vetter, self._meter, lambda given: self._record([*map(settled, given)]), cited
+        )
+
+    def _close(self) -> None:
+        """After the last re-ask: an unsupported PASS blocks, and a missing verdict is no verdict at all."""
+        left = [(self._claims[name], refusal) for name, refusal in self._open.items()]
+        if blocked := [self._vetter.left_blocked(claim, refusal.reason) for claim, refusal in left if refusal.blocks]:
+            self._record(blocked)
+        if missing := [f"{claim.id}: {refusal.reason}" for claim, refusal in left if not refusal.blocks]:
+            raise StepFailed(
+                "no_verdict",
+                f"The verifier gave no usable verdict on {len(missing)} of {len(self._claims)} claims "
+                f"({'; '.join(missing[:3])}). Resume, or try another model.",
+            )
+
+
+def _asked_with(claims: Sequence[Claim]) -> dict[str, str]:
+    """From each suspected literal to the widest claim that holds it. The two cost one verdict."""
+    literals = [each for each in claims if each.verdict == "SUSPECTED"]
+    others = sorted((each for each in claims if each.verdict == "UNCHECKED"), key=lambda each: len(each.quote))
+    return {
+        each.id: wider.id for each in literals for wider in others if wider.start <= each.start < each.end <= wider.end
+    }
+
+
+def _listed(claims: Sequence[OpenClaim]) -> Iterator[dict[str, object]]:
+    """Without what would only be said twice: a `section` holds until the next is given."""
+    section = None
+    for claim in claims:
+        left_out = {"section", "category", *(["text"] if claim.text == claim.quote else [])}
+        listed = claim.model_dump(exclude_defaults=True, exclude=left_out)
+        yield listed if claim.section == section else listed | {"section": claim.section}
+        section = claim.section

@@ -1,0 +1,49 @@
+"""What a Verifier brings to the VERIFY step."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agentgate.core.events import Profile
+from agentgate.core.records import Suspicions
+from agentgate.sources.folder import Folder
+from agentgate.sources.source import Source
+from agentgate.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from agentgate.checks.policy import Policy
+    from agentgate.rules.rule import Rule
+    from agentgate.verify.batch import ClaimBatch
+
+
+@dataclass(frozen=True)
+class VerifierConfig:
+    sources: tuple[Source, ...]
+    tools: tuple[Tool, ...]
+    rules: "tuple[Rule, ...]"
+    """The user's own, which run after the built-in ones."""
+    deliverable: str | None
+    suspicions: Suspicions
+    hear: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
+    """None where there are only rules."""
+
+    def profile(self, policy: "Policy", sources: Sequence[Source], emit_tools: Sequence[str] = ()) -> Profile:
+        return Profile(
+            stakes=policy.stakes,
+            max_unverifiable=policy.max_unverifiable,
+            checks=policy.check_names,
+            demands=policy.demands,
+            signers=policy.signers,
+            sources=tuple(source.name for source in (*self.sources, *sources)),
+            source_paths=paths_of((*self.sources, *sources)),
+            rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
+            judges_prose=self.hear is not None,
+            suspicions=self.suspicions,
+            emit_tools=tuple(emit_tools),
+        )
+
+
+def paths_of(sources: Sequence[Source]) -> tuple[str, ...]:
+    """The folder, or the one file, of each source on disk."""
+    places = (each.on_disk(each._only or "" if isinstance(each, Folder) else "") for each in sources)
+    return tuple(str(place) for place in places if place)

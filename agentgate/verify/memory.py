@@ -1,0 +1,253 @@
+"""FAIL memory: what the verdicts on earlier drafts mean for this one."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from agentgate.core.records import Claim, suspicion_of
+from agentgate.text.facts import Quoted, Statement
+from agentgate.text.normalise import Plain, flat, plain
+from agentgate.text.outline import Outline, Sentence
+from agentgate.text.quantities import quantities
+from agentgate.text.spans import Pieces, is_whole
+from agentgate.text.words import looks_like_code, one_line, stems, words
+from agentgate.verify.matching import LAYOUT, SentenceMatch
+
+_MAX_CONTEXT_CHARS = 1000
+_MOST_FAILS_PER_WORD = 50
+_SHARE_IN_ITS_PLACE, _SHARE_ELSEWHERE = 1 / 3, 2 / 3
+_CODE = re.compile(r"`([^`\n]{1,200}?)(?:\(\))?`|[\w/{-](?:[\w/{}.-]{0,200}[\w}])?")
+
+
+def around(sentence: Sentence, start: int) -> str:
+    """The sentence or, of a giant one, the part about `start`: a copy for each of its claims would be quadratic."""
+    if len(sentence.text) <= _MAX_CONTEXT_CHARS:
+        return sentence.text
+    left = max(0, start - sentence.start - _MAX_CONTEXT_CHARS // 3)
+    right = left + _MAX_CONTEXT_CHARS
+    return "…" * (left > 0) + sentence.text[left:right] + "…" * (right < len(sentence.text))
+
+
+class Memory:
+    def __init__(self, history: Sequence[tuple[Outline, Sequence[Claim]]], digest_of: Callable[[str], str]) -> None:
+        """`history` runs from oldest to newest; `digest_of` tells what a file of the sources holds now."""
+        self.history = history
+        self._digest_of = digest_of
+        fails = [claim for _, claims in history for claim in claims if claim.is_remembered]
+        self.after_fail = bool(fails)
+        self.only_suspicions = all(claim.verdict == "SUSPECTED" for claim in fails)
+        self._fails = {claim.quote: claim for claim in fails if claim.category != LAYOUT}
+        self._failed_quotes = Pieces(self._fails)
+        self.last_id = max((int(claim.id[1:]) for _, claims in history for claim in claims), default=0)
+
+    @cached_property
+    def _spellings(self) -> dict[str, Claim]:
+        """Failed quotes as bare words, less those whose evidence had them all."""
+        return {
+            _spaced(quote): claim
+            for quote, claim in self._fails.items()
+            if stems(quote) - stems(" ".join(each.quote for each in claim.evidence))
+        }
+
+    @cached_property
+    def _spelt(self) -> Pieces:
+        return Pieces(self._spellings)
+
+    @cached_property
+    def _failed_numbers(self) -> dict[object, Claim]:
+        """The FAILs whose quote was one number, by its value."""
+        numbers: dict[object, Claim] = {}
+        for quote, claim in self._fails.items():
+            given = {number.value for each in claim.evidence for number in quantities(each.quote)}
+            for number in quantities(quote):
+                if number.value not in given and not stems(f"{quote[: number.start]} {quote[number.end :]}"):
+                    numbers[number.value] = claim
+        return numbers
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[tuple[Claim, set[str]]]]:
+        """The FAILs that rest on a reading, with their content words."""
+        index = defaultdict(list)
+        for quote, claim in self._fails.items():
+            for word in (its_words := stems(quote) if claim.judged_by == "verifier" else set()):
+                index[word].append((claim, its_words))
+        return {word: fails[-_MOST_FAILS_PER_WORD:] for word, fails in index.items()}
+
+    def is_stale(self, claim: Claim) -> bool:
+        return any(self._digest_of(path) != seen for path, seen in claim.basis.items())
+
+    def inherited(self, link: SentenceMatch, text: str, sentence: Sentence) -> Iterator[Claim]:
+        """The earlier claims of an unchanged sentence, at their new places."""
+        is_code = sentence.block.kind == "code"
+        for old in link.claims:
+            span = link.follow(old)
+            if span is None:
+                continue
+            start, quote = span[0], text[span[0] : span[1]]
+            if old.end - old.start > len(quote) and not link.is_patched and text.startswith(old.quote, start):
+                quote = old.quote  # it runs on past the end of its sentence
+            is_same = quote == old.quote or flat(quote, is_code=is_code) == flat(old.quote, is_code=is_code)
+            if quote and (is_same or (not link.is_patched and old.category != LAYOUT and old.end <= link.was.end)):
+                yield self._unchanged(old.but(start=start, quote=quote), link.keeps_context)
+            elif old.category == LAYOUT:  # its quote takes in the list marker, which no sentence does
+                at = text.rfind(old.quote, max(0, start - len(old.quote)), start + len(old.quote))
+                yield from [self._unchanged(old.but(start=at), True)] if at >= 0 else ()
+            elif stems(quote):
+                yield self._rewritten(old, start, quote, sentence)
+
+    def _unchanged(self, old: Claim, keeps_context: bool) -> Claim:
+        if old.verdict in ("FAIL", "SUSPECTED") and old.category != LAYOUT:
+            return old.but(reopened=old.judged_by == "verifier" and old.kept is None and self.is_stale(old))
+        is_current = keeps_context and old.verdict != "UNSUPPORTED" and not self.is_stale(old)
+        if old.judged_by == "verifier" and (old.kept or is_current):
+            return old
+        origin = "repeated" if old.origin == "extracted" and old.is_downgrade else old.origin
+        lost_its_pass = self.after_fail and not keeps_context and (old.verdict, old.judged_by) == ("PASS", "verifier")
+        cleared = dict.fromkeys(("judged_by", "reason", "actual", "tried", "why", "next_step", "dismissed"))
+        must_pass = old.must_pass or lost_its_pass
+        return old.but(
+            verdict="UNCHECKED", origin=origin, must_pass=must_pass, evidence=(), steps=(), basis={}, **cleared
+        )
+
+    def _rewritten(self, old: Claim, start: int, quote: str, sentence: Sentence) -> Claim:
+        """What replaces a failed quote is a claim, and so is any claim that held one."""
+        return Claim(
+            text=around(sentence, start),
+            quote=quote,
+            start=start,
+            origin="replacement" if old.failed else old.origin,
+            category=old.category,
+            must_pass=old.must_pass or (self.after_fail and (old.failed or old.verdict == "PASS")),
+            may_be_no_fact=old.may_be_no_fact and not old.failed,
+            replaces=old.quote if old.is_remembered else None,
+        )
+
+    def repeated(self, sentence: Sentence) -> Iterator[Claim]:
+        """Failed quotes that stand again in a new or changed sentence, however that sentence is worded."""
+        for quote, at in self._failed_quotes.places(sentence.text):
+            if not is_whole(sentence.text, at, at + len(quote)):
+                continue
+            old, start = self._fails[quote], sentence.start + at
+            if old.judged_by == "rule" and looks_like_code(quote):
+                yield old.but(id="", start=start, kept=None, origin="repeated")
+            else:
+                text = around(sentence, start)
+                yield Claim(text=text, quote=quote, start=start, origin="repeated", category=old.category)
+
+    def variants(self, sentence: Sentence) -> Iterator[Claim]:
+        """Code in a new or changed sentence that is a failed name cut down, drawn out or respelt."""
+        for match in _CODE.finditer(sentence.text) if self._failed_names else ():
+            quote, start = match[match.lastindex or 0], sentence.start + match.start(match.lastindex or 0)
+            mine = set(words(quote))
+            alike = (theirs for word in mine for theirs in self._failed_names.get(word, ()))
+            if (match.lastindex or looks_like_code(quote)) and any(mine <= each or each <= mine for each in alike):
+                yield Claim(text=around(sentence, start), quote=quote, start=start, origin="repeated")
+
+    @cached_property
+    def _failed_names(self) -> dict[str, list[set[str]]]:
+        by_word = defaultdict(list)
+        for quote, claim in self._fails.items():
+            if claim.category in ("R1", "R4", "R6") and claim.origin != "sentence" and len(quote.split()) <= 2:
+                for word in (its_words := set(words(quote))):
+                    by_word[word].append(its_words)
+        return {word: names[:_MOST_FAILS_PER_WORD] for word, names in by_word.items()}
+
+    def respelt_in(self, text: str) -> Claim | None:
+        """A FAIL whose quote `text` has in any spelling: "get user by id" for `getUserById`, "six" for 6."""
+        if not self._fails:
+            return None
+        by_words = (self._spellings[piece] for piece, _ in self._spelt.places(_spaced(text)))
+        by_value = (self._failed_numbers.get(number.value) for number in quantities(text))
+        return next(by_words, None) or next(filter(None, by_value), None)
+
+    def with_suspicion(self, claim: Claim, sentence: Sentence, displaced: Collection[str]) -> Claim:
+        """A new claim, with the FAIL that it may restate. `displaced` are the failed quotes whose place it takes."""
+        said, context = stems(claim.quote), around(sentence, claim.start)
+        alike = {old.quote: (old, theirs) for word in sorted(said) for old, theirs in self._by_word.get(word, ())}
+        shares = {quote: len(said & theirs) / len(theirs) for quote, (_, theirs) in alike.items()}
+        likely = [
+            alike[quote][0]
+            for quote in sorted(shares, key=lambda quote: (quote not in displaced, -shares[quote], -len(quote)))
+            if shares[quote] >= (_SHARE_IN_ITS_PLACE if quote in displaced else _SHARE_ELSEWHERE)
+            or (quote in displaced and any(map(str.isdigit, said & alike[quote][1])))
+        ]
+        if claim.origin == "replacement":
+            likely = [old for each in displaced if (old := self._fails.get(each)) and old.judged_by == "verifier"]
+        if not (fails := [*likely, *filter(None, [self.respelt_in(claim.quote)])][:_MOST_FAILS_PER_WORD]):
+            return claim
+        related = (*fails, *filter(None, map(self._fails.get, displaced)))
+        evidence = list(dict.fromkeys(each.quote for old in related for each in old.evidence))
+        if any(is_the_sources_wording(context, claim.quote, old.quote, evidence) for old in fails):
+            return claim
+        return as_restatement(claim, fails[0])
+
+    def displaced(self, links: Sequence[SentenceMatch | None]) -> dict[int, Sequence[str]]:
+        """For each new sentence, by index, the failed quotes that stood between the same unchanged neighbours."""
+        if not self._fails:
+            return {}
+        outline, claims = self.history[-1]
+        fails = sorted((claim.start, claim.quote) for claim in claims if claim.is_remembered)
+        earlier = {id(sentence): (sentence.start, sentence.end) for sentence in outline.sentences}
+        spans = [earlier.get(id(link.was)) if link else None for link in links]
+        found: dict[int, Sequence[str]] = {}
+        left, waiting = 0, []
+        for index, span in enumerate([*spans, (len(outline.text), 0)]):
+            if span is None:
+                waiting.append(index)
+                continue
+            first, last = bisect_left(fails, (left, "")), bisect_left(fails, (span[0], ""))
+            quotes = tuple(quote for _, quote in fails[first : min(last, first + _MOST_FAILS_PER_WORD)])
+            found |= dict.fromkeys(waiting, quotes)
+            left, waiting = span[1], []
+        return found
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "
+
+
+_MAX_COMPARED_CHARS = 2000
+_CLAUSE_OPENS, _CLAUSE_CLOSES = re.compile(r"(?:\A|[\n.!?:|\"。])[\W_]*\Z"), re.compile(r" ?(?:[^\w ]|\Z)")
+
+
+def as_restatement(claim: Claim, failed: Claim) -> Claim:
+    """`claim`, to be sent with what stood against `failed`."""
+    found = "was suspected" if failed.verdict == "SUSPECTED" else "failed"
+    suspicion = f'It may restate "{one_line(failed.quote, 300)}", which {found}. {suspicion_of(failed)}'
+    claim = claim.but(suspicion=suspicion, replaces=failed.quote, evidence=failed.evidence, basis=failed.basis)
+    return claim.but(verdict="SUSPECTED", judged_by="rule", why=suspicion) if failed.verdict == "SUSPECTED" else claim
+
+
+def is_the_sources_wording(sentence: str, quote: str, failed_quote: str, passages: Sequence[str]) -> bool:
+    """Whether a passage has the whole sentence, or `quote` only puts the passages' values in place of failed ones."""
+    return any(_says(each, sentence) for each in passages) or _swaps_values(failed_quote, quote, Quoted(passages))
+
+
+def _says(passage: str, sentence: str) -> bool:
+    """As a clause of its own: "No cards are refundable" does not say "Cards are refundable"."""
+    text = plain(passage)
+    return any(
+        _CLAUSE_OPENS.search(text, max(0, start - 20), start) and _CLAUSE_CLOSES.match(text, end)
+        for start, end in Plain(text, has_marks=False).find(sentence)
+    )
+
+
+def _swaps_values(old: str, new: str, quoted: Quoted) -> bool:
+    if max(len(old), len(new)) > _MAX_COMPARED_CHARS:
+        return False
+    before, after = ([word.strip(".,;:!?") for word in plain(each).split()] for each in (old, new))
+    changes = [each for each in SequenceMatcher(None, before, after, False).get_opcodes() if each[0] != "equal"]
+    return bool(changes) and all(
+        change == "replace"
+        and quoted.find(" ".join(after[start:end]))
+        and (old_end - old_start == len(before) or _lacks(quoted, " ".join(before[old_start:old_end])))
+        for change, old_start, old_end, start, end in changes
+    )
+
+
+def _lacks(quoted: Quoted, words: str) -> bool:
+    statement = Statement(words, opens_sentence=False)
+    return any(not quoted.holds(fact, statement) for fact in statement.facts)

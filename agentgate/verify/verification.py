@@ -1,0 +1,178 @@
+"""The VERIFY step: rules, checks and the Verifier's model, cheapest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from agentgate.checks.citing import citations_in, with_markers_blanked
+from agentgate.checks.policy import Policy
+from agentgate.checks.stack import halts
+from agentgate.checks.subject import CheckContext, Subject
+from agentgate.core import footer
+from agentgate.core.errors import InputError
+from agentgate.core.events import Checked, Planned, Started, Verified
+from agentgate.core.limits import Limits
+from agentgate.core.records import CheckResult, Claim, LoggedClaim
+from agentgate.core.report import Report, report_of
+from agentgate.core.state import State
+from agentgate.error_boundary import error_boundary
+from agentgate.load_draft import GivenDraft, load_draft, new_run_id
+from agentgate.rules.engine import apply_rules
+from agentgate.rules.rule import Case
+from agentgate.sources.catalogue import Catalogue
+from agentgate.sources.folder import place_of
+from agentgate.sources.library import Library, open_library
+from agentgate.sources.source import Source
+from agentgate.store.journal import EventLog, Journal, now
+from agentgate.text.blocks import outline
+from agentgate.text.markup import without_markup
+from agentgate.text.outline import Outline
+from agentgate.tools.meter import Meter, Subscriber
+from agentgate.verify.config import VerifierConfig
+from agentgate.verify.dispatch import Dispatcher
+from agentgate.verify.memory import Memory
+from agentgate.verify.plan import plan
+from agentgate.verify.verdicts import left_to_nobody
+
+
+@dataclass
+class Verification:
+    """Verifies the current draft of one run, as often as the machine asks."""
+
+    journal: Journal
+    examiner: VerifierConfig
+    policy: Policy
+    sources: Sequence[Source]
+    _outlines: dict[str, Outline] = field(default_factory=dict)
+
+    def outline_of(self, text: str) -> Outline:
+        if text not in self._outlines:
+            self._outlines[text] = outline(text, self.journal.state.start.document_path)
+        return self._outlines[text]
+
+    async def perform(self, meter: Meter) -> None:
+        with meter.span("agent", role="verifier") as span:
+            state = self.journal.state
+            hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
+            sources = [*self.examiner.sources, *self.sources]
+            library = await open_library(
+                sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
+            )
+            has_tools = bool(self.examiner.tools or self.examiner.rules or library.derived(Catalogue).fetchers)
+            await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
+            setting = CheckContext(self.outline_of(state.current.draft.text), library, meter)
+            await self._plan(setting)
+            judging = Dispatcher(self.journal, self.examiner, setting, partial(self._admit, library))
+            if self.examiner.hear:
+                setting = replace(setting, ask=judging.ask_of_documents)
+            await self._check(setting, before_model=True)
+            if not halts(self.journal.state.current.checks):
+                await judging.judge_open_claims()
+            await self._check(setting, before_model=False)
+            meter.flush()
+            self.journal.append(Verified(draft_hash=state.current.draft_hash, at=now()))
+            span.counts = footer.counts(self.journal.state.current)
+
+    async def _plan(self, setting: CheckContext) -> None:
+        state, examiner = self.journal.state, self.examiner
+        current, shape, library, limits = state.current, setting.outline, setting.library, setting.meter.limits
+        _check_count(len(shape.sentences), "sentences", limits)
+        # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
+        only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
+        to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(setting)))
+        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
+        history = [(self.outline_of(old.draft.text), old.claims) for old in state.drafts if old.planned]
+        claims, coverage = plan(
+            shape,
+            logged=current.draft.claims,
+            ruled=ruled,
+            memory=Memory(history, library.digest),
+            judges_prose=examiner.hear is not None,
+            places=current.places,
+            max_claims=limits.max_claims,
+        )
+        _check_count(len(claims), "claims", limits)
+        if examiner.hear is None:
+            claims = [left_to_nobody(claim) if claim.is_open else claim for claim in claims]
+        # What a draft's file lost is missing from its revisions too.
+        of_file = (note for each in state.drafts for note in each.file_notes)
+        notes = tuple(dict.fromkeys((*of_file, *library.notes())))
+        # A verifier's PASS in a plan comes from memory, and was admitted when it was given.
+        admitted = tuple(
+            claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
+            for claim in claims
+        )
+        self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
+
+    def _admit(self, library: Library, claim: Claim) -> Claim:
+        if (only_warns := claim.verdict == "SUSPECTED" and self.examiner.suspicions == "warn") != claim.only_warns:
+            claim = claim.but(only_warns=only_warns)
+        return self.policy.admit(_with_places(claim, library))
+
+    async def _check(self, setting: CheckContext, *, before_model: bool) -> None:
+        state = self.journal.state
+
+        def record(results: tuple[CheckResult, ...]) -> None:
+            self.journal.append(Checked(draft_hash=state.current.draft_hash, checks=results))
+
+        draft = Subject(replace(setting, drafts=state.drafts))
+        await self.policy.run_checks(draft, record, before_model=before_model)
+
+
+def _may_be_copied(state: State, sources: Sequence[Source]) -> list[str]:
+    """Texts in memory were there before the Drafter wrote, so a line of them that it repeats is no copy of its own."""
+    if state.start.check_only or any(source.on_disk("") for source in sources):
+        return state.own_drafts
+    return [text for text in state.own_drafts if "\n" in text.strip()]
+
+
+def _without_logged(shape: Outline, logged: Sequence[LoggedClaim]) -> Outline:
+    """The outline less the blocks of which each sentence is a logged quote."""
+    quotes = {claim.quote.strip().removesuffix(".") for claim in logged}
+    left = {sentence.block.start for sentence in shape.sentences if sentence.text.removesuffix(".") not in quotes}
+    blocks = tuple(block for block in shape.blocks if block.start in left)
+    return Outline(shape.text, blocks, tuple(each for each in shape.sentences if each.block.start in left))
+
+
+def _with_places(claim: Claim, library: Library) -> Claim:
+    """Nobody can find a line of a PDF, so such evidence gets its page or heading too."""
+    places = [place_of(library, each.locator) for each in claim.evidence] if library.paths else []
+    if not any(places):
+        return claim
+    return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))
+
+
+def _check_count(count: int, what: str, limits: Limits) -> None:
+    if count > limits.max_claims:
+        raise InputError(
+            f"The draft has {count:,} {what}, and the limit is {limits.max_claims:,}. Split it, or raise max_claims."
+        )
+
+
+async def check_once(
+    examiner: VerifierConfig,
+    policy: Policy,
+    draft: GivenDraft,
+    sources: Sequence[Source],
+    limits: Limits,
+    *,
+    log: EventLog | None = None,
+    subscribers: Sequence[Subscriber] = (),
+    **start: Any,
+) -> Report:
+    """A run of one pass, with no Drafter and nothing emitted. `start` holds further fields of `Started`."""
+    intake = load_draft(draft, policy, limits, may_be_empty=True)
+    start = {"run_id": new_run_id(), **intake.origin, **start}
+    started = Started(at=now(), check_only=True, profile=examiner.profile(policy, sources), **start)
+    journal = Journal.begin(started, log, intake.event)
+    meter = Meter(start["run_id"], limits, journal.append, policy.mask, subscribers)
+    with journal.hold():
+        async with error_boundary(journal, meter):
+            with meter.span("round") as span:
+                await Verification(journal, examiner, policy, sources).perform(meter)
+                span.counts = footer.counts(journal.state.current)
+    report = report_of(journal.state)
+    report._journal = journal
+    return report
