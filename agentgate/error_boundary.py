@@ -1,14 +1,15 @@
-"""One stretch of work on a run, which ends in a defined state whatever happens in it."""
+"""Makes work on a run end in a defined state, whatever goes wrong in it."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from agentgate.core import footer, machine
+from agentgate.core import footer
 from agentgate.core.errors import IllegalMove, InputError, StepFailed, StoreError, UsageError
 from agentgate.core.events import Failed
 from agentgate.core.records import Failure
 from agentgate.core.report import status_of
+from agentgate.core.transitions import STEPS
 from agentgate.store.journal import Journal
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
@@ -48,6 +49,6 @@ def _explained(error: Exception, seconds_spent: float | None) -> tuple[str, str]
 
 
 def _fail(journal: Journal, meter: Meter, code: str, message: str) -> None:
-    if machine.next_step(journal.state):
+    if journal.state.phase in STEPS:
         message = one_line(meter.mask(message), 1000).encode("utf-8", "replace").decode()
         journal.append(Failed(failure=Failure(code=code, message=message)))

@@ -1,23 +1,23 @@
 """The gate: DRAFT, VERIFY, FINALIZE, with a person after the last round."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from agentgate.agents.drafter import Drafter
+from agentgate.agents.drafter import NEEDS_A_DRAFT, Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import UsageError
-from agentgate.core.events import Event, Profile, Started
+from agentgate.core.events import Drafted, Event, Planned, Started, Verified
 from agentgate.core.limits import Limits
 from agentgate.core.records import Stakes, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
-from agentgate.core.review import may_sign
+from agentgate.core.state import DraftState
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
-from agentgate.run import GateConfig, Run, RunContext, checked_decisions
+from agentgate.run import GateConfig, Run, RunContext
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
@@ -25,13 +25,14 @@ from agentgate.store.sqlite import Store
 from agentgate.tools.meter import Subscriber
 from agentgate.tools.threads import run_blocking
 
-_STAKES = ("low", "medium", "high")
+_ATTRIBUTES = ("verifier", "drafter", "finalizer", "max_rounds", "limits", "store", "on_progress", "metadata")
 
 
 class Gate:
     """Lets a draft out only when nothing blocks it. It holds no run's state, so one gate serves concurrent runs.
 
-    Without a `drafter` it can still `check` a draft, and `start` a run whose drafts you write yourself.
+    Without a `drafter` it can still `check` a draft, and `start` a run whose drafts you write yourself. `metadata` is
+    JSON of your own, which is stored with each run as it is.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Gate:
         limits: Limits | None = None,
         store: EventLog | str | os.PathLike[str] | None = None,
         on_progress: Subscriber | Sequence[Subscriber] = (),
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         from agentgate.checks.policy import Policy
 
@@ -56,17 +58,51 @@ class Gate:
                 raise UsageError(f"`{kind.__name__.lower()}` must be a {kind.__name__}, not {type(agent).__name__}.")
         if not isinstance(max_rounds, int) or max_rounds < 1:
             raise UsageError(f"max_rounds must be 1 or more, not {max_rounds!r}.")
-        self._crew = GateConfig(
-            drafter=drafter,
-            examiner=verifier._examiner,
-            finalizer=finalizer or Finalizer(),
-            policy=Policy(stakes=stakes, checks=checks, max_unverifiable=max_unverifiable, waivers=waivers),
-            limits=limits or Limits(),
-            subscribers=(on_progress,) if callable(on_progress) else tuple(on_progress),
+        self.verifier, self.drafter, self.finalizer = verifier, drafter, finalizer or Finalizer()
+        self.max_rounds, self.limits = max_rounds, limits or Limits()
+        self.store: EventLog | None = Store(store) if isinstance(store, str | os.PathLike) else store
+        self.on_progress = (on_progress,) if callable(on_progress) else tuple(on_progress)
+        self.metadata = dict(metadata or {})
+        self._demands: dict[str, Any] = {
+            "stakes": stakes,
+            "checks": tuple(checks) if isinstance(checks, Iterator) else checks,
+            "max_unverifiable": max_unverifiable,
+            "waivers": tuple(waivers) if isinstance(waivers, Iterator) else waivers,
+        }
+        self._config = GateConfig(
+            writer=drafter._writer if drafter else None,
+            verifier=verifier._config,
+            finalization=self.finalizer._step,
+            policy=Policy(**self._demands),
+            limits=self.limits,
+            subscribers=self.on_progress,
         )
-        self._max_rounds = max_rounds
-        self._store: EventLog | None = Store(store) if isinstance(store, str | os.PathLike) else store
-        self._setup: dict[str, Any] = {}
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _ATTRIBUTES and name in vars(self):
+            raise UsageError(f"Runs share a gate, so it does not change. Use gate.replace({name}=...).")
+        super().__setattr__(name, value)
+
+    def replace(self, **changes: Any) -> "Gate":
+        """A gate like this one, with some of its arguments changed."""
+        return Gate(**{name: getattr(self, name) for name in _ATTRIBUTES} | self._demands | changes)
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """The Verifier's, and then the Drafter's."""
+        writer = self._config.writer
+        return (*self._config.verifier.sources, *(writer.sources if writer else ()))
+
+    def mask(self, text: str) -> str:
+        """The text as a run would record it, with secrets and anything confidential masked."""
+        return self._config.policy.mask(text)
+
+    def require_drafter(self, *, has_draft: bool) -> None:
+        """Raises `UsageError` unless this gate can run by itself, from a draft or from a task alone."""
+        if self._config.writer is None:
+            raise UsageError("This gate has no drafter. Give it one, such as Drafter.corrector(), or use `check`.")
+        if self._config.writer.needs_a_draft and not has_draft:
+            raise UsageError(NEEDS_A_DRAFT)
 
     async def run(
         self,
@@ -81,8 +117,8 @@ class Gate:
 
         `draft` is a text to start from. `context` is for the Drafter only. `sources` are more, for this run alone.
         """
-        self._check_can_draft(draft)
-        return await self._begin(task, context, sources, run_id, draft)._go()
+        self.require_drafter(has_draft=draft is not None)
+        return await self.create(task, draft=draft, context=context, sources=sources, run_id=run_id).resume()
 
     def run_sync(
         self,
@@ -99,9 +135,45 @@ class Gate:
         self, task: str = "", *, context: object = None, sources: Iterable[Source] = (), run_id: str | None = None
     ) -> Run:
         """Begin a run whose drafts come from a loop of your own. Call it before your agent begins to work."""
-        run = self._begin(task, context, sources, run_id)
-        await run._watch_for_writes()
+        run = self.create(task, context=context, sources=sources, run_id=run_id)
+        await run.watch_sources()
         return run
+
+    def create(
+        self,
+        task: str = "",
+        *,
+        draft: GivenDraft | None = None,
+        context: object = None,
+        sources: Iterable[Source] = (),
+        run_id: str | None = None,
+        after: Result | None = None,
+    ) -> Run:
+        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own."""
+        if not isinstance(task, str):
+            raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
+        sources = checked_sources(sources)
+        earlier = after.state.drafts if after else ()
+        failed = [each for each in earlier if any(claim.is_remembered for claim in each.claims)]
+        loaded = None if draft is None else load_draft(draft, self._config.policy, self.limits, is_first=True)
+        origin: dict[str, Any] = loaded.origin if loaded else {}
+        start = Started(
+            run_id=run_id or new_run_id(),
+            at=now(),
+            task=self.mask(task),
+            max_rounds=len(failed) + self.max_rounds,
+            profile=self._config.profile(sources),
+            setup=self.metadata,
+            **origin,
+        )
+        journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
+        return Run(self._config, RunContext(journal, task, context, sources))
+
+    def open(self, run: Result | str, *, context: object = None, sources: Iterable[Source] = ()) -> Run:
+        """An earlier run, by its result or, with a store, by its id. No work is done on it."""
+        own = self._context_of(run)
+        context, sources = own.context if context is None else context, checked_sources(sources) or own.sources
+        return Run(self._config, replace(own, context=context, sources=sources))
 
     async def check(
         self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None, peers: Iterable[str] = ()
@@ -112,17 +184,16 @@ class Gate:
         """
         from agentgate.verify.verification import check_once
 
-        crew = self._crew
         return await check_once(
-            crew.examiner,
-            crew.policy,
+            self._config.verifier,
+            self._config.policy,
             draft,
             checked_sources(sources),
-            crew.limits,
-            log=self._store,
-            subscribers=crew.subscribers,
+            self.limits,
+            log=self.store,
+            subscribers=self.on_progress,
             run_id=run_id or new_run_id(),
-            setup=self._setup,
+            setup=self.metadata,
             peer_paths=tuple(map(os.path.realpath, peers)),
         )
 
@@ -145,9 +216,8 @@ class Gate:
         Finished work is not repeated. A decision sent twice changes nothing, and a stale one raises `DecisionRefused`.
         With a store, a run id will do; then give `context` and the run's own `sources` again.
         """
-        decisions = checked_decisions(decisions, draft)
-        shown = run._state if isinstance(run, Result) else None
-        return await self._reopen(run, decisions, context, sources)._resume(decisions, draft, shown=shown)
+        seen = run if isinstance(run, Result) else None
+        return await self.open(run, context=context, sources=sources).resume(decisions, draft=draft, seen=seen)
 
     def resume_sync(
         self,
@@ -160,83 +230,19 @@ class Gate:
     ) -> Result:
         return run_blocking(self.resume(run, decisions, draft=draft, context=context, sources=sources))
 
-    def _profile(self, sources: Sequence[Source]) -> Profile:
-        return self._crew.examiner.profile(self._crew.policy, sources, list(self._crew.finalizer._emitters))
-
-    def _reopen(
-        self,
-        run: Result | str,
-        decisions: Sequence[Decision] = (),
-        context: object = None,
-        sources: Iterable[Source] = (),
-    ) -> Run:
-        own = self._belongings(run)
-        sources = checked_sources(sources) or own.sources
-        if not any(each.action == "reject" for each in decisions):
-            _check_no_weaker(self._profile(sources), own.journal.state.start.profile)
-        own.context, own.sources = own.context if context is None else context, sources
-        return Run(self._crew, own)
-
-    def _belongings(self, run: Result | str) -> RunContext:
-        if isinstance(run, Result) and isinstance(run._run, RunContext):
-            return run._run
-        if not isinstance(run, Result | str) or self._store is None:
+    def _context_of(self, run: Result | str) -> RunContext:
+        if isinstance(run, Result) and isinstance(own := run._run, RunContext):
+            return own
+        if not isinstance(run, Result | str) or self.store is None:
             raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")
-        journal = Journal.load(run if isinstance(run, str) else run.run_id, self._store)
+        journal = Journal.load(run if isinstance(run, str) else run.run_id, self.store)
         return RunContext(journal, journal.state.start.task)
 
-    def _check_can_draft(self, draft: GivenDraft | None) -> None:
-        if self._crew.drafter is None:
-            raise UsageError("This gate has no drafter. Give it one, such as Drafter.corrector(), or use `check`.")
-        if draft is None and not self._crew.drafter._can_begin:
-            raise UsageError("The corrector has no model, so it cannot write. Give it a draft to correct.")
 
-    def _begin(
-        self,
-        task: str,
-        context: object,
-        sources: Iterable[Source],
-        run_id: str | None,
-        draft: GivenDraft | None = None,
-        **setup: Any,
-    ) -> Run:
-        if not isinstance(task, str):
-            raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
-        sources = checked_sources(sources)
-        intake = None if draft is None else load_draft(draft, self._crew.policy, self._crew.limits, is_first=True)
-        origin: dict[str, Any] = intake.origin if intake else {}
-        first: list[Event] = [intake.event] if intake else []
-        start = Started(
-            run_id=run_id or new_run_id(),
-            at=now(),
-            task=self._crew.policy.mask(task),
-            max_rounds=self._max_rounds,
-            profile=self._profile(sources),
-            setup={**self._setup, **setup},
-            **origin,
-        )
-        return Run(self._crew, RunContext(Journal.begin(start, self._store, *first), task, context, sources))
-
-
-def _check_no_weaker(now: Profile, then: Profile) -> None:
-    """Otherwise resuming with a laxer gate would be a way round."""
-    lacks = [
-        *(f"the check {name}" for name in sorted({*then.checks} - {*now.checks} | {*then.demands} - {*now.demands})),
-        *(f"the source {name}" for name in then.sources if name not in now.sources),
-        *(f"the rule {name}" for name in Counter(then.rules) - Counter(now.rules)),
-        *(f"the emit tool {name}" for name in then.emit_tools if name not in now.emit_tools),
-    ]
-    if then.signers and not (now.signers and all(may_sign(name, then.signers) for name in now.signers)):
-        lacks.append(f"a sign-off by {' or '.join(then.signers)} only")
-    if then.judges_prose and not now.judges_prose:
-        lacks.append("a verifier model")
-    if (then.suspicions, now.suspicions) == ("block", "warn"):
-        lacks.append("suspicions that block")
-    if _STAKES.index(now.stakes) < _STAKES.index(then.stakes):
-        lacks.append(f"{then.stakes} stakes")
-    if then.max_unverifiable is not None and (
-        now.max_unverifiable is None or now.max_unverifiable > then.max_unverifiable
-    ):
-        lacks.append(f"max_unverifiable={then.max_unverifiable}")
-    if lacks:
-        raise UsageError(f"The run began with {', '.join(lacks)}, which this gate lacks. Resume it with the same gate.")
+def _as_earlier_rounds(failed: Iterable[DraftState]) -> Iterator[Event]:
+    """Another run's failed drafts as events of a new one. A person's keep was for that document alone."""
+    for old in failed:
+        claims = tuple(claim if claim.kept and claim.kept.waiver else claim.but(kept=None) for claim in old.claims)
+        yield Drafted(draft=old.draft)
+        yield Planned(draft_hash=old.draft_hash, claims=claims, coverage=old.coverage)
+        yield Verified(draft_hash=old.draft_hash, at=now())

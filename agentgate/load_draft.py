@@ -102,4 +102,4 @@ def _check_size(text: str, limits: Limits) -> None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise InputError(f"The draft has half a Unicode character at offset {error.start}. Remove it.") from None
+        raise InputError(f"The draft has an unpaired surrogate at offset {error.start}. Remove it.") from None

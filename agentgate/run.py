@@ -2,22 +2,32 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from agentgate.agents.brief import Brief, brief_for
-from agentgate.agents.drafter import Drafter
-from agentgate.agents.finalizer import Finalizer
-from agentgate.core import footer, machine
+from agentgate.agents.drafter import Writer
+from agentgate.agents.finalizer import Finalization
+from agentgate.core import footer
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, RunConflict, UsageError
-from agentgate.core.events import Decided, Drafting, Resumed, Wrote
+from agentgate.core.events import Decided, Drafting, Profile, Resumed, Wrote
 from agentgate.core.limits import Limits
-from agentgate.core.records import Usage
+from agentgate.core.records import Stakes, Usage
 from agentgate.core.result import Result
-from agentgate.core.review import check_approvals, check_decisions, edited, is_repeat
+from agentgate.core.review import (
+    ONLY_A_CHECK,
+    bound,
+    check_approvals,
+    check_decisions,
+    checked_decisions,
+    edited,
+    is_repeat,
+    may_sign,
+)
 from agentgate.core.state import Phase, State
 from agentgate.core.transitions import STEPS
 from agentgate.error_boundary import error_boundary
@@ -34,38 +44,23 @@ if TYPE_CHECKING:
 # File times come from a coarser clock than `time.time_ns`, and on some file systems a much coarser one.
 _CLOCK_SLACK_NS = 20_000_000
 
-ONLY_A_CHECK = (
-    "This run is a one-pass check, which takes no decisions and emits nothing. Edit the document and check it again, "
-    "or start a run that can be reviewed: `agentgate run --draft FILE`, or `Gate.run(draft=...)`."
-)
-
-
-def checked_decisions(decisions: Iterable[Decision], draft: GivenDraft | None) -> list[Decision]:
-    given = [decisions] if isinstance(decisions, Decision) else list(decisions)
-    if not all(isinstance(each, Decision) for each in given) or (given and draft is not None):
-        raise UsageError('Give either decisions, such as [Decision.delete("c1", by=name)], or a new draft.')
-    return given
-
-
-def bound(decisions: Sequence[Decision], seen: State) -> list[Decision]:
-    """The decisions, each tied to the draft that the person saw."""
-    draft_hash = seen.current.draft_hash if seen.drafts else None
-    return [each.but(draft_hash=each.draft_hash or draft_hash) for each in decisions]
-
 
 @dataclass(frozen=True)
 class GateConfig:
     """The parts of a gate, which all of its runs share."""
 
-    drafter: Drafter | None
-    examiner: VerifierConfig
-    finalizer: Finalizer
+    writer: Writer | None
+    verifier: VerifierConfig
+    finalization: Finalization
     policy: "Policy"
     limits: Limits
     subscribers: tuple[Subscriber, ...]
 
+    def profile(self, sources: Sequence[Source]) -> Profile:
+        return self.verifier.profile(self.policy, sources, list(self.finalization.emitters))
 
-@dataclass
+
+@dataclass(frozen=True)
 class RunContext:
     """What is one run's alone, and lives as long as any result of it does."""
 
@@ -73,24 +68,23 @@ class RunContext:
     task: str
     context: object = None
     sources: Sequence[Source] = ()
-    spent: Usage = field(default_factory=Usage)
-    """Counts against the limits, where other processes have taken the earlier steps of one call."""
     busy: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Run:
-    """A run whose drafts you write yourself. `Gate.start` makes one.
+    """A run that you drive yourself. `Gate.start`, `Gate.create` and `Gate.open` make one.
 
-    Submit a draft; while `brief` is not None, it says what to put right, and the run takes another.
+    Submit a draft; while `brief` is not None, it says what to put right, and the run takes another. Or let the gate's
+    own agents work, with `resume` or one `step` at a time.
     """
 
-    def __init__(self, crew: GateConfig, own: RunContext) -> None:
+    def __init__(self, config: GateConfig, own: RunContext) -> None:
         from agentgate.verify.verification import Verification
 
-        self._crew = crew
+        self._config = config
         self._own = own
         self._journal = own.journal
-        self._verification = Verification(own.journal, crew.examiner, crew.policy, own.sources)
+        self._verification = Verification(own.journal, config.verifier, config.policy, own.sources)
         self._files_before: dict[str, Stamp] | None = None
 
     @property
@@ -104,53 +98,88 @@ class Run:
         state = self._journal.state
         return brief_for(state, self._own.task, self._own.context) if state.phase is Phase.DRAFT else None
 
+    @property
+    def context(self) -> object:
+        """What its Drafter is given beside the task."""
+        return self._own.context
+
+    def refresh(self) -> Result:
+        """How the run stands, with what other processes have added to the store."""
+        self._journal.catch_up()
+        return self.result
+
     async def submit(self, draft: GivenDraft) -> Result:
         """Verify one draft, as one round, and emit it if nothing blocks."""
         with self._alone():
             if self._journal.state.phase is not Phase.DRAFT:
                 raise UsageError(f"This run takes no draft now: it is {self.result.status}. See `Gate.resume`.")
-            event = load_draft(draft, self._crew.policy, self._crew.limits).event
+            self._check_gate()
+            event = load_draft(draft, self._config.policy, self._config.limits).event
             self._journal.append(*await self._writes(), event)
-            await self._advance(Phase.VERIFY, Phase.FINALIZE)
+            await self._advance([Phase.VERIFY, Phase.FINALIZE])
             if self._journal.state.phase is Phase.DRAFT:
-                await self._watch_for_writes()
+                await self.watch_sources()
         return self.result
 
-    async def _go(self) -> Result:
-        with self._alone():
-            await self._advance(*STEPS)
-        return self.result
+    def check_decisions(self, decisions: Iterable[Decision], *, seen: Result | None = None) -> list[Decision]:
+        """Those that `resume` would take, each naming its draft: none, if it has taken them. Nothing is recorded.
 
-    async def _resume(
-        self,
-        decisions: Sequence[Decision] = (),
-        draft: GivenDraft | None = None,
-        *,
-        shown: State | None = None,
-        steps: Sequence[Phase] = STEPS,
-    ) -> Result:
-        """Take what a person gave, or leave `error`, and then perform those of `steps` that fall due.
-
-        `shown` is the run as that person saw it.
+        Raises `DecisionRefused` if one is stale or does not apply.
         """
+        state, given = self._journal.state, checked_decisions(decisions, None)
+        given = bound(given, seen.state) if seen else given
+        check_approvals(state, given)
+        try:
+            check_decisions(state, state.draft_hash, given)
+        except DecisionRefused:
+            if is_repeat(state, self._masked(given)):
+                return []
+            raise
+        return bound(given, state)
+
+    async def step(self) -> Result:
+        """Perform the one step that is due, if any. Steps share the run's limits, whichever process takes each."""
+        with self._alone():
+            self._journal.catch_up()
+            self._check_gate()
+            state = self._journal.state
+            await self._advance([state.phase] if state.phase in STEPS else [], state.usage_of_call)
+        return self.result
+
+    async def resume(
+        self,
+        decisions: Iterable[Decision] = (),
+        *,
+        draft: GivenDraft | None = None,
+        seen: Result | None = None,
+        work: bool = True,
+    ) -> Result:
+        """As `Gate.resume`. `seen` is the run as the person saw it. Without `work`, no step is performed."""
+        decisions = checked_decisions(decisions, draft)
+        if not any(each.action == "reject" for each in decisions):
+            self._check_gate()
         journal = self._journal
         with self._alone():
             if journal.state.start.check_only and (decisions or draft is not None or not journal.state.drafts):
                 raise DecisionRefused(ONLY_A_CHECK)
-            loaded = journal.state
+            loaded = self.result
             journal.catch_up()
-            if shown is None:
+            if seen is None and journal.state is not loaded.state:  # someone else came first, a moment ago
                 check_approvals(journal.state, decisions)
-                if journal.state is not loaded:  # someone else came first, a moment ago
-                    shown = loaded
-            if decisions and not self._decide(bound(decisions, shown) if shown else decisions):
-                return self.result
+                seen = loaded
+            if decisions:
+                if not self.check_decisions(decisions, seen=seen):
+                    return self.result
+                self._decide(bound(decisions, seen.state) if seen else decisions)
             if draft is not None:
-                self._take_new_draft(draft, shown or loaded)
+                self._take_new_draft(draft, (seen or loaded).state)
             if journal.state.phase is Phase.ERROR:
                 journal.append(Resumed())
-            await self._advance(*(step for step in steps if self._crew.drafter or step is not Phase.DRAFT))
+            await self._advance(STEPS if work else ())
         return self.result
+
+    def _check_gate(self) -> None:
+        _check_no_weaker(self._config.profile(self._own.sources), self._journal.state.start.profile)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -162,28 +191,23 @@ class Run:
         finally:
             self._own.busy.release()
 
-    def _decide(self, decisions: Sequence[Decision]) -> bool:
-        """False if the run has taken these very decisions before, which changes nothing."""
-        state, policy = self._journal.state, self._crew.policy
-        draft_hash = state.current.draft_hash if state.drafts else ""
-        masked = [
-            each.but(text=each.text and policy.mask(each.text), reason=each.reason and policy.mask(each.reason))
-            for each in decisions
-        ]
-        try:
-            check_decisions(state, draft_hash, decisions)
-        except DecisionRefused:
-            if is_repeat(state, masked):
-                return False
-            raise
+    def _masked(self, decisions: Sequence[Decision]) -> tuple[Decision, ...]:
+        mask = self._config.policy.mask
+        return tuple(
+            each.but(text=each.text and mask(each.text), reason=each.reason and mask(each.reason)) for each in decisions
+        )
+
+    def _decide(self, decisions: Sequence[Decision]) -> None:
+        state, policy = self._journal.state, self._config.policy
         edit = None
         if any(each.action in ("delete", "replace") for each in decisions):
             text = edited(state.current, self._verification.outline_of(state.current.draft.text), decisions)
             if footer.is_empty(text):
                 raise DecisionRefused("That would leave nothing of the draft. Reject it, or give a new one.")
-            edit = load_draft(text, policy, self._crew.limits, by_person=True).event
-        self._journal.append(Decided(draft_hash=draft_hash, at=now(), decisions=tuple(masked), edit=edit))
-        return True
+            edit = load_draft(text, policy, self._config.limits, by_person=True).event
+        self._journal.append(
+            Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
+        )
 
     def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
         state = self._journal.state
@@ -191,38 +215,41 @@ class Run:
             raise DecisionRefused(f"This run takes no new draft: it is {self.result.status}. Start another run.")
         if shown.drafts and shown.current.draft_hash != state.current.draft_hash:
             raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
-        self._journal.append(load_draft(draft, self._crew.policy, self._crew.limits, by_person=True).event)
+        self._journal.append(load_draft(draft, self._config.policy, self._config.limits, by_person=True).event)
 
-    async def _advance(self, *steps: Phase) -> None:
+    async def _advance(self, steps: Sequence[Phase], spent: Usage | None = None) -> None:
         """Perform steps until the machine asks for one that is not among `steps`, or for none."""
-        journal, crew = self._journal, self._crew
-        if machine.next_step(journal.state) not in steps:
+        journal, config = self._journal, self._config
+        steps = [step for step in steps if config.writer or step is not Phase.DRAFT]
+        if journal.state.phase not in steps:
             return
         run_id, number = journal.state.start.run_id, journal.state.round
-        meter = Meter(run_id, crew.limits, journal.append, crew.policy.mask, crew.subscribers, number, self._own.spent)
+        meter = Meter(
+            run_id, config.limits, journal.append, config.policy.mask, config.subscribers, number, spent or Usage()
+        )
         async with error_boundary(journal, meter):
-            while (step := machine.next_step(journal.state)) in steps:
+            while (step := journal.state.phase) in steps:
                 meter.round = journal.state.round
                 if step is Phase.FINALIZE:
-                    await crew.finalizer._perform(journal, meter)
+                    await config.finalization.perform(journal, meter)
                     continue
                 with meter.span("round") as span:
-                    if step is Phase.DRAFT and crew.drafter:
-                        await self._draft(crew.drafter, meter)
+                    if step is Phase.DRAFT and config.writer:
+                        await self._draft(config.writer, meter)
                     if Phase.VERIFY in steps:
                         await self._verification.perform(meter)
                     span.counts = footer.counts(journal.state.current)
 
-    async def _draft(self, drafter: Drafter, meter: Meter) -> None:
+    async def _draft(self, writer: Writer, meter: Meter) -> None:
         with meter.span("agent", role="drafter"):
-            if drafter._can_write:
-                await self._watch_for_writes()
+            if writer.changes_files:
+                await self.watch_sources()
             written: list[str] = []
             brief = brief_for(self._journal.state, self._own.task, self._own.context)
             try:
-                draft = await drafter._write(brief, self._own.sources, meter, written)
-                event = load_draft(draft, self._crew.policy, self._crew.limits).event
-                event = event.but(corrections=drafter._corrections(brief))
+                draft = await writer.write(brief, self._own.sources, meter, written)
+                event = load_draft(draft, self._config.policy, self._config.limits).event
+                event = event.but(corrections=writer.corrections(brief))
             except BaseException:
                 if wrote := await self._writes(written):
                     self._journal.append(*wrote)
@@ -230,11 +257,11 @@ class Run:
             self._journal.append(*await self._writes(written), event)
 
     async def _files_on_disk(self) -> dict[str, Stamp]:
-        folders = [source for source in (*self._crew.examiner.sources, *self._own.sources) if source.on_disk("")]
+        folders = [source for source in (*self._config.verifier.sources, *self._own.sources) if source.on_disk("")]
         return (await open_library(folders)).stamps_on_disk() if folders else {}
 
-    async def _watch_for_writes(self) -> None:
-        """Whatever changes in the sources while a Drafter works is taken to be its work."""
+    async def watch_sources(self) -> None:
+        """What changes in the sources before the next draft is taken for the Drafter's work, and is no evidence."""
         if self._journal.state.drafting_since_ns is None:
             self._files_before = await self._files_on_disk()
             self._journal.append(Drafting(at_ns=time.time_ns()))
@@ -249,4 +276,28 @@ class Run:
         else:
             paths = [path for path, stamp in files if before.get(path) != stamp]
         self._files_before = None
-        return [Wrote(paths=tuple(paths), texts=tuple(map(self._crew.policy.mask, texts)))]
+        return [Wrote(paths=tuple(paths), texts=tuple(map(self._config.policy.mask, texts)))]
+
+
+def _check_no_weaker(now: Profile, then: Profile) -> None:
+    """Otherwise resuming with a laxer gate would be a way round."""
+    lacks = [
+        *(f"the check {name}" for name in sorted({*then.checks} - {*now.checks} | {*then.demands} - {*now.demands})),
+        *(f"the source {name}" for name in then.sources if name not in now.sources),
+        *(f"the rule {name}" for name in Counter(then.rules) - Counter(now.rules)),
+        *(f"the emit tool {name}" for name in then.emit_tools if name not in now.emit_tools),
+    ]
+    if then.signers and not (now.signers and all(may_sign(name, then.signers) for name in now.signers)):
+        lacks.append(f"a sign-off by {' or '.join(then.signers)} only")
+    if then.judges_prose and not now.judges_prose:
+        lacks.append("a verifier model")
+    if (then.suspicions, now.suspicions) == ("block", "warn"):
+        lacks.append("suspicions that block")
+    if get_args(Stakes).index(now.stakes) < get_args(Stakes).index(then.stakes):
+        lacks.append(f"{then.stakes} stakes")
+    if then.max_unverifiable is not None and (
+        now.max_unverifiable is None or now.max_unverifiable > then.max_unverifiable
+    ):
+        lacks.append(f"max_unverifiable={then.max_unverifiable}")
+    if lacks:
+        raise UsageError(f"The run began with {', '.join(lacks)}, which this gate lacks. Resume it with the same gate.")

@@ -2,8 +2,8 @@
 
 import inspect
 import socket
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentgate.agents.prompt import system_prompt
@@ -46,13 +46,15 @@ class Finalizer:
         tools: Iterable[Tool | Callable[..., Any]] = (),
         instructions: str = "",
     ) -> None:
-        self._model = None if model is None else resolve_model(model)
-        self._instructions = instructions
         given = allowed("finalizer", tools).values()
-        self._readers = [each for each in given if each.effect == "read"]
-        self._emitters = {
-            each.name: _Emitter(each, has_model=model is not None) for each in given if each.effect == "emit"
-        }
+        self._step = Finalization(
+            model=None if model is None else resolve_model(model),
+            instructions=instructions,
+            readers=[each for each in given if each.effect == "read"],
+            emitters={
+                each.name: _Emitter(each, has_model=model is not None) for each in given if each.effect == "emit"
+            },
+        )
 
     async def finalize(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
         """Emit the draft that `Verifier.check` passed. Raises `GateBlocked` for any other.
@@ -79,17 +81,27 @@ class Finalizer:
         if journal.state.phase is Phase.FINALIZE:
             meter = Meter(state.start.run_id, record=journal.append)
             async with error_boundary(journal, meter):
-                await self._perform(journal, meter)
+                await self._step.perform(journal, meter)
         return Result(journal.state)
 
     def finalize_sync(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
         return run_blocking(self.finalize(report, decisions))
 
-    async def _perform(self, journal: Journal, meter: Meter) -> None:
+
+@dataclass(frozen=True)
+class Finalization:
+    """The FINALIZE step."""
+
+    model: Model | None
+    instructions: str
+    readers: Sequence[Tool]
+    emitters: Mapping[str, "_Emitter"]
+
+    async def perform(self, journal: Journal, meter: Meter) -> None:
         with meter.span("agent", role="finalizer"):
             cleared = machine.cleared(journal.state)
             note = footer(cleared)
-            if self._emitters and not journal.state.unknown_deliveries:
+            if self.emitters and not journal.state.unknown_deliveries:
                 await self._deliver(journal, meter, joined(cleared.draft.text, note))
             meter.flush()
             if journal.state.unknown_deliveries:
@@ -100,10 +112,10 @@ class Finalizer:
     async def _deliver(self, journal: Journal, meter: Meter, document: str) -> None:
         done = [name for name, status in journal.state.deliveries.items() if status == "done"]
         raised: dict[str, Exception] = {}
-        due = [each.sealed(journal, document, raised) for name, each in self._emitters.items() if name not in done]
-        toolbox = Toolbox("finalizer", [*self._readers, *due], meter)
+        due = [each.sealed(journal, document, raised) for name, each in self.emitters.items() if name not in done]
+        toolbox = Toolbox("finalizer", [*self.readers, *due], meter)
         problem = None
-        if self._model is None:
+        if self.model is None:
             for each in due:
                 if not (await toolbox.call(each.name)).ok:
                     break
@@ -113,11 +125,11 @@ class Finalizer:
                 is_over = raised or _may_have_gone_out(journal)
                 return None if is_over else "Nothing has been delivered. Call a delivery tool first."
 
-            system = system_prompt("finalizer", self._instructions)
+            system = system_prompt("finalizer", self.instructions)
             schema = {"type": "object", "properties": {}}
             submit = ToolSpec(name="submit_delivery", description="Say that delivery is done.", parameters=schema)
             task = f"The task: {journal.state.start.task or 'none was given'}\nDelivered so far by: {done or 'no tool'}"
-            conversation = Conversation(self._model, "finalizer", system, toolbox, meter, submit, on_submit)
+            conversation = Conversation(self.model, "finalizer", system, toolbox, meter, submit, on_submit)
             problem = await conversation.run(task, as_data("document", document))
         for name, error in raised.items():
             raise StepFailed("emit_failed", f"The emit tool {name} raised {error!r}. Resume to try it again.")

@@ -1,10 +1,12 @@
 """The agent that judges: isolated, read-only, and believed only where it has receipts."""
 
 import contextlib
+import copy
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
@@ -21,7 +23,7 @@ from agentgate.sources.source import Source
 from agentgate.tools.threads import run_blocking
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
-from agentgate.verify.batch import ClaimBatch, OpenClaim
+from agentgate.verify.batch import BatchTools, ClaimBatch, OpenClaim
 from agentgate.verify.config import VerifierConfig
 
 Verdicts = Iterable[Verdict | Mapping[str, Any]]
@@ -50,21 +52,27 @@ class Verifier:
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
-        self._examiner = VerifierConfig(
+        self._config = VerifierConfig(
             sources=checked_sources(sources),
             tools=tuple(allowed("verifier", tools).values()),
             rules=tuple(rules),
             deliverable=deliverable,
             suspicions=suspicions,
-            hear=self._hear if self._model or self._is_custom else None,
+            judge=self._judge_batch if self._model or self._is_custom else None,
         )
+
+    def with_sources(self, *sources: Source) -> Self:
+        """A copy that has these sources too."""
+        twin = copy.copy(self)
+        twin._config = replace(self._config, sources=(*self._config.sources, *checked_sources(sources)))
+        return twin
 
     async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
         """One pass over a text, a `Draft` or a `Path`, with the checks that need no settings."""
         from agentgate.checks.policy import Policy
         from agentgate.verify.verification import check_once
 
-        return await check_once(self._examiner, Policy(), draft, checked_sources(sources), limits or Limits())
+        return await check_once(self._config, Policy(), draft, checked_sources(sources), limits or Limits())
 
     def check_sync(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
         return run_blocking(self.check(draft, sources=sources, limits=limits))
@@ -74,26 +82,24 @@ class Verifier:
 
         Look things up with `await tools.call(name, **arguments)`: a PASS must quote what such a call returned.
         """
-        if not isinstance(tools, ClaimBatch):
-            raise UsageError("Pass on the `tools` that `judge` was given.")
-        return await self._converse(draft, claims, tools, is_final=False)
+        return await self._converse(draft, claims, BatchTools.batch_of(tools), is_final=False)
 
-    async def _hear(self, draft: str, hearing: ClaimBatch) -> None:
+    async def _judge_batch(self, draft: str, batch: ClaimBatch) -> None:
         if not self._is_custom:
-            await self._converse(draft, hearing._questions(again=False), hearing, is_final=True)
-        for attempt in range(hearing._meter.limits.max_reasks + 1 if self._is_custom else 0):
-            if questions := hearing._questions(again=attempt > 0):
-                hearing._take(await self._ask_judge(draft, questions, hearing), is_final=True)
-        hearing._close()
+            await self._converse(draft, batch.questions(again=False), batch, is_final=True)
+        for attempt in range(batch.meter.limits.max_reasks + 1 if self._is_custom else 0):
+            if questions := batch.questions(again=attempt > 0):
+                batch.take(await self._ask_judge(draft, questions, batch), is_final=True)
+        batch.close()
 
-    async def _ask_judge(self, draft: str, questions: list[OpenClaim], hearing: ClaimBatch) -> list[object]:
+    async def _ask_judge(self, draft: str, questions: list[OpenClaim], batch: ClaimBatch) -> list[object]:
         given: list[object] = []
         try:
-            answer: Any = self.judge(draft, questions, hearing)
+            answer: Any = self.judge(draft, questions, batch.tools)
             try:
                 given.extend((await answer if inspect.isawaitable(answer) else answer) or ())
             except Exception:
-                hearing._take(given, is_final=False)  # the FAILs that a generator gave before it raised
+                batch.take(given, is_final=False)  # the FAILs that a generator gave before it raised
                 raise
             return given
         except AgentgateError:
@@ -102,7 +108,7 @@ class Verifier:
             raise StepFailed("verifier_raised", f"The verifier raised {error!r}. Fix it, then resume.") from error
 
     async def _converse(
-        self, draft: str, claims: Sequence[OpenClaim], hearing: ClaimBatch, *, is_final: bool
+        self, draft: str, claims: Sequence[OpenClaim], batch: ClaimBatch, *, is_final: bool
     ) -> Verdicts:
         if self._model is None:
             raise UsageError("This Verifier has no model to judge with. Give it one, or do not call super().judge.")
@@ -114,17 +120,17 @@ class Verifier:
             items = (
                 [each for each in given if isinstance(each, Mapping)] if isinstance(given, list) else _fails_in(given)
             )
-            vetted = hearing._take(items, is_final=is_final)
-            latest.update({name: each for each in items if (name := str(each.get("claim_id"))) in vetted.accepted})
-            waiting.update({name: refusal.reason for name, refusal in vetted.refused.items() if name in waiting})
-            for name in vetted.accepted:
+            checked = batch.take(items, is_final=is_final)
+            latest.update({name: each for each in items if (name := str(each.get("claim_id"))) in checked.accepted})
+            waiting.update({name: refusal.reason for name, refusal in checked.refused.items() if name in waiting})
+            for name in checked.accepted:
                 waiting.pop(name, None)
             listed = "\n".join(f"{name}: {reason}" for name, reason in waiting.items())
             return f"These did not count. Submit again for these claims only.\n{listed}" if waiting else None
 
         system = system_prompt("verifier", self._instructions)
-        conversation = Conversation(self._model, "verifier", system, hearing, hearing._meter, _SUBMIT, on_submit)
-        await conversation.run(*await hearing._opening(draft, claims))
+        conversation = Conversation(self._model, "verifier", system, batch.tools, batch.meter, _SUBMIT, on_submit)
+        await conversation.run(*await batch.opening(draft, claims))
         return latest.values()
 
 

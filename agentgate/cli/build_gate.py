@@ -1,26 +1,19 @@
 """Builds a gate from flags and settings, or finds one that was built in Python."""
 
 import argparse
-import copy
 import os
 import pkgutil
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentgate.agents.drafter import Drafter
-from agentgate.agents.verifier import Verifier
+from agentgate import Drafter, Folder, Gate, Store, UsageError, Verifier, Web
 from agentgate.checks import from_settings
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
-from agentgate.core.errors import UsageError
-from agentgate.gate import Gate
-from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
-from agentgate.sources.web import Web
-from agentgate.store.sqlite import STORE_VARIABLE, Store
+from agentgate.store.sqlite import STORE_VARIABLE
 from agentgate.verify.config import paths_of
 
 _FLAGS = (
@@ -44,7 +37,7 @@ def gate_for_stored(setup: Mapping[str, Any], options: argparse.Namespace) -> Ga
     """The gate that began a stored run, with whatever the flags now change."""
     if name := getattr(options, "gate", None):
         return _assemble({"sources": setup.get("settings", {}).get("sources", [])}, name, os.getcwd(), options)
-    if not setup:
+    if "settings" not in setup:
         raise UsageError("That run was begun from Python. Name its gate with --gate module:attribute.")
     config = getattr(options, "config", None)
     stored = {**setup["settings"], **(read_settings(config) if config else {})}
@@ -61,19 +54,15 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     settings = validated({**base, **flags}, "The command line")
     only_checks = getattr(options, "only_checks", False)
     gate = _imported(gate_name, folder, settings) if gate_name else _built(settings, only_checks)
-    gate._crew = replace(gate._crew, subscribers=(*gate._crew.subscribers, ProgressLine()))
-    gate._setup = {
-        "settings": settings.model_dump(mode="json", exclude_unset=True),
-        "gate": gate_name,
-        "folder": folder,
-    }
-    if getattr(options, "no_store", False):
-        gate._store = None
-    elif getattr(options, "store", None):
-        gate._store = Store(options.store)
-    elif gate._store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
-        gate._store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
-    return gate
+    store = getattr(options, "store", None) or gate.store
+    if store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
+        store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
+    setup = {"settings": settings.model_dump(mode="json", exclude_unset=True), "gate": gate_name, "folder": folder}
+    return gate.replace(
+        on_progress=[*gate.on_progress, ProgressLine()],
+        metadata=gate.metadata | setup,
+        store=None if getattr(options, "no_store", False) else store,
+    )
 
 
 def _sources(settings: Settings) -> list[Source]:
@@ -115,12 +104,8 @@ def _imported(name: str, folder: str, settings: Settings) -> Gate:
         raise UsageError(f"Cannot load the gate {name}: {error!r}. Check the name and the working folder.") from error
     if not isinstance(found, Gate):
         raise UsageError(f"{name} is a {type(found).__name__}. Name a Gate, or a function that returns one.")
-    gate, crew = copy.copy(found), found._crew
-    examiner = replace(crew.examiner, sources=(*crew.examiner.sources, *_sources(settings)))
-    gate._crew = replace(crew, examiner=examiner)
-    return gate
+    return found.replace(verifier=found.verifier.with_sources(*_sources(settings)))
 
 
 def source_paths(gate: Gate) -> tuple[str, ...]:
-    crew = gate._crew
-    return paths_of((*crew.examiner.sources, *getattr(crew.drafter, "_sources", ())))
+    return paths_of(gate.sources)

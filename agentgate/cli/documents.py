@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from agentgate import Folder, InputError
 from agentgate.cli.output import complain
-from agentgate.core.errors import InputError
 from agentgate.formats import MAX_FILE_BYTES, FileText, read_bytes
-from agentgate.sources.folder import LINK_LEADS_OUT, Folder
+from agentgate.sources.folder import LINK_LEADS_OUT
 
 STANDARD_INPUT = "-"
 

@@ -6,12 +6,13 @@ import sys
 import textwrap
 from collections.abc import Iterator, Mapping
 
-from agentgate.core.decisions import Decision
-from agentgate.core.records import CheckResult, Claim
+from agentgate import Claim, Decision
+from agentgate.checks import CheckResult
 from agentgate.core.review import SIGN_OFF
-from agentgate.core.state import State
+from agentgate.machine import State
+from agentgate.render import printable
 from agentgate.render.entries import check_entries, claim_entry
-from agentgate.render.text import printable, shortened, some
+from agentgate.render.text import shortened, some
 from agentgate.text.blocks import outline
 from agentgate.text.outline import Outline
 

@@ -10,9 +10,9 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 
+from agentgate import AgentgateError, GateBlocked, UsageError
 from agentgate.cli import commands
 from agentgate.cli.output import Exit, complain
-from agentgate.core.errors import AgentgateError, GateBlocked, UsageError
 
 _EXIT_CODES = "Exit 0: nothing blocks. 1: blocked. 2: wrong usage or unreadable input. 3: could not finish checking."
 _INTERRUPTED = 130

@@ -9,10 +9,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import TextIO
 
+from agentgate import Report, Result, UsageError
 from agentgate.cli.output_file import OutputFile
-from agentgate.core.errors import UsageError
-from agentgate.core.report import Report
-from agentgate.core.result import Result
 from agentgate.render import printable, render
 
 

@@ -7,14 +7,12 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from agentgate.core.errors import InputError, StepFailed, UsageError
+from agentgate import Folder, InputError, Result, StepFailed, Store, UsageError
 from agentgate.core.footer import FOOTER_OPENING, without_footer
 from agentgate.core.records import digest
-from agentgate.core.result import Result
-from agentgate.core.state import State
 from agentgate.formats import MAX_FILE_BYTES, decode, read_bytes
-from agentgate.sources.folder import Folder
-from agentgate.store.sqlite import Store, default_store_path
+from agentgate.machine import State
+from agentgate.store.sqlite import default_store_path
 
 _MASK = "█"
 
@@ -55,10 +53,10 @@ class OutputFile:
 
     def _check_again(self, result: Result) -> None:
         self._check_is_no_store()
-        self._check(result._state)
+        self._check(result.state)
         # A draft that came through standard input is known by no path, so any file's edits are kept.
         now = self._content()
-        if now != self._at_first and now and not self._is_draft(result._state) and not _is_an_output(now):
+        if now != self._at_first and now and not self._is_draft(result.state) and not _is_an_output(now):
             raise self._refusal("was changed while the run was under way")
 
     def _check_is_no_store(self) -> None:

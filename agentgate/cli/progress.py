@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 
-from agentgate.core.progress import Progress
+from agentgate import Progress
 
 _DOING = {"drafter": "drafting", "verifier": "verifying", "critic": "critiquing", "finalizer": "finalizing"}
 _ERASE_LINE = "\r\x1b[K"

@@ -8,9 +8,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
-from agentgate.core.errors import InputError
-from agentgate.core.limits import Limits
-from agentgate.core.records import Record, Stakes, Suspicions, Waiver
+from agentgate import InputError, Limits, Waiver
+from agentgate.core.records import Record, Stakes, Suspicions
 from agentgate.formats import decode
 from agentgate.tools.tool import explain
 

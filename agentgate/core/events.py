@@ -55,7 +55,7 @@ class Started(Record):
     peer_paths: tuple[str, ...] = ()
     """The files that are under check with it, resolved. They exist, but their text is no evidence."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
-    """What the command line needs to build the same gate again."""
+    """The gate's `metadata`, such as what the command line needs to build the same gate again."""
 
 
 class Drafting(Record):

@@ -1,4 +1,19 @@
-"""State + event -> state. Pure, so a log replayed is the run itself."""
+"""The state machine: state + event -> state.
+
+A run is its log of events, and its state is that log replayed. This module is pure, so a run in memory, a stored run
+and a Temporal workflow are one thing, and replay is both the resume and the audit trail.
+
+Each event is checked twice. Its handler tests that it fits the current draft: a verdict names the draft's hash, and a
+FAIL can be replaced only when it was reopened. Where the event changes the phase, it is turned into a `Signal`, and
+`TRANSITIONS` gives the next phase. A pair that is missing there raises `IllegalMove`, and the event is never stored.
+
+No caller chooses the signal that ends VERIFY: `_outcome` works it out from the verdicts and checks on record. `cleared`
+does so again before anything is delivered or emitted. That is why no agent, however it behaves, can emit a draft that
+something blocks.
+
+Events hold settled verdicts and not the means to derive them, so a release with better rules replays an old log to the
+same state. For the same reason a handler may never grow stricter.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,7 +26,7 @@ from agentgate.core.events import Event
 from agentgate.core.records import Claim, Kept, Usage, digest
 from agentgate.core.review import check_decisions
 from agentgate.core.state import DraftState, Phase, State
-from agentgate.core.transitions import STEPS, Signal, move
+from agentgate.core.transitions import Signal, move
 
 _RESUMES = {
     Phase.DRAFT: Signal.RESUME_DRAFT,
@@ -26,7 +41,9 @@ def begin(start: events.Started) -> State:
 
 def apply(state: State, event: Event) -> State:
     """The state after `event`. Raises `IllegalMove` if it cannot happen now."""
-    return _apply(event, state)
+    state = _apply(event, state)
+    by_person = isinstance(event, events.Decided) or (isinstance(event, events.Drafted) and event.by_person)
+    return replace(state, usage_of_call=Usage()) if by_person or isinstance(event, events.Resumed) else state
 
 
 def replay(log: Iterable[Event]) -> State:
@@ -34,10 +51,6 @@ def replay(log: Iterable[Event]) -> State:
     if not isinstance(first, events.Started):
         raise IllegalMove("A run's log begins with Started.")
     return reduce(apply, rest, begin(first))
-
-
-def next_step(state: State) -> Phase | None:
-    return state.phase if state.phase in STEPS else None
 
 
 def cleared(state: State) -> DraftState:
@@ -229,7 +242,8 @@ def _resumed(event: events.Resumed, state: State) -> State:
 
 @_apply.register
 def _spent(event: events.Spent, state: State) -> State:
-    return replace(state, usage={**state.usage, event.role: state.usage.get(event.role, Usage()) + event.usage})
+    usage = {**state.usage, event.role: state.usage.get(event.role, Usage()) + event.usage}
+    return replace(state, usage=usage, usage_of_call=state.usage_of_call + event.usage)
 
 
 @_apply.register

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused
+from agentgate.core.errors import DecisionRefused, UsageError
 from agentgate.core.records import Claim
 from agentgate.core.state import DraftState, Phase, State
 from agentgate.text.outline import Outline
@@ -15,10 +15,27 @@ SIGN_OFF = "sign_off"
 """The name of the check that a person's sign-off satisfies."""
 
 
+ONLY_A_CHECK = (
+    "This run is a one-pass check, which takes no decisions and emits nothing. Edit the document and check it again, "
+    "or start a run that can be reviewed: `agentgate run --draft FILE`, or `Gate.run(draft=...)`."
+)
+
 _ONLY_MARKERS = re.compile(r"(?:[\s>#*+-]|\d{1,9}[.)]|\[[ xX]\])*+")
 _SPACE_THEN_LINE_END = re.compile(r"[ \t]*+(?P<line_end>\r\n?|\n|\Z)?")
 _UNDERLINE = re.compile(r"[ \t]*+(?:\r\n?|\n)[ \t>]*+(?:=++|-++)(?=[ \t]*+(?:[\r\n]|\Z))")
 _MAX_CHOICES_LISTED = 20
+
+
+def checked_decisions(decisions: Iterable[Decision], draft: object) -> list[Decision]:
+    given = [decisions] if isinstance(decisions, Decision) else list(decisions)
+    if not all(isinstance(each, Decision) for each in given) or (given and draft is not None):
+        raise UsageError('Give either decisions, such as [Decision.delete("c1", by=name)], or a new draft.')
+    return given
+
+
+def bound(decisions: Sequence[Decision], seen: State) -> list[Decision]:
+    """The decisions, each tied to the draft that the person saw."""
+    return [each.but(draft_hash=each.draft_hash or seen.draft_hash or None) for each in decisions]
 
 
 def check_decisions(state: State, draft_hash: str, decisions: Sequence[Decision]) -> None:
@@ -26,7 +43,7 @@ def check_decisions(state: State, draft_hash: str, decisions: Sequence[Decision]
     actions = [decision.action for decision in decisions]
     if state.phase is not Phase.NEEDS_HUMAN and not (state.phase is Phase.ERROR and actions == ["reject"]):
         raise DecisionRefused(f"This run is not waiting for a decision: it is in {state.phase.value}.{_last(state)}")
-    now = state.current.draft_hash if state.drafts else ""
+    now = state.draft_hash
     if any(seen != now for seen in (draft_hash, *(each.draft_hash or now for each in decisions))):
         raise DecisionRefused(f"That decision is about an older draft. Review the current one.{_last(state)}")
     targets = [decision.target for decision in decisions]

@@ -86,12 +86,19 @@ class State:
     deliveries: Mapping[str, str] = field(default_factory=dict)
     footer: str | None = None
     usage: Mapping[Role, Usage] = field(default_factory=dict)
+    usage_of_call: Usage = field(default_factory=Usage)
+    """Since the run began or was last resumed. The limits hold for this, whichever process takes each step."""
     refused_calls: tuple[ToolIncident, ...] = ()
     tool_errors: tuple[ToolIncident, ...] = ()
 
     @property
     def current(self) -> DraftState:
         return self.drafts[-1]
+
+    @property
+    def draft_hash(self) -> str:
+        """Empty before the first draft."""
+        return self.current.draft_hash if self.drafts else ""
 
     @property
     def round(self) -> int:

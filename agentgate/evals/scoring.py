@@ -139,7 +139,7 @@ async def _judge(verifier: Verifier, policy: Policy, row: GoldenRow, limits: Lim
     # A source that is the claim word for word would be taken for a copy of the draft.
     source = f"Source:\n{row.source}" if row.source.split() == row.claim.split() else row.source
     try:
-        report = await check_once(verifier._examiner, policy, draft, [Documents({"source.txt": source})], limits)
+        report = await check_once(verifier._config, policy, draft, [Documents({"source.txt": source})], limits)
     except InputError as error:
         return _outcome(row, "error", str(error)), Usage()
     usage = sum(report.usage.values(), Usage())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agentgate.core.errors import UsageError
+from agentgate import UsageError
 
 
 class MissingExtra(UsageError, ImportError):

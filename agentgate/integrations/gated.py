@@ -1,38 +1,20 @@
 """What the framework adapters share: an agent as a gate's Drafter, with one private conversation for each run."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentgate.agents.brief import Brief
-from agentgate.agents.drafter import Drafter
-from agentgate.core.decisions import Decision
-from agentgate.core.errors import StepFailed, UsageError
-from agentgate.core.records import Draft
-from agentgate.core.result import Result
-from agentgate.gate import Gate
+from agentgate import Brief, Decision, Draft, Drafter, Gate, Result, StepFailed, UsageError
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.load_draft import GivenDraft
-from agentgate.run import RunContext
 from agentgate.sources.source import Source
-from agentgate.store.journal import Journal
-
-
-def with_drafter(gate: Gate, drafter: Drafter | None) -> Gate:
-    """The same gate with another Drafter. The caller's own is not changed."""
-    if not isinstance(gate, Gate):
-        raise UsageError(f"`gate` must be a Gate, not {type(gate).__name__}. The agent comes first, then the gate.")
-    twin = copy.copy(gate)
-    twin._crew = replace(gate._crew, drafter=drafter)
-    return twin
 
 
 def stored(gate: Gate, run_id: str) -> Result | None:
     """How a run stands in the gate's store, if it has one and the run is there."""
     try:
-        return None if gate._store is None else Result(Journal.load(run_id, gate._store).state)
+        return None if gate.store is None else gate.open(run_id).result
     except UsageError:
         return None
 
@@ -53,16 +35,18 @@ class Gated(ABC):
     """Later rounds continue the agent's conversation, so it keeps its tool results and need not act twice."""
 
     def __init__(self, gate: Gate) -> None:
-        self._gate = with_drafter(gate, Drafter.from_function(self._draft))
+        if not isinstance(gate, Gate):
+            raise UsageError(f"`gate` must be a Gate, not {type(gate).__name__}. The agent comes first, then the gate.")
+        self._gate = gate.replace(drafter=Drafter.from_function(self._draft))
 
     async def run(
         self, prompt: str, *, sources: Iterable[Source] = (), run_id: str | None = None, **options: Any
     ) -> Result:
         """Run the agent until the gate emits its answer or stops it. `options` go to the framework in each round."""
-        thread = self._thread(options)
-        result = await self._gate.run(prompt, context=thread, sources=sources, run_id=run_id)
+        conversation = self._conversation(options)
+        result = await self._gate.run(prompt, context=conversation, sources=sources, run_id=run_id)
         if result.status == "emitted":
-            await self._emitted(result, thread)
+            await self._emitted(result, conversation)
         return result
 
     def run_sync(
@@ -80,16 +64,15 @@ class Gated(ABC):
         **options: Any,
     ) -> Result:
         """As `Gate.resume`. With a run id, give the `options` again: the agent starts afresh from its last draft."""
-        own = run._run if isinstance(run, Result) and isinstance(run._run, RunContext) else None
-        thread = own and own.context
-        if isinstance(thread, AgentConversation):
-            thread.options = self._thread({**thread.options, **options}).options
+        opened = self._gate.open(run)
+        conversation, before = opened.context, opened.result
+        if isinstance(conversation, AgentConversation):
+            conversation.options = self._conversation({**conversation.options, **options}).options
         else:
-            thread = self._thread(options)
-        before = Result((own or self._gate._belongings(run)).journal.state)
-        result = await self._gate.resume(run, decisions, draft=draft, context=thread, sources=sources)
+            conversation = self._conversation(options)
+        result = await self._gate.resume(run, decisions, draft=draft, context=conversation, sources=sources)
         if result.status == "emitted" and before.status != "emitted":
-            await self._emitted(result, thread)
+            await self._emitted(result, conversation)
         return result
 
     def resume_sync(
@@ -103,19 +86,21 @@ class Gated(ABC):
     ) -> Result:
         return run_on_lasting_loop(self.resume(run, decisions, draft=draft, sources=sources, **options))
 
-    def _thread(self, options: Mapping[str, Any]) -> AgentConversation:
+    def _conversation(self, options: Mapping[str, Any]) -> AgentConversation:
         self._check(options)
         return AgentConversation(dict(options))
 
     async def _draft(self, brief: Brief) -> str | Draft:
-        thread: AgentConversation = brief.context
-        has_draft = brief.previous is not None and brief.previous == thread.last_draft
-        answer, messages = await self._ask(brief.feedback if has_draft else replace(brief, context=None).prompt, thread)
+        conversation: AgentConversation = brief.context
+        has_draft = brief.previous is not None and brief.previous == conversation.last_draft
+        answer, messages = await self._ask(
+            brief.feedback if has_draft else replace(brief, context=None).prompt, conversation
+        )
         if not isinstance(answer, str | Draft):
             raise StepFailed(
                 "no_draft", f"The agent's output is a {type(answer).__name__}. Make its output type str or Draft."
             )
-        thread.messages, thread.last_draft = messages, answer if isinstance(answer, str) else answer.text
+        conversation.messages, conversation.last_draft = messages, answer if isinstance(answer, str) else answer.text
         return answer
 
     @abstractmethod
@@ -123,8 +108,8 @@ class Gated(ABC):
         """Refuse each option through which an unverified draft would get out."""
 
     @abstractmethod
-    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
+    async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
         """The agent's output, and its whole conversation."""
 
-    async def _emitted(self, result: Result, thread: AgentConversation) -> None:  # noqa: B027 (optional)
+    async def _emitted(self, result: Result, conversation: AgentConversation) -> None:  # noqa: B027 (optional)
         """Called once, when the run is emitted."""

@@ -1,22 +1,17 @@
 """A LangGraph agent behind a gate, with `interrupt` for the human step."""
 
+import secrets
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 
-from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused, InputError, StepFailed, UsageError
+from agentgate import Decision, DecisionRefused, Gate, InputError, Report, Result, StepFailed, UsageError
 from agentgate.core.records import digest
-from agentgate.core.report import Report
-from agentgate.core.result import Result
-from agentgate.core.review import check_approvals
-from agentgate.gate import Gate
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated, stored
-from agentgate.load_draft import new_run_id
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
@@ -74,10 +69,10 @@ class GatedAgent(Gated):
         if (options.get("config") or {}).get("callbacks"):
             raise UsageError("Callbacks would see drafts before they are verified. Use Gate(on_progress=...).")
 
-    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
-        options = dict(thread.options)
+    async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
+        options = dict(conversation.options)
         earlier = options.pop("messages", ())
-        messages = [*(thread.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
+        messages = [*(conversation.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
         with _apart():
             state = await self._agent.ainvoke({"messages": messages}, **options)
         if isinstance(state, Mapping) and state.get("__interrupt__"):
@@ -110,9 +105,11 @@ class GatedAgent(Gated):
             return self._update(await self._finish(result, arguments))
         try:
             decisions, draft = _read(answer)
-            check_approvals(result._state, decisions)  # the answer may be to an earlier interrupt than this one
-            decisions = [each.but(draft_hash=each.draft_hash or shown["draft_hash"]) for each in decisions]
-            result = await self.resume(self._handle(result), decisions, draft=draft, **arguments)
+            tied = [each.but(draft_hash=each.draft_hash or shown["draft_hash"]) for each in decisions]
+            # As given too, since the answer may be to an earlier interrupt than this one.
+            for given in (tied, decisions) if decisions else ():
+                self._gate.open(result).check_decisions(given)
+            result = await self.resume(self._handle(result), tied, draft=draft, **arguments)
         except (DecisionRefused, InputError) as refusal:
             # Were it raised, the checkpoint would keep this answer and give it again on every retry.
             return self._update(result, refused=str(refusal))
@@ -123,7 +120,7 @@ class GatedAgent(Gated):
         return await self.resume(self._handle(result), **arguments) if is_cut_short else result
 
     def _handle(self, result: Result) -> Result | str:
-        return result if self._gate._store is None else result.run_id
+        return result if self._gate.store is None else result.run_id
 
     def _find(self, run_id: str) -> Result | None:
         return self._unfinished.get(run_id) or stored(self._gate, run_id)
@@ -136,7 +133,7 @@ class GatedAgent(Gated):
     def _update(self, result: Result, **more: str) -> _Update:
         if result.status in ("emitted", "rejected"):
             self._unfinished.pop(result.run_id, None)
-        elif self._gate._store is None:
+        elif self._gate.store is None:
             self._unfinished[result.run_id] = result
         report = result.report
         if report.error and result.status == "error":  # its message may quote the agent
@@ -166,7 +163,7 @@ def _run_ids(state: _GraphState, config: RunnableConfig) -> list[str]:
     task changes and a count comes between the two.
     """
     settings = config.get("configurable", {})
-    namespace = settings.get("checkpoint_ns") or new_run_id()
+    namespace = settings.get("checkpoint_ns") or secrets.token_hex()
     outer, tries = namespace.split("|")[:-1], 0
     if outer and outer[-1].isdecimal():
         tries = int(outer.pop())

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agentgate.core.errors import StepFailed, UsageError
-from agentgate.core.result import Result
-from agentgate.gate import Gate
+from agentgate import Gate, Result, StepFailed, UsageError
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated
 
@@ -38,23 +36,23 @@ class GatedAgent(Gated):
                 "Pass a `session` instead."
             )
 
-    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
-        options = dict(thread.options)
-        session, earlier = options.pop("session", None), thread.messages
+    async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
+        options = dict(conversation.options)
+        session, earlier = options.pop("session", None), conversation.messages
         if earlier is None:
             earlier = [] if session is None else await session.get_items()
         options["run_config"] = _without_traced_text(options.get("run_config"))
         items: list[Any] = [*earlier, {"role": "user", "content": prompt}]
         # After a handoff, it is the agent that wrote the draft that must revise it.
-        answer = await Runner.run(thread.speaker or self._agent, items, **options)
+        answer = await Runner.run(conversation.speaker or self._agent, items, **options)
         if answer.interruptions:
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
-        thread.speaker = answer.last_agent
+        conversation.speaker = answer.last_agent
         return answer.final_output, answer.to_input_list(mode="normalized")
 
-    async def _emitted(self, result: Result, thread: AgentConversation) -> None:
-        if (session := thread.options.get("session")) is not None:
-            prompt = result._state.start.task
+    async def _emitted(self, result: Result, conversation: AgentConversation) -> None:
+        if (session := conversation.options.get("session")) is not None:
+            prompt = result.task
             await session.add_items(
                 [{"role": "user", "content": prompt}, {"role": "assistant", "content": result.body}]
             )

@@ -7,11 +7,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from agentgate import Progress
 from agentgate.checks.policy import Policy
-from agentgate.core.progress import Progress
 from agentgate.integrations.extras import needs_extra
+from agentgate.models import Message, Model, Reply, Request
 from agentgate.models.naming import resolve_model
-from agentgate.models.protocol import Message, Model, Reply, Request
 
 with needs_extra("otel"):
     from opentelemetry import context, trace

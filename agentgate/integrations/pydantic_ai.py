@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentgate.core.errors import UsageError
-from agentgate.core.result import Result
-from agentgate.gate import Gate
+from agentgate import Gate, Result, UsageError
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated
 
@@ -42,15 +40,15 @@ class GatedAgent(Gated):
                 "Remove the event_stream_handler or ProcessEventStream, and follow the run with Gate(on_progress=...)."
             )
 
-    async def _ask(self, prompt: str, thread: AgentConversation) -> tuple[object, Sequence[Any]]:
-        options = {"infer_name": False, **thread.options}
-        if thread.messages is not None:
+    async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
+        options = {"infer_name": False, **conversation.options}
+        if conversation.messages is not None:
             options = {name: value for name, value in options.items() if name not in _FIRST_ROUND_ONLY}
-            options["message_history"] = thread.messages
+            options["message_history"] = conversation.messages
         answer = await self._agent.run(prompt, **options)
         return answer.output, answer.all_messages()
 
 
 def new_messages(result: Result) -> list[ModelMessage]:
     """The prompt and the verified answer, to add to a `message_history`. Raises `GateBlocked` unless emitted."""
-    return [ModelRequest([UserPromptPart(result._state.start.task)]), ModelResponse([TextPart(result.body)])]
+    return [ModelRequest([UserPromptPart(result.task)]), ModelResponse([TextPart(result.body)])]

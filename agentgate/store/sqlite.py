@@ -174,7 +174,7 @@ class Store:
     def _ended_before(self, run_id: str, age: timedelta) -> bool:
         try:
             result = self.result(run_id)
-            state = result._state
+            state = result.state
             if result.status not in _ENDED:
                 if not state.start.check_only or state.deliveries:
                     return False

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator,
 from dataclasses import replace
 from typing import NamedTuple
 
-from agentgate.core.errors import StepFailed
+from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.receipts import Excerpts, Receipt
 from agentgate.core.records import Claim, Evidence, Record, Verdict
 from agentgate.loop import as_data
@@ -47,7 +47,7 @@ class Passages(NamedTuple):
     evidence: Excerpts = Excerpts("")
 
 
-class Material(NamedTuple):
+class BatchSources(NamedTuple):
     """What a batch is judged against."""
 
     tools: Sequence[Tool]
@@ -57,36 +57,58 @@ class Material(NamedTuple):
     """Tools that have nothing to add to those. A model is not told of them."""
 
 
-class ClaimBatch(Toolbox):
-    """The toolbox that `judge` is given. It also keeps the batch's score, out of the judge's hands."""
+class BatchTools(Toolbox):
+    """The toolbox that `judge` is given. The batch's verdicts are not among its public members."""
+
+    def __init__(self, batch: "ClaimBatch", sources: BatchSources, meter: Meter) -> None:
+        super().__init__("verifier", sources.tools, meter)
+        self._batch = batch
+        self._needless = sources.needless
+
+    @staticmethod
+    def batch_of(tools: Toolbox) -> "ClaimBatch":
+        if not isinstance(tools, BatchTools):
+            raise UsageError("Pass on the `tools` that `judge` was given.")
+        return tools._batch
+
+    def offered(self) -> tuple[Tool, ...]:
+        needless = self._needless()
+        return tuple(each for each in super().offered() if each.name not in needless)
+
+    def add_passages(self, shown: Excerpts) -> None:
+        """Source text in a first message is evidence, as if it had been read."""
+        self._receipts.append(
+            Receipt(f"r{len(self._receipts) + 1}", "read_file", {}, shown.text, passages=shown.passages)
+        )
+
+
+class ClaimBatch:
+    """The claims of one conversation with the Verifier, and which of them still lack a verdict that counts."""
 
     def __init__(
         self,
         claims: Sequence[Claim],
-        material: Material,
-        vetter: VerdictValidator,
+        sources: BatchSources,
+        validator: VerdictValidator,
         meter: Meter,
         record: Callable[[Sequence[Claim]], None],
         cited: Sequence[Evidence] = (),
     ) -> None:
         """`cited` is where a first reader looked, so that a second need not search for it."""
-        super().__init__("verifier", material.tools, meter)
+        self.meter = meter
+        self.tools = BatchTools(self, sources, meter)
         self._claims = {claim.id: claim for claim in claims}
         self._open = dict.fromkeys(self._claims, _NO_VERDICT)
         self._asked_with = _asked_with(claims)
         self._failed: set[str] = set()
         self._held: dict[str, Claim] = {}
         """Verdicts that wait for their second reading. Nothing of them is on record."""
-        self._material = material
-        self._vetter = vetter
+        self._sources = sources
+        self._validator = validator
         self._record = record
         self._cited = cited
 
-    def offered(self) -> tuple[Tool, ...]:
-        needless = self._material.needless()
-        return tuple(each for each in super().offered() if each.name not in needless)
-
-    def _questions(self, *, again: bool) -> list[OpenClaim]:
+    def questions(self, *, again: bool) -> list[OpenClaim]:
         refusals = {self._asked_with.get(name, name): refusal.reason for name, refusal in self._open.items()}
         return [self._question(self._claims[name], why if again else None) for name, why in refusals.items()]
 
@@ -94,7 +116,7 @@ class ClaimBatch(Toolbox):
         return [self._claims[literal] for literal, wider in self._asked_with.items() if wider == name]
 
     def _question(self, claim: Claim, refusal: str | None) -> OpenClaim:
-        whole = self._vetter.outline.sentence_at(claim.start)
+        whole = self._validator.outline.sentence_at(claim.start)
         sentence = around(whole, claim.start)
         suspicions = [claim.suspicion, *(f"{each.quote}: {each.suspicion}" for each in self._literals_in(claim.id))]
         return OpenClaim(
@@ -108,32 +130,32 @@ class ClaimBatch(Toolbox):
             source=claim.source,
             may_be_no_fact=claim.may_be_no_fact,
             suspicion="\n".join(filter(None, suspicions)) or None,
-            proved=tuple(self._vetter.proved.get(claim.id, ())),
+            proved=tuple(self._validator.proved.get(claim.id, ())),
             refusal=refusal,
         )
 
-    async def _opening(self, draft: str, claims: Sequence[OpenClaim]) -> tuple[str, str]:
+    async def opening(self, draft: str, claims: Sequence[OpenClaim]) -> tuple[str, str]:
         """A model's first two messages, with what most requests share in front. Their source text gets a receipt."""
-        small, found = await self._material.passages([self._claims[claim.id] for claim in claims], self._cited)
-        for text, passages in ((each.evidence.text, each.evidence.passages) for each in (small, found) if each.shown):
-            self._receipts.append(Receipt(f"r{len(self._receipts) + 1}", "read_file", {}, text, passages=passages))
-        listing = {"claims": list(_listed(claims)), "today": "{:04}-{:02}-{:02}".format(*self._vetter.today)}
-        if self._vetter.is_second_reading:
+        small, found = await self._sources.passages([self._claims[claim.id] for claim in claims], self._cited)
+        for each in (each for each in (small, found) if each.shown):
+            self.tools.add_passages(each.evidence)
+        listing = {"claims": list(_listed(claims)), "today": "{:04}-{:02}-{:02}".format(*self._validator.today)}
+        if self._validator.is_second_reading:
             listing["note"] = "These need a careful reading. Give evidence, but no steps: all rests on your word."
         parts = {"sources": small.shown, "draft": draft, "passages": found.shown}
         first = "\n".join(as_data(label, text) for label, text in parts.items() if text)
         return first, json.dumps(listing, ensure_ascii=False, separators=(",", ":"))
 
-    def _take(self, submitted: Iterable[object], *, is_final: bool) -> ValidatedVerdicts:
+    def take(self, submitted: Iterable[object], *, is_final: bool) -> ValidatedVerdicts:
         """FAILs stand at once, even on a claim that had passed. Other verdicts stand only when they are final."""
         submitted = list(submitted)
-        vetted = self._vetter.vet(submitted, self._claims, self._receipts)
+        checked = self._validator.validate(submitted, self._claims, self.tools.receipts)
         for item in submitted if self._asked_with else ():
             name, verdict = read_verdict(item)
             if isinstance(verdict, Verdict) and (literals := self._literals_in(name)):
-                self._vetter.vet_literals(verdict, self._claims[name], literals, self._receipts, vetted)
+                self._validator.validate_literals(verdict, self._claims[name], literals, self.tools.receipts, checked)
         standing = []
-        for name, (claim, needs_second_reading) in vetted.accepted.items():
+        for name, (claim, needs_second_reading) in checked.accepted.items():
             if name in self._failed or not (claim.verdict == "FAIL" or (is_final and name in self._open)):
                 continue
             self._held.pop(name, None)
@@ -147,36 +169,38 @@ class ClaimBatch(Toolbox):
         for claim in standing:
             self._open.pop(claim.id, None)
         self._failed.update(claim.id for claim in standing if claim.verdict == "FAIL")
-        self._open.update({name: refusal for name, refusal in vetted.refused.items() if name in self._open})
+        self._open.update({name: refusal for name, refusal in checked.refused.items() if name in self._open})
         for literal, wider in self._asked_with.items():
-            if literal in vetted.refused and literal in self._open:
-                vetted.accepted.pop(wider, None)
-                vetted.refused.setdefault(wider, vetted.refused[literal])
-        return vetted
+            if literal in checked.refused and literal in self._open:
+                checked.accepted.pop(wider, None)
+                checked.refused.setdefault(wider, checked.refused[literal])
+        return checked
 
-    def _second_reading(self) -> "ClaimBatch | None":
-        """A fresh hearing of the held claims. Only where it gives the same verdict does the first one stand."""
+    def second_reading(self) -> "ClaimBatch | None":
+        """A fresh batch of the held claims. Only where it gives the same verdict does the first one stand."""
 
         def settled(second: Claim) -> Claim:
             asked, first = self._claims[second.id], self._held[second.id]
             if second.verdict in ("FAIL", first.verdict):
                 return second.but(steps=()) if second.verdict == "FAIL" else first
             why = f"A second reading gave {second.verdict}, where the first gave {first.verdict}. {second.why or ''}"
-            return self._vetter.left_blocked(asked, why.strip())
+            return self._validator.left_blocked(asked, why.strip())
 
         if not self._held:
             return None
         claims = [self._claims[name].but(steps=first.steps) for name, first in self._held.items()]
-        vetter = replace(self._vetter, is_second_reading=True)
+        validator = replace(self._validator, is_second_reading=True)
         cited = [each for first in self._held.values() for each in first.evidence]
         return ClaimBatch(
-            claims, self._material, vetter, self._meter, lambda given: self._record([*map(settled, given)]), cited
+            claims, self._sources, validator, self.meter, lambda given: self._record([*map(settled, given)]), cited
         )
 
-    def _close(self) -> None:
+    def close(self) -> None:
         """After the last re-ask: an unsupported PASS blocks, and a missing verdict is no verdict at all."""
         left = [(self._claims[name], refusal) for name, refusal in self._open.items()]
-        if blocked := [self._vetter.left_blocked(claim, refusal.reason) for claim, refusal in left if refusal.blocks]:
+        if blocked := [
+            self._validator.left_blocked(claim, refusal.reason) for claim, refusal in left if refusal.blocks
+        ]:
             self._record(blocked)
         if missing := [f"{claim.id}: {refusal.reason}" for claim, refusal in left if not refusal.blocks]:
             raise StepFailed(

@@ -24,7 +24,7 @@ class VerifierConfig:
     """The user's own, which run after the built-in ones."""
     deliverable: str | None
     suspicions: Suspicions
-    hear: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
+    judge: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
     """None where there are only rules."""
 
     def profile(self, policy: "Policy", sources: Sequence[Source], emit_tools: Sequence[str] = ()) -> Profile:
@@ -37,7 +37,7 @@ class VerifierConfig:
             sources=tuple(source.name for source in (*self.sources, *sources)),
             source_paths=paths_of((*self.sources, *sources)),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
-            judges_prose=self.hear is not None,
+            judges_prose=self.judge is not None,
             suspicions=self.suspicions,
             emit_tools=tuple(emit_tools),
         )

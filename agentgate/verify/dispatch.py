@@ -22,7 +22,7 @@ from agentgate.text.dates import Day
 from agentgate.text.words import one_line, stems
 from agentgate.tools.threads import all_of, in_thread
 from agentgate.tools.tool import Tool
-from agentgate.verify.batch import ClaimBatch, Material, Passages
+from agentgate.verify.batch import BatchSources, ClaimBatch, Passages
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.evidence import OwnWork
 from agentgate.verify.passages import SmallSources, found_for
@@ -33,7 +33,7 @@ _WHOLE_DRAFT_CHARS = 40_000
 _EXCERPT_MARGIN_CHARS = 1000
 
 
-class _Docket(NamedTuple):
+class _Group(NamedTuple):
     """Claims, and what they are judged against."""
 
     claims: list[Claim]
@@ -44,25 +44,25 @@ class _Docket(NamedTuple):
 @dataclass(frozen=True)
 class Dispatcher:
     journal: Journal
-    examiner: VerifierConfig
-    setting: CheckContext
+    config: VerifierConfig
+    context: CheckContext
     admit: Callable[[Claim], Claim]
     _indexing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Concurrent batches would each build the same index."""
 
     async def judge_open_claims(self) -> None:
-        current, library = self.journal.state.current, self.setting.library
+        current, library = self.journal.state.current, self.context.library
         waiting = [claim for claim in current.claims if claim.is_open]
-        if self.examiner.hear is None or not waiting:
+        if self.config.judge is None or not waiting:
             return
         # A user's tool takes the place of a built-in one of the same name.
-        tools = {each.name: each for each in (*tools_for(library), *lookup_tools(library), *self.examiner.tools)}
+        tools = {each.name: each for each in (*tools_for(library), *lookup_tools(library), *self.config.tools)}
 
         def record(claims: Sequence[Claim]) -> None:
             self.journal.append(Judged(draft_hash=current.draft_hash, claims=tuple(map(self.admit, claims))))
 
         # A citation after a full stop is a sentence of its own, with nothing in it for a model to judge.
-        citations = citations_in(Subject(self.setting))
+        citations = citations_in(Subject(self.context))
         bare = {
             claim.id: claim.but(verdict="NO_FACT", judged_by="rule", reason="citation")
             for claim in (waiting if citations else ())
@@ -73,38 +73,38 @@ class Dispatcher:
         if bare:
             record(list(bare.values()))
         waiting = [claim for claim in waiting if claim.id not in bare]
-        await self._hear([_Docket(waiting, list(tools.values()), library)], record)
+        await self._judge([_Group(waiting, list(tools.values()), library)], record)
 
     async def ask_of_documents(self, questions: Sequence[Question], record: Callable[[Sequence[Claim]], None]) -> None:
-        """Whether cited documents support a claim: the same hearing, with those documents as the only source."""
-        dockets: dict[frozenset[str], _Docket] = {}
+        """Whether cited documents support a claim: the same judging, with those documents as the only source."""
+        groups: dict[frozenset[str], _Group] = {}
         for claim, documents in questions:
-            if (cited := frozenset(documents)) not in dockets:
+            if (cited := frozenset(documents)) not in groups:
                 library = Library([Documents(documents)])
-                dockets[cited] = _Docket([], tools_for(library), library)
-            dockets[cited].claims.append(claim)
-        await self._hear(dockets.values(), record)
+                groups[cited] = _Group([], tools_for(library), library)
+            groups[cited].claims.append(claim)
+        await self._judge(groups.values(), record)
 
-    async def _hear(self, dockets: Iterable[_Docket], record: Callable[[Sequence[Claim]], None]) -> None:
-        state, hear, meter = self.journal.state, self.examiner.hear, self.setting.meter
+    async def _judge(self, groups: Iterable[_Group], record: Callable[[Sequence[Claim]], None]) -> None:
+        state, judge, meter = self.journal.state, self.config.judge, self.context.meter
         own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
-        outline, today = self.setting.outline, Day(*datetime.date.today().timetuple()[:3])
+        outline, today = self.context.outline, Day(*datetime.date.today().timetuple()[:3])
         known: dict[int, list[Claim]] = defaultdict(list)
         for claim in state.current.claims:
             if claim.judged_by == "rule" or claim.suspicion:
                 known[outline.index_at(claim.start)].append(claim)
-        citations = citations_in(Subject(self.setting))
-        turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
+        citations = citations_in(Subject(self.context))
+        slots = asyncio.Semaphore(meter.limits.concurrent_batches)
         has_failed = False
 
-        async def hear_batch(batch: Sequence[Claim], docket: _Docket) -> None:
+        async def judge_batch(batch: Sequence[Claim], group: _Group) -> None:
             nonlocal has_failed
-            library = docket.library
+            library = group.library
             ids = {path: name for name, path in library.derived(Catalogue).ids.items()}
             ruled = {each.id: known[outline.index_at(each.start)] for each in batch}
             # That a rule found a name somewhere says nothing of what one cited document holds.
-            proved = {each.id: _passed_in(each, ruled[each.id]) for each in batch if library is self.setting.library}
-            vetter = VerdictValidator(
+            proved = {each.id: _passed_in(each, ruled[each.id]) for each in batch if library is self.context.library}
+            validator = VerdictValidator(
                 outline, own, library.digest, partial(why_not_absent, library), today, ids, proved
             )
             written = {claim.id: claim for claim in batch}
@@ -113,25 +113,25 @@ class Dispatcher:
             def record_as_written(claims: Sequence[Claim]) -> None:
                 record([each.but(quote=written[each.id].quote, source=written[each.id].source) for each in claims])
 
-            hearing = ClaimBatch(
-                asked, self._material(docket, ruled), vetter, meter, record_as_written if citations else record
+            claim_batch = ClaimBatch(
+                asked, self._sources(group, ruled), validator, meter, record_as_written if citations else record
             )
-            async with turnstile:
-                if has_failed or hear is None:  # batches under way finish, but the rest do not each meet an outage
+            async with slots:
+                if has_failed or judge is None:  # batches under way finish, but the rest do not each meet an outage
                     return
                 try:
-                    await hear(_shown(outline.text, batch), hearing)
-                    if second := hearing._second_reading():
-                        await hear(_shown(outline.text, batch), second)
+                    await judge(_shown(outline.text, batch), claim_batch)
+                    if second := claim_batch.second_reading():
+                        await judge(_shown(outline.text, batch), second)
                 except BaseException:
                     has_failed = True
                     raise
 
         size = meter.limits.batch_size
-        await all_of(hear_batch(batch, each) for each in dockets for batch in _batches(each.claims, size))
+        await all_of(judge_batch(batch, each) for each in groups for batch in _batches(each.claims, size))
 
-    def _material(self, docket: _Docket, ruled: dict[str, list[Claim]]) -> Material:
-        library = docket.library
+    def _sources(self, group: _Group, ruled: dict[str, list[Claim]]) -> BatchSources:
+        library = group.library
 
         async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> tuple[Passages, Passages]:
             async with self._indexing:
@@ -146,9 +146,9 @@ class Dispatcher:
                 return set()
             names = {"search", *(each.name for each in lookup_tools(library))}
             names |= set() if library.derived(Catalogue).fetchers else {"check_citation"}
-            return names - {each.name for each in self.examiner.tools}
+            return names - {each.name for each in self.config.tools}
 
-        return Material(docket.tools, passages, needless)
+        return BatchSources(group.tools, passages, needless)
 
 
 def _passed_in(claim: Claim, ruled: Sequence[Claim]) -> list[str]:

@@ -1,4 +1,15 @@
-"""Finds a verifier's quotes in its own receipts, and tells evidence from what only looks like it."""
+"""Finds a Verifier's quotes in its own receipts, and tells evidence from what only looks like it.
+
+A quote is a pointer, never evidence itself. It is looked up in the results of that conversation's tool calls, exactly
+or as a reader sees the text, and what counts is the source's own text there, widened to whole tokens and units. So a
+model can neither invent a quote, nor turn 300 into 30 by cutting it short.
+
+Built-in tools mark which parts of a result are source text. A user's tool returns plain text, where three things can
+pass for evidence: a "no match" answer that repeats the question, an echo of the call's arguments, and this run's own
+draft come back. Such a quote is found with a `flaw`: it can illustrate a FAIL, but never back a PASS.
+
+Whether the evidence bears out the claim is for `steps` to say.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Which sentence of a revision is which sentence of an earlier draft. Only the text decides, never the claims log."""
+"""Which sentence of a revision is which sentence of an earlier draft. Only the text decides, never the claims log.
+
+Two sentences match if they read the same under the same headings, or differ only inside quotes that failed. The text
+around such quotes is the sentence's frame. Sentences of one draft that read the same are twins, and are told apart by
+what stands before them. Where nothing tells them apart, a sentence is taken for the twin that failed.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -39,7 +44,7 @@ class _Context(NamedTuple):
 
 
 class _Flat:
-    """A sentence without what identity ignores, and the way between its offsets and the draft's."""
+    """A sentence without marks, line breaks and final stop, and the way between its offsets and the draft's."""
 
     def __init__(self, sentence: Sentence, path: _Path, text: str, context: _Context) -> None:
         self.sentence = sentence
@@ -139,19 +144,19 @@ class _Earlier(_Flat):
 class SentenceMatch:
     """An unchanged sentence, tied to its earlier self."""
 
-    _old: _Earlier
-    _new: _Flat
+    old: _Earlier
+    new: _Flat
     _patches: Sequence[tuple[Span, Span]] = ()
     keeps_context: bool = True
     """Whether it is still read after the same text. "It costs $40" is true or false by what stands before it."""
 
     @property
     def was(self) -> Sentence:
-        return self._old.sentence
+        return self.old.sentence
 
     @property
     def claims(self) -> Sequence[Claim]:
-        return self._old.claims
+        return self.old.claims
 
     @property
     def is_patched(self) -> bool:
@@ -160,14 +165,14 @@ class SentenceMatch:
     @property
     def replaced(self) -> list[Span]:
         """Where failed quotes gave way to other text."""
-        return [self._new.outward(*new) for _, new in self._patches]
+        return [self.new.outward(*new) for _, new in self._patches]
 
     def follow(self, claim: Claim) -> Span | None:
         """Where an earlier claim stands now. None if it was a bystander inside a quote that has been replaced."""
-        if self._old.sentence.text == self._new.sentence.text:
-            shift = self._new.sentence.start - self._old.sentence.start
-            return max(claim.start + shift, self._new.sentence.start), min(claim.end + shift, self._new.sentence.end)
-        start, end = self._old.inward(claim.start, claim.end)
+        if self.old.sentence.text == self.new.sentence.text:
+            shift = self.new.sentence.start - self.old.sentence.start
+            return max(claim.start + shift, self.new.sentence.start), min(claim.end + shift, self.new.sentence.end)
+        start, end = self.old.inward(claim.start, claim.end)
         new_start, new_end = start, end
         if before := bisect_right(self._patches, start, key=_old_start):
             (_, old_to), (new_from, new_to) = self._patches[before - 1]
@@ -177,9 +182,9 @@ class SentenceMatch:
         if before := bisect_left(self._patches, end, key=_old_start):
             (_, old_to), (_, new_to) = self._patches[before - 1]
             new_end = new_to + max(end - old_to, 0)
-        span = self._new.outward(new_start, new_end)
-        takes_the_full_stop = claim.end >= self._old.sentence.end and claim.quote[-1] in FINAL_PUNCTUATION
-        return (span[0], self._new.sentence.end) if takes_the_full_stop and span[0] < span[1] else span
+        span = self.new.outward(new_start, new_end)
+        takes_the_full_stop = claim.end >= self.old.sentence.end and claim.quote[-1] in FINAL_PUNCTUATION
+        return (span[0], self.new.sentence.end) if takes_the_full_stop and span[0] < span[1] else span
 
 
 def _old_start(patch: tuple[Span, Span]) -> int:
@@ -193,11 +198,11 @@ def by_sentence(outline: Outline, claims: Sequence[Claim]) -> dict[int, list[Cla
     return grouped
 
 
-def link_sentences(outline: Outline, history: Sequence[tuple[Outline, Sequence[Claim]]]) -> list[SentenceMatch | None]:
-    """For each sentence, its link, or None if it is new or changed. `history` runs from oldest to newest."""
-    links: list[SentenceMatch | None] = [None] * len(outline.sentences)
+def match_sentences(outline: Outline, history: Sequence[tuple[Outline, Sequence[Claim]]]) -> list[SentenceMatch | None]:
+    """For each sentence, its match, or None if it is new or changed. `history` runs from oldest to newest."""
+    matched: list[SentenceMatch | None] = [None] * len(outline.sentences)
     if not history:
-        return links
+        return matched
     drafts = [_EarlierDraft(old, claims) for old, claims in reversed(history)]
     by_depth: dict[int, dict[int, _Flat]] = defaultdict(dict)
     for index, parts in enumerate(_flattened(outline)):
@@ -208,31 +213,31 @@ def link_sentences(outline: Outline, history: Sequence[tuple[Outline, Sequence[C
         for (index, new), *twins in zip(level.items(), *twins_in, strict=True):
             # A sentence restored from any earlier draft is that sentence, whatever happened in between.
             known = [each for each in twins if each]
-            link = SentenceMatch(_likeliest(new, known), new) if known else None
+            match = SentenceMatch(_likeliest(new, known), new) if known else None
             for draft, same in zip(drafts, twins, strict=True):
-                if not same and (link is None or new.sentence.block.kind in _TITLES):
+                if not same and (match is None or new.sentence.block.kind in _TITLES):
                     patched = draft.patched(new)
-                    link = link or patched
-            links[index] = link
-    return list(_with_contexts(outline, links))
+                    match = match or patched
+            matched[index] = match
+    return list(_with_contexts(outline, matched))
 
 
-def _with_contexts(outline: Outline, links: Sequence[SentenceMatch | None]) -> Iterator[SentenceMatch | None]:
+def _with_contexts(outline: Outline, matched: Sequence[SentenceMatch | None]) -> Iterator[SentenceMatch | None]:
     """A correction in place unsettles the next sentence. A deletion or a move unsettles the rest of the paragraph."""
-    unchanged = {link._new.text for link in links if link and not link.is_patched}
+    unchanged = {match.new.text for match in matched if match and not match.is_patched}
     shifted = None
-    for sentence, link in zip(outline.sentences, links, strict=True):
-        if link is None:
+    for sentence, match in zip(outline.sentences, matched, strict=True):
+        if match is None:
             yield None
             continue
-        old, new = link._old.context, link._new.context
+        old, new = match.old.context, match.new.context
         # The sentence that used to come before is still there, so one of the two has moved.
         has_moved = old.previous != new.previous and old.previous in unchanged
         lost_one = old.previous != new.previous and new.place > 0 and new.previous in unchanged
         if old.place != new.place or has_moved or lost_one:
             shifted = sentence.block
-        is_settled = (old.previous, old.lead_in, link._old.path) == (new.previous, new.lead_in, link._new.path)
-        yield replace(link, keeps_context=is_settled and not link.is_patched and shifted is not sentence.block)
+        is_settled = (old.previous, old.lead_in, match.old.path) == (new.previous, new.lead_in, match.new.path)
+        yield replace(match, keeps_context=is_settled and not match.is_patched and shifted is not sentence.block)
 
 
 class _Twins(list[_Earlier]):
@@ -252,11 +257,11 @@ def _leniency(old: _Earlier) -> tuple[bool, bool, bool]:
     return all(claim.kept for claim in old.failures), not old.failures, has_passed
 
 
-_Match = tuple[_Twins, _Earlier | None]
+_Candidates = tuple[_Twins, _Earlier | None]
 """A new sentence's twins in one draft and, if there are still as many, the one in its position."""
 
 
-def _likeliest(new: _Flat, matches: Sequence[_Match]) -> _Earlier:
+def _likeliest(new: _Flat, matches: Sequence[_Candidates]) -> _Earlier:
     """Which twin a sentence is; `matches` are newest first. Where nothing says which, it is the one that failed."""
     newest, in_place = matches[0]
     if in_place and in_place.context.after == new.context.after:
@@ -320,7 +325,7 @@ class _EarlierDraft:
             self._old_paths[path] = (*self._old_path(path[:-1]), path[-1])
         return self._old_paths[path]
 
-    def twins_of(self, level: Sequence[_Flat], depth: int) -> list[_Match | None]:
+    def twins_of(self, level: Sequence[_Flat], depth: int) -> list[_Candidates | None]:
         """Looks up all of the new sentences that have `depth` headings, and notes which failed ones are gone."""
         keys = [(self._old_path(new.path), new.text) for new in level]
         present, seen = Counter(keys), dict.fromkeys(keys, 0)
@@ -330,7 +335,7 @@ class _EarlierDraft:
                     self._frames[old.path].add(old)
                 elif old.sentence.block.kind in _TITLES:
                     self._frameless_titles[old.path, old.sentence.block.level].append(old)
-        matches: list[_Match | None] = []
+        matches: list[_Candidates | None] = []
         for key in keys:
             twins = self._twins.get(key)
             matches.append((twins, twins[seen[key]] if len(twins) == present[key] else None) if twins else None)
@@ -338,7 +343,7 @@ class _EarlierDraft:
         return matches
 
     def patched(self, new: _Flat) -> SentenceMatch | None:
-        """The link to a sentence that differs from `new` only inside failed quotes."""
+        """The match with a sentence that differs from `new` only inside failed quotes."""
         path, block = self._old_path(new.path), new.sentence.block
         found = self._frames[path].take(new.text) if path in self._frames else None
         if block.kind in _TITLES:

@@ -1,4 +1,18 @@
-"""FAIL memory: what the verdicts on earlier drafts mean for this one."""
+"""FAIL memory: what the verdicts on earlier drafts mean for this one.
+
+A Drafter that is told of a FAIL may correct it, delete it, or hide it by rewording until a Verifier shrugs. Only the
+first two may get through, and a true correction must not be blocked for resembling the error. So:
+
+1. A sentence that is unchanged (see `matching`) keeps its claims. Its FAIL stays a FAIL, and is asked again only if the
+   file behind it has changed. Its PASS is carried over only while its context and its sources are the same.
+2. Whatever takes the place of a failed quote is a claim, and must PASS. After any FAIL, so must all new text.
+3. A failed quote that comes back, in any spelling and any sentence, is a claim again.
+4. New text that shares enough words with a failed claim is sent with that FAIL as its `suspicion`, unless the source
+   says it in so many words. Code only picks what to ask. The Verifier reads it, and if it does not dismiss the
+   suspicion, the claim is a FAIL.
+
+A SUSPECTED claim is remembered in the same way. The memory is rebuilt from the run's log for each draft.
+"""
 
 import re
 from bisect import bisect_left
@@ -19,6 +33,8 @@ from agentgate.verify.matching import LAYOUT, SentenceMatch
 _MAX_CONTEXT_CHARS = 1000
 _MOST_FAILS_PER_WORD = 50
 _SHARE_IN_ITS_PLACE, _SHARE_ELSEWHERE = 1 / 3, 2 / 3
+_MAX_COMPARED_CHARS = 2000
+_CLAUSE_OPENS, _CLAUSE_CLOSES = re.compile(r"(?:\A|[\n.!?:|\"。])[\W_]*\Z"), re.compile(r" ?(?:[^\w ]|\Z)")
 _CODE = re.compile(r"`([^`\n]{1,200}?)(?:\(\))?`|[\w/{-](?:[\w/{}.-]{0,200}[\w}])?")
 
 
@@ -31,7 +47,7 @@ def around(sentence: Sentence, start: int) -> str:
     return "…" * (left > 0) + sentence.text[left:right] + "…" * (right < len(sentence.text))
 
 
-class Memory:
+class FailMemory:
     def __init__(self, history: Sequence[tuple[Outline, Sequence[Claim]]], digest_of: Callable[[str], str]) -> None:
         """`history` runs from oldest to newest; `digest_of` tells what a file of the sources holds now."""
         self.history = history
@@ -79,19 +95,19 @@ class Memory:
     def is_stale(self, claim: Claim) -> bool:
         return any(self._digest_of(path) != seen for path, seen in claim.basis.items())
 
-    def inherited(self, link: SentenceMatch, text: str, sentence: Sentence) -> Iterator[Claim]:
+    def inherited(self, match: SentenceMatch, text: str, sentence: Sentence) -> Iterator[Claim]:
         """The earlier claims of an unchanged sentence, at their new places."""
         is_code = sentence.block.kind == "code"
-        for old in link.claims:
-            span = link.follow(old)
+        for old in match.claims:
+            span = match.follow(old)
             if span is None:
                 continue
             start, quote = span[0], text[span[0] : span[1]]
-            if old.end - old.start > len(quote) and not link.is_patched and text.startswith(old.quote, start):
+            if old.end - old.start > len(quote) and not match.is_patched and text.startswith(old.quote, start):
                 quote = old.quote  # it runs on past the end of its sentence
             is_same = quote == old.quote or flat(quote, is_code=is_code) == flat(old.quote, is_code=is_code)
-            if quote and (is_same or (not link.is_patched and old.category != LAYOUT and old.end <= link.was.end)):
-                yield self._unchanged(old.but(start=start, quote=quote), link.keeps_context)
+            if quote and (is_same or (not match.is_patched and old.category != LAYOUT and old.end <= match.was.end)):
+                yield self._unchanged(old.but(start=start, quote=quote), match.keeps_context)
             elif old.category == LAYOUT:  # its quote takes in the list marker, which no sentence does
                 at = text.rfind(old.quote, max(0, start - len(old.quote)), start + len(old.quote))
                 yield from [self._unchanged(old.but(start=at), True)] if at >= 0 else ()
@@ -184,14 +200,14 @@ class Memory:
             return claim
         return as_restatement(claim, fails[0])
 
-    def displaced(self, links: Sequence[SentenceMatch | None]) -> dict[int, Sequence[str]]:
+    def displaced(self, matches: Sequence[SentenceMatch | None]) -> dict[int, Sequence[str]]:
         """For each new sentence, by index, the failed quotes that stood between the same unchanged neighbours."""
         if not self._fails:
             return {}
         outline, claims = self.history[-1]
         fails = sorted((claim.start, claim.quote) for claim in claims if claim.is_remembered)
         earlier = {id(sentence): (sentence.start, sentence.end) for sentence in outline.sentences}
-        spans = [earlier.get(id(link.was)) if link else None for link in links]
+        spans = [earlier.get(id(match.was)) if match else None for match in matches]
         found: dict[int, Sequence[str]] = {}
         left, waiting = 0, []
         for index, span in enumerate([*spans, (len(outline.text), 0)]):
@@ -207,10 +223,6 @@ class Memory:
 
 def _spaced(text: str) -> str:
     return f" {' '.join(words(text))} "
-
-
-_MAX_COMPARED_CHARS = 2000
-_CLAUSE_OPENS, _CLAUSE_CLOSES = re.compile(r"(?:\A|[\n.!?:|\"。])[\W_]*\Z"), re.compile(r" ?(?:[^\w ]|\Z)")
 
 
 def as_restatement(claim: Claim, failed: Claim) -> Claim:

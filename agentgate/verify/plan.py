@@ -15,8 +15,8 @@ from agentgate.text.normalise import FINAL_PUNCTUATION
 from agentgate.text.outline import Outline, Sentence
 from agentgate.text.spans import Pieces, Span, Spans, is_whole, widened
 from agentgate.text.words import has_content, one_line, stems
-from agentgate.verify.matching import LAYOUT, SentenceMatch, by_sentence, link_sentences
-from agentgate.verify.memory import Memory, around
+from agentgate.verify.matching import LAYOUT, SentenceMatch, by_sentence, match_sentences
+from agentgate.verify.memory import FailMemory, around
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ def plan(
     *,
     logged: Sequence[LoggedClaim],
     ruled: Sequence[Claim],
-    memory: Memory,
+    memory: FailMemory,
     judges_prose: bool,
     places: Sequence[tuple[int, str]] = (),
     max_claims: int = sys.maxsize // 10,
@@ -43,18 +43,18 @@ def plan(
     ruled_in, logged_in = by_sentence(outline, ruled), by_sentence(outline, located)
     claims: list[Claim] = []
     with_content = unchecked = 0
-    links = link_sentences(outline, memory.history)
-    displaced = memory.displaced(links) if judges_prose else {}
-    for index, link in enumerate(links):
-        sheet = _Sheet(outline.text, outline.sentences[index], link, memory, judges_prose, max_claims)
-        found = sheet.claims(ruled_in.get(index, ()), logged_in.get(index, ()))
+    matches = match_sentences(outline, memory.history)
+    displaced = memory.displaced(matches) if judges_prose else {}
+    for index, match in enumerate(matches):
+        planned = _SentencePlan(outline.text, outline.sentences[index], match, memory, judges_prose, max_claims)
+        found = planned.claims(ruled_in.get(index, ()), logged_in.get(index, ()))
         if judges_prose:
-            found = sheet.with_suspicions(found, displaced.get(index, ()))
+            found = planned.with_suspicions(found, displaced.get(index, ()))
         claims += found
         if len(claims) > max_claims:
             raise _too_many(max_claims)
-        with_content += bool(found or sheet.text_outside(()))
-        unchecked += not judges_prose and bool(sheet.text_outside(found))
+        with_content += bool(found or planned.text_outside(()))
+        unchecked += not judges_prose and bool(planned.text_outside(found))
     coverage = Coverage(sentences=with_content, unchecked_sentences=unchecked)
     return _numbered(claims, outline, memory.last_id, places), coverage
 
@@ -132,20 +132,20 @@ class _Decided:
 
 
 @dataclass
-class _Sheet:
+class _SentencePlan:
     """The claims of one sentence."""
 
     text: str
     sentence: Sentence
-    link: SentenceMatch | None
-    memory: Memory
+    match: SentenceMatch | None
+    memory: FailMemory
     judges_prose: bool
     max_claims: int
 
     def claims(self, ruled: Sequence[Claim], logged: Sequence[Claim]) -> list[Claim]:
-        if self.link:
-            earlier = list(self.memory.inherited(self.link, self.text, self.sentence))
-            earlier += self._smuggled() if self.link.is_patched else ()
+        if self.match:
+            earlier = list(self.memory.inherited(self.match, self.text, self.sentence))
+            earlier += self._failed_names_in_replacements() if self.match.is_patched else ()
         else:
             earlier = [self._new(claim) for claim in self._repeated()]
             earlier += self._variants([*earlier, *ruled])
@@ -161,7 +161,7 @@ class _Sheet:
         """For a model: what may restate a FAIL carries that FAIL, and each suspicion is a question."""
         if self.memory.after_fail:
             new = [claim for claim in found if claim.verdict == "UNCHECKED" and not claim.id and not claim.suspicion]
-            widest = max(new, key=lambda claim: len(claim.quote)) if new and self.link is None else None
+            widest = max(new, key=lambda claim: len(claim.quote)) if new and self.match is None else None
             found = [
                 self.memory.with_suspicion(claim, self.sentence, [claim.replaces] if claim.replaces else displaced)
                 if claim is widest or (claim.replaces and not claim.id)
@@ -186,7 +186,7 @@ class _Sheet:
 
     @cached_property
     def _replaced(self) -> Spans:
-        return Spans(self.link.replaced if self.link else ())
+        return Spans(self.match.replaced if self.match else ())
 
     def _repeated(self) -> list[Claim]:
         return _bounded(self.memory.repeated(self.sentence), self.max_claims) if self.memory.after_fail else []
@@ -197,14 +197,14 @@ class _Sheet:
         variants = _bounded(self.memory.variants(self.sentence), self.max_claims) if self.memory.after_fail else []
         return [self._new(claim) for claim in variants if not taken.overlap(bare(claim))]
 
-    def _smuggled(self) -> list[Claim]:
+    def _failed_names_in_replacements(self) -> list[Claim]:
         """Names that a rule failed, come back inside what replaced a failed quote. No model may pass them there."""
         names = [claim for claim in self._repeated() if claim.failed and claim.quote.isidentifier()]
         return [self._new(claim) for claim in names if self._replaced.overlap(bare(claim))]
 
     def _new(self, claim: Claim) -> Claim:
         """After a FAIL, new text may bring in nothing unverifiable."""
-        is_new = self.memory.after_fail and (self.link is None or self._replaced.overlap(bare(claim)))
+        is_new = self.memory.after_fail and (self.match is None or self._replaced.overlap(bare(claim)))
         return claim.but(must_pass=True) if is_new else claim
 
     def _with_rules(self, earlier: Sequence[Claim], ruled: Sequence[Claim]) -> list[Claim]:
@@ -226,7 +226,7 @@ class _Sheet:
     def _reconciled(self, old: Claim, fresh: Claim) -> Claim:
         if old.verdict in ("FAIL", "SUSPECTED"):
             # A rule may take back its own FAIL only when the sentence or the sources gave it cause.
-            had_cause = self.link is None or self.link.is_patched or self.memory.is_stale(old)
+            had_cause = self.match is None or self.match.is_patched or self.memory.is_stale(old)
             is_as_strict = fresh.verdict in ("FAIL", old.verdict)
             if old.judged_by != "rule" or not (is_as_strict or (fresh.verdict == "PASS" and had_cause)):
                 return old
@@ -248,7 +248,7 @@ class _Sheet:
     def _from_log(self, logged: Sequence[Claim], found: list[Claim]) -> list[Claim]:
         taken = {bare(claim): claim for claim in found if claim.category != LAYOUT}
         # An unchanged sentence keeps the claims that it had: logging it anew opens nothing that was settled.
-        settled = [span for span, old in taken.items() if self.link and (old.origin in _COVERING or old.failed)]
+        settled = [span for span, old in taken.items() if self.match and (old.origin in _COVERING or old.failed)]
         closed = Spans(settled) if settled else None
         added: dict[Span, Claim] = {}
         for claim in logged:
@@ -276,7 +276,7 @@ class _Sheet:
         return self.sentence.block.kind == "code" and stems(self.text_outside(ruled)) == stems("import")
 
     def _whole(self, found: Sequence[Claim]) -> Claim | None:
-        text, is_changed = self.sentence.text, self.link is None and bool(self.memory.history)
+        text, is_changed = self.sentence.text, self.match is None and bool(self.memory.history)
         if not self.judges_prose:
             is_needed = is_changed and self.memory.respelt_in(self.text_outside(found)) is not None
         elif any(each.quote == text and each.category != LAYOUT for each in found) or self._is_a_ruled_import(found):

@@ -64,7 +64,7 @@ class VerdictValidator:
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
 
-    def vet(
+    def validate(
         self, submitted: Iterable[object], claims: Mapping[str, Claim], receipts: Sequence[Receipt]
     ) -> ValidatedVerdicts:
         """Sort the verdicts on `claims`. A claim with no verdict is in neither part."""
@@ -73,21 +73,21 @@ class VerdictValidator:
             claim_id, verdict = read_verdict(item)
             if claim_id in claims:
                 by_claim[claim_id].append(verdict)
-        vetted = ValidatedVerdicts()
+        checked = ValidatedVerdicts()
         for claim_id, verdicts in by_claim.items():
-            vetted.add(claim_id, self._outcome(claims[claim_id], verdicts, receipts))
-        return vetted
+            checked.add(claim_id, self._outcome(claims[claim_id], verdicts, receipts))
+        return checked
 
-    def vet_literals(
+    def validate_literals(
         self,
         verdict: Verdict,
         wider: Claim,
         literals: Sequence[Claim],
         receipts: Sequence[Receipt],
-        vetted: ValidatedVerdicts,
+        checked: ValidatedVerdicts,
     ) -> None:
         """Adds what the verdict on a sentence means for the suspected literals in it."""
-        reason, whole = _note(verdict.dismiss), vetted.accepted.get(wider.id)
+        reason, whole = _note(verdict.dismiss), checked.accepted.get(wider.id)
         for literal in literals:
             outcome: Accepted | Refusal
             if verdict.verdict == "FAIL" and (len(literals) > 1 or wider.suspicion or reason):
@@ -95,10 +95,10 @@ class VerdictValidator:
             elif verdict.verdict != "PASS" or not reason or self.is_second_reading:
                 outcome = self._outcome(literal, [verdict], receipts)
             elif whole is None:
-                outcome = Refusal(vetted.refused[wider.id].reason, blocks=True)
+                outcome = Refusal(checked.refused[wider.id].reason, blocks=True)
             else:
                 outcome = Accepted(self._cleared(literal, verdict, whole.claim).but(dismissed=reason), True)
-            vetted.add(literal.id, outcome)
+            checked.add(literal.id, outcome)
 
     def _cleared(self, literal: Claim, verdict: Verdict, wider: Claim) -> Claim:
         """The PASS of `wider` has accounted for every fact in it."""
@@ -122,7 +122,7 @@ class VerdictValidator:
             return self._read_again(claim, verdict, receipts)
         if claim.suspicion:
             return self._on_suspicion(claim, verdict, receipts)
-        return self._vetted(claim, verdict, receipts)
+        return self._by_verdict(claim, verdict, receipts)
 
     def _read_again(self, claim: Claim, verdict: Verdict, receipts: Sequence[Receipt]) -> Accepted | Refusal:
         """`claim.steps` are the first reader's, which the second has not seen."""
@@ -138,7 +138,7 @@ class VerdictValidator:
         """A suspected name that is the writer's own is no PASS, but neither is it a fact."""
         return bool(claim.suspicion) and any(step.own and any(Plain(step.draft).find(claim.quote)) for step in steps)
 
-    def _vetted(self, claim: Claim, verdict: Verdict, receipts: Sequence[Receipt]) -> Accepted | Refusal:
+    def _by_verdict(self, claim: Claim, verdict: Verdict, receipts: Sequence[Receipt]) -> Accepted | Refusal:
         if verdict.verdict == "PASS":
             return self._passed(claim, verdict, receipts)
         if verdict.verdict == "NO_FACT":
@@ -159,7 +159,7 @@ class VerdictValidator:
         if not (reason := _note(verdict.dismiss)):
             is_an_oversight = verdict.verdict != "UNVERIFIABLE"
             return Refusal(_UNDISMISSED, blocks=True) if is_an_oversight else Accepted(_undismissed(claim))
-        outcome = self._vetted(claim, verdict.but(why=verdict.why or reason), receipts)
+        outcome = self._by_verdict(claim, verdict.but(why=verdict.why or reason), receipts)
         if isinstance(outcome, Refusal):
             return Refusal(outcome.reason, blocks=True)
         return Accepted(outcome.claim.but(dismissed=reason), needs_second_reading=True)

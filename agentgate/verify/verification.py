@@ -31,7 +31,7 @@ from agentgate.text.outline import Outline
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.dispatch import Dispatcher
-from agentgate.verify.memory import Memory
+from agentgate.verify.memory import FailMemory
 from agentgate.verify.plan import plan
 from agentgate.verify.verdicts import left_to_nobody
 
@@ -41,7 +41,7 @@ class Verification:
     """Verifies the current draft of one run, as often as the machine asks."""
 
     journal: Journal
-    examiner: VerifierConfig
+    config: VerifierConfig
     policy: Policy
     sources: Sequence[Source]
     _outlines: dict[str, Outline] = field(default_factory=dict)
@@ -55,46 +55,46 @@ class Verification:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
-            sources = [*self.examiner.sources, *self.sources]
+            sources = [*self.config.sources, *self.sources]
             library = await open_library(
                 sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
             )
-            has_tools = bool(self.examiner.tools or self.examiner.rules or library.derived(Catalogue).fetchers)
+            has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
-            setting = CheckContext(self.outline_of(state.current.draft.text), library, meter)
-            await self._plan(setting)
-            judging = Dispatcher(self.journal, self.examiner, setting, partial(self._admit, library))
-            if self.examiner.hear:
-                setting = replace(setting, ask=judging.ask_of_documents)
-            await self._check(setting, before_model=True)
+            context = CheckContext(self.outline_of(state.current.draft.text), library, meter)
+            await self._plan(context)
+            dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
+            if self.config.judge:
+                context = replace(context, ask=dispatcher.ask_of_documents)
+            await self._check(context, before_model=True)
             if not halts(self.journal.state.current.checks):
-                await judging.judge_open_claims()
-            await self._check(setting, before_model=False)
+                await dispatcher.judge_open_claims()
+            await self._check(context, before_model=False)
             meter.flush()
             self.journal.append(Verified(draft_hash=state.current.draft_hash, at=now()))
             span.counts = footer.counts(self.journal.state.current)
 
-    async def _plan(self, setting: CheckContext) -> None:
-        state, examiner = self.journal.state, self.examiner
-        current, shape, library, limits = state.current, setting.outline, setting.library, setting.meter.limits
-        _check_count(len(shape.sentences), "sentences", limits)
+    async def _plan(self, context: CheckContext) -> None:
+        state, config = self.journal.state, self.config
+        current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
+        _check_count(len(parsed.sentences), "sentences", limits)
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
-        only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
-        to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(setting)))
-        ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
+        only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
+        to_rule = _without_logged(parsed, current.draft.claims) if only_finds else parsed
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(context)))
+        ruled = await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
-            shape,
+            parsed,
             logged=current.draft.claims,
             ruled=ruled,
-            memory=Memory(history, library.digest),
-            judges_prose=examiner.hear is not None,
+            memory=FailMemory(history, library.digest),
+            judges_prose=config.judge is not None,
             places=current.places,
             max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
-        if examiner.hear is None:
+        if config.judge is None:
             claims = [left_to_nobody(claim) if claim.is_open else claim for claim in claims]
         # What a draft's file lost is missing from its revisions too.
         of_file = (note for each in state.drafts for note in each.file_notes)
@@ -107,17 +107,17 @@ class Verification:
         self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
 
     def _admit(self, library: Library, claim: Claim) -> Claim:
-        if (only_warns := claim.verdict == "SUSPECTED" and self.examiner.suspicions == "warn") != claim.only_warns:
+        if (only_warns := claim.verdict == "SUSPECTED" and self.config.suspicions == "warn") != claim.only_warns:
             claim = claim.but(only_warns=only_warns)
         return self.policy.admit(_with_places(claim, library))
 
-    async def _check(self, setting: CheckContext, *, before_model: bool) -> None:
+    async def _check(self, context: CheckContext, *, before_model: bool) -> None:
         state = self.journal.state
 
         def record(results: tuple[CheckResult, ...]) -> None:
             self.journal.append(Checked(draft_hash=state.current.draft_hash, checks=results))
 
-        draft = Subject(replace(setting, drafts=state.drafts))
+        draft = Subject(replace(context, drafts=state.drafts))
         await self.policy.run_checks(draft, record, before_model=before_model)
 
 
@@ -128,12 +128,12 @@ def _may_be_copied(state: State, sources: Sequence[Source]) -> list[str]:
     return [text for text in state.own_drafts if "\n" in text.strip()]
 
 
-def _without_logged(shape: Outline, logged: Sequence[LoggedClaim]) -> Outline:
+def _without_logged(parsed: Outline, logged: Sequence[LoggedClaim]) -> Outline:
     """The outline less the blocks of which each sentence is a logged quote."""
     quotes = {claim.quote.strip().removesuffix(".") for claim in logged}
-    left = {sentence.block.start for sentence in shape.sentences if sentence.text.removesuffix(".") not in quotes}
-    blocks = tuple(block for block in shape.blocks if block.start in left)
-    return Outline(shape.text, blocks, tuple(each for each in shape.sentences if each.block.start in left))
+    left = {sentence.block.start for sentence in parsed.sentences if sentence.text.removesuffix(".") not in quotes}
+    blocks = tuple(block for block in parsed.blocks if block.start in left)
+    return Outline(parsed.text, blocks, tuple(each for each in parsed.sentences if each.block.start in left))
 
 
 def _with_places(claim: Claim, library: Library) -> Claim:
@@ -152,7 +152,7 @@ def _check_count(count: int, what: str, limits: Limits) -> None:
 
 
 async def check_once(
-    examiner: VerifierConfig,
+    config: VerifierConfig,
     policy: Policy,
     draft: GivenDraft,
     sources: Sequence[Source],
@@ -163,15 +163,15 @@ async def check_once(
     **start: Any,
 ) -> Report:
     """A run of one pass, with no Drafter and nothing emitted. `start` holds further fields of `Started`."""
-    intake = load_draft(draft, policy, limits, may_be_empty=True)
-    start = {"run_id": new_run_id(), **intake.origin, **start}
-    started = Started(at=now(), check_only=True, profile=examiner.profile(policy, sources), **start)
-    journal = Journal.begin(started, log, intake.event)
+    loaded = load_draft(draft, policy, limits, may_be_empty=True)
+    start = {"run_id": new_run_id(), **loaded.origin, **start}
+    started = Started(at=now(), check_only=True, profile=config.profile(policy, sources), **start)
+    journal = Journal.begin(started, log, loaded.event)
     meter = Meter(start["run_id"], limits, journal.append, policy.mask, subscribers)
     with journal.hold():
         async with error_boundary(journal, meter):
             with meter.span("round") as span:
-                await Verification(journal, examiner, policy, sources).perform(meter)
+                await Verification(journal, config, policy, sources).perform(meter)
                 span.counts = footer.counts(journal.state.current)
     report = report_of(journal.state)
     report._journal = journal

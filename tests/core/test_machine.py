@@ -108,7 +108,6 @@ def test_each_phase_takes_only_its_own_events(phase):
     state, legal = state_in(phase), LOGS[phase][1]
     assert state.phase is phase
     assert [name for name, event in EVENTS.items() if takes(state, event)] == legal.split()
-    assert machine.next_step(state) == (phase if phase in ("draft", "verify", "finalize") else None)
 
 
 @pytest.mark.parametrize("phase", Phase)

@@ -227,6 +227,6 @@ def test_the_footer_lists_each_unverifiable_claim_as_text():
 def test_input_past_a_limit_is_refused():
     with pytest.raises(InputError, match="max_draft_chars"):
         gate([], limits=Limits(max_draft_chars=10)).run_sync(draft=TRUE)
-    with pytest.raises(InputError, match="half a Unicode character"):
+    with pytest.raises(InputError, match="unpaired surrogate"):
         gate([]).run_sync(draft="a\ud800")
     assert "max_claims" in gate([THREE], limits=Limits(max_claims=2)).run_sync().report.error.message

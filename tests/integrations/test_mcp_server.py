@@ -258,9 +258,9 @@ async def test_a_session_keeps_its_fails_when_its_first_run_is_pruned(make_gate)
     async with assistant_of(gate) as assistant:
         for text in (TRUE, FALSE):
             await assistant.check(text)
-    assert gate._store.prune(timedelta(0)) == ["s-1"]
+    assert gate.store.prune(timedelta(0)) == ["s-1"]
     async with assistant_of(gate) as assistant:
         answer = await assistant.check(FALSE)
         assert (answer["run_id"], answer["attempts_left"]) == ("s-2", 1)
-        gate._store.delete("s-2")
+        gate.store.delete("s-2")
         assert (await assistant.check(TRUE))["run_id"] == "s-3"

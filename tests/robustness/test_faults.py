@@ -105,7 +105,7 @@ class World:
 async def see_through(world, model, store):
     """Run to the end, resuming every error and deleting whatever comes to a person."""
     verifier = Verifier(model, tools=[tool(world.terms, effect="read")])
-    object.__setattr__(verifier._examiner, "rules", ())  # with no source they have nothing to say, and take time
+    object.__setattr__(verifier._config, "rules", ())  # with no source they have nothing to say, and take time
     gate = Gate(
         drafter=Drafter(model),
         verifier=verifier,

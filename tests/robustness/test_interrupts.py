@@ -86,7 +86,7 @@ async def test_cancelling_at_every_await(tmp_path):
             assert len(asyncio.all_tasks()) == 1
             stopped = store.result(name)
             assert stopped.status == "emitted" or stopped.report.error.code == "cancelled"
-            stopped_in.add(stopped._state.interrupted)
+            stopped_in.add(stopped.state.interrupted)
             result = await slow_gate(store, sent).resume(name)
             if result.status == "needs_human":
                 answer = Decision.delivered if sent else Decision.deliver_again

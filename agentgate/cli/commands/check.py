@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
+from agentgate import InputError
 from agentgate.cli.build_gate import gate_from
 from agentgate.cli.documents import STANDARD_INPUT, draft_named, expanded
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_store_options
 from agentgate.cli.output import exit_code, print_reports
 from agentgate.codeindex.lockfiles import is_package_file
-from agentgate.core.errors import InputError
 from agentgate.core.report import unread
 from agentgate.store.journal import now
 

@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentgate.agents.verifier import Verifier
+from agentgate import UsageError, Verifier
 from agentgate.cli.options import Commands
 from agentgate.cli.output import Exit, complain
 from agentgate.cli.settings import read_settings, validated
-from agentgate.core.errors import UsageError
 from agentgate.render import printable
 
 if TYPE_CHECKING:

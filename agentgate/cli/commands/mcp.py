@@ -5,18 +5,17 @@ import asyncio
 import contextlib
 import os
 import re
+import secrets
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agentgate import Gate, InputError, StepFailed, UsageError
 from agentgate.cli.build_gate import gate_from
 from agentgate.cli.options import Commands, add_gate_options, add_store_options
 from agentgate.cli.output import Exit
 from agentgate.cli.output_file import check_file_name, write_whole
-from agentgate.core.errors import InputError, StepFailed, UsageError
-from agentgate.gate import Gate
-from agentgate.load_draft import new_run_id
 
 if TYPE_CHECKING:
     from agentgate.findings import Ledger
@@ -41,9 +40,9 @@ def _serve(options: argparse.Namespace) -> int:
         check_file_name(options.findings, "--findings")
     with _output_to_stderr():
         gate = gate_from(options)
-    _check_hosts(gate._setup["settings"])
+    _check_hosts(gate.metadata["settings"])
     ledger = _ledger(gate, options.findings)
-    session = options.session or f"mcp-{new_run_id()}"
+    session = options.session or f"mcp-{secrets.token_hex(6)}"
     asyncio.run(serve(ServerTools(gate, session, ledger, _saver(ledger, options.findings))))
     return Exit.CLEAR
 
@@ -70,7 +69,7 @@ def _ledger(gate: Gate, path: Path | None) -> "Ledger":
     """The ledger among a --gate's sources, which can have gating fields; or else a plain one."""
     from agentgate.findings import Ledger
 
-    own = next((each for each in gate._crew.examiner.sources if isinstance(each, Ledger)), None)
+    own = next((each for each in gate.sources if isinstance(each, Ledger)), None)
     if path is None or not path.exists():
         return Ledger() if own is None else own
     if own is not None:

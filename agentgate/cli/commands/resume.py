@@ -2,11 +2,11 @@
 
 import argparse
 
+from agentgate import UsageError
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
 from agentgate.cli.output import finish
 from agentgate.cli.stored import add_run_argument, go_on, output_of, store_from
-from agentgate.core.errors import UsageError
-from agentgate.run import ONLY_A_CHECK
+from agentgate.core.review import ONLY_A_CHECK
 
 
 def register(commands: Commands) -> None:
@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
 def _resume(options: argparse.Namespace) -> int:
     store = store_from(options)
     result = store.result(options.run)
-    if options.output and result._state.start.check_only:
+    if options.output and result.state.start.check_only:
         raise UsageError(ONLY_A_CHECK)
     output = output_of(store, result, options)
     if result.status in ("error", "running"):

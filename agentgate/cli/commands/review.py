@@ -4,16 +4,13 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from agentgate import Decision, DecisionRefused, InputError, Result, RunConflict, Store, UsageError
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
 from agentgate.cli.output import complain, exit_code, finish, print_reports
 from agentgate.cli.stored import add_run_argument, check_can_go_on, go_on, output_of, store_from
-from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused, InputError, RunConflict, UsageError
-from agentgate.core.result import Result
+from agentgate.core.review import ONLY_A_CHECK
 from agentgate.load_draft import GivenDraft
-from agentgate.run import ONLY_A_CHECK
-from agentgate.store.sqlite import Store
 
 _SHORTEST_HASH = 8
 
@@ -43,12 +40,12 @@ def register(commands: Commands) -> None:
 def _review(options: argparse.Namespace) -> int:
     store = store_from(options)
     result = store.result(options.run)
-    if result._state.start.check_only:
+    if result.state.start.check_only:
         raise UsageError(ONLY_A_CHECK)
     output = output_of(store, result, options)
     draft_hash = _whole_hash(result, options.draft_hash)
     decisions = [each.but(draft_hash=draft_hash) for each in _decisions(options)]
-    if not decisions and draft_hash and draft_hash != result._state.current.draft_hash:
+    if not decisions and draft_hash and draft_hash != result.state.current.draft_hash:
         raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
     if options.draft is not None:
         if decisions:
@@ -56,7 +53,7 @@ def _review(options: argparse.Namespace) -> int:
         return finish(_send(store, result, options, draft=draft_named(options.draft), was_shown=True), options, output)
     if decisions:
         after = _send(store, result, options, decisions)
-        if after._state.decided == result._state.decided:
+        if after.state.decided == result.state.decided:
             complain("The run had taken these decisions already, so nothing has changed.")
         return finish(after, options, output)
     if result.status != "needs_human":
@@ -103,7 +100,7 @@ def _decisions(options: argparse.Namespace) -> list[Decision]:
 def _whole_hash(result: Result, given: str | None) -> str | None:
     if given is None:
         return None
-    known = {each.draft_hash for each in result._state.drafts if each.draft_hash.startswith(given.lower())}
+    known = {each.draft_hash for each in result.state.drafts if each.draft_hash.startswith(given.lower())}
     if len(given) < _SHORTEST_HASH or len(known) != 1:
         raise DecisionRefused(
             f"--draft-hash {given} names no draft of this run. Give {_SHORTEST_HASH} or more characters of `draft.id`."
@@ -134,7 +131,7 @@ def _walk(store: Store, result: Result, options: argparse.Namespace) -> Result:
 
     check_can_go_on(store, result, options)
     walk = InteractiveReview(options.by)
-    while result.status == "needs_human" and (answer := walk.through(result._state)):
+    while result.status == "needs_human" and (answer := walk.through(result.state)):
         try:
             if isinstance(answer, str):
                 result = _send(store, result, options, draft=draft_named(answer), was_shown=True)

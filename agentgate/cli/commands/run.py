@@ -2,12 +2,12 @@
 
 import argparse
 
+from agentgate import UsageError
 from agentgate.cli.build_gate import gate_from, source_paths
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
 from agentgate.cli.output import finish
 from agentgate.cli.output_file import OutputFile
-from agentgate.core.errors import UsageError
 
 
 def register(commands: Commands) -> None:
@@ -25,9 +25,8 @@ def register(commands: Commands) -> None:
 
 def _run(options: argparse.Namespace) -> int:
     gate = gate_from(options)
-    drafter = gate._crew.drafter
-    if options.draft is None and not (options.task and drafter and drafter._can_begin):
+    if options.draft is None and not (options.task and (options.gate or gate.metadata["settings"].get("drafter"))):
         raise UsageError("Give --draft FILE to correct a document, or a TASK and --drafter MODEL to write one.")
     path, draft = options.output, options.draft
-    output = OutputFile(path, sources=source_paths(gate), store=gate._store, draft=draft) if path else None
+    output = OutputFile(path, sources=source_paths(gate), store=gate.store, draft=draft) if path else None
     return finish(gate.run_sync(options.task, draft=draft_named(draft) if draft else None), options, output)

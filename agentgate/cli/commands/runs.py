@@ -9,14 +9,13 @@ from datetime import timedelta
 from itertools import islice
 from typing import get_args
 
+from agentgate import Result, Store, StoreError, UsageError
 from agentgate.cli.options import Commands, add_store_options
 from agentgate.cli.output import Exit, complain, print_reports
 from agentgate.cli.stored import add_gate_store_option, store_from
-from agentgate.core.errors import StoreError, UsageError
 from agentgate.core.report import Status
-from agentgate.core.result import Result
-from agentgate.render.text import inert_json, printable, shortened, some
-from agentgate.store.sqlite import Store
+from agentgate.render import printable
+from agentgate.render.text import inert_json, shortened, some
 from agentgate.store.tally import tally
 
 _LISTED = 20
@@ -98,7 +97,7 @@ def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:
 
 
 def _row(result: Result) -> tuple[object, ...]:
-    state = result._state
+    state = result.state
     blocking = len(state.current.blocking_claims) + len(state.current.blocking_checks) if state.drafts else 0
     started = state.start.at[:16].replace("T", " ")
     about = state.start.document or shortened(printable(state.start.task), 60)

@@ -5,13 +5,12 @@ import asyncio
 import contextlib
 import logging
 import signal
-from dataclasses import replace
 
+from agentgate import StepFailed, UsageError
 from agentgate.cli.build_gate import gate_from
 from agentgate.cli.options import Commands, add_gate_options, add_store_options
 from agentgate.cli.output import Exit, complain
 from agentgate.cli.progress import ProgressLine
-from agentgate.core.errors import StepFailed, UsageError
 
 
 def register(commands: Commands) -> None:
@@ -35,8 +34,7 @@ async def _serve(options: argparse.Namespace) -> int:
         raise UsageError(f"--concurrency takes 1 or more, not {options.concurrency}.")
     gate = gate_from(options)
     # One progress line cannot follow many runs. The log names the run in each entry.
-    others = tuple(each for each in gate._crew.subscribers if not isinstance(each, ProgressLine))
-    gate._crew = replace(gate._crew, subscribers=others)
+    gate = gate.replace(on_progress=[each for each in gate.on_progress if not isinstance(each, ProgressLine)])
     client = await connect(options.address, options.namespace)
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("agentgate").setLevel(logging.INFO)
@@ -49,7 +47,7 @@ async def _serve(options: argparse.Namespace) -> int:
             asyncio.get_running_loop().add_signal_handler(
                 number, lambda: stops.append(asyncio.create_task(worker.shutdown()))
             )
-    complain(f"Serving the task queue {options.task_queue}, with {gate._store}.")
+    complain(f"Serving the task queue {options.task_queue}, with {gate.store}.")
     try:
         await worker.run()
     except RuntimeError as error:

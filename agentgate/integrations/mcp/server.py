@@ -7,19 +7,14 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from typing import Any
 
-from agentgate.core.errors import AgentgateError, ToolError
+from agentgate import AgentgateError, Gate, Result, Store, Tool, Toolbox, ToolError, tool
 from agentgate.core.receipts import Receipt
-from agentgate.core.result import Result
 from agentgate.findings import Ledger, record_finding_tool
-from agentgate.gate import Gate
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.mcp.session import Session
 from agentgate.sources.file_tools import glob, grep, read_file
 from agentgate.sources.library import open_library
-from agentgate.store.sqlite import Store
 from agentgate.tools.meter import Meter
-from agentgate.tools.tool import Tool, tool
-from agentgate.tools.toolbox import Toolbox
 
 with needs_extra("mcp"):
     from mcp import types
@@ -55,10 +50,9 @@ class ServerTools:
             return json.dumps(await chosen(**chosen.parameters.validate(arguments)), ensure_ascii=False)
         if name not in (each.name for each in self.tools):
             raise ToolError(f"There is no such tool. There are: {', '.join(each.name for each in self.tools)}.")
-        crew = self._gate._crew
-        library = await open_library(crew.examiner.sources)  # anew, since the assistant edits files
+        library = await open_library(self._gate.sources)  # anew, since the assistant edits files
         tools = [self._recorder, *(each.using(library=library) for each in _FILE_TOOLS)]
-        toolbox = Toolbox("drafter", tools, Meter(limits=crew.limits))
+        toolbox = Toolbox("drafter", tools, Meter(limits=self._gate.limits))
         toolbox._receipts = self._receipts  # a finding may cite any read of the session
         receipt = await toolbox.call(name, **arguments)
         if name == self._recorder.name:
@@ -100,7 +94,7 @@ class ServerTools:
             "attempts_left": report.retries_left if status == "blocked" else None,
             "blocking": [each.model_dump(mode="json", include=_CLAIM_FIELDS, exclude_none=True) for each in blocking],
             "failed_checks": [each.model_dump(mode="json", exclude_none=True) for each in report.checks if each.blocks],
-            "changed_by_you_so_not_evidence": sorted(result._state.written_paths)[:_LISTED_AT_ONCE],
+            "changed_by_you_so_not_evidence": sorted(result.state.written_paths)[:_LISTED_AT_ONCE],
             "error": report.error and report.error.message,
         }
         return {**answer, "next_action": self._advice(result), **{key: each for key, each in details.items() if each}}
@@ -113,9 +107,9 @@ class ServerTools:
             )
         if result.status == "rejected":
             return "Do not use this draft: a person rejected it."
-        if result.status != "needs_human" and not result._state.with_person:
+        if result.status != "needs_human" and not result.state.with_person:
             return "The check did not finish, and used no attempt. Call check_draft again with the same text."
-        store = self._gate._store
+        store = self._gate.store
         command = ["agentgate", "review" if result.status == "needs_human" else "resume", result.run_id]
         command += ["--store", str(store.path)] if isinstance(store, Store) else []
         return (
@@ -124,13 +118,13 @@ class ServerTools:
         )
 
 
-def server_for(desk: ServerTools) -> Server[Any]:
+def server_for(served: ServerTools) -> Server[Any]:
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(each) for each in desk.tools])
+        return types.ListToolsResult(tools=[_described(each) for each in served.tools])
 
     async def call_tool(context: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, is_error = await desk.call(request.name, request.arguments or {}), False
+            text, is_error = await served.call(request.name, request.arguments or {}), False
         except AgentgateError as error:
             text, is_error = str(error), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
@@ -147,9 +141,9 @@ def _described(each: Tool) -> types.Tool:
     )
 
 
-async def serve(desk: ServerTools) -> None:
+async def serve(served: ServerTools) -> None:
     """Until standard input ends. Meanwhile the SDK sends whatever else is printed to standard error."""
-    server = server_for(desk)
+    server = server_for(served)
     async with stdio_server() as (incoming, outgoing):
         with redirect_stdout(sys.stderr):  # what stayed in Python's buffer would reach the wire at exit
             await server.run(incoming, outgoing, server.create_initialization_options())

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agentgate.core.errors import ToolError, UsageError
+from agentgate import Tool, ToolError, UsageError
 from agentgate.integrations.extras import needs_extra
-from agentgate.tools.tool import Effect, Tool
+from agentgate.tools.tool import Effect
 
 with needs_extra("mcp"):
     from mcp import Client, types

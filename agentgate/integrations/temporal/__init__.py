@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from agentgate.core.errors import UsageError
+from agentgate import UsageError
 
 if find_spec("temporalio") is None:
     raise UsageError("Temporal needs the extra agentgate-verify[temporal]. Install it.")

@@ -1,20 +1,15 @@
 """The steps of a run as activities. Each reads the run from the store, so a second attempt repeats nothing finished."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from itertools import accumulate, pairwise
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from agentgate.core import machine
-from agentgate.core.errors import AgentgateError, StoreError
-from agentgate.core.events import Decided, Drafted, Event, Resumed, Spent
-from agentgate.core.records import Usage
-from agentgate.core.state import Phase
-from agentgate.core.transitions import STEPS, TRANSITIONS
-from agentgate.gate import Gate
+from agentgate import AgentgateError, Gate, StoreError, machine
 from agentgate.integrations.temporal.messages import ActivityInput, ActivityResult
+from agentgate.machine import STEPS, TRANSITIONS, Phase
 from agentgate.store.journal import EventLog
 
 Activity = Callable[[ActivityInput], Awaitable[ActivityResult]]
@@ -25,53 +20,39 @@ _BEATS_PER_TIMEOUT = 4
 
 def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
     def step(phase: Phase) -> Callable[[ActivityInput], Awaitable[None]]:
-        async def perform(errand: ActivityInput) -> None:
-            run = gate._reopen(errand.run_id)
+        async def perform(given: ActivityInput) -> None:
+            run = gate.open(given.run_id)
             # A worker that was shut down leaves `cancelled`. Any other error waits for someone to resume the run.
-            failure = run._journal.state.failure
-            if failure is None or (failure.code == "cancelled" and activity.info().attempt > 1):
-                run._own.spent = _spent_since_asked(store.events(errand.run_id))
-                await run._resume(steps=[phase])
+            failure = run.result.state.failure
+            if failure and failure.code == "cancelled" and activity.info().attempt > 1:
+                await run.resume(work=False)
+            if run.result.phase is phase:
+                await run.step()
 
         return perform
 
-    async def decide(errand: ActivityInput) -> None:
-        decisions = errand.ruling.parsed() if errand.ruling else []
-        await gate._reopen(errand.run_id, decisions)._resume(decisions, steps=[])
+    async def resume(given: ActivityInput) -> None:
+        await gate.open(given.run_id).resume(given.ruling.parsed() if given.ruling else [], work=False)
 
-    async def resume(errand: ActivityInput) -> None:
-        await gate._reopen(errand.run_id)._resume(steps=[])
+    async def look(given: ActivityInput) -> None:
+        """Only its result is wanted."""
 
-    async def look(errand: ActivityInput) -> None:
-        """Only the news is wanted."""
-
-    work = {**{phase.value: step(phase) for phase in STEPS}, "decide": decide, "resume": resume, "look": look}
+    work = {**{phase.value: step(phase) for phase in STEPS}, "decide": resume, "resume": resume, "look": look}
     return [_as_activity(name, perform, store) for name, perform in work.items()]
-
-
-def _spent_since_asked(events: Sequence[Event]) -> Usage:
-    """Since the run was started or resumed. As in `Gate.run`, all the steps from there share one budget."""
-    spent = Usage()
-    for event in events:
-        if isinstance(event, Spent):
-            spent += event.usage
-        elif isinstance(event, Resumed | Decided) or (isinstance(event, Drafted) and event.by_person):
-            spent = Usage()
-    return spent
 
 
 def _as_activity(name: str, perform: Callable[[ActivityInput], Awaitable[None]], store: EventLog) -> Activity:
     @activity.defn(name=f"agentgate.{name}")
-    async def run(errand: ActivityInput) -> ActivityResult:
-        heart = asyncio.create_task(_beat())
+    async def run(given: ActivityInput) -> ActivityResult:
+        heartbeat = asyncio.create_task(_beat())
         try:
-            await perform(errand)
-            return _news(store, errand)
+            await perform(given)
+            return _progress(store, given)
         except AgentgateError as error:
             is_lasting = not isinstance(error, StoreError)
             raise ApplicationError(str(error), type=type(error).__name__, non_retryable=is_lasting) from None
         finally:
-            heart.cancel()
+            heartbeat.cancel()
 
     return run
 
@@ -83,11 +64,11 @@ async def _beat() -> None:
         await asyncio.sleep(timeout.total_seconds() / _BEATS_PER_TIMEOUT)
 
 
-def _news(store: EventLog, errand: ActivityInput) -> ActivityResult:
-    events = store.events(errand.run_id)
-    if len(events) < errand.position:
-        raise StoreError(f"This worker's store has less of run {errand.run_id} than its workflow saw. Share one store.")
-    followed = max(errand.position, 1)
+def _progress(store: EventLog, given: ActivityInput) -> ActivityResult:
+    events = store.events(given.run_id)
+    if len(events) < given.position:
+        raise StoreError(f"This worker's store has less of run {given.run_id} than its workflow saw. Share one store.")
+    followed = max(given.position, 1)
     states = list(accumulate(events[followed:], machine.apply, initial=machine.replay(events[:followed])))
     moves = [_SIGNALS[old.phase, new.phase] for old, new in pairwise(states) if old.phase is not new.phase]
     return ActivityResult(len(events), states[-1].current.draft_hash if states[-1].drafts else "", moves)

@@ -8,15 +8,11 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from agentgate.core.decisions import Decision
-from agentgate.core.errors import UsageError
-from agentgate.core.result import Result
-from agentgate.gate import Gate
+from agentgate import Decision, Gate, Result, UsageError
 from agentgate.integrations.temporal.activities import activities_of
 from agentgate.integrations.temporal.remote import Remote
 from agentgate.integrations.temporal.workflow import RunWorkflow
 from agentgate.load_draft import GivenDraft
-from agentgate.run import checked_decisions
 
 
 class TemporalGate:
@@ -28,19 +24,17 @@ class TemporalGate:
     def __init__(
         self, gate: Gate, client: Client, *, task_queue: str = "agentgate", heartbeat_seconds: float = 20
     ) -> None:
-        if gate._store is None:
-            raise UsageError("Temporal carries only a run's id, so the gate needs a store: Gate(..., store=Store()).")
-        gate._check_can_draft("")
+        self._remote = Remote(client, gate)
+        gate.require_drafter(has_draft=True)
         if heartbeat_seconds < 1:
             raise UsageError(f"heartbeat_seconds must be 1 or more, not {heartbeat_seconds!r}.")
         self._gate = gate
-        self._remote = Remote(client, gate._store, gate._crew.policy.mask)
         self._task_queue = task_queue
         self._heartbeat_seconds = heartbeat_seconds
 
     async def start(self, task: str = "", *, draft: GivenDraft | None = None, run_id: str | None = None) -> str:
         """Store a run, hand it to the workers, and return its id at once."""
-        self._gate._check_can_draft(draft)
+        self._gate.require_drafter(has_draft=draft is not None)
         client = self._remote.client
         where = {
             "address": client.service_client.config.target_host,
@@ -48,9 +42,10 @@ class TemporalGate:
             "task_queue": self._task_queue,
             "heartbeat_seconds": self._heartbeat_seconds,
         }
-        state = self._gate._begin(task, None, (), run_id, draft, temporal=where)._journal.state
-        await self._remote.open(state, is_new=True)
-        return state.start.run_id
+        gate = self._gate.replace(metadata={**self._gate.metadata, "temporal": where})
+        run = gate.create(task, draft=draft, run_id=run_id).result
+        await self._remote.open(run, is_new=True)
+        return run.run_id
 
     async def wait(self, run_id: str) -> Result:
         """Wait until the run is emitted or rejected, needs a person, or is in `error`."""
@@ -63,11 +58,7 @@ class TemporalGate:
         self, run: Result | str, decisions: Iterable[Decision] = (), *, draft: GivenDraft | None = None
     ) -> Result:
         """As `Gate.resume`, with the work done by the workers."""
-        decisions = checked_decisions(decisions, draft)
-        run_id, shown = (run.run_id, run._state) if isinstance(run, Result) else (run, None)
-        if draft is not None:  # it may be larger than a payload, so it goes by the store
-            await self._gate._reopen(run_id)._resume(draft=draft, shown=shown, steps=[])
-        return await self._remote.resume(run_id, decisions, shown)
+        return await self._remote.resume(run, decisions, draft)
 
     def worker(self, **options: Any) -> Worker:
         """A worker for this gate's task queue. `options` go to `temporalio.worker.Worker`."""

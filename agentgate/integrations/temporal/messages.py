@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from agentgate.core.decisions import Decision
-from agentgate.core.transitions import Signal
+from agentgate import Decision
+from agentgate.machine import Signal
 
 WORKFLOW = "agentgate.run"
 REFUSED = "DecisionRefused"
@@ -42,11 +42,12 @@ class ActivityInput:
     position: int
     """How much of the run's log the workflow has followed."""
     ruling: DecisionInput | None = None
+    """A person's decisions. Workflow histories hold this name."""
 
 
 @dataclass(frozen=True)
 class ActivityResult:
-    """An activity's result: the moves that the run has made since the errand's position, whoever made them."""
+    """An activity's result: the moves that the run has made since the input's position, whoever made them."""
 
     position: int
     draft_hash: str

@@ -1,8 +1,7 @@
-"""Reaches a run's workflow from a process that has the store, and need not have the gate."""
+"""Reaches a run's workflow from a process that has the store."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from temporalio.client import Client, WorkflowUpdateFailedError
@@ -11,19 +10,14 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused, RunConflict, StepFailed, UsageError
-from agentgate.core.result import Result
-from agentgate.core.review import check_approvals, check_decisions, is_repeat
-from agentgate.core.state import State
-from agentgate.core.transitions import STEPS
+from agentgate import Decision, DecisionRefused, Gate, Result, RunConflict, StepFailed, UsageError
 from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, DecisionInput, WorkflowInput, workflow_id
 from agentgate.integrations.temporal.workflow import FINAL
-from agentgate.run import bound
-from agentgate.store.journal import EventLog, Journal
+from agentgate.load_draft import GivenDraft
+from agentgate.machine import STEPS
 
 # Temporal warns of a payload past 512 KiB, and JSON can take twelve bytes for a character.
-_MAX_RULING_CHARS = 40_000
+_MAX_DECISION_CHARS = 40_000
 
 
 async def connect(address: str | None = None, namespace: str | None = None) -> Client:
@@ -40,15 +34,16 @@ async def connect(address: str | None = None, namespace: str | None = None) -> C
         ) from error
 
 
-@dataclass(frozen=True)
 class Remote:
-    client: Client
-    store: EventLog
-    mask: Callable[[str], str]
+    def __init__(self, client: Client, gate: Gate) -> None:
+        """Of `gate`, its store and its confidential patterns are used, and its demands where a new draft is given."""
+        if gate.store is None:
+            raise UsageError("Temporal carries only a run's id, so the gate needs a store: Gate(..., store=Store()).")
+        self.client, self.store, self._gate = client, gate.store, gate
 
-    async def open(self, state: State, *, is_new: bool = False) -> None:
+    async def open(self, run: Result, *, is_new: bool = False) -> None:
         """Start the run's workflow, unless it is running."""
-        run_id, where = state.start.run_id, state.start.setup.get("temporal")
+        run_id, where = run.run_id, run.metadata.get("temporal")
         if not isinstance(where, dict):
             raise UsageError(f"Run {run_id} was not started through Temporal. Resume it with its gate.")
         with _explained(run_id):
@@ -60,19 +55,22 @@ class Remote:
                 id_conflict_policy=WorkflowIDConflictPolicy.FAIL if is_new else WorkflowIDConflictPolicy.USE_EXISTING,
             )
 
-    async def resume(self, run_id: str, decisions: Sequence[Decision] = (), shown: State | None = None) -> Result:
-        journal = Journal.load(run_id, self.store)
-        state = journal.state
-        if any(text and self.mask(text) != text for each in decisions for text in (each.text, each.reason)):
-            raise DecisionRefused("A decision holds confidential content, which Temporal would keep. Take it out.")
-        if decisions and not _is_new(state, bound(decisions, shown) if shown else decisions):
-            return Result(state)
-        if state.phase in FINAL:
-            return Result(state)
-        await self.open(state)
+    async def resume(self, run: Result | str, decisions: Iterable[Decision], draft: GivenDraft | None) -> Result:
+        decisions = [decisions] if isinstance(decisions, Decision) else list(decisions)
+        run_id, seen = (run.run_id, run) if isinstance(run, Result) else (run, None)
+        position, opened = len(self.store.events(run_id)), self._gate.open(run_id)
+        if draft is not None:  # it may be larger than a payload, so it goes by the store
+            await opened.resume(decisions, draft=draft, seen=seen, work=False)
+        self._check_may_be_sent(decisions)
+        # Asked of the store first, because a workflow that has ended can answer nobody.
+        if (
+            decisions and not (decisions := opened.check_decisions(decisions, seen=seen))
+        ) or opened.result.phase in FINAL:
+            return opened.result
+        await self.open(opened.result)
         if decisions:
-            ruling = DecisionInput([each.model_dump() for each in bound(decisions, state)], journal.length)
-            if not await self._update(run_id, "decide", ruling):
+            sent = DecisionInput([each.model_dump() for each in decisions], position)
+            if not await self._update(run_id, "decide", sent):
                 raise DecisionRefused("This run ended a moment ago, so your decision was not taken. See its report.")
         else:
             await self._update(run_id, "resume")
@@ -80,11 +78,19 @@ class Remote:
 
     async def wait(self, run_id: str) -> Result:
         answer = await self._update(run_id, "wait")
-        state = Journal.load(run_id, self.store).state
-        if state.phase in STEPS and answer != [None]:
+        result = self._gate.open(run_id).result
+        if result.phase in STEPS and answer != [None]:
             cause = answer[0] if answer else "its workflow is not running"
             raise StepFailed("stalled", f"Run {run_id} has stalled: {cause.rstrip('.')}. Then resume it.")
-        return Result(state)
+        return result
+
+    def _check_may_be_sent(self, decisions: Sequence[Decision]) -> None:
+        if not all(isinstance(each, Decision) for each in decisions):
+            raise UsageError('Give decisions such as [Decision.delete("c1", by=name)].')
+        if any(text and self._gate.mask(text) != text for each in decisions for text in (each.text, each.reason)):
+            raise DecisionRefused("A decision holds confidential content, which Temporal would keep. Take it out.")
+        if sum(len(each.model_dump_json()) for each in decisions) > _MAX_DECISION_CHARS:
+            raise DecisionRefused("These decisions are too long for one message. Send fewer, or give a new draft.")
 
     async def _update(self, run_id: str, name: str, *arguments: DecisionInput) -> list[Any]:
         """The update's answer in a list, which is empty if the workflow has ended."""
@@ -95,20 +101,6 @@ class Remote:
                 if error.status != RPCStatusCode.NOT_FOUND:
                     raise
         return []
-
-
-def _is_new(state: State, decisions: Sequence[Decision]) -> bool:
-    """Asked of the store first, because a workflow that has ended can answer nobody."""
-    if sum(len(each.model_dump_json()) for each in decisions) > _MAX_RULING_CHARS:
-        raise DecisionRefused("These decisions are too long for one message. Send fewer, or give a new draft.")
-    check_approvals(state, decisions)
-    try:
-        check_decisions(state, state.current.draft_hash if state.drafts else "", decisions)
-    except DecisionRefused:
-        if is_repeat(state, decisions):
-            return False
-        raise
-    return True
 
 
 @contextmanager

@@ -7,9 +7,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
-from agentgate.core.errors import DecisionRefused
-from agentgate.core.state import Phase
-from agentgate.core.transitions import STEPS, TRANSITIONS, Signal, move
+from agentgate import DecisionRefused
 from agentgate.integrations.temporal.messages import (
     REFUSED,
     WORKFLOW,
@@ -18,6 +16,7 @@ from agentgate.integrations.temporal.messages import (
     DecisionInput,
     WorkflowInput,
 )
+from agentgate.machine import STEPS, TRANSITIONS, Phase, Signal, move
 
 FINAL = frozenset(Phase) - {phase for phase, _ in TRANSITIONS}
 
@@ -33,16 +32,16 @@ _LOOK_EVERY = timedelta(hours=1)
 @workflow.defn(name=WORKFLOW)
 class RunWorkflow:
     @workflow.init
-    def __init__(self, order: WorkflowInput) -> None:
-        self._order = order
+    def __init__(self, given: WorkflowInput) -> None:
+        self._input = given
         self._phase = Phase.DRAFT
-        self._news = ActivityResult(position=0, draft_hash="")
+        self._known = ActivityResult(position=0, draft_hash="")
         self._stalled: str | None = None
         self._is_deciding = False
         self._one_at_a_time = asyncio.Lock()
 
     @workflow.run
-    async def run(self, order: WorkflowInput) -> str:
+    async def run(self, given: WorkflowInput) -> str:
         await self._attempt("look")
         while self._phase not in FINAL:
             if not self._rests():
@@ -51,7 +50,7 @@ class RunWorkflow:
             if workflow.info().is_continue_as_new_suggested():
                 await workflow.wait_condition(lambda: workflow.all_handlers_finished() or not self._rests())
                 if self._rests():
-                    workflow.continue_as_new(order)
+                    workflow.continue_as_new(given)
             try:
                 await workflow.wait_condition(lambda: self._phase in FINAL or not self._rests(), timeout=_LOOK_EVERY)
             except TimeoutError:
@@ -60,30 +59,30 @@ class RunWorkflow:
         return self._phase.value
 
     @workflow.update
-    async def decide(self, ruling: DecisionInput) -> None:
+    async def decide(self, sent: DecisionInput) -> None:
         """Returns once the decisions are in the run's log."""
         self._is_deciding = True
         try:
-            await self._update("decide", ruling)
+            await self._update("decide", sent)
         finally:
             self._is_deciding = False
 
     @decide.validator
-    def _check_ruling(self, ruling: DecisionInput) -> None:
+    def _check_decisions(self, sent: DecisionInput) -> None:
         """What is refused here leaves no trace in the history. The machine has the last word, in the activity."""
         try:
-            decisions = ruling.parsed()
+            decisions = sent.parsed()
         except (DecisionRefused, ValueError) as error:
             raise _refusal(str(error)) from None
         if not decisions:
             raise _refusal("Give at least one decision.")
         if self._is_deciding:
             raise _refusal("Someone else is deciding on this run, so your decision was not taken. See its report.")
-        if max(ruling.position, 1) > self._news.position:  # the run has made moves that are not yet known here
+        if max(sent.position, 1) > self._known.position:  # the run has made moves that are not yet known here
             return
         if (self._phase, Signal.REJECTED) not in TRANSITIONS:
             raise _refusal(f"This run is not waiting for a decision: it is in {self._phase.value}.")
-        if any(each.draft_hash not in (None, self._news.draft_hash) for each in decisions):
+        if any(each.draft_hash not in (None, self._known.draft_hash) for each in decisions):
             raise _refusal("That decision is about an older draft. Review the current one.")
 
     @workflow.update
@@ -112,24 +111,24 @@ class RunWorkflow:
                 raise
             self._stalled = getattr(error.cause, "message", None) or error.message
 
-    async def _update(self, activity: str, ruling: DecisionInput | None = None) -> None:
+    async def _update(self, activity: str, sent: DecisionInput | None = None) -> None:
         try:
-            await self._perform(activity, ruling)
+            await self._perform(activity, sent)
         except ActivityError as error:
             raise error.cause or error from None
 
-    async def _perform(self, activity: str, ruling: DecisionInput | None = None) -> None:
+    async def _perform(self, activity: str, sent: DecisionInput | None = None) -> None:
         async with self._one_at_a_time:
-            self._news = await workflow.execute_activity(
+            self._known = await workflow.execute_activity(
                 f"agentgate.{activity}",
-                ActivityInput(self._order.run_id, self._news.position, ruling),
+                ActivityInput(self._input.run_id, self._known.position, sent),
                 result_type=ActivityResult,
                 start_to_close_timeout=_LONGEST_STEP,
-                heartbeat_timeout=timedelta(seconds=self._order.heartbeat_seconds),
+                heartbeat_timeout=timedelta(seconds=self._input.heartbeat_seconds),
                 retry_policy=_REDISPATCH,
             )
             self._stalled = None
-            for signal in self._news.moves:
+            for signal in self._known.moves:
                 self._phase = move(self._phase, signal)
 
 

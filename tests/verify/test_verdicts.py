@@ -26,7 +26,7 @@ def vetter(text=TEXT):
 def vet(*verdicts, text=TEXT, quote="60 days", **fields):
     claim = claim_on(text, quote, id="c1").but(**fields)
     submitted = [{"claim_id": "c1", **each} if isinstance(each, dict) else each for each in verdicts]
-    vetted = vetter(text).vet(submitted, {"c1": claim}, RECEIPTS)
+    vetted = vetter(text).validate(submitted, {"c1": claim}, RECEIPTS)
     assert len(vetted.accepted) + len(vetted.refused) <= 1
     return vetted.accepted["c1"].claim if vetted.accepted else vetted.refused.get("c1")
 
