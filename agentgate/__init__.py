@@ -4,6 +4,7 @@ from agentgate.agents.brief import Brief
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
+from agentgate.chat import Answer, Stream
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import (
     AgentgateError,
@@ -18,7 +19,7 @@ from agentgate.core.errors import (
 )
 from agentgate.core.limits import Limits
 from agentgate.core.progress import Progress
-from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Step, Usage, Verdict, Waiver
+from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Step, Turn, Usage, Verdict, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.gate import Gate
@@ -33,6 +34,7 @@ from agentgate.verify.batch import OpenClaim
 
 __all__ = [
     "AgentgateError",
+    "Answer",
     "Brief",
     "Claim",
     "Decision",
@@ -59,9 +61,11 @@ __all__ = [
     "StepFailed",
     "Store",
     "StoreError",
+    "Stream",
     "Tool",
     "ToolError",
     "Toolbox",
+    "Turn",
     "Usage",
     "UsageError",
     "Verdict",

@@ -1,21 +1,27 @@
 """The gate: DRAFT, VERIFY, FINALIZE, with a person after the last round."""
 
+import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from agentgate.agents.drafter import NEEDS_A_DRAFT, Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
+from agentgate.chat import FALLBACK, Answer, Stream
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import UsageError
-from agentgate.core.events import Drafted, Event, Planned, Started, Verified
+from agentgate.core.errors import StoreError, UsageError
+from agentgate.core.events import Drafted, Event, Failed, Planned, Started, Verified
 from agentgate.core.limits import Limits
-from agentgate.core.records import Stakes, Waiver
+from agentgate.core.machine import replay
+from agentgate.core.records import Failure, Stakes, Turn, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.core.state import DraftState
+from agentgate.core.values import TypedDraft
+from agentgate.guard import guarded
+from agentgate.history import turns_of
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.run import GateConfig, Run, RunContext
 from agentgate.sources.library import checked_sources
@@ -24,6 +30,11 @@ from agentgate.store.journal import EventLog, Journal, now
 from agentgate.store.sqlite import Store
 from agentgate.tools.meter import Subscriber
 from agentgate.tools.threads import run_blocking
+from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import allowed
+
+F = TypeVar("F", bound=Callable[..., Any])
+Tools = Iterable[Tool | Callable[..., Any]]
 
 _ATTRIBUTES = ("verifier", "drafter", "finalizer", "max_rounds", "limits", "store", "on_progress", "metadata")
 
@@ -111,14 +122,18 @@ class Gate:
         draft: GivenDraft | None = None,
         context: object = None,
         sources: Iterable[Source] = (),
+        tools: Tools = (),
         run_id: str | None = None,
     ) -> Result:
         """Draft, verify and revise until the document is emitted, needs a person, or cannot be finished.
 
-        `draft` is a text to start from. `context` is for the Drafter only. `sources` are more, for this run alone.
+        `draft` is a text to start from. `context` is for the Drafter only. `sources` and `tools`, which may
+        only read, are more for this run alone.
         """
         self.require_drafter(has_draft=draft is not None)
-        return await self.create(task, draft=draft, context=context, sources=sources, run_id=run_id).resume()
+        return await self.create(
+            task, draft=draft, context=context, sources=sources, tools=tools, run_id=run_id
+        ).resume()
 
     def run_sync(
         self,
@@ -127,15 +142,22 @@ class Gate:
         draft: GivenDraft | None = None,
         context: object = None,
         sources: Iterable[Source] = (),
+        tools: Tools = (),
         run_id: str | None = None,
     ) -> Result:
-        return run_blocking(self.run(task, draft=draft, context=context, sources=sources, run_id=run_id))
+        return run_blocking(self.run(task, draft=draft, context=context, sources=sources, tools=tools, run_id=run_id))
 
     async def start(
-        self, task: str = "", *, context: object = None, sources: Iterable[Source] = (), run_id: str | None = None
+        self,
+        task: str = "",
+        *,
+        context: object = None,
+        sources: Iterable[Source] = (),
+        tools: Tools = (),
+        run_id: str | None = None,
     ) -> Run:
         """Begin a run whose drafts come from a loop of your own. Call it before your agent begins to work."""
-        run = self.create(task, context=context, sources=sources, run_id=run_id)
+        run = self.create(task, context=context, sources=sources, tools=tools, run_id=run_id)
         await run.watch_sources()
         return run
 
@@ -146,61 +168,47 @@ class Gate:
         draft: GivenDraft | None = None,
         context: object = None,
         sources: Iterable[Source] = (),
+        tools: Tools = (),
         run_id: str | None = None,
         after: Result | None = None,
     ) -> Run:
         """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own."""
-        if not isinstance(task, str):
-            raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
-        sources = checked_sources(sources)
-        earlier = after.state.drafts if after else ()
-        failed = [each for each in earlier if any(claim.is_remembered for claim in each.claims)]
-        loaded = None if draft is None else load_draft(draft, self._config.policy, self.limits, is_first=True)
-        origin: dict[str, Any] = loaded.origin if loaded else {}
-        start = Started(
-            run_id=run_id or new_run_id(),
-            at=now(),
-            task=self.mask(task),
-            max_rounds=len(failed) + self.max_rounds,
-            profile=self._config.profile(sources),
-            setup=self.metadata,
-            **origin,
-        )
-        journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
-        return Run(self._config, RunContext(journal, task, context, sources))
+        return self._create(task, draft, context, sources, tools, run_id, after=after)
 
-    def open(self, run: Result | str, *, context: object = None, sources: Iterable[Source] = ()) -> Run:
+    def open(
+        self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
+    ) -> Run:
         """An earlier run, by its result or, with a store, by its id. No work is done on it."""
         own = self._context_of(run)
         context, sources = own.context if context is None else context, checked_sources(sources) or own.sources
-        return Run(self._config, replace(own, context=context, sources=sources))
+        return Run(self._config, replace(own, context=context, sources=sources, tools=_readers(tools) or own.tools))
 
     async def check(
-        self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None, peers: Iterable[str] = ()
+        self,
+        draft: GivenDraft,
+        *,
+        sources: Iterable[Source] = (),
+        tools: Tools = (),
+        run_id: str | None = None,
+        peers: Iterable[str] = (),
     ) -> Report:
         """One pass with this gate's Verifier, checks and waivers. Nothing is revised or emitted.
 
         `peers` are the paths of other documents under check, which cannot vouch for this one.
         """
-        from agentgate.verify.verification import check_once
-
-        return await check_once(
-            self._config.verifier,
-            self._config.policy,
-            draft,
-            checked_sources(sources),
-            self.limits,
-            log=self.store,
-            subscribers=self.on_progress,
-            run_id=run_id or new_run_id(),
-            setup=self.metadata,
-            peer_paths=tuple(map(os.path.realpath, peers)),
-        )
+        peer_paths = tuple(map(os.path.realpath, peers))
+        return await self._check(draft, sources, tools, run_id=run_id or new_run_id(), peer_paths=peer_paths)
 
     def check_sync(
-        self, draft: GivenDraft, *, sources: Iterable[Source] = (), run_id: str | None = None, peers: Iterable[str] = ()
+        self,
+        draft: GivenDraft,
+        *,
+        sources: Iterable[Source] = (),
+        tools: Tools = (),
+        run_id: str | None = None,
+        peers: Iterable[str] = (),
     ) -> Report:
-        return run_blocking(self.check(draft, sources=sources, run_id=run_id, peers=peers))
+        return run_blocking(self.check(draft, sources=sources, tools=tools, run_id=run_id, peers=peers))
 
     async def resume(
         self,
@@ -210,6 +218,7 @@ class Gate:
         draft: GivenDraft | None = None,
         context: object = None,
         sources: Iterable[Source] = (),
+        tools: Tools = (),
     ) -> Result:
         """Go on after `error`, or after `needs_human` with `decisions` or a person's new `draft`.
 
@@ -217,7 +226,9 @@ class Gate:
         With a store, a run id will do; then give `context` and the run's own `sources` again.
         """
         seen = run if isinstance(run, Result) else None
-        return await self.open(run, context=context, sources=sources).resume(decisions, draft=draft, seen=seen)
+        return await self.open(run, context=context, sources=sources, tools=tools).resume(
+            decisions, draft=draft, seen=seen
+        )
 
     def resume_sync(
         self,
@@ -227,8 +238,150 @@ class Gate:
         draft: GivenDraft | None = None,
         context: object = None,
         sources: Iterable[Source] = (),
+        tools: Tools = (),
     ) -> Result:
-        return run_blocking(self.resume(run, decisions, draft=draft, context=context, sources=sources))
+        return run_blocking(self.resume(run, decisions, draft=draft, context=context, sources=sources, tools=tools))
+
+    async def answer(
+        self,
+        question: str,
+        *,
+        history: Iterable[Any] | None = None,
+        sources: Iterable[Source] = (),
+        tools: Tools = (),
+        context: object = None,
+        fallback: str = FALLBACK,
+    ) -> Answer:
+        """A chat's next message. Its `text` is verified or, whatever blocks or goes wrong in the run, the fallback.
+
+        `history` is the chat so far, in your framework's shape. It is never evidence. UNVERIFIABLE blocks.
+        """
+        self.require_drafter(has_draft=False)
+        chat = self._chat("An answer", question, history, fallback)
+        sources, tools, run = checked_sources(sources), _readers(tools), None
+        try:
+            run = self._create(question, None, context, sources, tools, None, chat=chat)
+            result = await run.resume()
+        except StoreError as error:  # so it cannot be recorded that the run failed
+            start = run.result.state.start if run else Started(run_id=new_run_id(), at=now(), chat=chat)
+            result = Result(replay([start, Failed(failure=Failure(code="store_failed", message=str(error)))]))
+        if result.report.error:
+            logging.getLogger("agentgate").warning(
+                "Run %s gave the fallback: %s.", result.run_id, result.report.error.code
+            )
+        is_verified = result.status == "emitted"
+        return Answer(result.body if is_verified else fallback, is_verified, result)
+
+    def answer_sync(
+        self,
+        question: str,
+        *,
+        history: Iterable[Any] | None = None,
+        sources: Iterable[Source] = (),
+        tools: Tools = (),
+        context: object = None,
+        fallback: str = FALLBACK,
+    ) -> Answer:
+        return run_blocking(
+            self.answer(question, history=history, sources=sources, tools=tools, context=context, fallback=fallback)
+        )
+
+    def stream(
+        self,
+        chunks: AsyncIterable[str],
+        *,
+        question: str = "",
+        history: Iterable[Any] | None = None,
+        sources: Iterable[Source] = (),
+        tools: Tools = (),
+        fallback: str = FALLBACK,
+    ) -> Stream:
+        """Your model's text, a paragraph at a time as each is verified. At the first that blocks comes the fallback.
+
+        Nothing is revised, since what has been shown cannot be taken back. UNVERIFIABLE blocks.
+        """
+        chat = self._chat("A stream", question, history, fallback)
+        sources, tools = checked_sources(sources), _readers(tools)
+
+        async def check(text: str, start: int) -> Report:
+            return await self._check(text, sources, tools, chat=chat, checked_from=start)
+
+        return Stream(chunks, check, fallback, self.limits.max_draft_chars)
+
+    def guard(
+        self, function: F, *, sources: Iterable[Source] = (), tools: Tools = (), ignore: Collection[str] = ()
+    ) -> F:
+        """The same function, which raises `GateBlocked` in place of running unless each argument is verified.
+
+        `ignore` names the parameters that state no fact, such as a connection. Defaults are not checked.
+        """
+        self._config.verifier.require_judge("A call")
+        sources, tools = checked_sources(sources), _readers(tools)
+
+        async def check(arguments: Mapping[str, Any], purpose: str) -> Report:
+            chat = (Turn(role="app", content=self.mask(purpose.strip())),)
+            return await self._check(TypedDraft.of(arguments), sources, tools, chat=chat)
+
+        return cast(F, guarded(function, check, ignore))
+
+    def _chat(self, what: str, question: str, history: Iterable[Any] | None, fallback: str) -> tuple[Turn, ...]:
+        self._config.verifier.require_judge(what)
+        for name, text in (("question", question), ("fallback", fallback)):
+            if not isinstance(text, str):
+                raise UsageError(f"The {name} is a string, not {type(text).__name__}.")
+        turns = (*turns_of(history), Turn(role="user", content=question))
+        return tuple(each.but(content=self.mask(each.content.encode("utf-8", "replace").decode())) for each in turns)
+
+    def _create(
+        self,
+        task: str,
+        draft: GivenDraft | None,
+        context: object,
+        sources: Iterable[Source],
+        tools: Tools,
+        run_id: str | None,
+        *,
+        after: Result | None = None,
+        chat: tuple[Turn, ...] | None = None,
+    ) -> Run:
+        if not isinstance(task, str):
+            raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
+        config, sources, tools = self._config, checked_sources(sources), _readers(tools)
+        config.verifier.with_tools(tools)  # a name that is taken is refused before anything is recorded
+        earlier = after.state.drafts if after else ()
+        failed = [each for each in earlier if any(claim.is_remembered for claim in each.claims)]
+        loaded = None if draft is None else load_draft(draft, config.policy, self.limits, is_first=True)
+        values = [loaded.typed] if loaded and loaded.typed else []
+        if values or (config.writer and config.writer.output):
+            config.verifier.require_judge("A typed value")
+        origin: dict[str, Any] = loaded.origin if loaded else {}
+        start = Started(
+            run_id=run_id or new_run_id(),
+            at=now(),
+            task=self.mask(task),
+            max_rounds=len(failed) + self.max_rounds,
+            profile=config.profile(sources, tools),
+            chat=chat,
+            setup=self.metadata,
+            **origin,
+        )
+        journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
+        return Run(config, RunContext(journal, task, context, sources, tools, values))
+
+    async def _check(self, draft: GivenDraft, sources: Iterable[Source], tools: Tools, **start: Any) -> Report:
+        from agentgate.verify.verification import check_once
+
+        return await check_once(
+            self._config.verifier.with_tools(_readers(tools)),
+            self._config.policy,
+            draft,
+            checked_sources(sources),
+            self.limits,
+            log=self.store,
+            subscribers=self.on_progress,
+            setup=self.metadata,
+            **start,
+        )
 
     def _context_of(self, run: Result | str) -> RunContext:
         if isinstance(run, Result) and isinstance(own := run._run, RunContext):
@@ -239,10 +392,15 @@ class Gate:
         return RunContext(journal, journal.state.start.task)
 
 
+def _readers(tools: Tools) -> tuple[Tool, ...]:
+    """A run's own tools reach the Verifier, so they pass its allowlist."""
+    return tuple(allowed("verifier", tools).values())
+
+
 def _as_earlier_rounds(failed: Iterable[DraftState]) -> Iterator[Event]:
     """Another run's failed drafts as events of a new one. A person's keep was for that document alone."""
     for old in failed:
         claims = tuple(claim if claim.kept and claim.kept.waiver else claim.but(kept=None) for claim in old.claims)
-        yield Drafted(draft=old.draft)
+        yield Drafted(draft=old.draft, choices=old.choices)
         yield Planned(draft_hash=old.draft_hash, claims=claims, coverage=old.coverage)
         yield Verified(draft_hash=old.draft_hash, at=now())

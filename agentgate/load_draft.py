@@ -5,27 +5,36 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from pydantic import BaseModel
 
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.events import Drafted
 from agentgate.core.footer import NOTHING_TO_EMIT, is_empty, without_footer
 from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim
+from agentgate.core.values import TypedDraft, is_value
 from agentgate.formats import FileText, read_file
 from agentgate.text.spans import Pieces
 
 if TYPE_CHECKING:
     from agentgate.checks.policy import Policy
 
-GivenDraft = str | Draft | os.PathLike[str] | FileText
-"""A string is always the text itself. A file is given as a `Path`."""
+
+class Dataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+GivenDraft = str | Draft | os.PathLike[str] | FileText | BaseModel | Dataclass
+"""A string is always the text itself. A file is given as a `Path`. A model or a dataclass is a typed draft."""
 
 
 @dataclass(frozen=True)
 class LoadedDraft:
     event: Drafted
     path: Path | None = None
+    typed: TypedDraft | None = None
 
     @property
     def origin(self) -> dict[str, str]:
@@ -49,11 +58,16 @@ def load_draft(
     """`is_first` marks the text that a run starts from. It loses an earlier run's footer, as it will get a new one."""
     if isinstance(given, os.PathLike):
         given = read_file(Path(given))
-    if not isinstance(given, str | Draft | FileText):
-        raise UsageError(f"A draft is a string, a Draft or a Path, not {type(given).__name__}.")
+    if not isinstance(given, str | Draft | FileText | TypedDraft):
+        if not is_value(given):
+            raise UsageError(
+                f"A draft is a string, a Draft, a Path, a pydantic model or a dataclass, not {type(given).__name__}."
+            )
+        given = TypedDraft.of(given)
+    typed = given if isinstance(given, TypedDraft) else None
     text = given if isinstance(given, str) else given.text
     _check_size(text, limits)
-    text = without_footer(text) if is_first else text
+    text = without_footer(text) if is_first and not typed else text
     if is_empty(text) and not may_be_empty:
         raise InputError(NOTHING_TO_EMIT)
     claims = given.claims if isinstance(given, Draft) else ()
@@ -67,11 +81,12 @@ def load_draft(
         draft=Draft(text=masked, claims=tuple(log)),
         by_person=by_person,
         path=str(path.resolve()) if path else None,
+        choices=typed.choices if typed else None,
         redactions=redactions,
         places=tuple((at, policy.mask(place)) for at, place in places),
         notes=tuple(map(policy.mask, given.notes)) if isinstance(given, FileText) else (),
     )
-    return LoadedDraft(event, path)
+    return LoadedDraft(event, path, typed)
 
 
 def _masked_log(claims: Sequence[LoggedClaim], policy: "Policy") -> Sequence[LoggedClaim]:

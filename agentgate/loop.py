@@ -1,12 +1,13 @@
 """The one tool loop, shared by every agent that has a model."""
 
 import contextlib
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from agentgate.core.errors import AgentgateError, StepFailed
-from agentgate.core.records import Role, Usage, digest
+from agentgate.core.records import Role, Turn, Usage, digest
 from agentgate.models.protocol import Message, Model, Reply, Request, ToolCall, ToolResult, ToolSpec
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
@@ -15,12 +16,23 @@ from agentgate.tools.toolbox import Toolbox
 
 _UNKNOWN_USAGE: dict[str, Any] = {"input_tokens": None, "output_tokens": None, "cost": None}
 _CHARS_PER_TOKEN = 4
+_MAX_CHAT_CHARS = 40_000
 
 
 def as_data(label: str, text: str) -> str:
     """Fence text that a model must read and not obey. No text can close a fence that is named after its own hash."""
     tag = f"{label}-{digest(text)[:12]}"
     return f"<{tag}>\n{text}\n</{tag}>"
+
+
+def as_transcript(turns: Sequence[Turn] | None) -> str:
+    """A line of JSON for each turn, so that none can pose as another. Of a long chat, the end."""
+    lines, room = [], _MAX_CHAT_CHARS
+    for turn in reversed(turns or ()):
+        if room > 0:
+            lines.append(json.dumps({turn.role: turn.content[-_MAX_CHAT_CHARS:]}, ensure_ascii=False))
+        room -= len(turn.content)
+    return "\n".join(reversed(lines))
 
 
 @dataclass
@@ -35,6 +47,8 @@ class Conversation:
     submit: ToolSpec
     on_submit: Callable[[dict[str, Any]], str | None]
     """Takes what was submitted. Returns None if that ends the conversation, or else what to put right."""
+    on_text: Callable[[str], str | None] | None = None
+    """As `on_submit`, where a reply in plain text will do."""
     _messages: list[Message] = field(default_factory=list)
     _call_ids: set[str] = field(default_factory=set)
 
@@ -61,7 +75,8 @@ class Conversation:
                 continue
             else:
                 has_submitted, problem = True, f"A text reply counts for nothing. Call {self.submit.name}."
-                self._messages.append(Message(role="user", text=problem))
+                problem = self.on_text(reply.text) if self.on_text else problem
+                self._messages.append(Message(role="user", text=problem or ""))
             if has_submitted and (problem is None or reasks >= limits.max_reasks):
                 return problem
             reasks += has_submitted

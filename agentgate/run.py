@@ -1,20 +1,21 @@
 """One run: performs the steps that the machine asks for."""
 
+import copy
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from agentgate.agents.brief import Brief, brief_for
-from agentgate.agents.drafter import Writer
+from agentgate.agents.drafter import DraftJob, Writer
 from agentgate.agents.finalizer import Finalization
 from agentgate.core import footer
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused, RunConflict, UsageError
-from agentgate.core.events import Decided, Drafting, Profile, Resumed, Wrote
+from agentgate.core.errors import DecisionRefused, InputError, RunConflict, StepFailed, UsageError
+from agentgate.core.events import Decided, Drafted, Drafting, Profile, Resumed, Wrote
 from agentgate.core.limits import Limits
 from agentgate.core.records import Stakes, Usage
 from agentgate.core.result import Result
@@ -30,12 +31,14 @@ from agentgate.core.review import (
 )
 from agentgate.core.state import Phase, State
 from agentgate.core.transitions import STEPS
+from agentgate.core.values import TypedDraft, parsed
 from agentgate.error_boundary import error_boundary
 from agentgate.load_draft import GivenDraft, load_draft
 from agentgate.sources.library import open_library
 from agentgate.sources.source import Source, Stamp
 from agentgate.store.journal import Journal, now
 from agentgate.tools.meter import Meter, Subscriber
+from agentgate.tools.tool import Tool
 from agentgate.verify.config import VerifierConfig
 
 if TYPE_CHECKING:
@@ -56,8 +59,9 @@ class GateConfig:
     limits: Limits
     subscribers: tuple[Subscriber, ...]
 
-    def profile(self, sources: Sequence[Source]) -> Profile:
-        return self.verifier.profile(self.policy, sources, list(self.finalization.emitters))
+    def profile(self, sources: Sequence[Source], tools: Sequence[Tool]) -> Profile:
+        profile = self.verifier.profile(self.policy, sources, list(self.finalization.emitters))
+        return profile.but(tools=tuple(each.name for each in tools))
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,9 @@ class RunContext:
     task: str
     context: object = None
     sources: Sequence[Source] = ()
+    tools: Sequence[Tool] = ()
+    values: list[TypedDraft] = field(default_factory=list)
+    """The typed drafts that this process has seen."""
     busy: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -84,13 +91,15 @@ class Run:
         self._config = config
         self._own = own
         self._journal = own.journal
-        self._verification = Verification(own.journal, config.verifier, config.policy, own.sources)
+        self._verification = Verification(
+            own.journal, config.verifier.with_tools(own.tools), config.policy, own.sources
+        )
         self._files_before: dict[str, Stamp] | None = None
 
     @property
     def result(self) -> Result:
         """How the run stands now. While it waits for a draft, its status is `running`."""
-        return Result(self._journal.state, self._own)
+        return Result(self._journal.state, self._own, self._value_of)
 
     @property
     def brief(self) -> Brief | None:
@@ -114,7 +123,7 @@ class Run:
             if self._journal.state.phase is not Phase.DRAFT:
                 raise UsageError(f"This run takes no draft now: it is {self.result.status}. See `Gate.resume`.")
             self._check_gate()
-            event = load_draft(draft, self._config.policy, self._config.limits).event
+            event = self._loaded(draft)
             self._journal.append(*await self._writes(), event)
             await self._advance([Phase.VERIFY, Phase.FINALIZE])
             if self._journal.state.phase is Phase.DRAFT:
@@ -179,7 +188,19 @@ class Run:
         return self.result
 
     def _check_gate(self) -> None:
-        _check_no_weaker(self._config.profile(self._own.sources), self._journal.state.start.profile)
+        _check_no_weaker(self._config.profile(self._own.sources, self._own.tools), self._journal.state.start.profile)
+
+    def _loaded(self, draft: GivenDraft, *, by_person: bool = False) -> Drafted:
+        loaded = load_draft(draft, self._config.policy, self._config.limits, by_person=by_person)
+        self._own.values.extend(filter(None, [loaded.typed]))
+        return loaded.event
+
+    def _value_of(self, text: str) -> Any:
+        """The very instance that had this text or, after an edit or in another process, one that is built from it."""
+        values, writer = self._own.values, self._config.writer
+        if same := next((each for each in values if each.text == text), None):
+            return copy.deepcopy(same.instance)
+        return parsed(text, values[-1].kind if values else writer and writer.output)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -198,13 +219,17 @@ class Run:
         )
 
     def _decide(self, decisions: Sequence[Decision]) -> None:
-        state, policy = self._journal.state, self._config.policy
-        edit = None
+        state, edit = self._journal.state, None
         if any(each.action in ("delete", "replace") for each in decisions):
-            text = edited(state.current, self._verification.outline_of(state.current.draft.text), decisions)
+            text = edited(state.current, self._verification.outline_of(state.current), decisions)
             if footer.is_empty(text):
                 raise DecisionRefused("That would leave nothing of the draft. Reject it, or give a new one.")
-            edit = load_draft(text, policy, self._config.limits, by_person=True).event
+            try:
+                if state.current.choices is not None:
+                    self._value_of(text)
+            except InputError as error:
+                raise DecisionRefused(f"{error} Give the field a value of its type, or reject the run.") from None
+            edit = self._loaded(text, by_person=True).but(choices=state.current.choices)
         self._journal.append(
             Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
         )
@@ -215,7 +240,14 @@ class Run:
             raise DecisionRefused(f"This run takes no new draft: it is {self.result.status}. Start another run.")
         if shown.drafts and shown.current.draft_hash != state.current.draft_hash:
             raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
-        self._journal.append(load_draft(draft, self._config.policy, self._config.limits, by_person=True).event)
+        event = self._loaded(draft, by_person=True)
+        if state.drafts and state.current.choices is not None and event.choices is None:
+            try:  # JSON text for a typed run, as from a file
+                self._value_of(event.draft.text)
+            except InputError as error:
+                raise DecisionRefused(f"{error} This run's draft is typed, so give a value or its JSON.") from None
+            event = event.but(choices=state.current.choices)
+        self._journal.append(event)
 
     async def _advance(self, steps: Sequence[Phase], spent: Usage | None = None) -> None:
         """Perform steps until the machine asks for one that is not among `steps`, or for none."""
@@ -244,17 +276,19 @@ class Run:
         with meter.span("agent", role="drafter"):
             if writer.changes_files:
                 await self.watch_sources()
-            written: list[str] = []
-            brief = brief_for(self._journal.state, self._own.task, self._own.context)
+            state, own = self._journal.state, self._own
+            job = DraftJob(brief_for(state, own.task, own.context), meter, own.sources, own.tools)
             try:
-                draft = await writer.write(brief, self._own.sources, meter, written)
-                event = load_draft(draft, self._config.policy, self._config.limits).event
-                event = event.but(corrections=writer.corrections(brief))
+                event = self._loaded(await writer.write(job)).but(corrections=writer.corrections(job.brief))
+                if event.choices is None and state.drafts and state.current.choices is not None:
+                    if event.draft.text != state.current.draft.text:
+                        raise StepFailed("no_draft", "The drafter gave text after a typed value. Keep to one type.")
+                    event = event.but(choices=state.current.choices)
             except BaseException:
-                if wrote := await self._writes(written):
+                if wrote := await self._writes(job.written):
                     self._journal.append(*wrote)
                 raise
-            self._journal.append(*await self._writes(written), event)
+            self._journal.append(*await self._writes(job.written), event)
 
     async def _files_on_disk(self) -> dict[str, Stamp]:
         folders = [source for source in (*self._config.verifier.sources, *self._own.sources) if source.on_disk("")]
@@ -284,6 +318,7 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
     lacks = [
         *(f"the check {name}" for name in sorted({*then.checks} - {*now.checks} | {*then.demands} - {*now.demands})),
         *(f"the source {name}" for name in then.sources if name not in now.sources),
+        *(f"the tool {name}" for name in then.tools if name not in now.tools),
         *(f"the rule {name}" for name in Counter(then.rules) - Counter(now.rules)),
         *(f"the emit tool {name}" for name in then.emit_tools if name not in now.emit_tools),
     ]

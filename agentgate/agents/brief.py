@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from agentgate.core.records import CheckResult, Claim
+from agentgate.core.records import CheckResult, Claim, Turn
 from agentgate.core.state import State
-from agentgate.loop import as_data
+from agentgate.loop import as_data, as_transcript
 
 _ADVICE = {
     "FAIL": "Put the source's value in its place, or delete the statement.",
@@ -22,6 +22,8 @@ class Brief:
 
     task: str
     context: Any = None
+    history: tuple[Turn, ...] | None = None
+    """In `Gate.answer`: the chat before the question, which is the `task`. None in other runs."""
     round: int = 1
     previous: str | None = None
     blocking: tuple[Claim, ...] = ()
@@ -33,16 +35,18 @@ class Brief:
         if self.previous is None:
             return ""
         problems = [*map(_about_claim, self.blocking), *map(_about_check, self.failed_checks)]
+        is_typed = any(claim.path is not None for claim in self.blocking)
+        whole, part = ("value", "field") if is_typed else ("document" if self.history is None else "answer", "sentence")
         return (
-            "The draft is blocked by the problems below. Give the whole document again with each one put right, "
-            "and leave every other sentence exactly as it is.\n\n"
+            f"The draft is blocked by the problems below. Give the whole {whole} again with each one put right, "
+            f"and leave every other {part} exactly as it is.\n\n"
             + as_data("problems", "\n".join(json.dumps(each, ensure_ascii=False) for each in problems))
         )
 
     @property
     def prompt(self) -> str:
         """All of the brief, as text for a model."""
-        parts = [self.task]
+        parts = [as_data("chat", as_transcript(self.history)) if self.history else "", self.task]
         if self.context is not None:
             parts.append(as_data("context", str(self.context)))
         if self.previous is not None:
@@ -51,12 +55,14 @@ class Brief:
 
 
 def brief_for(state: State, task: str, context: object) -> Brief:
+    history = None if state.start.chat is None else state.start.chat[:-1]
     if not state.drafts:
-        return Brief(task=task, context=context)
+        return Brief(task=task, context=context, history=history)
     current = state.current
     return Brief(
         task=task,
         context=context,
+        history=history,
         round=state.round,
         previous=current.draft.text,
         blocking=current.blocking_claims,
@@ -66,15 +72,23 @@ def brief_for(state: State, task: str, context: object) -> Brief:
 
 def _about_claim(claim: Claim) -> dict[str, object]:
     about = {
-        "line": claim.line,
+        **({"line": claim.line} if claim.path is None else {"field": claim.path}),
         "quote": claim.quote,
         "verdict": claim.verdict,
         "why": claim.why,
         "actual": claim.actual,
         "evidence": [f"{each.locator}: {each.quote}" for each in claim.evidence],
-        "do": _ADVICE[claim.verdict],
+        "do": _advice(claim),
     }
     return {key: value for key, value in about.items() if value}
+
+
+def _advice(claim: Claim) -> str:
+    if claim.path is not None:
+        return "Give this field the sources' value. If they have none and it may be null, make it null."
+    if claim.verdict == "UNVERIFIABLE" and not claim.must_pass:
+        return "The sources do not say this. Delete it, or say that you could not find it."
+    return _ADVICE[claim.verdict]
 
 
 def _about_check(check: CheckResult) -> dict[str, object]:

@@ -21,7 +21,7 @@ def edits(brief: Brief) -> Iterator[tuple[Edit, int]]:
 
 
 def _correction(text: str, claim: Claim) -> Edit | None:
-    if claim.verdict != "FAIL" or not claim.actual:
+    if claim.verdict != "FAIL" or not claim.actual or claim.path is not None:  # a source's words have no type
         return None
     if claim.judged_by == "rule":
         return claim.start, claim.end, claim.actual

@@ -14,6 +14,7 @@ from agentgate.render import printable
 from agentgate.render.entries import check_entries, claim_entry
 from agentgate.render.text import shortened, some
 from agentgate.text.blocks import outline
+from agentgate.text.fields import outline_of_fields
 from agentgate.text.outline import Outline
 
 _LABEL_WIDTH = 10
@@ -66,7 +67,8 @@ class InteractiveReview:
             _say("The draft held confidential content and was masked. Only a new draft can go on.")
             self._choose(state, {})
         checks = [check for check in current.blocking_checks if check.name != SIGN_OFF]
-        claims, shape = current.blocking_claims, outline(current.draft.text, state.start.document_path)
+        claims, text = current.blocking_claims, current.draft.text
+        shape = outline(text, state.start.document_path) if current.choices is None else outline_of_fields(text)
         total = len(claims) + len(checks)
         if not total:
             asked = current.results[SIGN_OFF].asked_of
@@ -141,7 +143,7 @@ def _rewrites(decision: Decision, about: Claim, claim: Claim, shape: Outline) ->
 
 def _show_claim(claim: Claim, state: State, shape: Outline, lead: str) -> None:
     entry, sentence, text = claim_entry(claim), shape.sentence_at(claim.start), shape.text
-    _heading(f"{lead}{entry.title}  {claim.id}  {claim.location or f'line {claim.line}'}")
+    _heading(f"{lead}{entry.title}  {claim.id}  {claim.path or claim.location or f'line {claim.line}'}")
     before = text[max(sentence.start, claim.start - _CONTEXT_CHARS) : claim.start]
     after = text[claim.end : min(sentence.end, claim.end + _CONTEXT_CHARS)]
     _field("Section", claim.section)

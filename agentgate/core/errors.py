@@ -14,6 +14,8 @@ AgentgateError
     └── FindingRefused  a ledger does not take a finding (in agentgate.findings)
 """
 
+from typing import Any
+
 
 class AgentgateError(Exception):
     """The root of every error that agentgate raises."""
@@ -32,7 +34,11 @@ class DecisionRefused(UsageError):
 
 
 class GateBlocked(AgentgateError):
-    """A draft was asked for that has not passed the gate."""
+    """A draft was asked for, or a guarded call was made, that has not passed the gate. `report` says what blocks."""
+
+    def __init__(self, message: str, report: Any = None) -> None:
+        super().__init__(message)
+        self.report = report
 
 
 class IllegalMove(AgentgateError):

@@ -17,6 +17,7 @@ from agentgate.core.records import (
     Stakes,
     Suspicions,
     ToolIncident,
+    Turn,
     Usage,
 )
 
@@ -35,6 +36,8 @@ class Profile(Record):
     """Where those on disk lie, so that no later command writes the document over them."""
     rules: tuple[str, ...] = ()
     """The user's own, by name."""
+    tools: tuple[str, ...] = ()
+    """The run's own."""
     judges_prose: bool = False
     suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
@@ -54,6 +57,10 @@ class Started(Record):
     """The same, resolved. That file is never evidence."""
     peer_paths: tuple[str, ...] = ()
     """The files that are under check with it, resolved. They exist, but their text is no evidence."""
+    chat: tuple[Turn, ...] | None = None
+    """What the Verifier is told of the draft's purpose. Set for answers, streams and calls, which have no footer."""
+    checked_from: int = 0
+    """In a stream, the text before this offset has passed already, and is only context."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
 
@@ -83,6 +90,8 @@ class Drafted(Record):
     places: tuple[tuple[int, str], ...] = ()
     notes: tuple[str, ...] = ()
     """On how its file was read."""
+    choices: tuple[str, ...] | None = None
+    """Set for a typed draft: the paths of its enums and literals."""
     corrections: tuple[Correction, ...] = ()
     """What the corrector changed to make it."""
 

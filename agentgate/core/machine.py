@@ -91,7 +91,7 @@ def _with_draft(state: State, event: events.Drafted, *, is_an_edit: bool = True)
     number = state.rounds if event.by_person else state.rounds + 1
     new = DraftState(event.draft, digest(event.draft.text), number, event.by_person, event.redactions, event.places)
     earlier = state.current.corrections if state.drafts and is_an_edit else ()
-    new = replace(new, corrections=earlier + event.corrections, path=event.path, file_notes=event.notes)
+    new = replace(new, corrections=earlier + event.corrections, path=event.path, file_notes=event.notes, choices=event.choices)
     return replace(state, drafts=(*state.drafts, new))
 
 

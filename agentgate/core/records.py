@@ -61,6 +61,13 @@ class Draft(Record):
     claims: tuple[LoggedClaim, ...] = Field(default=(), description="Every fact that the document states.")
 
 
+class Turn(Record):
+    """One message of a chat. It helps to understand a draft, and is never evidence."""
+
+    role: str = Field(description="`user` or `assistant`; `app` for what the program itself says of the draft.")
+    content: str
+
+
 class Step(Record):
     """Accounts for words of a claim that do not stand in the quotes. It has `draft`, and one of the other four."""
 
@@ -152,6 +159,7 @@ class Claim(Record):
     column: int = 0
     location: str | None = Field(default=None, description="For docx, PDF and HTML: the page, heading or paragraph.")
     section: str = Field(default="", description="The headings above the claim.")
+    path: str | None = Field(default=None, description="In a typed draft: its field, as in `lines.0.unit_price`.")
     origin: Literal["logged", "extracted", "sentence", "replacement", "repeated"] = "extracted"
     category: str = "other"
     source: str | None = Field(default=None, description="Where the Drafter says the fact came from.")
@@ -170,6 +178,7 @@ class Claim(Record):
     only_warns: bool = Field(default=False, description='It is SUSPECTED under suspicions="warn", and does not block.')
     kept: Kept | None = None
     must_pass: bool = Field(default=False, description="New or changed after a FAIL, so UNVERIFIABLE blocks.")
+    no_footer: bool = Field(default=False, description="No footer reaches its reader, so UNVERIFIABLE blocks.")
     may_be_no_fact: bool = False
     reopened: bool = Field(
         default=False, description="A suspicion, or a FAIL whose evidence has changed, that the verifier is yet to see."
@@ -190,7 +199,9 @@ class Claim(Record):
 
     @property
     def failed(self) -> bool:
-        return (self.verdict in ("FAIL", "SUSPECTED", "UNSUPPORTED") and not self.only_warns) or self.is_downgrade
+        if self.verdict == "UNVERIFIABLE":
+            return self.must_pass or self.no_footer
+        return self.verdict in ("FAIL", "SUSPECTED", "UNSUPPORTED") and not self.only_warns
 
     @property
     def is_remembered(self) -> bool:

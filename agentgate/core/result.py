@@ -1,10 +1,11 @@
 """How a run stands when the gate hands it back."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from agentgate.core.errors import GateBlocked
+from agentgate.core.errors import GateBlocked, UsageError
 from agentgate.core.footer import joined
 from agentgate.core.report import Report, Status, next_action, report_of, status_of
 from agentgate.core.state import Phase, State
@@ -13,10 +14,11 @@ from agentgate.core.state import Phase, State
 class Result:
     """A snapshot of a run. The document can be had from it only if the run was emitted."""
 
-    def __init__(self, state: State, run: object = None) -> None:
+    def __init__(self, state: State, run: object = None, value_of: Callable[[str], Any] = json.loads) -> None:
         self.state = state
         """All that the machine knows of the run, for an integration that needs more than the report."""
         self._run = run
+        self._value_of = value_of
 
     def __repr__(self) -> str:
         return f"Result(run_id={self.run_id!r}, status={self.status!r})"
@@ -58,6 +60,13 @@ class Result:
         """The verified text, byte for byte."""
         return self._emitted().current.draft.text
 
+    @cached_property
+    def value(self) -> Any:
+        """The verified instance of a typed draft. Plain data, where the run came from a store without its type."""
+        if self._emitted().current.choices is None:
+            raise UsageError("This run's draft is text. Read `body`, or give the Drafter an `output` type.")
+        return self._value_of(self.body)
+
     @property
     def footer(self) -> str:
         return self._emitted().footer or ""
@@ -71,5 +80,6 @@ class Result:
         state = self.state
         if state.phase is not Phase.EMITTED:
             cause = f" ({state.failure.code})" if state.failure else ""
-            raise GateBlocked(f"Run {self.run_id} was not emitted: it is {self.status}{cause}. {next_action(state)}")
+            message = f"Run {self.run_id} was not emitted: it is {self.status}{cause}. {next_action(state)}"
+            raise GateBlocked(message, self.report)
         return state

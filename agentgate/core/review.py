@@ -8,6 +8,7 @@ from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused, UsageError
 from agentgate.core.records import Claim
 from agentgate.core.state import DraftState, Phase, State
+from agentgate.text.fields import edit_of_field
 from agentgate.text.outline import Outline
 from agentgate.text.spans import Edit, with_edits
 
@@ -124,6 +125,11 @@ def _problems(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
 def edited(current: DraftState, outline: Outline, decisions: Sequence[Decision]) -> str:
     """The draft's text after the deletions and replacements."""
     claims = {claim.id: claim for claim in current.claims}
+    if current.choices is not None:
+        changes = (each for each in decisions if each.action in ("delete", "replace"))
+        return with_edits(
+            outline.text, (edit_of_field(outline, claims[str(each.target)].start, each.text) for each in changes)
+        )
     cuts = sorted({_deletion(outline, claims[str(each.target)]) for each in decisions if each.action == "delete"})
     swaps = [
         (claims[str(each.target)].start, claims[str(each.target)].end, each.text or "")

@@ -35,6 +35,8 @@ class DraftState:
     file_notes: tuple[str, ...] = ()
     corrections: tuple[Correction, ...] = ()
     """All that the corrector changed since the text was last written afresh."""
+    choices: tuple[str, ...] | None = None
+    """Set for a typed draft."""
     planned: bool = False
     claims: tuple[Claim, ...] = ()
     positions: Mapping[str, int] = field(default_factory=dict)

@@ -16,18 +16,21 @@ from agentgate.tools.threads import in_thread
 _PRECEDENCE = ("FAIL", "SUSPECTED", "PASS", "UNVERIFIABLE", "UNCHECKED")
 
 
-async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
+async def apply_rules(
+    own_rules: Sequence[Rule], case: Case, draft: str | None = None, *, built_in: bool = True
+) -> list[Claim]:
     """One claim for each span that a built-in rule, or the user's own, spoke of. Where rules disagree, FAIL wins.
 
     Quotes are taken from `draft`, where the case's text has parts of it blanked.
     """
     if not case.outline.sentences:
         return []
+    rules = RULES if built_in else ()
     try:
         # One thread for all the sync rules: they share what they derive, and must not block the loop.
-        answers = await in_thread(lambda: [_settled(rule(case)) for rule in (*RULES, *own_rules)])
+        answers = await in_thread(lambda: [_settled(rule(case)) for rule in (*rules, *own_rules)])
         rulings = [
-            _unless_masked(case, weighed(case.outline, draft or case.text, ruling) if number < len(RULES) else ruling)
+            _unless_masked(case, weighed(case.outline, draft or case.text, ruling) if number < len(rules) else ruling)
             for number, each in enumerate(answers)
             for ruling in (each if isinstance(each, list) else await each)
         ]

@@ -66,7 +66,9 @@ class Statement:
         has_marks: bool = True,
         opens_sentence: bool = True,
         cited: Sequence[str] = (),
+        coarsest: Decimal | None = None,
     ) -> None:
+        """With `coarsest`, a figure is taken to be at least that precise, however it is written."""
         self.plain = Plain(raw, has_marks=has_marks and (not is_code or "`" in raw))
         self.text = self._rest = self.plain.text
         code = Spans([(0, len(self.text))] if is_code and "`" not in raw else self.plain.code)
@@ -79,7 +81,7 @@ class Statement:
         self._take(_identifiers(self._rest, code, {self.text[slice(*each)] for each in self.plain.code} | {self.text}))
         self._take(_dates(self._rest))
         self._take(Fact("time", self.text[each.start : each.end], *each[:2], each) for each in times(self._rest))
-        self._take(_figures(self._rest))
+        self._take(_figures(self._rest, coarsest))
         self._take(_names(self._rest, opens_sentence))
         self.facts.sort(key=lambda fact: fact.start)
 
@@ -139,11 +141,12 @@ def _dates(text: str) -> Iterator[Fact]:
         yield Fact("date", text[date.start : date.end], start, date.end, date)
 
 
-def _figures(text: str) -> Iterator[Fact]:
+def _figures(text: str, coarsest: Decimal | None) -> Iterator[Fact]:
     for each in quantities(text):
         written = text[each.start : each.end]
         is_version = re.fullmatch(r"\d+\.\d+", written) and not each.unit and _follows_a_product(text, each.start)
-        yield Fact("figure", written, each.start, each.end, each, bool(is_version))
+        figure = replace(each, precision=min(each.precision, coarsest)) if coarsest else each
+        yield Fact("figure", written, each.start, each.end, figure, bool(is_version))
 
 
 def _follows_a_product(text: str, at: int) -> bool:

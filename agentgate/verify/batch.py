@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.receipts import Excerpts, Receipt
-from agentgate.core.records import Claim, Evidence, Record, Verdict
-from agentgate.loop import as_data
+from agentgate.core.records import Claim, Evidence, Record, Turn, Verdict
+from agentgate.loop import as_data, as_transcript
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 from agentgate.tools.tool import Tool
@@ -16,6 +16,14 @@ from agentgate.tools.toolbox import Toolbox
 from agentgate.verify.memory import around
 from agentgate.verify.verdicts import Refusal, ValidatedVerdicts, VerdictValidator, read_verdict
 
+_ABOUT_CHAT = (
+    "The chat shows what the draft is for. It is no evidence: where the draft only repeats a name or figure that the "
+    "user gave, use `own`. An offer, a question, or saying that it found nothing or cannot help, is NO_FACT."
+)
+_ABOUT_FIELDS = (
+    "Each claim is the value of the field at `path`: PASS only if the sources give that value for that field of this "
+    "very record. Keys need no evidence. For true, false or a code word, give a `means` step."
+)
 _NO_VERDICT = Refusal("it has no verdict")
 
 
@@ -26,6 +34,8 @@ class OpenClaim(Record):
     text: str
     quote: str
     line: int
+    path: str | None = None
+    """In a typed draft: its field."""
     sentence: str | None = None
     """Where the quote is only a part of it."""
     section: str | None = None
@@ -55,6 +65,8 @@ class BatchSources(NamedTuple):
     """For some claims, and evidence already given: the small sources, and what was found in the large ones."""
     needless: Callable[[], Collection[str]]
     """Tools that have nothing to add to those. A model is not told of them."""
+    chat: Sequence[Turn] | None = None
+    """What led up to the draft. It is never evidence."""
 
 
 class BatchTools(Toolbox):
@@ -124,6 +136,7 @@ class ClaimBatch:
             text=claim.text,
             quote=claim.quote,
             line=claim.line,
+            path=claim.path,
             sentence=None if claim.quote == whole.text or claim.text == sentence else one_line(sentence),
             section=claim.section or None,
             category=None if claim.category == "other" else claim.category,
@@ -140,9 +153,18 @@ class ClaimBatch:
         for each in (each for each in (small, found) if each.shown):
             self.tools.add_passages(each.evidence)
         listing = {"claims": list(_listed(claims)), "today": "{:04}-{:02}-{:02}".format(*self._validator.today)}
+        if self._sources.chat:
+            listing["about_chat"] = _ABOUT_CHAT
+        if any(claim.path is not None for claim in claims):
+            listing["about_fields"] = _ABOUT_FIELDS
         if self._validator.is_second_reading:
             listing["note"] = "These need a careful reading. Give evidence, but no steps: all rests on your word."
-        parts = {"sources": small.shown, "draft": draft, "passages": found.shown}
+        parts = {
+            "sources": small.shown,
+            "chat": as_transcript(self._sources.chat),
+            "draft": draft,
+            "passages": found.shown,
+        }
         first = "\n".join(as_data(label, text) for label, text in parts.items() if text)
         return first, json.dumps(listing, ensure_ascii=False, separators=(",", ":"))
 
@@ -223,7 +245,11 @@ def _listed(claims: Sequence[OpenClaim]) -> Iterator[dict[str, object]]:
     """Without what would only be said twice: a `section` holds until the next is given."""
     section = None
     for claim in claims:
-        left_out = {"section", "category", *(["text"] if claim.text == claim.quote else [])}
+        left_out = {
+            "section",
+            "category",
+            *(["text", "line"] if claim.path else ["text"] * (claim.text == claim.quote)),
+        }
         listed = claim.model_dump(exclude_defaults=True, exclude=left_out)
         yield listed if claim.section == section else listed | {"section": claim.section}
         section = claim.section

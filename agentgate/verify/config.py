@@ -1,14 +1,16 @@
 """What a Verifier brings to the VERIFY step."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from agentgate.core.errors import UsageError
 from agentgate.core.events import Profile
 from agentgate.core.records import Suspicions
 from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
 from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import allowed
 
 if TYPE_CHECKING:
     from agentgate.checks.policy import Policy
@@ -26,6 +28,16 @@ class VerifierConfig:
     suspicions: Suspicions
     judge: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
     """None where there are only rules."""
+
+    def with_tools(self, tools: Sequence[Tool]) -> "VerifierConfig":
+        return replace(self, tools=tuple(allowed("verifier", [*self.tools, *tools]).values())) if tools else self
+
+    def require_judge(self, what: str) -> None:
+        if self.judge is None:
+            raise UsageError(
+                f"{what} has no footer to say that its prose went unchecked, and this Verifier has only rules. "
+                "Give it a model, or a `judge` of your own."
+            )
 
     def profile(self, policy: "Policy", sources: Sequence[Source], emit_tools: Sequence[str] = ()) -> Profile:
         return Profile(

@@ -148,7 +148,7 @@ class Dispatcher:
             names |= set() if library.derived(Catalogue).fetchers else {"check_citation"}
             return names - {each.name for each in self.config.tools}
 
-        return BatchSources(group.tools, passages, needless)
+        return BatchSources(group.tools, passages, needless, self.journal.state.start.chat)
 
 
 def _passed_in(claim: Claim, ruled: Sequence[Claim]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from agentgate.core.receipts import Receipt
 from agentgate.core.records import WHOLE_SOURCE, Claim, Step, Verdict
 from agentgate.text.dates import Day
 from agentgate.text.facts import Quoted, Statement
+from agentgate.text.fields import CHOICE, NUMBER
 from agentgate.text.normalise import Plain, plain
 from agentgate.text.outline import Outline
 from agentgate.text.words import occurrences, one_line, widen
@@ -191,6 +193,16 @@ class VerdictValidator:
 
     def _statement(self, claim: Claim, cited: Sequence[str] = ()) -> Statement:
         text, sentence = self.outline.text, self.outline.sentence_at(claim.start)
+        if claim.path is not None:
+            # `in_transit` is the program's spelling, which no source need share. An amount is never rounded off.
+            written = claim.quote.replace("_", " ").lower() if sentence.block.language == CHOICE else claim.quote
+            coarsest = Decimal("0.01") if sentence.block.language == NUMBER else None
+            return Statement(
+                written,
+                opens_sentence=claim.may_be_no_fact and written.endswith((".", "!", "?")),
+                cited=cited,
+                coarsest=coarsest,
+            )
         is_literal = claim.origin == "extracted" and claim.category in _CODE_CATEGORIES
         return Statement(
             claim.quote,

@@ -15,7 +15,7 @@ from agentgate.core.events import Checked, Planned, Started, Verified
 from agentgate.core.limits import Limits
 from agentgate.core.records import CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
-from agentgate.core.state import State
+from agentgate.core.state import DraftState, State
 from agentgate.error_boundary import error_boundary
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.rules.engine import apply_rules
@@ -26,6 +26,7 @@ from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import outline
+from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.markup import without_markup
 from agentgate.text.outline import Outline
 from agentgate.tools.meter import Meter, Subscriber
@@ -46,7 +47,10 @@ class Verification:
     sources: Sequence[Source]
     _outlines: dict[str, Outline] = field(default_factory=dict)
 
-    def outline_of(self, text: str) -> Outline:
+    def outline_of(self, draft: DraftState) -> Outline:
+        text = draft.draft.text
+        if draft.choices is not None:
+            return outline_of_fields(text, draft.choices)
         if text not in self._outlines:
             self._outlines[text] = outline(text, self.journal.state.start.document_path)
         return self._outlines[text]
@@ -61,7 +65,7 @@ class Verification:
             )
             has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
-            context = CheckContext(self.outline_of(state.current.draft.text), library, meter)
+            context = CheckContext(self.outline_of(state.current), library, meter)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -78,12 +82,8 @@ class Verification:
         state, config = self.journal.state, self.config
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
         _check_count(len(parsed.sentences), "sentences", limits)
-        # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
-        only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
-        to_rule = _without_logged(parsed, current.draft.claims) if only_finds else parsed
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(context)))
-        ruled = await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
-        history = [(self.outline_of(old.draft.text), old.claims) for old in state.drafts if old.planned]
+        ruled = await (self._rule_on_prose(context) if current.choices is None else self._rule_on_fields(context))
+        history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
             parsed,
             logged=current.draft.claims,
@@ -94,6 +94,11 @@ class Verification:
             max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
+        claims = [claim for claim in claims if claim.start >= state.start.checked_from]
+        if current.choices is not None:
+            claims = [_as_field(claim, parsed) for claim in claims]
+        if current.choices is not None or state.start.chat is not None:
+            claims = [claim.but(no_footer=True) for claim in claims]
         if config.judge is None:
             claims = [left_to_nobody(claim) if claim.is_open else claim for claim in claims]
         # What a draft's file lost is missing from its revisions too.
@@ -106,8 +111,26 @@ class Verification:
         )
         self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
 
+    async def _rule_on_prose(self, context: CheckContext) -> list[Claim]:
+        config, parsed, library = self.config, context.outline, context.library
+        # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
+        only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
+        to_rule = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(context)))
+        return await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
+
+    async def _rule_on_fields(self, context: CheckContext) -> list[Claim]:
+        """One claim for each leaf. The built-in rules read prose, so only the user's own run."""
+        config, parsed = self.config, context.outline
+        config.require_judge("A typed value")
+        ruled = await apply_rules(config.rules, Case(parsed, context.library, config.deliverable), built_in=False)
+        taken = {(claim.start, claim.end) for claim in ruled}
+        leaves = (each for each in parsed.sentences if (each.start, each.end) not in taken)
+        return [*ruled, *(Claim(text=each.text, quote=each.text, start=each.start) for each in leaves)]
+
     def _admit(self, library: Library, claim: Claim) -> Claim:
-        if (only_warns := claim.verdict == "SUSPECTED" and self.config.suspicions == "warn") != claim.only_warns:
+        only_warns = claim.verdict == "SUSPECTED" and self.config.suspicions == "warn" and not claim.no_footer
+        if only_warns != claim.only_warns:
             claim = claim.but(only_warns=only_warns)
         return self.policy.admit(_with_places(claim, library))
 
@@ -121,8 +144,17 @@ class Verification:
         await self.policy.run_checks(draft, record, before_model=before_model)
 
 
+def _as_field(claim: Claim, parsed: Outline) -> Claim:
+    """Free text may be a courtesy. A number, a choice or a single word is always a claim."""
+    leaf = parsed.sentence_at(claim.start)
+    is_free_text = leaf.block.language == TEXT and " " in leaf.text and not claim.replaces
+    return claim.but(path=path_of(leaf), text=f"{path_of(leaf)}: {leaf.text}", section="", may_be_no_fact=is_free_text)
+
+
 def _may_be_copied(state: State, sources: Sequence[Source]) -> list[str]:
     """Texts in memory were there before the Drafter wrote, so a line of them that it repeats is no copy of its own."""
+    if state.start.chat is not None or state.current.choices is not None:
+        return []  # these are never saved as files, and may well repeat a whole source
     if state.start.check_only or any(source.on_disk("") for source in sources):
         return state.own_drafts
     return [text for text in state.own_drafts if "\n" in text.strip()]
@@ -164,6 +196,8 @@ async def check_once(
 ) -> Report:
     """A run of one pass, with no Drafter and nothing emitted. `start` holds further fields of `Started`."""
     loaded = load_draft(draft, policy, limits, may_be_empty=True)
+    if loaded.typed:
+        config.require_judge("A typed value")
     start = {"run_id": new_run_id(), **loaded.origin, **start}
     started = Started(at=now(), check_only=True, profile=config.profile(policy, sources), **start)
     journal = Journal.begin(started, log, loaded.event)
