@@ -23,8 +23,9 @@ from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.gate import Gate
 from agentgate.run import Run
-from agentgate.sources.documents import Document, Documents
+from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
+from agentgate.sources.source import Document, Source
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
@@ -55,6 +56,7 @@ __all__ = [
     "Result",
     "Run",
     "RunConflict",
+    "Source",
     "Step",
     "StepFailed",
     "Store",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from agentgate import Source
 from agentgate.core.transitions import TRANSITIONS
 from agentgate.sources.library import Library
 
@@ -21,6 +22,7 @@ PUBLIC_MODULES = [
     "agentgate.models",
     "agentgate.render",
     "agentgate.rules",
+    "agentgate.sources",
     "agentgate.testing",
     "agentgate.integrations.langgraph",
     "agentgate.integrations.mcp",
@@ -34,9 +36,7 @@ PUBLIC_MODULES = [
 # Members that other parts of the package call, and users do not.
 PLUMBING = {
     "Record": "but",
-    "Source": "listing read canonical on_disk is_peer tools",
-    "Folder": "place",
-    "Web": "lists",
+    "Source": "web_client parse_cache",
     "Claim": "is_open is_downgrade failed may_be_no_fact reopened basis",
     "CheckResult": "stops",
     "Tool": "function parameters given copied hiding using",
@@ -86,6 +86,8 @@ def _class(name, kind):
         yield f"class {name}({kind.__base__.__name__})"
         return
     hidden = {member for base in kind.__mro__ for member in PLUMBING.get(base.__name__, "").split()}
+    if name != "Source" and issubclass(kind, Source):  # its methods are listed once, under Source
+        hidden |= {"name", *vars(Source)} - {"__init__"}
     fields = [each for each in _fields(kind) if each not in hidden]
     has_own_init = "__init__" not in hidden and not fields and _is_ours(kind.__init__)
     yield f"class {_call(name, kind.__init__) if has_own_init else name}"

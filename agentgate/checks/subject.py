@@ -10,8 +10,8 @@ from agentgate.checks.data import Unparsed, parsed
 from agentgate.core.records import CheckResult, Claim, Problem
 from agentgate.core.state import DraftState
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.documents import Document
 from agentgate.sources.library import Library
+from agentgate.sources.source import Document
 from agentgate.text.outline import Block, Outline
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter

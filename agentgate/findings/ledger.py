@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.findings import TIERS, Citation, Finding, FindingsReport, GradedFinding, RefusedFinding, Tier
 from agentgate.core.receipts import Excerpts
-from agentgate.core.records import Record, digest
+from agentgate.core.records import Record
 from agentgate.findings import grading, stored
 from agentgate.findings.gating import FindingRefused, Gating, Predicate
 from agentgate.findings.subjects import Normaliser, folded, subject_key, visible
 from agentgate.findings.values import missing_value
-from agentgate.sources.source import Listing, Source, Stamp
+from agentgate.sources.source import Listing, Source
 from agentgate.text.secrets import has_mask, mask_data
 from agentgate.tools.tool import Tool, explain, tool
 
@@ -148,9 +148,9 @@ class Ledger(Source):
     def listing(self) -> Listing:
         with self._lock:
             receipts = dict(self._receipts)
-        return Listing({path: Stamp(len(text), 0, int(digest(text)[:15], 16)) for path, text in receipts.items()})
+        return Listing.of(receipts)
 
-    def read(self, path: str, stamp: Stamp) -> str:
+    def read(self, path: str) -> str:
         return self._receipts[path]
 
     def tools(self) -> Sequence[Tool]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from agentgate.core.errors import InputError
 from agentgate.formats.notebook import notebook_as_code, read_notebook
 from agentgate.formats.text import FileText, decode, read_declared, without_terminal_codes
+from agentgate.formats.unseen import seen_in_html, seen_in_markdown, seen_in_rst
 
-__all__ = ["FileText", "decode", "read_bytes", "read_file", "read_source", "read_source_text"]
+__all__ = ["FileText", "decode", "read_bytes", "read_file", "read_source", "read_source_text", "visible_text"]
 
 MAX_FILE_BYTES = 50_000_000
 MAX_TEXT_CHARS = 5_000_000
@@ -65,6 +66,17 @@ def read_source_text(data: bytes, name: str) -> FileText:
         return FileText("")
     text = text.replace("\0", "")  # exports of fixed width and logs of a crash are padded with them
     return replace(file, text=text if "\n" in text else text.replace("\r", "\n"))
+
+
+def visible_text(file: FileText, name: str) -> str:
+    """Without what a reader does not see, and with the same line numbers. Comments in code stay."""
+    text, name = without_terminal_codes(file.text), name.lower()
+    if file.is_markdown or name.endswith(MARKDOWN_SUFFIXES):
+        # A converted document, like MDX, has all its code in fences.
+        return seen_in_markdown(text, is_mdx=name.endswith(".mdx") or bool(file.places))
+    if name.endswith((".rst", ".rst.txt")):
+        return seen_in_rst(text)
+    return seen_in_html(text) if name.endswith(HTML_SUFFIXES) else text
 
 
 def _read(data: bytes, name: str, content_type: str) -> FileText:

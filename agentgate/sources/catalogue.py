@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentgate.core.errors import ToolError
-from agentgate.sources.documents import Document, Documents, Fetch, as_file
-from agentgate.sources.library import Library
-from agentgate.sources.seen import seen
+from agentgate.formats import FileText
+from agentgate.sources.library import Library, evidence_text
+from agentgate.sources.source import Document
 from agentgate.tools.threads import call_either
 
 
@@ -50,20 +51,16 @@ class Catalogue:
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        sources = [source for source in library.sources if isinstance(source, Documents)]
-        self.fetchers: list[Fetch] = [source._fetch for source in sources if source._fetch]
-        self.documents: dict[str, Document] = {}
+        self.fetchers = [source.fetch_document for source in library.sources if source.fetch_document]
+        self.documents = {path: document for path in library.paths if (document := library.document(path))}
         self._fetched: dict[str, CitedDocument | None] = {}
-        self._names: dict[str, str] = {}
-        loose: dict[str, list[str]] = defaultdict(list)
-        for path in library.paths if sources else ():
-            source, inside = library.source_of(path)
-            if isinstance(source, Documents):
-                self.documents[path] = source._documents[inside]
-                self._names[path.casefold()] = path
-                for name in {inside, inside.rpartition("/")[2]}:
-                    loose[name.casefold()].append(path)
-        self._names = {name: paths[0] for name, paths in loose.items() if len(paths) == 1} | self._names
+        by_short_name: dict[str, list[str]] = defaultdict(list)
+        for path in self.documents:
+            inside = library.source_of(path)[1]
+            for name in {inside, inside.rpartition("/")[2]}:
+                by_short_name[name.casefold()].append(path)
+        self._names = {name: paths[0] for name, paths in by_short_name.items() if len(paths) == 1}
+        self._names |= {path.casefold(): path for path in self.documents}
         self.ids = {each.id: path for path, each in reversed(self.documents.items()) if each.id}
         self._names |= {name.casefold(): path for name, path in self.ids.items()}
 
@@ -108,7 +105,7 @@ class Catalogue:
                 raise CitationFetchFailed(f"Fetching {name} raised {error!r}.") from error
             if isinstance(answer, str | Document):
                 document = Document(answer) if isinstance(answer, str) else answer
-                return CitedDocument(name, document.but(text=seen(as_file(name, document.text), name)))
+                return CitedDocument(name, document.but(text=evidence_text(as_file(name, document.text), name)))
             if answer is not None:
                 raise CitationFetchFailed(f"`fetch` gave a {type(answer).__name__}, not a string, a Document or None.")
         return None
@@ -122,7 +119,7 @@ class Catalogue:
             current = self.listed(name)
         return names
 
-    def standing(self, entry: CitedDocument) -> str:
+    def describe(self, entry: CitedDocument) -> str:
         """A document's metadata, in words for a model."""
         document, successors = entry.document, self.successors(entry)
         facts = [
@@ -131,3 +128,14 @@ class Catalogue:
             successors and f"SUPERSEDED by {successors[-1]}",
         ]
         return ", ".join(str(fact) for fact in facts if fact)
+
+    def notes_on(self, paths: Iterable[str]) -> str:
+        """A line for each of these documents that has any metadata."""
+        entries = filter(None, map(self.listed, dict.fromkeys(paths)))
+        return "\n".join(f"[{entry.path}: {facts}]" for entry in entries if (facts := self.describe(entry)))
+
+
+def as_file(name: str, text: str) -> FileText:
+    """A text is taken for Markdown unless its name ends as that of another kind of text file does."""
+    _, dot, suffix = name.lower().rpartition(".")
+    return FileText(text, is_markdown=not (dot and suffix.isalpha()) or suffix in ("docx", "pdf"))

@@ -1,42 +1,31 @@
-"""Texts in memory as a source."""
+"""Texts in memory as a source, with its two tools: ranked passage search, and the check of a citation."""
 
-import datetime
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-
-from pydantic import ConfigDict, ValidationError
+import heapq
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from agentgate.core.errors import InputError, ToolError, UsageError
-from agentgate.core.records import Record, digest
+from agentgate.core.receipts import Excerpts
 from agentgate.formats import FileText
 from agentgate.formats.notebook import notebook_as_code
-from agentgate.sources.source import Listing, Source, Stamp
-from agentgate.tools.tool import Tool, explain
+from agentgate.sources.catalogue import Catalogue, CitationError, as_file
+from agentgate.sources.file_tools import excerpts, library_tool
+from agentgate.sources.library import Library
+from agentgate.sources.source import Document, Fetch, Listing, Source
+from agentgate.text.normalise import Plain
+from agentgate.text.words import FILLER, widen, words
+from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import TIME_LIMIT
 
-
-class Document(Record):
-    """A text with what a citation check needs to know of it. `superseded_by` is another document's id or name."""
-
-    model_config = ConfigDict(extra="forbid")  # a misspelt `superseded_by` would let an old policy through
-
-    text: str
-    id: str | None = None
-    date: datetime.date | None = None
-    superseded_by: str | None = None
-
-    def __init__(self, text: str, **metadata: object) -> None:
-        try:
-            super().__init__(**{"text": text, **metadata})
-        except ValidationError as error:
-            raise UsageError(f"A Document takes text, id, date and superseded_by ({explain(error)}).") from None
-
-
-Fetch = Callable[[str], str | Document | Awaitable[str | Document | None] | None]
-
-
-def as_file(name: str, text: str) -> FileText:
-    """A text is taken for Markdown unless its name ends as that of another kind of text file does."""
-    _, dot, suffix = name.lower().rpartition(".")
-    return FileText(text, is_markdown=not (dot and suffix.isalpha()) or suffix in ("docx", "pdf"))
+_PASSAGE_CHARS = 700
+_MAX_PASSAGES = 20
+_CONTEXT_CHARS = 300
+_STEM_LENGTH = 5
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b
+_BREAKS = (r"\n\s*\n|\n(?=#)", r"[.!?]\s|[。！？]", r"\s")
 
 
 class Documents(Source):
@@ -51,7 +40,7 @@ class Documents(Source):
         if not isinstance(documents, Mapping):
             raise UsageError('Documents takes a mapping of names to texts, as in Documents({"policy.md": text}).')
         self.name = name
-        self._fetch = fetch
+        self.fetch_document = fetch
         self._documents: dict[str, Document] = {}
         owners: dict[str, str] = {}
         for path, value in documents.items():
@@ -60,26 +49,118 @@ class Documents(Source):
             document = self._documents[path] = Document(value) if isinstance(value, str) else value
             if document.id and owners.setdefault(document.id.casefold(), path) != path:
                 raise UsageError(f"{owners[document.id.casefold()]} and {path} share the id {document.id}. Change one.")
-        stamps = {
-            path: Stamp(len(each.text), 0, int(digest(each.text)[:15], 16)) for path, each in self._documents.items()
-        }
-        self._listing = Listing(stamps)
+        self._listing = Listing.of({path: each.text for path, each in self._documents.items()})
 
     def listing(self) -> Listing:
         return self._listing
 
-    def read(self, path: str, stamp: Stamp) -> FileText:
+    def read(self, path: str) -> FileText:
         try:
             text = self._documents[path].text
             return notebook_as_code(text) if path.lower().endswith(".ipynb") else as_file(path, text)
         except InputError as error:
             raise ToolError(str(error)) from error
 
+    def document(self, path: str) -> Document:
+        return self._documents[path]
+
     def canonical(self, path: str) -> str:
-        return path if path in self._documents else path.removeprefix("./").rstrip("/")
+        return path if path in self._documents else super().canonical(path)
 
     def tools(self) -> Sequence[Tool]:
-        # The tools look across all of a run's Documents, and so have to know this class.
-        from agentgate.sources.document_tools import TOOLS
+        return _TOOLS
 
-        return TOOLS
+
+class _Passage(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+class PassageIndex:
+    """Ranks the passages of some texts, given with their paths, by BM25."""
+
+    def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
+        self.passages = [passage for path, text in texts for passage in _passages(path, text)]
+        self._lengths: list[int] = []
+        self._postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for number, passage in enumerate(self.passages):
+            counts = Counter(_terms(passage.text))
+            self._lengths.append(counts.total())
+            for term, count in counts.items():
+                self._postings[term].append((number, count))
+
+    def best(self, query: str, limit: int) -> list[_Passage]:
+        scores: dict[int, float] = defaultdict(float)
+        usual_length = sum(self._lengths) / max(len(self._lengths), 1)
+        for term in dict.fromkeys(_terms(query)):
+            postings = self._postings.get(term, ())
+            rarity = math.log(1 + (len(self.passages) - len(postings) + 0.5) / (len(postings) + 0.5))
+            for number, count in postings:
+                damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * self._lengths[number] / usual_length)
+                scores[number] += rarity * count / (count + damping)
+        return [self.passages[number] for number in heapq.nlargest(limit, sorted(scores), key=scores.__getitem__)]
+
+
+def _index_of_documents(library: Library) -> PassageIndex:
+    return PassageIndex(library.texts(library.derived(Catalogue).documents))
+
+
+def _terms(text: str) -> Iterator[str]:
+    return (
+        word if word.isdigit() else word.removesuffix("s")[:_STEM_LENGTH] for word in words(text) if word not in FILLER
+    )
+
+
+def _passages(path: str, text: str) -> Iterator[_Passage]:
+    """Cut at the last paragraph end that fits, or else at a sentence end, or else at a space."""
+    start, line = 0, 1
+    while start < len(text):
+        end = start + _PASSAGE_CHARS
+        for form in _BREAKS if end < len(text) else ():
+            if cuts := [cut.end() for cut in re.compile(form).finditer(text, start + _PASSAGE_CHARS // 4, end)]:
+                end = cuts[-1]
+                break
+        piece = text[start:end]
+        if piece.strip():
+            yield _Passage(path, line + piece[: len(piece) - len(piece.lstrip())].count("\n"), piece.strip())
+        start, line = end, line + piece.count("\n")
+
+
+def search(library: Library, query: str, limit: int = 5) -> Excerpts:
+    """Find the passages of the documents that bear most on a statement, best first. The wording may differ.
+
+    Args:
+        query: The statement, or its main words.
+        limit: How many passages to give.
+    """
+    found = library.derived(_index_of_documents).best(query, min(max(limit, 1), _MAX_PASSAGES))
+    if not found:
+        return Excerpts("No passage has any of those words. Other wording may find one, so this proves no absence.")
+    return excerpts(found, library.derived(Catalogue).notes_on(each.path for each in found))
+
+
+async def check_citation(library: Library, seconds: float, document: str, quote: str | None = None) -> Excerpts:
+    """Look up a cited document: whether it exists, its date, and whether it is superseded.
+
+    Args:
+        document: Its id or name.
+        quote: Words that should stand in it. They are given with their context. Without this, you get the document.
+    """
+    catalogue = library.derived(Catalogue)
+    try:
+        # Just inside the toolbox's own limit, so that a time-out is reported as this tool's.
+        entry = await catalogue.resolve(document.strip("[]@ "), seconds * 0.9)
+    except CitationError as error:
+        raise type(error)(f"{error.code}: {error}") from error
+    text = entry.document.text
+    span = Plain(text).find_quotation(quote) if quote else (0, len(text))
+    remark = f"[{entry.path}: {catalogue.describe(entry) or 'no id or date is known'}]"
+    if span is None:
+        raise ToolError(f"quote_not_found: the document exists, but those words are not in it. {remark}")
+    start, end = widen(text, max(0, span[0] - _CONTEXT_CHARS), min(len(text), span[1] + _CONTEXT_CHARS))
+    return excerpts([(entry.path, text.count("\n", 0, start) + 1, text[start:end])], remark)
+
+
+# They look across all of a run's documents, so every `Documents` returns these same two.
+_TOOLS = (library_tool(search), library_tool(check_citation, seconds=TIME_LIMIT))

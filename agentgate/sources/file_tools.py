@@ -1,27 +1,32 @@
-"""grep, read_file and glob over a library. Each marks which parts of its answer are the source's own text."""
+"""The tools through which a model reads a library: grep, read_file, glob, and those that its sources add.
+
+Each marks which parts of its answer are the source's own text, since only those can be quoted as evidence.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from agentgate.core.errors import OutOfBounds, ToolError
 from agentgate.core.receipts import Excerpts, Passage
-from agentgate.sources.library import Library
+from agentgate.sources.library import Library, unique
 from agentgate.text.normalise import Plain
 from agentgate.text.words import occurrences, widen
-from agentgate.tools.tool import Tool, tool
+from agentgate.tools.tool import Tool, renamed, tool
 
 _MAX_MATCHES = 100
 _MAX_PATHS = 300
 _MAX_LINES = 500
 _CONTEXT_CHARS = 300
 _MAX_PATTERN_CHARS = 2000
+_MAX_NAME_CHARS = 60  # vendors allow 64, which leaves room for a number
+_LIBRARY = object()
 
 _Finder = Callable[[str], Iterator[tuple[int, int]]]
 
 
 def excerpts(rows: Iterable[tuple[str, int | None, str]], remark: str = "") -> Excerpts:
-    """Lay out `(path, line, text)` rows as `path:line: text`, followed by a remark that is not evidence."""
+    """A tool's result: `(path, line, text)` rows as `path:line: text`, then a remark. Only each `text` is evidence."""
     lines, passages, offset = [], [], 0
     for path, line, text in rows:
         label = "" if line is None else f"{path}:{line}: "
@@ -93,16 +98,32 @@ def why_not_absent(library: Library, term: str) -> str | None:
     return library.gap_note() if library.gaps else None
 
 
-_FILE_TOOLS = [
-    tool(function, effect="read").hiding("library").using(library=None) for function in (grep, read_file, glob)
-]
+def library_tool(function: Callable[..., object], **given: object) -> Tool:
+    """A tool whose `library` parameter `tools_for` fills. The model sees neither that nor the `given` ones."""
+    return tool(function, effect="read").hiding("library", *given).using(library=_LIBRARY, **given)
 
 
-def tools_for(library: Library) -> list[Tool]:
-    """Every tool that the library's sources offer. Where two offer the same, the first serves."""
-    own = {each.name: each for source in reversed(library.sources) for each in source.tools()}
-    offered = [*(_FILE_TOOLS if library.has_file_sources else ()), *own.values()]
-    return [each.using(library=library) if "library" in each.given else each for each in offered]
+_FILE_TOOLS = [library_tool(function) for function in (grep, read_file, glob)]
+
+
+def tools_for(library: Library, lookups: Sequence[Tool] = ()) -> list[Tool]:
+    """The file tools, the sources' own tools, and `lookups`. A source's tool is renamed if another has its name."""
+    file_tools = _FILE_TOOLS if library.has_file_sources else []
+    owners: list[tuple[Tool, str]] = []
+    for source in reversed(library.sources):  # a recording holds the order of the tools
+        for each in (each if isinstance(each, Tool) else tool(each) for each in source.tools()):
+            if all(each != other for other, _ in owners):
+                owners.append((each, source.name))
+    names = [each.name for each in (*file_tools, *(each for each, _ in owners), *lookups)]
+    own: list[Tool] = []
+    for each, owner in reversed(owners):  # sources of one name are numbered in the order given
+        if names.count(each.name) > 1:
+            prefix = re.sub(r"[^A-Za-z0-9_-]", "_", owner)[: max(_MAX_NAME_CHARS - len(each.name) - 1, 8)]
+            names.append(unique(f"{prefix}_{each.name}"[:_MAX_NAME_CHARS], names))
+            each = renamed(each, names[-1], f"{each.parameters.description}\n\nSource: {owner}.".strip())
+        own.insert(0, each)
+    offered = (*file_tools, *own, *lookups)
+    return [each.using(library=library) if each.given.get("library") is _LIBRARY else each for each in offered]
 
 
 def _matching(library: Library, pattern: str) -> list[str]:

@@ -1,18 +1,15 @@
-"""A folder on disk as a source."""
+"""A folder on disk as a source: which files are listed, which are kept from every model, and how each is read."""
 
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from agentgate.core.errors import InputError, OutOfBounds, ToolError
 from agentgate.formats import HTML_SUFFIXES, FileText, read_source, read_source_text
-from agentgate.sources.environments import as_served, installed_metadata, is_environment
 from agentgate.sources.gitignore import Ignores
-from agentgate.sources.library import Library
-from agentgate.sources.secrets import is_secret_name
 from agentgate.sources.source import Listing, Source, Stamp
 
 LINK_LEADS_OUT = "a link that leads out of the folder"
@@ -35,6 +32,33 @@ _PROGRAM_FOLDERS = frozenset({"templates", "views", "static", "src", "components
 _TEMPLATE_MARK = re.compile(rb"\{[{%]|<%|<\?php|<template| (?:v|ng|hx)-[a-z]+=| th:[a-z]+=")
 _PROSE_ELEMENT = re.compile(rb"<\0?(?:p|l\0?i|t\0?d|h\0?[1-6])\0?[\s>]", re.IGNORECASE)  # the zeros are UTF-16's
 
+# The code in a Python environment is other people's, so only the installed names and versions are served.
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_SITES = ("lib/*/site-packages", "Lib/site-packages")
+_NAME_AND_VERSION = re.compile(rb"^(?:Name|Version):.*\n", re.MULTILINE)
+
+_STORES = r"\.env(?:rc)?(?:[._-].*)? | .*\.env | \.ssh | \.aws | \.gnupg | \.kube | \.secrets"
+_DATA = r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)"
+_SECRET_FOLDER = re.compile(_STORES, re.VERBOSE)
+_SECRET_FILE = re.compile(
+    rf"""{_STORES} | \.dev\.vars(?:\..*)? | .*\.env\.(?:local|dev|development|staging|prod|production)
+    | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)?
+    | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars|kubeconfig)(?:\.json)?
+    | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.my\.cnf | \.s3cfg | \.boto
+    | \.vault-token | \.dockercfg | \.dockerconfigjson | credentials | kubeconfig(?:[_-][\w-]+|\.prod|\.dev|\.staging)?
+    | (?:.*\.)?(?:secrets?|credentials|kubeconfig)(?:\..*|[_-](?:local|dev|staging|prod)\w*)?{_DATA}
+    | client_secret.*\.json""",
+    re.VERBOSE,
+)
+_EXAMPLE = re.compile(rf"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|schema)(?:{_DATA}|\.env|\.tfvars)?$")
+# What editors, file managers and people add to the name of a copy: at its end, before its suffix, or in front.
+_COPY = re.compile(
+    r"""(?: [~#]+ | \ ?\(\d+\) | [ ._-]+(?:bak|bkp?|backup|old|orig(?:inal)?|prev|saved?|copy|new|tmp|sw[op]|\d)\d* )
+    (?=(?:\.\w+)?$) | ^(?:\#|copy\ of\ ) | ^\.(?=.*\.sw[op]$)""",
+    re.VERBOSE,
+)
+_MOST_MARKS_OF_A_COPY = 8
+
 
 class Folder(Source):
     """The files under `path`, or that one file, less what git ignores, secret files and virtual environments.
@@ -53,12 +77,13 @@ class Folder(Source):
         self._only = None if target.is_dir() else target.name
         self._root = target.parent if self._only else target
         self._max_file_bytes = max_file_bytes
-        self._document = lru_cache(_CACHED_DOCUMENTS)(self._convert)  # by stamp, so never stale
+        self._listed: dict[str, Stamp] = {}
+        self._converted = lru_cache(_CACHED_DOCUMENTS)(self._convert)
         if self._only and is_secret_name(self._only):
             raise InputError(f"The source {path} looks like a secret file, and those are never read. Give another.")
 
     def __repr__(self) -> str:
-        return f"Folder({str(self._root / (self._only or ''))!r})"
+        return f"Folder({str(self.on_disk(''))!r})"
 
     def listing(self) -> Listing:
         walk = _Walk(self._root, self._max_file_bytes)
@@ -66,29 +91,24 @@ class Folder(Source):
             walk.add(self._only, self._root / self._only)
         else:
             walk.everything()
-        return Listing(walk.files, walk.gaps, walk.has_ignored, walk.skipped)
+        self._listed = walk.found.files
+        return walk.found
 
-    def read(self, path: str, stamp: Stamp) -> str | FileText:
+    def read(self, path: str) -> str | FileText:
         if path.lower().endswith(_BINARY_SUFFIXES):
             return ""
-        if path.lower().endswith(_DOCUMENT_SUFFIXES) and (document := self._document(path, stamp)):
-            return document
         try:
-            return read_source_text(self._bytes(path, stamp), path)
+            is_document = path.lower().endswith(_DOCUMENT_SUFFIXES)
+            document = is_document and self._converted(path, _stamp(os.stat(self._root / path)))
+            return document or read_source_text(self._bytes(path), path)
+        except OSError as error:
+            raise ToolError(f"{path} cannot be read: {error.strerror}.") from error
         except InputError as error:
             raise ToolError(f"Cannot read {path}. {error}") from error
 
-    def place(self, path: str, line: int) -> str | None:
-        """Where a person finds a line of a document that is served as Markdown, such as "page 3"."""
-        walk = _Walk(self._root, self._max_file_bytes)
-        if path.lower().endswith(_DOCUMENT_SUFFIXES):
-            walk.add(path, self._root / self.canonical(path))
-        if path not in walk.files or not (document := self._document(path, walk.files[path])):
-            return None
-        return document.place_at(len(document.text) - len(document.text.split("\n", line - 1)[-1]))
-
     def _convert(self, path: str, stamp: Stamp) -> FileText | None:
-        data = self._bytes(path, stamp)
+        """`stamp` is part of the cache's key, so that no entry is ever stale."""
+        data = self._bytes(path)
         is_html = path.lower().endswith(HTML_SUFFIXES)
         if not data or (is_html and not _is_a_page_of_prose(path, data)):
             return None
@@ -99,17 +119,18 @@ class Folder(Source):
                 return None
             raise ToolError(str(error)) from error
 
-    def _bytes(self, path: str, stamp: Stamp) -> bytes:
-        try:
-            with open(f"{self._root}/{path}", "rb") as file:
-                status = os.fstat(file.fileno())
-                if status.st_ino != stamp.identity:
-                    self.canonical(path)  # replaced since it was listed, perhaps by a link that leads out
-                if status.st_size > self._max_file_bytes:
-                    raise ToolError(f"{path} has grown past {self._max_file_bytes:,} bytes.")
-                return as_served(self._root, path, file.read())
-        except OSError as error:
-            raise ToolError(f"{path} cannot be read: {error.strerror}.") from error
+    def _bytes(self, path: str) -> bytes:
+        with open(f"{self._root}/{path}", "rb") as file:
+            status, listed = os.fstat(file.fileno()), self._listed.get(path)
+            if listed is None or status.st_ino != listed.identity:
+                self.canonical(path)  # replaced since it was listed, perhaps by a link that leads out
+            if status.st_size > self._max_file_bytes:
+                raise ToolError(f"{path} has grown past {self._max_file_bytes:,} bytes.")
+            data = file.read()
+        if path.endswith("/METADATA") and any(_is_environment(self._root / at) for at in Path(path).parents[:-1]):
+            # What follows the name and version is another project's README and requirements.
+            return data[: max((field.end() for field in list(_NAME_AND_VERSION.finditer(data))[:2]), default=0)]
+        return data
 
     def canonical(self, path: str) -> str:
         try:
@@ -124,24 +145,29 @@ class Folder(Source):
         return inside.as_posix()
 
     def on_disk(self, path: str) -> Path:
-        return self._root / path
-
-    def is_peer(self, path: str, under_check: Collection[str]) -> bool:
-        """A file that was given as a source by itself stays one."""
-        file = os.path.join(self._root, *path.split("/"))
-        return not self._only and (os.path.realpath(file) if os.path.islink(file) else file) in under_check
+        return self._root / (path or self._only or "")
 
 
-def place_of(library: Library, locator: str) -> str | None:
-    """Where a person finds `path:line`, if the path is a docx, PDF or HTML document in a folder."""
-    path, _, line = locator.rpartition(":")
-    if path not in library.paths or not line.isdecimal():
-        return None
-    source, inside = library.source_of(path)
-    try:
-        return source.place(inside, int(line)) if isinstance(source, Folder) else None
-    except ToolError:
-        return None
+def is_secret_name(name: str, *, is_folder: bool = False) -> bool:
+    """Also knows backup copies of a secret file. A folder such as `credentials` is most often a package of code."""
+    name = name.lower()
+    for _ in range(_MOST_MARKS_OF_A_COPY):
+        if _EXAMPLE.search(name):
+            return False
+        if (_SECRET_FOLDER if is_folder else _SECRET_FILE).fullmatch(name):
+            return not _EXAMPLE.search(_COPY.sub("", name))
+        name, changes = _COPY.subn("", name)
+        if not changes:
+            break
+    return False
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_size, max(status.st_mtime_ns, status.st_ctime_ns), status.st_ino)
 
 
 def _is_a_page_of_prose(path: str, data: bytes) -> bool:
@@ -154,13 +180,12 @@ def _is_a_page_of_prose(path: str, data: bytes) -> bool:
 
 
 class _Walk:
+    """Builds one listing. Links come last, since one is served only if its target is."""
+
     def __init__(self, root: Path, max_file_bytes: int) -> None:
         self.root = root
         self.max_file_bytes = max_file_bytes
-        self.files: dict[str, Stamp] = {}
-        self.gaps: dict[str, str] = {}
-        self.skipped: dict[str, str] = {}
-        self.has_ignored = False
+        self.found = Listing()
         self.links: list[str] = []
 
     def everything(self) -> None:
@@ -173,27 +198,29 @@ class _Walk:
     def _follow(self, link: str) -> None:
         target = Path(os.path.realpath(self.root / link))
         if not os.path.exists(target):
-            self.skipped[link] = "a broken link"
+            self.found.skipped[link] = "a broken link"
         elif not target.is_relative_to(self.root):
-            left_out = self.skipped if link.lower().endswith(_BINARY_SUFFIXES) else self.gaps
+            left_out = self.found.skipped if link.lower().endswith(_BINARY_SUFFIXES) else self.found.gaps
             left_out[link] = LINK_LEADS_OUT
-        elif stamp := self.files.get(target.relative_to(self.root).as_posix()):
-            self.files[link] = stamp
+        elif stamp := self.found.files.get(target.relative_to(self.root).as_posix()):
+            self.found.files[link] = stamp
         else:
-            self.skipped[link] = "a link to a folder" if target.is_dir() else "a link to a file that is not listed"
+            self.found.skipped[link] = (
+                "a link to a folder" if target.is_dir() else "a link to a file that is not listed"
+            )
 
     def add(self, path: str, entry: "os.DirEntry[str] | Path") -> None:
         try:
             status = entry.stat()
         except OSError as error:
-            self.gaps[path] = str(error.strerror)
+            self.found.gaps[path] = str(error.strerror)
             return
         if not stat.S_ISREG(status.st_mode):
             return
         if status.st_size > self.max_file_bytes and not path.lower().endswith(_BINARY_SUFFIXES):
-            self.gaps[path] = f"larger than {self.max_file_bytes:,} bytes"
+            self.found.gaps[path] = f"larger than {self.max_file_bytes:,} bytes"
         else:
-            self.files[path] = Stamp(status.st_size, max(status.st_mtime_ns, status.st_ctime_ns), status.st_ino)
+            self.found.files[path] = _stamp(status)
 
     def _visit(self, folder: Path, prefix: str, ignores: Ignores) -> Iterator[tuple[Path, str, Ignores]]:
         try:
@@ -201,19 +228,17 @@ class _Walk:
                 entries = sorted(found, key=lambda entry: entry.name)
             ignores = ignores.within(folder)
         except OSError as error:
-            self.gaps[prefix or "."] = str(error.strerror)
+            self.found.gaps[prefix or "."] = str(error.strerror)
             return
-        if prefix and is_environment(folder):
+        if prefix and _is_environment(folder):
             self._add_installed(folder, prefix, ignores)
             return
         in_use = _open_databases([entry.name for entry in entries])
-        for entry in (entry for entry in entries if entry.name not in in_use):
-            if entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES):
+        for entry in entries:
+            if entry.name in in_use or entry.name in _NEVER_LISTED or entry.name.startswith(_SIDECAR_PREFIXES):
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
-            if is_secret_name(entry.name, is_folder=is_folder):
-                continue
-            if self._is_ignored(entry.path, ignores, is_folder=is_folder):
+            if is_secret_name(entry.name, is_folder=is_folder) or self._is_ignored(entry.path, ignores, is_folder):
                 continue
             if is_folder:
                 yield Path(entry.path), f"{prefix}{entry.name}/", ignores
@@ -222,21 +247,22 @@ class _Walk:
             else:
                 self.add(prefix + entry.name, entry)
 
-    def _is_ignored(self, path: str, ignores: Ignores, *, is_folder: bool) -> bool:
+    def _is_ignored(self, path: str, ignores: Ignores, is_folder: bool) -> bool:
         if not ignores.leaves_out(path, is_folder=is_folder):
             return False
-        self.has_ignored = True
-        if (index := ignores.index) and index.trouble:
+        self.found.has_ignored = True
+        if (index := ignores.index) and index.error:
             where = index.folder.relative_to(self.root).as_posix()
-            self.skipped[where] = f"any tracked files that .gitignore matches: {index.trouble}"
+            self.found.skipped[where] = f"any tracked files that .gitignore matches: {index.error}"
         return True
 
     def _add_installed(self, environment: Path, prefix: str, ignores: Ignores) -> None:
-        for file in installed_metadata(environment):
-            if not self._is_ignored(str(file), ignores, is_folder=False):
+        for file in sorted(file for site in _SITES for file in environment.glob(f"{site}/*.dist-info/METADATA")):
+            # A link may lead out of the source.
+            if file.resolve() == file and not self._is_ignored(str(file), ignores, is_folder=False):
                 self.add(file.relative_to(self.root).as_posix(), file)
         if not self._is_ignored(str(environment / "pyvenv.cfg"), ignores, is_folder=False):
-            self.skipped[prefix] = "a virtual environment, which gives only versions"
+            self.found.skipped[prefix] = "a virtual environment, which gives only versions"
 
 
 def _open_databases(names: list[str]) -> set[str]:

@@ -24,7 +24,7 @@ class TrackedFiles:
     def __init__(self, folder: Path, git_dir: Path) -> None:
         self.folder = folder
         self._git_dir = git_dir
-        self.trouble: str | None = None
+        self.error: str | None = None
 
     @cached_property
     def tracked(self) -> set[str]:
@@ -39,7 +39,7 @@ class TrackedFiles:
     def _names(self) -> list[str]:
         if not os.path.isfile(self._git_dir / "index"):
             return []
-        # Inside a hook, GIT_DIR and its kin point at the repository that is being committed to.
+        # Inside a hook, GIT_DIR and the like point at the repository that is being committed to.
         kept = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name[:10] == "GIT_CONFIG"}
         try:
             done = subprocess.run(
@@ -51,9 +51,9 @@ class TrackedFiles:
                 check=True,
             )
         except OSError:
-            self.trouble = "git is not installed"
+            self.error = "git is not installed"
         except subprocess.SubprocessError:
-            self.trouble = "`git ls-files` fails there; run it to see why"
+            self.error = "`git ls-files` fails there; run it to see why"
         else:
             return os.fsdecode(done.stdout).split("\0")
         return []
@@ -76,7 +76,7 @@ class Ignores:
         for folder in (each for each in reversed(root.parents) if each.is_relative_to(top)):
             ignores = ignores.within(folder)
         index = ignores.index and TrackedFiles(root, _git_dir(top))
-        return cls(() if ignores._matches(str(root), is_folder=True) else ignores.patterns, index)
+        return cls(() if ignores.matches(str(root), is_folder=True) else ignores.patterns, index)
 
     def within(self, folder: Path) -> "Ignores":
         """The rules inside a folder that is not left out. A repository within a repository starts afresh."""
@@ -85,16 +85,16 @@ class Ignores:
             shared = git_dir / _text(git_dir / "commondir").strip()  # a worktree has its own index, and no `info`
             ignores = Ignores(_patterns(folder, shared / "info" / "exclude"), TrackedFiles(folder, git_dir))
         else:
-            is_excluded = self.is_excluded or self._matches(str(folder), is_folder=True)
+            is_excluded = self.is_excluded or self.matches(str(folder), is_folder=True)
             ignores = replace(self, is_excluded=is_excluded)
         own = () if os.path.islink(folder / ".gitignore") else _patterns(folder, folder / ".gitignore")
         return replace(ignores, patterns=(*ignores.patterns, *own))
 
     def leaves_out(self, path: str, *, is_folder: bool) -> bool:
-        is_matched = self.is_excluded or self._matches(path, is_folder=is_folder)
+        is_matched = self.is_excluded or self.matches(path, is_folder=is_folder)
         return is_matched and not (self.index and path in self.index.tracked)
 
-    def _matches(self, path: str, *, is_folder: bool) -> bool:
+    def matches(self, path: str, *, is_folder: bool) -> bool:
         for folder, spec in reversed(self.patterns):
             if (ignored := spec.check_file(path.removeprefix(folder) + "/" * is_folder).include) is not None:
                 return ignored

@@ -1,24 +1,47 @@
-"""All of a run's sources as one set of files, as they are now, without what can never be evidence."""
+"""All of a run's sources as one set of files, as they are now, without what can never be evidence.
+
+A library lasts for one step. It lists the sources when it is built, and reads each file on first use. Reading removes:
+
+- a copy of the draft, or another document under check, which would vouch for itself;
+- agentgate's own saved output, which only repeats what drafts and agents said;
+- comments, hidden text and struck-out text, which no reader sees;
+- secrets, which are masked.
+
+A file that cannot be read is a gap. While there is one, a search that finds nothing proves no absence.
+"""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import count
 from typing import Any, TypeVar
 
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
-from agentgate.formats.text import FileText, encoding_note
-from agentgate.sources.own_output import is_own_output
-from agentgate.sources.seen import seen
-from agentgate.sources.source import Source, Stamp
+from agentgate.formats import visible_text
+from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
+from agentgate.sources.source import Document, Source, Stamp
+from agentgate.text.secrets import find_secrets, masked
 from agentgate.tools.threads import in_thread
 
 T = TypeVar("T")
 
 _CACHED_CHARS = 128_000_000
-_OPENING_CHARS = 400
+_EDGE_CHARS = 400  # of a text's start or end
+_OUTPUT_OPENING = re.compile(
+    r"""\ufeff?\s*(?: \#\#\ `[^\n]{1,300}`:\ [\w ]{1,40}\s+\*\*(?:Summary|Not\ finished)\.\*\*
+      | \{\s*" (?: schema_version":\s*\d+,\s*"(?:run_id|gating_fields)" | format":\s*"agentgate-ledger"
+                 | agentgate_recording" | \$schema":.{0,300}?"name":\s*"agentgate" ) )""",
+    re.VERBOSE | re.DOTALL,
+)
+_PAGE_FOOTER = "Made by agentgate."
+# Every report and footer has the tally, which a terminal may have wrapped.
+_SUMMARY = re.compile(
+    r"\d\s+claims?:\s+\d+\s+PASS,\s+\d+\s+FAIL,\s+\d+\s+UNVERIFIABLE|\bVerification\W{0,10} of draft [0-9a-f]{12}\."
+)
+_CODE_SUFFIXES = (".py", ".js", ".ts")  # a test may expect a tally
 
 
 def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
@@ -48,11 +71,12 @@ class Library:
         self.unparsed: dict[str, str] = {}
         """Files that are searched as text although a parser failed on them, with why."""
         self.unread_pages: dict[str, str] = {}
-        self._guessed: dict[str, str] = {}
         self.peer_texts: dict[str, str] = {}
         """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
         self._peers = frozenset(peers)
         self._secrets: set[str] = set()
+        self._guessed_encodings: dict[str, str] = {}
+        self._converted: dict[str, FileText] = {}
         self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
         self._texts: dict[str, str] = {}
@@ -65,9 +89,11 @@ class Library:
         self._only_drafts: list[str] = []
         self._skipped: dict[str, str] = {}
         hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
-        self._prefixes = _prefixes([source for source in sources if type(source).listing is not Source.listing])
-        for prefix, source in self._prefixes.items():
-            listing = source.listing()
+        listings = [(source, listing) for source in sources if (listing := source.listing()) is not None]
+        self._prefixes: dict[str, Source] = {}
+        for source, listing in listings:
+            prefix = unique(source.name, [each[:-1] for each in self._prefixes]) + "/" if len(listings) > 1 else ""
+            self._prefixes[prefix] = source
             self._ignoring.update([prefix] if listing.has_ignored else ())
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
@@ -92,6 +118,11 @@ class Library:
         """The source of a listed path, and the path within it."""
         return self._files[path][:2]
 
+    def document(self, path: str) -> Document | None:
+        """A listed file as a document that can be cited, if its source has such."""
+        source, inside = self.source_of(path)
+        return source.document(inside)
+
     def stamps_on_disk(self) -> dict[str, Stamp]:
         return {str(at): stamp for source, path, stamp in self._files.values() if (at := source.on_disk(path))}
 
@@ -109,30 +140,46 @@ class Library:
         """What a reader sees of a listed file. Empty for a binary file, for a copy of the draft, and for a new gap."""
         if (text := self._texts.get(path)) is not None:
             return text
-        source, inside, stamp = self._files[path]
+        source, inside = self.source_of(path)
         try:
-            read = source.read(inside, stamp)
+            read = source.read(inside)
         except ToolError as error:
             self.gaps[path] = str(error)
             return ""
         file = FileText(read) if isinstance(read, str) else read
-        if self._peers and source.is_peer(inside, self._peers):
-            self.peer_texts[path] = seen(file, inside)
+        if self._peers and self._is_peer(source, inside):
+            self.peer_texts[path] = evidence_text(file, inside)
         if path in self.peer_texts or self._is_a_draft(file.as_draft or file.text):
             text = ""
             self._hidden.add(path.removesuffix(inside))
-        elif is_own_output(file.text, inside):
+        elif _is_own_output(file.text, inside):
             text, self._skipped[path] = "", "agentgate's own output, which is no evidence"
         else:
-            text = seen(file, inside, self._secrets)
+            text = evidence_text(file, inside, self._secrets)
             if file.unread:
                 self.gaps[f"part of {path}"] = "; ".join(file.unread)
             if file.guessed_encoding:
-                self._guessed[path] = file.guessed_encoding
+                self._guessed_encodings[path] = file.guessed_encoding
+            if file.places:
+                self._converted[path] = file
         if self._cached_chars < _CACHED_CHARS:
             self._texts[path] = text
             self._cached_chars += len(text)
         return text
+
+    def _is_peer(self, source: Source, path: str) -> bool:
+        """A file that was given as a source by itself stays one."""
+        file = source.on_disk(path)
+        if file is None or file == source.on_disk(""):
+            return False
+        return (os.path.realpath(file) if os.path.islink(file) else str(file)) in self._peers
+
+    def place(self, locator: str) -> str | None:
+        """Where a person finds `path:line` in a converted document, such as "page 3"."""
+        path, _, line = locator.rpartition(":")
+        if not (path in self._files and line.isdecimal() and self.read(path) and (file := self._converted.get(path))):
+            return None
+        return file.place_at(len(file.text) - len(file.text.split("\n", int(line) - 1)[-1]))
 
     def has_masked(self, value: str) -> bool:
         """Whether a file that has been read holds it as a secret, so that no search could find it."""
@@ -142,13 +189,13 @@ class Library:
         return ((path, text) for path in (self._files if paths is None else paths) if (text := self.read(path)))
 
     async def beside_the_loop(self, work: Callable[[], T]) -> T:
-        """In a thread, if it may read from a disk."""
+        """Run `work` in a thread if it may read from a disk, so that it stalls no other run."""
         return await in_thread(work) if any(source.on_disk("") for source in self.sources) else work()
 
     def check_readable(self, *, has_tools: bool) -> None:
-        """A source with nothing in it contradicts nothing, so any draft would pass.
+        """Refuse an empty source: it contradicts nothing, so any draft would pass.
 
-        Beside other evidence, texts in memory may be none: a search of the user's may have found nothing.
+        A source in memory may be empty if there is other evidence, since the user's search may have found nothing.
         """
         empty = {prefix: source for prefix, source in self._prefixes.items() if not self._has_text(source)}
         is_all = len(empty) == len(self.sources) and not has_tools
@@ -170,7 +217,7 @@ class Library:
         return "Give one that has text files or documents."
 
     def _is_a_draft(self, text: str) -> bool:
-        opening = text[:_OPENING_CHARS].lstrip()
+        opening = text[:_EDGE_CHARS].lstrip()
         alike = [lines for lines in self._drafts if lines and opening.startswith(lines[0][:40])]
         return bool(alike) and text.replace("\r\n", "\n").partition(FOOTER_OPENING)[0].strip().splitlines() in alike
 
@@ -180,7 +227,7 @@ class Library:
         return Evidence(locator=f"{path}:{line}", quote=lines[line - 1].strip()[:300] if line <= len(lines) else "")
 
     def derived(self, build: Callable[["Library"], T]) -> T:
-        """`build(self)`, worked out once: for an index that several rules and tools share."""
+        """`build(self)`, computed once: for an index that several rules and tools share."""
         if build not in self._derived:
             self._derived[build] = build(self)
         result: T = self._derived[build]
@@ -188,7 +235,7 @@ class Library:
 
     def derived_from(self, path: str, build: Callable[[str, str], T]) -> T:
         """`build(path, text)`, which later rounds and runs share while the file reads the same. Do not change it."""
-        kept, now = self._files[path][0]._worked_out, self.digest(path)
+        kept, now = self._files[path][0].parse_cache, self.digest(path)
         if (entry := kept.get((build, path))) is None or entry[0] != now:
             entry = kept[build, path] = now, build(path, self.read(path))
         result: T = entry[1]
@@ -228,8 +275,8 @@ class Library:
             notes.append(f"Read only in part: {_first_few(self.unread_pages)}.")
         if self.unparsed:
             notes.append(f"Searched only as text: {_first_few(self.unparsed)}.")
-        if self._guessed:
-            notes.append(encoding_note(_first_few(self._guessed)))
+        if self._guessed_encodings:
+            notes.append(encoding_note(_first_few(self._guessed_encodings)))
         return notes
 
     def gap_note(self) -> str:
@@ -244,7 +291,7 @@ def _first_few(reasons: dict[str, str]) -> str:
 async def open_library(
     sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = (), peers: Collection[str] = ()
 ) -> Library:
-    """Listing a folder takes long enough to stall other runs, so it is done beside the loop."""
+    """Listing a folder takes long enough to stall other runs, so it is done in a thread."""
     build = partial(Library, sources, drafts=drafts, hidden=hidden, peers=peers)
     return await in_thread(build) if any(source.on_disk("") for source in sources) else build()
 
@@ -253,12 +300,23 @@ def _is_among(path: os.PathLike[str] | None, others: Collection[str]) -> bool:
     return path is not None and any(os.path.exists(other) and os.path.samefile(path, other) for other in others)
 
 
-def _prefixes(sources: Sequence[Source]) -> dict[str, Source]:
-    if len(sources) == 1:
-        return {"": sources[0]}
-    seen: Counter[str] = Counter()
-    prefixes = {}
-    for source in sources:
-        seen[source.name] += 1
-        prefixes[f"{source.name}/" if seen[source.name] == 1 else f"{source.name}-{seen[source.name]}/"] = source
-    return prefixes
+def unique(name: str, taken: Container[str]) -> str:
+    """The first of `name`, `name-2`, `name-3` and so on that is not taken."""
+    return next(each for each in (name if n == 1 else f"{name}-{n}" for n in count(1)) if each not in taken)
+
+
+def evidence_text(file: FileText, name: str, secrets: set[str] | None = None) -> str:
+    """What a reader sees of a file, with the same line numbers. Secrets are masked, and added to `secrets`."""
+    text = visible_text(file, name)
+    finds = find_secrets(text)
+    if secrets is not None:
+        secrets.update(text[each.start : each.end] for each in finds)
+    return masked(text, finds)
+
+
+def _is_own_output(text: str, name: str) -> bool:
+    """An emitted document, a report in any format, a ledger, or a recording."""
+    if _OUTPUT_OPENING.match(text) or _PAGE_FOOTER in text[-_EDGE_CHARS:]:
+        return True
+    may_have_summary = ("UNVERIFIABLE" in text or " of draft " in text) and not name.endswith(_CODE_SUFFIXES)
+    return may_have_summary and bool(_SUMMARY.search(without_terminal_codes(text)))

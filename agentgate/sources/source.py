@@ -1,62 +1,118 @@
-"""What every source offers."""
+"""The base class of every source, and the types that its methods return."""
 
-from collections.abc import Collection, Sequence
+import datetime
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentgate.core.errors import ToolError
+from pydantic import ConfigDict, ValidationError
+
+from agentgate.core.errors import ToolError, UsageError
+from agentgate.core.records import Record, digest
 from agentgate.formats import FileText
-from agentgate.tools.tool import Tool
+from agentgate.sources.http import WebClient
+from agentgate.tools.tool import Tool, explain
 
 
 class Stamp(NamedTuple):
-    """Changes whenever the file does."""
+    """Changes whenever the file does. `identity` is the inode of a file on disk, and otherwise any hash or version."""
 
     size: int
     changed_ns: int
     identity: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Listing:
+    """The files that a source has now, by path. The parts of a path are joined by `/`."""
+
     files: dict[str, Stamp] = field(default_factory=dict)
     gaps: dict[str, str] = field(default_factory=dict)
     """Files that should have been searched and could not be, with why. While there is one, no absence is proved."""
     has_ignored: bool = False
+    """Whether `.gitignore` excluded any file."""
     skipped: dict[str, str] = field(default_factory=dict)
     """What is left out and hides nothing of the source, with why. The report names it."""
 
+    @classmethod
+    def of(cls, texts: Mapping[str, str]) -> "Listing":
+        """The listing of texts that are in memory, given by path."""
+        return cls({path: Stamp(len(text), 0, int(digest(text)[:15], 16)) for path, text in texts.items()})
+
+
+class Document(Record):
+    """A text with what a citation check needs to know of it. `superseded_by` is another document's id or name."""
+
+    model_config = ConfigDict(extra="forbid")  # a misspelt `superseded_by` would let an old policy through
+
+    text: str
+    id: str | None = None
+    date: datetime.date | None = None
+    superseded_by: str | None = None
+
+    def __init__(self, text: str, **metadata: object) -> None:
+        try:
+            super().__init__(**{"text": text, **metadata})
+        except ValidationError as error:
+            raise UsageError(f"A Document takes text, id, date and superseded_by ({explain(error)}).") from None
+
+
+Fetch = Callable[[str], str | Document | Awaitable[str | Document | None] | None]
+
 
 class Source:
-    """A source has files, or tools of its own, or both. It holds no run's state."""
+    """Subclass it to check drafts against data of your own. Every member is optional.
+
+    A source with files defines `listing` and `read`. The rules then search them, and a model gets grep, read_file and
+    glob. A source that can only be queried defines `tools`. Concurrent runs share a source, and may call it from
+    threads, so it holds no run's state.
+    """
 
     name: str
+    """Shown in reports. Where several sources need telling apart, it starts their paths and their tools' names."""
+    fetch_document: Fetch | None = None
+    """Sync or async. Given the id of a cited document that is not listed, it returns the document, or None."""
+    web_client: WebClient | None = None
+    """Fetches the draft's links."""
 
-    def listing(self) -> Listing:
-        return Listing()
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not hasattr(cls, "name") and "name" not in cls.__annotations__:  # a dataclass's field gains no default
+            cls.name = cls.__name__.lower()
 
-    def read(self, path: str, stamp: Stamp) -> str | FileText:
-        """The text of a listed file; empty for a binary one. Raises `ToolError` if it cannot be read."""
-        raise ToolError(f"{self.name} has no files.")
-
-    def canonical(self, path: str) -> str:
-        """The listed spelling of a path that a model gave. Raises `OutOfBounds` if it leaves the source."""
-        return path
-
-    def on_disk(self, path: str) -> Path | None:
+    def listing(self) -> Listing | None:
+        """Asked again for each step of a run. None if this kind of source has no files."""
         return None
 
-    def is_peer(self, path: str, under_check: Collection[str]) -> bool:
-        """Whether a listed file is among these resolved paths of documents, and so vouches for none of the others."""
-        return False
+    def read(self, path: str) -> str | FileText:
+        """The text of a listed file; empty for a binary one. Raise `ToolError` if it cannot be read."""
+        raise ToolError(f"The source {self.name} lists files, but has no `read` method.")
 
     def tools(self) -> Sequence[Tool]:
-        """Tools beyond grep, read_file and glob."""
+        """Tools beyond grep, read_file and glob, each with the effect `read`.
+
+        Sources that return the same tool share it. Different tools of one name are renamed `<source>_<tool>`.
+        """
         return ()
 
+    def document(self, path: str) -> Document | None:
+        """A listed file as a document that drafts can cite, with its id, date and successor."""
+        return None
+
+    def canonical(self, path: str) -> str:
+        """The listed spelling of a file or folder that a model named. Raise `ToolError` to refuse the path."""
+        return path.removeprefix("./").rstrip("/")
+
+    def on_disk(self, path: str) -> Path | None:
+        """Where a listed file is stored. For the empty path, the folder or the one file that the source serves.
+
+        It lets a run exclude the draft's own file, and files that its Drafter wrote.
+        """
+        return None
+
     @cached_property
-    def _worked_out(self) -> dict[tuple[object, str], tuple[str, Any]]:
+    def parse_cache(self) -> dict[tuple[object, str], tuple[str, Any]]:
         """What `Library.derived_from` has built, by builder and path, with the digest of the text that it read."""
         return {}

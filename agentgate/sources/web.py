@@ -1,35 +1,38 @@
-"""Live web pages as a source. Off unless asked for."""
+"""Live web pages as a source: what a server's answer says about a link, and the text of the page behind it."""
 
 import asyncio
-import ipaddress
+import datetime
 import re
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from urllib.parse import quote, urljoin, urlsplit
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
 
-from agentgate.core.errors import OutOfBounds, StepFailed, ToolError, UsageError
+from agentgate.core.errors import InputError, OutOfBounds, ToolError, UsageError
 from agentgate.core.receipts import Excerpts, Passage
-from agentgate.sources import http
-from agentgate.sources.library import Library
-from agentgate.sources.pages import Page, page_from
+from agentgate.formats import FileText, read_bytes
+from agentgate.sources.file_tools import library_tool
+from agentgate.sources.http import HttpRequest, Response, WebClient, allowed_host, get, resolve
+from agentgate.sources.library import Library, evidence_text
 from agentgate.sources.source import Source
 from agentgate.text.words import widen
 from agentgate.tools.threads import all_of, in_thread
-from agentgate.tools.tool import Tool, tool
+from agentgate.tools.tool import Tool
 
-_MAX_REDIRECTS = 5
-_MAX_URL_CHARS = 2000
-_MAX_ADDRESSES_TRIED = 3
 _PARALLEL_HOSTS = 8
 _SHOWN_CHARS = 16_000
-_DEFAULT_PORTS = {"http": 80, "https": 443}
-_HOST = re.compile(r"(?:\*\.)?[a-z0-9_][a-z0-9_.-]*|[0-9a-f:.]+")
-_URL_CHARACTERS = "%/:=&?~+!$,;'@()*[]"
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
-
-_Host = tuple[str, int | None]
+_CHALLENGE_CHARS = 2000
+_CHALLENGE = re.compile(
+    r"just a moment|checking (?:your|if the site)|(?:verify|confirm|prove|verifying) (?:that )?you(?: are|'re) "
+    r"(?:a )?(?:human|not a (?:ro)?bot)|are you a (?:ro)?bot|captcha|unusual traffic|access denied|attention required"
+    r"|enable (?:javascript|js\b|cookies)|pardon our interruption|request unsuccessful",
+    re.IGNORECASE,
+)
+_NOT_FOUND_HEADING = re.compile(r"(?:error )?(?:404\W*)?(?:page )?not found\W*(?:\||$)|404$", re.IGNORECASE)
+_SIGN_IN_PATH = re.compile(r"/(?:log-?in|sign-?in|sign_in|sso|authorize)\b", re.IGNORECASE)
+_TITLE = re.compile(rb"<title[^<>]{0,100}>([^<]{1,300})", re.IGNORECASE)
 
 
 class Web(Source):
@@ -49,102 +52,84 @@ class Web(Source):
         timeout: float = 10.0,
         max_bytes: int = 2_000_000,
         max_requests_per_host: int = 50,
-        resolver: Callable[[str], Sequence[str]] = http.resolve,
-        transport: Callable[[http.HttpRequest], http.Response] = http.get,
+        resolver: Callable[[str], Sequence[str]] = resolve,
+        transport: Callable[[HttpRequest], Response] = get,
     ) -> None:
         if isinstance(allow_hosts, str):
             raise UsageError(f"`allow_hosts` is a list, as in allow_hosts=[{allow_hosts!r}].")
         if min(timeout, max_bytes, max_requests_per_host) <= 0:
             raise UsageError("Web's `timeout`, `max_bytes` and `max_requests_per_host` must be above 0.")
+        hosts = tuple(map(allowed_host, allow_hosts))
         self.name = "web"
-        self._hosts = tuple(map(_allowed_host, allow_hosts))
-        self._allow_private = allow_private
-        self._timeout = timeout
-        self._max_bytes = max_bytes
-        self._max_requests = max_requests_per_host
-        self._resolver = resolver
-        self._transport = transport
-
-    def tools(self) -> Sequence[Tool]:
-        return [_FETCH_URL.using(web=self, library=None)]
-
-    def lists(self, url: str) -> bool:
-        """Whether the allowlist covers this URL's host."""
-        try:
-            return self._covers(*_host_of(url))
-        except OutOfBounds:
-            return False
-
-    def _covers(self, host: str, port: int) -> bool:
-        return any(
-            (host == name or (name.startswith("*.") and host.endswith(name[1:]))) and only in (None, port)
-            for name, only in self._hosts
+        self.web_client = WebClient(
+            hosts, allow_private, timeout, max_bytes, max_requests_per_host, resolver, transport
         )
 
-    def _fetch(self, url: str, visits: "PageCache") -> Page:
-        deadline, current = time.monotonic() + self._timeout, url
-        try:
-            if not self._hosts and url not in visits.linked:
-                raise OutOfBounds("With no list of allowed hosts, only the draft's own links are fetched.")
-            for _ in range(_MAX_REDIRECTS + 1):
-                response = self._get(current, visits, deadline)
-                if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
-                    return page_from(url, current, response, self._max_bytes)
-                current = urljoin(current, response.headers["location"])
-        except OutOfBounds as error:
-            return Page(url, "refused", ("" if current == url else "The link is redirected. ") + str(error))
-        except ToolError as error:
-            return Page(url, "unreachable", str(error))
-        except TimeoutError:
-            return Page(url, "unreachable", f"There was no answer within {self._timeout:g} s.")
-        except (OSError, ValueError) as error:
-            return Page(url, "unreachable", f"The server could not be reached ({error}).")
-        return Page(url, "unreachable", f"The link is redirected more than {_MAX_REDIRECTS} times.")
+    def tools(self) -> Sequence[Tool]:
+        return [_FETCH_URL]
 
-    def _get(self, url: str, visits: "PageCache", deadline: float) -> http.Response:
-        host, port = _host_of(url)
-        if self._hosts and not self._covers(host, port):  # before the look-up, which itself would carry the name out
-            raise OutOfBounds(f"{host} is not an allowed host.")
-        if visits.count_request(host) > self._max_requests:
-            raise StepFailed(  # a page that was never asked for is neither live nor dead
-                "request_limit",
-                f"The limit of {self._max_requests} requests to {host} is used up. Raise max_requests_per_host.",
-            )
-        addresses = [host] if _address(host) else list(self._resolver(host))
-        if not all(self._may_connect(host, address, port) for address in addresses):
-            raise OutOfBounds(f"{host} is at a private address, which is not among the allowed hosts.")
-        failure = OSError("the name has no address")
-        for address in addresses[:_MAX_ADDRESSES_TRIED]:
-            if (seconds := deadline - time.monotonic()) <= 0:
-                raise TimeoutError
-            try:
-                return self._transport(http.HttpRequest(_in_ascii(url, host, port), address, seconds, self._max_bytes))
-            except OSError as error:
-                failure = error
-        raise failure
 
-    def _may_connect(self, host: str, address: str, port: int) -> bool:
-        if (parsed := _address(address)) is None:
-            return False
-        if _is_public(parsed) or self._covers(str(parsed), port):
-            return True
-        if not self._covers(host, port):
-            return False
-        return (host == "localhost" and parsed.is_loopback) or (self._allow_private and not parsed.is_link_local)
+@dataclass(frozen=True)
+class Page:
+    url: str
+    state: Literal["live", "gone", "unreachable", "refused"]
+    """`refused` is our own doing: the URL is outside what the source allows."""
+    detail: str
+    """The server's answer, or why there is none, as a sentence."""
+    text: str = ""
+    accessed: str | None = None
+    is_whole: bool = True
+    unread: tuple[str, ...] = ()
+
+
+def page_from(url: str, final_url: str, response: Response, max_bytes: int) -> Page:
+    today = datetime.datetime.now(datetime.UTC).date().isoformat()
+    answered = f"The server answered HTTP {response.status}."
+    if not 200 <= response.status < 300:
+        return Page(url, "gone" if response.status in (404, 410) else "unreachable", answered, accessed=today)
+    kind, is_whole = response.headers.get("content-type", ""), len(response.body) <= max_bytes
+    body = response.body if is_whole else response.body.rpartition(b" ")[0]  # half a token could pass for another
+    try:
+        file = read_bytes(body, "page.html" if "html" in kind.lower() else "the page", kind.lower())
+    except InputError as error:
+        file, answered = FileText(""), f"{answered} {error}"
+    text = evidence_text(file, ".md" if "markdown" in kind else urlsplit(final_url).path)
+    if doubt := _doubt(url, final_url, response, text):
+        return Page(url, "unreachable", doubt, accessed=today)
+    return Page(url, "live", answered, text, today, is_whole, file.unread)
+
+
+def _doubt(url: str, final_url: str, response: Response, text: str) -> str | None:
+    """Why an answer of 200 may not be the page that was asked for."""
+    is_html = "html" in response.headers.get("content-type", "")
+    title = found[1].decode(errors="replace") if (found := _TITLE.search(response.body)) else ""
+    is_challenge = is_html and len(text) < _CHALLENGE_CHARS and _CHALLENGE.search(f"{title}\n{text}")
+    if is_challenge or "cf-mitigated" in response.headers or "x-amzn-waf-action" in response.headers:
+        return "The server answered with a bot challenge instead of the page."
+    if is_html and not text.strip():
+        return "The page has no text that can be read without a browser."
+    if _NOT_FOUND_HEADING.match(title.strip()) or _NOT_FOUND_HEADING.match(text.lstrip("# ").partition("\n")[0]):
+        return "The server answered HTTP 200 with a page that says it was not found."
+    asked, reached = urlsplit(url).path, urlsplit(final_url).path
+    if _SIGN_IN_PATH.search(reached) and not _SIGN_IN_PATH.search(asked):
+        return "The link leads to a sign-in page."
+    if reached in ("", "/") and asked.strip("/") and "index" not in asked:
+        return "The link is redirected to a home page."
+    return None
 
 
 class PageCache:
     """The pages of one check. Each is fetched once, so that the rules and the model see the same text."""
 
     def __init__(self, library: Library) -> None:
-        self.webs = [source for source in library.sources if isinstance(source, Web)]
-        self.linked: set[str] = set()
+        self.webs = [source.web_client for source in library.sources if source.web_client]
+        self._linked: set[str] = set()
         self._library = library
         self._pages: dict[str, Page] = {}
         self._requests: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def count_request(self, host: str) -> int:
+    def _count_request(self, host: str) -> int:
         with self._lock:
             self._requests[host] += 1
             return self._requests[host]
@@ -152,16 +137,24 @@ class PageCache:
     async def page(self, url: str) -> Page:
         url = url.partition("#")[0]
         if url not in self._pages:
-            listing = [web for web in self.webs if web.lists(url)] or [web for web in self.webs if not web._hosts]
-            web = (listing or self.webs)[0]
-            self._pages[url] = await in_thread(lambda: web._fetch(url, self))
+            self._pages[url] = await in_thread(lambda: self._fetch(url))
             if unread := self._pages[url].unread:
                 self._library.unread_pages[url] = "; ".join(unread)
         return self._pages[url]
 
+    def _fetch(self, url: str) -> Page:
+        fitting = [web for web in self.webs if web.lists(url)] or [web for web in self.webs if not web.hosts]
+        web = (fitting or self.webs)[0]
+        if not web.hosts and url not in self._linked:
+            return Page(url, "refused", "With no list of allowed hosts, only the draft's own links are fetched.")
+        try:
+            return page_from(url, *web.get(url, self._count_request), web.max_bytes)
+        except ToolError as error:
+            return Page(url, "refused" if isinstance(error, OutOfBounds) else "unreachable", str(error))
+
     async def linked_pages(self, urls: Sequence[str]) -> dict[str, Page]:
         """Fetch the draft's own links: several hosts at once, and one page at a time from each."""
-        self.linked.update(url.partition("#")[0] for url in urls)
+        self._linked.update(url.partition("#")[0] for url in urls)
         hosts = {url: url.split("/", 3)[2].lower() for url in urls}
         turns = {host: asyncio.Lock() for host in hosts.values()}
         slots = asyncio.Semaphore(_PARALLEL_HOSTS)
@@ -173,14 +166,14 @@ class PageCache:
         return dict(zip(hosts, await all_of(map(in_turn, hosts)), strict=True))
 
 
-async def fetch_url(web: Web, library: Library | None, url: str, start: int = 0) -> Excerpts:
+async def fetch_url(library: Library, url: str, start: int = 0) -> Excerpts:
     """Read a live web page as text.
 
     Args:
         url: An http or https URL on an allowed host, or one that the draft links to.
         start: The character to read from, for a page that was cut off.
     """
-    page = await (library or Library([web])).derived(PageCache).page(url)
+    page = await library.derived(PageCache).page(url)
     if page.state == "refused":
         raise OutOfBounds(f"Refused: {page.detail}")
     if page.state == "gone":
@@ -201,68 +194,4 @@ async def fetch_url(web: Web, library: Library | None, url: str, start: int = 0)
     return Excerpts(header + body + more, (passage,))
 
 
-_FETCH_URL = tool(fetch_url, effect="read").hiding("web", "library")
-
-
-def _allowed_host(entry: str) -> _Host:
-    if address := _address(entry):
-        return str(address), None
-    try:
-        parts = urlsplit(entry.strip() if "://" in entry else f"//{entry.strip()}")
-        host, port = _spelling(parts.hostname or ""), parts.port
-        if not _HOST.fullmatch(host) or parts.path.strip("/") or parts.query or "@" in parts.netloc:
-            raise ValueError(entry)
-    except ValueError as error:
-        raise UsageError(f"{entry!r} is not a host. Write docs.example.org, *.example.org or host:8443.") from error
-    return host, port
-
-
-def _host_of(url: str) -> tuple[str, int]:
-    try:
-        parts = urlsplit(url)
-        host, port = _spelling(parts.hostname or ""), parts.port
-    except ValueError as error:
-        raise OutOfBounds("That is not a usable URL.") from error
-    if parts.scheme not in _DEFAULT_PORTS or not _HOST.fullmatch(host) or "*" in host or len(url) > _MAX_URL_CHARS:
-        raise OutOfBounds(f"Only http and https URLs of up to {_MAX_URL_CHARS} characters are fetched.")
-    if "@" in parts.netloc:
-        raise OutOfBounds("A URL with a user name or password is never fetched.")
-    return host, port or _DEFAULT_PORTS[parts.scheme]
-
-
-def _spelling(host: str) -> str:
-    return str(_address(host) or host.rstrip(".").encode("idna").decode().lower())
-
-
-def _in_ascii(url: str, host: str, port: int) -> str:
-    parts = urlsplit(url)
-    place = (f"[{host}]" if ":" in host else host) + ("" if port == _DEFAULT_PORTS[parts.scheme] else f":{port}")
-    target = _without_dot_segments(parts.path) + (f"?{parts.query}" if parts.query else "")
-    return f"{parts.scheme}://{place}{quote(target, _URL_CHARACTERS, errors='surrogateescape')}"
-
-
-def _without_dot_segments(path: str) -> str:
-    """As a browser sends it. `urljoin` would also drop empty segments, and miss a dot that is written `%2e`."""
-    kept: list[str] = []
-    dots = ""
-    for segment in path.split("/")[1:]:
-        dots = segment.lower().replace("%2e", ".")
-        kept = kept[:-1] if dots == ".." else kept if dots == "." else [*kept, segment]
-    return "/" + "/".join([*kept, ""] if dots in (".", "..") else kept)
-
-
-def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(text)
-    except ValueError:
-        return None
-
-
-def _is_public(address: ipaddress.IPv4Address | ipaddress.IPv6Address) -> bool:
-    if isinstance(address, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        if inner := address.ipv4_mapped or address.sixtofour or translated:
-            return _is_public(inner)
-        if address.is_site_local:
-            return False
-    return address.is_global and not address.is_multicast and not address.is_reserved
+_FETCH_URL = library_tool(fetch_url)  # every `Web` returns this one, which picks among them by the URL

@@ -1,4 +1,4 @@
-"""Watches one stretch of a run: spends its budget, and tells subscribers and the log what is going on."""
+"""Counts a run's tokens, cost and tool calls against its limits, and reports progress to subscribers and the log."""
 
 import itertools
 import logging
@@ -23,8 +23,8 @@ _enclosing: ContextVar[tuple["Meter", int] | None] = ContextVar("enclosing_span"
 
 
 @dataclass(slots=True)
-class Span:
-    """What an activity wants said when it finishes."""
+class SpanResult:
+    """Filled in by an activity, and reported when it finishes."""
 
     counts: Mapping[str, int] = field(default_factory=dict)
     usage: Usage | None = None
@@ -41,7 +41,7 @@ class Meter:
     subscribers: Sequence[Subscriber] = ()
     round: int = 1
     spent: Usage = field(default_factory=Usage)
-    """By earlier stretches that share this one's budget."""
+    """By earlier meters of the same run, which share the budget."""
 
     def __post_init__(self) -> None:
         if (logger := _host_logger()) is not None:
@@ -52,15 +52,15 @@ class Meter:
         self._cost = self.spent.cost
 
     @contextmanager
-    def span(self, activity: Activity, *, role: Role | None = None, name: str | None = None) -> Iterator[Span]:
-        span = Span()
+    def span(self, activity: Activity, *, role: Role | None = None, name: str | None = None) -> Iterator[SpanResult]:
+        span = SpanResult()
         if not self.subscribers:
             yield span
             return
         number, outer = next(self._span_ids), _enclosing.get()
         parent = outer[1] if outer and outer[0] is self else None
         fixed = {"activity": activity, "round": self.round, "span": number, "parent": parent, "role": role}
-        self._tell("started", name=name, **fixed)
+        self._publish("started", name=name, **fixed)
         token = _enclosing.set((self, number))
         try:
             yield span
@@ -70,9 +70,9 @@ class Meter:
         finally:
             _enclosing.reset(token)
             outcome = {"counts": span.counts, "usage": span.usage, "status": span.status, "error": span.error}
-            self._tell("finished", name=name, **fixed, **outcome)
+            self._publish("finished", name=name, **fixed, **outcome)
 
-    def _tell(self, stage: Literal["started", "finished"], **fields: Any) -> None:
+    def _publish(self, stage: Literal["started", "finished"], **fields: Any) -> None:
         progress = Progress(stage=stage, run_id=self.run_id, **fields)
         for subscriber in self.subscribers:
             try:

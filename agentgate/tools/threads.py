@@ -1,4 +1,4 @@
-"""Runs blocking code beside the event loop, and the event loop beside blocking code."""
+"""Calls blocking code from async code, and async code from blocking code."""
 
 import asyncio
 import contextlib
@@ -45,7 +45,7 @@ async def call_either(function: Callable[..., Any], /, *arguments: Any, **keywor
 
 
 async def all_of(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but the others finish before the first failure is raised: paid work is kept, no task strays."""
+    """Like `gather`, but the others finish before the first failure is raised: paid work is kept, no task is orphaned."""
     results: list[T] = []
     for outcome in await asyncio.gather(*jobs, return_exceptions=True):
         if isinstance(outcome, BaseException):
@@ -61,11 +61,11 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     except RuntimeError:
         pass
     else:
-        return _run_beside_this_loop(coroutine)
-    return asyncio.run(_wakeful(coroutine))
+        return _run_in_new_loop(coroutine)
+    return asyncio.run(_with_polling(coroutine))
 
 
-async def _wakeful(coroutine: Coroutine[Any, Any, T]) -> T:
+async def _with_polling(coroutine: Coroutine[Any, Any, T]) -> T:
     """A Ctrl-C that comes just as the loop falls asleep, or to another thread, is seen only when it next wakes."""
     loop = asyncio.get_running_loop()
 
@@ -76,7 +76,7 @@ async def _wakeful(coroutine: Coroutine[Any, Any, T]) -> T:
     return await coroutine
 
 
-def _run_beside_this_loop(coroutine: Coroutine[Any, Any, T]) -> T:
+def _run_in_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
 

@@ -73,6 +73,19 @@ class FromSignature:
             raise ToolError(f"Invalid arguments: {explain(error)}") from error
 
 
+@dataclass(frozen=True)
+class _Redescribed:
+    original: Parameters
+    description: str
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return self.original.schema
+
+    def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return self.original.validate(arguments)
+
+
 def compact_schema(model: type[BaseModel]) -> dict[str, Any]:
     """A JSON schema is sent with every request, so it has no titles, and no `null` for what may be left out."""
     from pydantic.json_schema import GenerateJsonSchema
@@ -115,6 +128,10 @@ class Tool:
 
     def using(self, **given: Any) -> "Tool":
         return replace(self, given={**self.given, **given})
+
+
+def renamed(original: Tool, name: str, description: str) -> Tool:
+    return replace(original, name=name, parameters=_Redescribed(original.parameters, description))
 
 
 @overload

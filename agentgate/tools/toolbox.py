@@ -26,6 +26,8 @@ EFFECTS: Mapping[Role, tuple[Effect, ...]] = {
 _WHITE_SPACE = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 CALLER = object()
 """As a value in `Tool.given`, stands for the toolbox through which the call comes."""
+TIME_LIMIT = object()
+"""As a value in `Tool.given`, stands for the seconds that the call may take."""
 
 
 def allowed(role: Role, tools: Iterable[Tool | Callable[..., Any]]) -> dict[str, Tool]:
@@ -53,11 +55,12 @@ def _as_text(result: object) -> str:
 class Toolbox:
     """The tools of one conversation. Every call leaves a receipt, and only receipts can back a verdict."""
 
-    def __init__(self, role: Role, tools: Iterable[Tool], meter: Meter) -> None:
+    def __init__(self, role: Role, tools: Iterable[Tool], meter: Meter, receipts: Iterable[Receipt] = ()) -> None:
+        """`receipts` are those of earlier calls in the same conversation. New ones are numbered after them."""
         self._role: Role = role
         self._tools = allowed(role, tools)
         self._meter = meter
-        self._receipts: list[Receipt] = []
+        self._receipts = list(receipts)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -79,23 +82,24 @@ class Toolbox:
         if chosen is None:
             self._meter.refused(self._role, name, "not one of this agent's tools")
             refusal = f"Refused: {name[:64]} is not one of your tools. You have: {', '.join(self._tools) or 'none'}."
-            return self._file(name, arguments, Excerpts(refusal), ok=False)
+            return self._add_receipt(name, arguments, Excerpts(refusal), ok=False)
         with self._meter.span("tool", role=self._role, name=name) as span:
             try:
                 result = await self._run(chosen, arguments)
             except ToolError as error:
                 span.error = "tool_error"
-                return self._file(name, arguments, Excerpts(f"Error: {error}"), ok=False)
+                return self._add_receipt(name, arguments, Excerpts(f"Error: {error}"), ok=False)
             finally:
                 self._meter.count_tool_call(self._role)
-        return self._file(name, arguments, result, ok=True)
+        return self._add_receipt(name, arguments, result, ok=True)
 
     async def _run(self, chosen: Tool, arguments: Mapping[str, Any]) -> str | Excerpts:
         keywords = chosen.parameters.validate(arguments)
         if chosen.effect == "write" and self._writes_a_mask(chosen, arguments):
             raise ToolError("Not done: █ masks a secret, which this would overwrite. Change only the text around it.")
-        keywords.update({name: self if value is CALLER else value for name, value in chosen.given.items()})
         seconds = self._meter.limits.tool_seconds
+        for name, value in chosen.given.items():
+            keywords[name] = self if value is CALLER else seconds if value is TIME_LIMIT else value
         try:
             async with asyncio.timeout(seconds) as clock:
                 result = await call_either(chosen.function, **keywords)
@@ -115,16 +119,16 @@ class Toolbox:
         written = [value for name, value in arguments.items() if name not in chosen.copied]
         return has_mask(str(written)) and any(has_mask(each.text) for each in self._receipts)
 
-    def _file(self, name: str, arguments: Mapping[str, Any], result: str | Excerpts, *, ok: bool) -> Receipt:
+    def _add_receipt(self, name: str, arguments: Mapping[str, Any], result: str | Excerpts, *, ok: bool) -> Receipt:
         limit = self._meter.limits.tool_output_chars
         text, passages = (result, None) if isinstance(result, str) else (result.text, result.passages)
-        text = mask_secrets(text)  # before the cut, which could leave half a key that nothing would know
+        text = mask_secrets(text)  # before the cut, which could leave half a key that no pattern matches
         if len(text) > limit:
             cut = widen(text[: limit + 2], limit, limit + 1)[0]  # half a token could pass for another one
             if passages is not None:
                 passages = tuple(replace(each, end=min(each.end, cut)) for each in passages if each.start < cut)
             text = text[:cut] + CUT_OFF
-        if not text.isascii():  # half a character, as in an undecodable file name, can be neither sent nor stored
+        if not text.isascii():  # an unpaired surrogate, as in an undecodable file name, cannot be sent or stored
             text = text.encode("utf-8", "replace").decode()
         if name in self._tools and (copied := self._tools[name].copied):
             arguments = {key: value for key, value in arguments.items() if key not in copied}

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from agentgate.core.events import Profile
 from agentgate.core.records import Suspicions
-from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
 from agentgate.tools.tool import Tool
 
@@ -45,5 +44,4 @@ class VerifierConfig:
 
 def paths_of(sources: Sequence[Source]) -> tuple[str, ...]:
     """The folder, or the one file, of each source on disk."""
-    places = (each.on_disk(each._only or "" if isinstance(each, Folder) else "") for each in sources)
-    return tuple(str(place) for place in places if place)
+    return tuple(str(place) for each in sources if (place := each.on_disk("")))

@@ -14,7 +14,7 @@ from agentgate.core.events import Judged
 from agentgate.core.records import Claim, Evidence
 from agentgate.rules.builtin import lookup_tools
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.documents import Documents
+from agentgate.sources.documents import Documents, check_citation, search
 from agentgate.sources.file_tools import tools_for, why_not_absent
 from agentgate.sources.library import Library
 from agentgate.store.journal import Journal
@@ -56,7 +56,7 @@ class Dispatcher:
         if self.examiner.hear is None or not waiting:
             return
         # A user's tool takes the place of a built-in one of the same name.
-        tools = {each.name: each for each in (*tools_for(library), *lookup_tools(library), *self.examiner.tools)}
+        tools = {each.name: each for each in (*tools_for(library, lookup_tools(library)), *self.examiner.tools)}
 
         def record(claims: Sequence[Claim]) -> None:
             self.journal.append(Judged(draft_hash=current.draft_hash, claims=tuple(map(self.admit, claims))))
@@ -144,9 +144,10 @@ class Dispatcher:
         def needless() -> set[str]:
             if not library.derived(SmallSources).are_all:
                 return set()
-            names = {"search", *(each.name for each in lookup_tools(library))}
-            names |= set() if library.derived(Catalogue).fetchers else {"check_citation"}
-            return names - {each.name for each in self.examiner.tools}
+            # By function, since another source, or the user, may have a tool of the same name.
+            functions = [search, *(each.function for each in lookup_tools(library))]
+            functions += [] if library.derived(Catalogue).fetchers else [check_citation]
+            return {each.name for each in docket.tools if each.function in functions}
 
         return Material(docket.tools, passages, needless)
 

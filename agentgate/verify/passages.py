@@ -11,7 +11,7 @@ from itertools import groupby
 from agentgate.core.records import Claim, Evidence
 from agentgate.rules.facts.reading import current_paths, is_prose
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.document_tools import PassageIndex, standings
+from agentgate.sources.documents import PassageIndex
 from agentgate.sources.file_tools import excerpts
 from agentgate.sources.library import Library
 from agentgate.text.words import one_line, widen
@@ -128,5 +128,5 @@ def _laid_out(library: Library, rows: _Rows, remark: str) -> Passages:
             numbers = [at for _, at in run]
             shown += [f"{at}| {rows[path, at].rstrip()}" for at in numbers if rows[path, at].strip()]
             runs.append((path, numbers[0], "\n".join(rows[path, at] for at in numbers)))
-    shown.append(standings(library.derived(Catalogue), (path for path, _, _ in runs)))
+    shown.append(library.derived(Catalogue).notes_on(path for path, _, _ in runs))
     return Passages("\n".join(shown).strip(), excerpts(runs))

@@ -21,7 +21,6 @@ from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.folder import place_of
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
@@ -138,7 +137,7 @@ def _without_logged(shape: Outline, logged: Sequence[LoggedClaim]) -> Outline:
 
 def _with_places(claim: Claim, library: Library) -> Claim:
     """Nobody can find a line of a PDF, so such evidence gets its page or heading too."""
-    places = [place_of(library, each.locator) for each in claim.evidence] if library.paths else []
+    places = [library.place(each.locator) for each in claim.evidence] if library.paths else []
     if not any(places):
         return claim
     return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))

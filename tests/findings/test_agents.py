@@ -201,7 +201,7 @@ def test_only_receipts_are_evidence_for_a_verifier():
         assert recorder.record_finding(lie, observation, "high", quote, {"note": lie}, lie).startswith("Recorded")
     ledger.record(source="metrics", subject="checkout", observation=lie, severity="low")
 
-    offered = " ".join(ledger.read(path, stamp) for path, stamp in ledger.listing().files.items())
+    offered = " ".join(ledger.read(path) for path in ledger.listing().files)
     assert "9000" not in offered
     assert "meltdown" not in offered
 

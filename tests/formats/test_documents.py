@@ -9,7 +9,7 @@ from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate
 
-from agentgate.core.errors import InputError
+from agentgate import InputError
 from agentgate.formats import pdf, read_bytes
 
 

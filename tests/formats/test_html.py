@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from agentgate.core.errors import InputError
+from agentgate import InputError
 from agentgate.formats import read_bytes
 
 

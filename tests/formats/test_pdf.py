@@ -7,9 +7,9 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph
 
+from agentgate import Folder
 from agentgate.formats import read_bytes
 from agentgate.sources.file_tools import grep
-from agentgate.sources.folder import Folder
 from agentgate.sources.library import Library
 
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentgate import formats
-from agentgate.core.errors import InputError
+from agentgate import InputError, formats
 from agentgate.formats import decode, read_bytes, read_file
 
 DRAFT = "# Café\r\n\r\nMüller’s “plan” costs €5 – or less.\rDone.\n"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentgate.sources.documents import Document
+from agentgate import Document
 from tests.rules.fact_cases import claims, summary
 
 POLICY = {

@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from agentgate import Documents, Folder, Verifier
+from agentgate import Documents, Folder, InputError, Verifier
 from agentgate.codeindex import SymbolTable
-from agentgate.core.errors import InputError
 from agentgate.formats import read_bytes
-from agentgate.sources.folder import place_of
 from agentgate.sources.library import Library
 
 NOTEBOOK = json.dumps(
@@ -48,7 +46,7 @@ def test_a_notebook_among_the_sources_is_code(tmp_path):
     table = SymbolTable(library)
     (load,) = table.declared("load")
     assert table.evidence(load).quote == "def load(path): ..."
-    assert place_of(library, table.evidence(load).locator) == "cell 5"
+    assert library.place(table.evidence(load).locator) == "cell 5"
     assert table.declared("SIZE")[0].value == 3
     assert "# Output: 42 rows" in library.read("a.ipynb") and "gone" not in library.read("a.ipynb")
     assert library.notes() == ["Searched only as text: a.ipynb (cell 4 does not parse as Python)."]

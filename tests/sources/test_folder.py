@@ -6,12 +6,11 @@ import docx
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
+from agentgate import Document, Documents, Folder
 from agentgate.codeindex import SymbolTable
 from agentgate.codeindex.lockfiles import Inventory
 from agentgate.core.errors import InputError, OutOfBounds, ToolError, UsageError
-from agentgate.sources.documents import Document, Documents
 from agentgate.sources.file_tools import glob, grep, read_file
-from agentgate.sources.folder import Folder, place_of
 from agentgate.sources.library import Library
 
 
@@ -114,7 +113,7 @@ def test_documents_are_served_as_text_with_places(repo):
     canvas.save()
     library = library_of(repo, {"c.html": "<p>A <b>needle</b> in HTML.</p>", "~$a.docx": "Word's lock"})
     found = [f"{each.origin}:{each.line}" for each in grep(library, "needle").passages]
-    assert [place_of(library, each) for each in found] == ['paragraph 1 under "Refunds"', "page 2", "paragraph 1"]
+    assert [library.place(each) for each in found] == ['paragraph 1 under "Refunds"', "page 2", "paragraph 1"]
     assert not library.gaps
 
 
@@ -122,7 +121,7 @@ def test_templates_stay_as_they_are(repo):
     files = {"page.html": '<p id="needle">{{ name }}</p>', "templates/a.html": '<p id="needle">Hi</p>'}
     library = library_of(repo, files)
     assert len(grep(library, 'id="needle"').passages) == 2
-    assert place_of(library, "page.html:1") is None
+    assert library.place("page.html:1") is None
 
 
 def test_a_damaged_document_or_a_missing_extra_is_a_gap(repo, monkeypatch):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from agentgate import Documents
 from agentgate.codeindex.lockfiles import Inventory, folder_of
-from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
 
 TOML = '[[package]]\nname = "other"\nversion = "1.2.3"\n\n[[package]]\nname = "left-pad"\nversion = "1.2.3"\n'

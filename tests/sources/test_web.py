@@ -45,7 +45,7 @@ class Network:
 
 def fetch(web, url, library=None, **arguments):
     (tool,) = web.tools()
-    return tool(url=url, library=library, **arguments)
+    return tool(url=url, library=library or Library([web]), **arguments)
 
 
 @pytest.mark.parametrize(

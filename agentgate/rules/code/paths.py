@@ -16,7 +16,8 @@ class Paths:
         self.table = library.derived(SymbolTable)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._in_folder: dict[str, list[str]] = defaultdict(list)
-        self._roots = {root.resolve().name for source in library.sources if (root := source.on_disk(""))}
+        roots = filter(None, (source.on_disk("") for source in library.sources))
+        self._roots = {(root.parent if root.is_file() else root).resolve().name for root in roots}
         for path in (*library.paths, *sorted(self.table.folders)):
             self._by_name[posixpath.basename(path)].append(path)
             self._in_folder[posixpath.dirname(path)].append(path)

@@ -12,7 +12,7 @@ from agentgate.rules.facts.people import NAME, people
 from agentgate.rules.facts.reading import current_paths, is_held_to_exist, only, typos_between, word_set
 from agentgate.rules.rule import Case, Ruling
 from agentgate.sources.library import Library
-from agentgate.sources.pages import Page
+from agentgate.sources.web import Page
 from agentgate.text.normalise import plain
 from agentgate.text.words import occurrences, one_line, whole_occurrences
 

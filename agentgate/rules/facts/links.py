@@ -9,8 +9,7 @@ from typing import Any
 from agentgate.core.records import Evidence
 from agentgate.rules.facts.reading import is_held_to_exist
 from agentgate.rules.rule import Case, Rule, Ruling
-from agentgate.sources.pages import Page
-from agentgate.sources.web import PageCache
+from agentgate.sources.web import Page, PageCache
 from agentgate.text.outline import Sentence
 from agentgate.text.words import CJK, one_line
 from agentgate.tools.threads import in_thread

@@ -6,7 +6,6 @@ from itertools import islice, pairwise
 
 from agentgate.codeindex.languages import language_of
 from agentgate.rules.mentions.stance import stance_at
-from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
 from agentgate.text.outline import Outline, Sentence
 
@@ -36,20 +35,16 @@ def current_paths(library: Library) -> list[str]:
     """Every file but changelogs, tests, vendored code and superseded documents, which tell of other times or worlds."""
     paths = []
     for path in library.paths:
-        source, inside = library.source_of(path)
-        if not _HISTORY.search(inside) and not (isinstance(source, Documents) and _is_superseded(source, inside)):
+        inside, document = library.source_of(path)[1], library.document(path)
+        if not _HISTORY.search(inside) and not (document and document.superseded_by is not None):
             paths.append(path)
     return paths
-
-
-def _is_superseded(source: Documents, path: str) -> bool:
-    return source._documents[path].superseded_by is not None
 
 
 def is_prose(library: Library, path: str) -> bool:
     if path.lower().endswith(_PROSE_SUFFIXES):
         return not _NOT_PROSE.search(path)
-    return "." not in path.rpartition("/")[2] and isinstance(library.source_of(path)[0], Documents)
+    return "." not in path.rpartition("/")[2] and library.document(path) is not None
 
 
 def has_unread_code(library: Library) -> bool:
