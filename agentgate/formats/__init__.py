@@ -1,13 +1,13 @@
-"""Turns files into text that can be checked."""
+"""Turns files into text: `read_file` for a draft, `read_source` and `visible_text` for a source."""
 
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from agentgate.core.errors import InputError
+from agentgate.formats.hidden import visible_in_html, visible_in_markdown, visible_in_rst
 from agentgate.formats.notebook import notebook_as_code, read_notebook
 from agentgate.formats.text import FileText, decode, read_declared, without_terminal_codes
-from agentgate.formats.unseen import seen_in_html, seen_in_markdown, seen_in_rst
 
 __all__ = ["FileText", "decode", "read_bytes", "read_file", "read_source", "read_source_text", "visible_text"]
 
@@ -73,10 +73,10 @@ def visible_text(file: FileText, name: str) -> str:
     text, name = without_terminal_codes(file.text), name.lower()
     if file.is_markdown or name.endswith(MARKDOWN_SUFFIXES):
         # A converted document, like MDX, has all its code in fences.
-        return seen_in_markdown(text, is_mdx=name.endswith(".mdx") or bool(file.places))
+        return visible_in_markdown(text, is_mdx=name.endswith(".mdx") or bool(file.places))
     if name.endswith((".rst", ".rst.txt")):
-        return seen_in_rst(text)
-    return seen_in_html(text) if name.endswith(HTML_SUFFIXES) else text
+        return visible_in_rst(text)
+    return visible_in_html(text) if name.endswith(HTML_SUFFIXES) else text
 
 
 def _read(data: bytes, name: str, content_type: str) -> FileText:
@@ -89,7 +89,7 @@ def _read(data: bytes, name: str, content_type: str) -> FileText:
     if data.startswith(b"PK\x03\x04") or name.endswith(".docx"):
         from agentgate.formats.docx import read_docx
 
-        return read_docx(data)
+        return read_docx(data, read_bytes)
     is_html = name.endswith(HTML_SUFFIXES)
     file = read_declared(data, content_type, is_html=is_html)
     if "\0" in file.text:

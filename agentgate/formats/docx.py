@@ -1,21 +1,27 @@
-"""Word documents as Markdown, by way of HTML. Tracked changes read as accepted."""
+"""Word documents as Markdown. Tracked changes read as accepted.
+
+mammoth turns docx into HTML, but reads only some of Word's elements and ignores hidden text. So `_Rewriter` first
+rewrites the XML in the elements that mammoth does read, with each equation on one line. html.py does the rest.
+"""
 
 import email
 import email.policy
 import html
 import io
+import posixpath
 import re
+import secrets
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
 from agentgate.core.errors import InputError
-from agentgate.formats import read_bytes
-from agentgate.formats.fonts import is_monospaced
 from agentgate.formats.html import read_html
+from agentgate.formats.markdown import is_monospaced, superscript
 from agentgate.formats.text import FileText
-from agentgate.formats.wordml import DocxArchive
 from agentgate.text.words import one_line
 
 MAX_XML_BYTES = 20_000_000
@@ -39,8 +45,34 @@ _STYLE_MAP = "\n".join(
 _HARMLESS = re.compile(r"style|Style|image|Image|w:(?:perm|tblPrEx|customXml\w*Range|\w+Pr$|\w*[sS]eparator)")
 _ELEMENT_IGNORED = "An unrecognised element was ignored: "
 
+_TEXT_PARTS = ("document", "footnotes", "endnotes", "hdr", "ftr")
+_WRAPPERS = ("dir", "bdo", "ruby", "rubyBase")
+_UNREAD = {"chart": "it holds a chart", "relIds": "it holds a diagram", "OLEObject": "it holds an embedded object"}
+_BACKGROUNDS = ("behind", "shd", "highlight")
+_OFF = ("false", "0", "off")
+_LONGEST_STYLE_CHAIN = 20
+_MOST_COLUMNS = 63  # Word's own limit
 
-def read_docx(data: bytes, *, is_embedded: bool = False) -> FileText:
+_Properties = dict[str, str]
+"""A run's properties by name, such as `vanish`. `behind` is ours: the text may have a background."""
+
+_EQUATION_LAYOUTS = {
+    "f": "{num}/{den}",
+    "sSup": "{e}{sup}",
+    "sSub": "{e}{sub}",
+    "sSubSup": "{e}{sub}{sup}",
+    "sPre": "{sub}{sup}{e}",
+    "rad": "{deg}√{e}",
+    "func": "{fName} {e}",
+    "limLow": "{e}_{lim}",
+    "limUpp": "{e}^{lim}",
+    "nary": "{sign}{sub}{sup} {e}",
+}
+_SEPARATORS = {"m": "; ", "mr": ", ", "eqArr": "; ", "oMathPara": "; "}
+
+
+def read_docx(data: bytes, read_other: Callable[..., FileText], *, is_embedded: bool = False) -> FileText:
+    """`read_other` is `read_bytes`, for embedded files in other formats."""
     try:
         import mammoth  # type: ignore[import-untyped]
     except ImportError as error:
@@ -48,17 +80,17 @@ def read_docx(data: bytes, *, is_embedded: bool = False) -> FileText:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_limits(archive, _MOST_CHUNKS if is_embedded else 1)
-            package = DocxArchive(archive)
+            rewritten = _Rewriter(archive)
         result = mammoth.convert_to_html(
-            package.simplified,
+            rewritten.simplified,
             style_map=_STYLE_MAP,
             include_embedded_style_map=False,
             transform_document=_with_code_marked,
             convert_image=lambda image: [],
         )
-        body, unread = result.value, [*package.unread, *_losses(each.message for each in result.messages)]
-        for number, (placeholder, chunk) in enumerate(package.chunks.items()):
-            part = _chunk(*chunk, may_be_docx=not is_embedded and number < _MOST_CHUNKS)
+        body, unread = result.value, [*rewritten.unread, *_losses(each.message for each in result.messages)]
+        for number, (placeholder, chunk) in enumerate(rewritten.chunks.items()):
+            part = _chunk(*chunk, read_other, may_be_docx=not is_embedded and number < _MOST_CHUNKS)
             body, unread = body.replace(f"<p>{placeholder}</p>", part.text), [*unread, *part.unread]
     except InputError:
         raise
@@ -79,22 +111,22 @@ def _losses(warnings: Iterable[str]) -> Iterator[str]:
             yield one_line(warning if element == warning else f"it holds an unknown element, {element}", 200)
 
 
-def _chunk(name: str, data: bytes, *, may_be_docx: bool) -> FileText:
+def _chunk(name: str, data: bytes, read_other: Callable[..., FileText], *, may_be_docx: bool) -> FileText:
     """A file that Word shows as part of the document, as HTML with no styles of its own."""
     from markdown_it import MarkdownIt
 
     try:
         if data.startswith(b"PK") and may_be_docx:
-            part = read_docx(data, is_embedded=True)
+            part = read_docx(data, read_other, is_embedded=True)
         elif data.startswith((b"PK", b"%PDF")) or not data:
             raise InputError("It is missing, or one of too many.")
         elif name.endswith((".mht", ".mhtml")):
             page = email.message_from_bytes(data, policy=email.policy.default).get_body(("html",))
             if page is None or not isinstance(content := page.get_payload(decode=True), bytes):
                 raise InputError("It holds no page.")
-            part = read_bytes(content, ".html", page["content-type"])
+            part = read_other(content, ".html", page["content-type"])
         else:
-            part = read_bytes(data, name)
+            part = read_other(data, name)
     except InputError:
         return FileText("", unread=(f"the embedded file {name} cannot be read",))
     if not part.is_markdown:
@@ -122,3 +154,196 @@ def _with_code_marked(document: Any) -> Any:
         return document
     mark = transforms.run(lambda run: run.copy(style_name=_CODE_STYLE) if is_monospaced(run.font) else run)
     return mark(document)
+
+
+class _Rewriter:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.unread: list[str] = []
+        self.chunks: dict[str, tuple[str, bytes]] = {}
+        """The name and content of each embedded file, by the text of the paragraph that stands for it."""
+        self.simplified = io.BytesIO()
+        self._archive = archive
+        self._embedded: set[str] = set()
+        names = [name for name in archive.namelist() if name.endswith((".xml", ".rels"))]
+        self._trees = {name: ElementTree.fromstring(archive.read(name)) for name in names if "customXml" not in name}
+        self._styles = {
+            _attribute(style, "styleId"): style
+            for name, root in self._trees.items()
+            if _local_name(root) == "styles" and "glossary" not in name
+            for style in root.iterfind("{*}style")
+        }
+        parts = {name: root for name, root in self._trees.items() if _local_name(root) in _TEXT_PARTS}
+        for self._part, root in parts.items():
+            self._w = root.tag.removesuffix(_local_name(root))
+            self._simplify(root, {"behind": "true"} if _local_name(root) != "document" or _has_background(root) else {})
+        self._add_headers_and_footers(list(parts.values()))
+        with zipfile.ZipFile(self.simplified, "w") as copy:
+            for name in names:
+                copy.writestr(name, ElementTree.tostring(parts[name]) if name in parts else archive.read(name))
+
+    def _simplify(self, parent: Element, props: _Properties) -> None:
+        if _local_name(parent) == "p":
+            props = {"behind": props.get("behind", "off")} | self._style(parent.find("{*}pPr/{*}pStyle"))
+        if _local_name(parent) in ("tc", "txbxContent") or parent.find("{*}pPr/{*}shd") is not None:
+            props = props | {"behind": "true"}
+        parent[:] = [new for child in parent for new in self._replacements(child, props)]
+
+    def _replacements(self, element: Element, props: _Properties) -> Iterator[Element]:
+        name = _local_name(element)
+        if name in ("del", "moveFrom") and len(element):  # an empty one marks its paragraph or row
+            return
+        if name in _UNREAD:
+            self.unread.append(_UNREAD[name])
+        elif name == "altChunk":
+            yield self._paragraph(self._chunk(_attribute(element, "id")))
+        elif name in ("oMath", "oMathPara"):
+            self._simplify(element, props)
+            yield self._run(_equation(element))
+        elif name != "rt":  # a reading above the text would be glued to it
+            if name == "r":
+                self._apply(element, props)
+            self._simplify(element, props)
+            yield from self._as_mammoth_reads(element, name)
+
+    def _as_mammoth_reads(self, element: Element, name: str) -> list[Element]:
+        if name == "fldSimple":
+            instruction = Element(f"{self._w}r")
+            SubElement(instruction, f"{self._w}instrText").text = _attribute(element, "instr")
+            return [self._field("begin"), instruction, self._field("separate"), *element, self._field("end")]
+        if name in ("cr", "br", "ptab"):
+            return [Element(self._w + ("tab" if name == "ptab" else "br"))]
+        if name == "AlternateContent" and element.find("{*}Fallback") is None:
+            return element.findall("{*}Choice[1]/*")
+        if name in ("inline", "anchor") and (boxes := element.findall(".//{*}txbxContent")):
+            element.tag, element[:] = f"{self._w}pict", boxes
+        if name == "tr" and (skipped := _attribute(element.find("{*}trPr/{*}gridBefore"))):
+            element[:0] = [Element(f"{self._w}tc") for _ in range(min(int(skipped), _MOST_COLUMNS))]
+        if name in ("tbl", "tr"):  # mammoth gives up on merged cells if a bookmark stands among them
+            element[:] = [child for child in element if _local_name(child) != "bookmarkStart"]
+        return list(element) if name in _WRAPPERS else [element]
+
+    def _apply(self, run: Element, inherited: _Properties) -> None:
+        """mammoth reads neither hidden text, nor a double strike, nor what a run has from its styles."""
+        props = inherited | self._style(run.find("{*}rPr/{*}rStyle")) | _properties(run)
+        is_struck = _is_on(props, "strike") or _is_on(props, "dstrike")
+        is_blank = props.get("color", "").upper() == "FFFFFF" and not any(_is_on(props, each) for each in _BACKGROUNDS)
+        if _is_on(props, "vanish") or is_blank or (is_struck and "math" in run.tag):
+            run[:] = [child for child in run if _local_name(child) in ("fldChar", "instrText")]
+        elif is_struck or "vertAlign" in props:
+            if (properties := run.find("{*}rPr")) is None:
+                run.insert(0, properties := Element(f"{self._w}rPr"))
+            properties[:0] = [
+                Element(f"{self._w}strike", {f"{self._w}val": str(is_struck).lower()}),
+                Element(f"{self._w}vertAlign", {f"{self._w}val": props.get("vertAlign", "baseline")}),
+            ]
+            if any(_local_name(child).endswith("noteReference") for child in run):  # mammoth raises those itself
+                properties[1].set(f"{self._w}val", "baseline")
+
+    def _style(self, reference: Element | None) -> _Properties:
+        props: _Properties = {}
+        for _ in range(_LONGEST_STYLE_CHAIN):
+            if reference is None or (style := self._styles.get(_attribute(reference))) is None:
+                break
+            shading = {"behind": "true"} if style.find("{*}pPr/{*}shd") is not None else {}
+            props, reference = _properties(style) | shading | props, style.find("{*}basedOn")
+        return props
+
+    def _chunk(self, identifier: str | None) -> str:
+        folder, file = posixpath.split(self._part)
+        links = self._trees.get(f"{folder}/_rels/{file}.rels", ())
+        target = next((link.get("Target", "") for link in links if link.get("Id") == identifier), "")
+        name = posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+        if name in self._embedded:
+            return ""
+        self._embedded.add(name)
+        placeholder = secrets.token_hex()
+        self.chunks[placeholder] = name, self._archive.read(name) if name in self._archive.NameToInfo else b""
+        return placeholder
+
+    def _add_headers_and_footers(self, roots: list[Element]) -> None:
+        """mammoth leaves out headers and footers, and they often hold a contact or a version."""
+        blocks = {_text(block): block for root in roots if _local_name(root) in ("hdr", "ftr") for block in root}
+        wanted = [block for text, block in blocks.items() if text and not text.isdigit()]
+        for element in (element for block in wanted for element in block.iter()):
+            if _local_name(element) in ("hyperlink", "blip", "imagedata", "hlinkClick"):
+                element.attrib.clear()  # its target is listed for another part
+        heading = self._paragraph("Page headers and footers")
+        SubElement(SubElement(heading, f"{self._w}pPr"), f"{self._w}pStyle", {f"{self._w}val": "Heading1"})
+        for body in (body for root in roots if wanted for body in root.iterfind("{*}body")):
+            body.extend([heading, *wanted])
+
+    def _paragraph(self, text: str) -> Element:
+        paragraph = Element(f"{self._w}p")
+        paragraph.append(self._run(text))
+        return paragraph
+
+    def _run(self, text: str) -> Element:
+        run = Element(f"{self._w}r")
+        SubElement(run, f"{self._w}t").text = text
+        return run
+
+    def _field(self, part: str) -> Element:
+        run = Element(f"{self._w}r")
+        SubElement(run, f"{self._w}fldChar", {f"{self._w}fldCharType": part})
+        return run
+
+
+def _has_background(document: Element) -> bool:
+    floating = document.iterfind(".//{*}anchor")
+    return document.find("{*}background") is not None or any(each.get("behindDoc") == "1" for each in floating)
+
+
+def _properties(owner: Element) -> _Properties:
+    return {_local_name(each): _attribute(each) or "true" for each in owner.iterfind("{*}rPr/*")}
+
+
+def _is_on(props: _Properties, name: str) -> bool:
+    return props.get(name, "off") not in _OFF
+
+
+def _text(element: Element) -> str:
+    return "".join(piece.text or "" for piece in element.iterfind(".//{*}t")).strip()
+
+
+def _local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _attribute(element: Element | None, name: str = "val") -> str | None:
+    """In any namespace, as the strict and the transitional format have different ones."""
+    given = element.items() if element is not None else ()
+    return next((value for key, value in given if key.rpartition("}")[2] == name), None)
+
+
+def _equation(element: Element) -> str:
+    """Written on one line."""
+    name = _local_name(element)
+    if name == "t":
+        return element.text or ""
+    if name in ("del", "moveFrom"):
+        return ""
+    parts = [(_local_name(child), _equation(child)) for child in element if not _local_name(child).endswith("Pr")]
+    if name in _EQUATION_LAYOUTS:
+        given = dict.fromkeys(("num", "den", "e", "sub", "sup", "deg", "fName", "lim"), "")
+        given |= {part: _operand(part, text) for part, text in parts}
+        return _EQUATION_LAYOUTS[name].format(**given | {"sign": _sign(element, "chr", "∫")})
+    if name == "d":
+        inside = _sign(element, "sepChr", "|").join(text for _, text in parts)
+        return _sign(element, "begChr", "(") + inside + _sign(element, "endChr", ")")
+    # 1 and a fraction 1/2 are not 11/2.
+    texts = (f" {text} " if part == "f" and len(parts) > 1 else text for part, text in parts)
+    return " ".join(_SEPARATORS.get(name, "").join(texts).split())
+
+
+def _sign(element: Element, name: str, default: str) -> str:
+    given = _attribute(element.find(f"{{*}}{_local_name(element)}Pr/{{*}}{name}"))
+    return default if given is None else given
+
+
+def _operand(part: str, text: str) -> str:
+    if not text:
+        return ""
+    if part in ("sup", "deg") and text.lstrip("-−").isdecimal():
+        return superscript(text)
+    is_whole = text.replace(".", "").replace(",", "").isalnum() or (text[0] == "(" and text.find(")") == len(text) - 1)
+    return {"sup": "^", "sub": "_"}.get(part, "") + (text if is_whole else f"({text})")

@@ -1,17 +1,23 @@
-"""HTML as Markdown, with the heading and paragraph of each line."""
+"""HTML as Markdown, with the heading and paragraph of each line.
+
+The steps: `_Tidier` enforces the limits and closes open tags; the page's styles remove what is hidden and mark what is
+struck out; `_Converter` writes the tree as Markdown; `_places` names each line of the result.
+"""
 
 import re
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from html.parser import HTMLParser
+from typing import Any
 from xml.etree import ElementTree
 
 from bs4 import BeautifulSoup, Tag
 from bs4.element import PageElement
+from markdownify import MarkdownConverter, chomp  # type: ignore[attr-defined]
 
 from agentgate.core.errors import InputError
-from agentgate.formats.converter import BLOCKS, CLOSES_STRIKE, OPENS_STRIKE, STRUCK, Converter
+from agentgate.formats.markdown import Cell, escaped, fenced, superscript, table
 from agentgate.formats.styles import INHERITED, Sheets, Style, hides_element, hides_text, strikes, style_of
 from agentgate.formats.text import FileText
 from agentgate.text.words import one_line
@@ -22,7 +28,7 @@ MAX_ELEMENTS = 200_000
 _LONGEST_NUMBERED_LIST = 500  # markdownify takes quadratic time to number one
 _MOST_UNPARSED_TAGS = 50
 _MOST_STYLE_MATCHES = 20_000_000  # rules times elements
-_UNSEEN = frozenset(
+_NEVER_SHOWN = frozenset(
     {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "noembed", "datalist", "annotation"}
 )
 _INLINE_WITH_MARKS = ("a", "img", "code", "kbd", "samp", "tt")
@@ -31,7 +37,6 @@ _READ_AS = {
     **dict.fromkeys(("del", "s"), "span"),  # their style has been applied by then
     **dict.fromkeys(("address", "aside", "details", "figure", "footer", "header", "main", "nav", "summary"), "div"),
 }
-_UNPRINTED = dict.fromkeys(map(ord, ("\xad", OPENS_STRIKE, CLOSES_STRIKE)))
 _CLOSED_BY = {
     "li": ("li",),
     "dt": ("dt", "dd"),
@@ -48,6 +53,20 @@ _VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "
 _HEADING = re.compile(r"#{1,6} +(.+)")
 _LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
 
+_STRUCK = "struck-out"
+"""The name of an element around inline content that is struck out."""
+_BLOCKS = frozenset(
+    "article blockquote caption dd div dl dt figcaption h1 h2 h3 h4 h5 h6 li ol p pre section table tbody td tfoot th "  # noqa: SIM905
+    "thead tr ul".split()
+)
+
+_MOST_COLUMNS = 1000  # as in a browser
+_MOST_ROWS = 65_534
+# Stand-ins for `~~`, so that neighbours can be joined. The parser's input is cleared of them.
+_OPENS_STRIKE, _CLOSES_STRIKE = "\x01", "\x02"
+_UNPRINTED = dict.fromkeys(map(ord, ("\xad", _OPENS_STRIKE, _CLOSES_STRIKE)))
+_Base: Any = MarkdownConverter  # its stubs leave out most of the methods that a subclass is meant to use
+
 
 def read_html(markup: str) -> FileText:
     tidier = _Tidier()
@@ -55,12 +74,12 @@ def read_html(markup: str) -> FileText:
         soup = BeautifulSoup(tidier.tidy(markup), "html.parser")
     try:
         from_sheets = _styles_from_sheets(soup, tidier.sheets)
-        _keep_what_is_seen(soup, from_sheets or {}, {} if tidier.links_a_sheet else {"background": "white"})
+        _remove_hidden(soup, from_sheets or {}, {} if tidier.links_a_sheet else {"background": "white"})
     except RecursionError as error:
         raise InputError("Its styles nest too deep. Simplify it, or save it as text.") from error
     for element in soup.find_all(True):
         _simplify(element)
-    text = Converter().markdown(soup).replace("\xa0", " ")
+    text = _Converter().markdown(soup).replace("\xa0", " ")
     unread = ("its style sheets are too large to tell what they hide",) if from_sheets is None else ()
     return FileText(text, places=tuple(_places(text)), unread=unread, is_markdown=True)
 
@@ -71,19 +90,21 @@ def _styles_from_sheets(soup: BeautifulSoup, texts: list[str]) -> dict[int, Styl
     if not sheets.size:
         return {}
     root = ElementTree.Element("html")
-    twins = {id(soup): root}
+    copies = {id(soup): root}
     for tag in soup.find_all(True):
         attributes = {name: " ".join(tag.get_attribute_list(name)) for name in tag.attrs}
-        twins[id(tag)] = ElementTree.SubElement(twins[id(tag.parent)], tag.name, attributes)
-    if sheets.size * len(twins) > _MOST_STYLE_MATCHES:
+        copies[id(tag)] = ElementTree.SubElement(copies[id(tag.parent)], tag.name, attributes)
+    if sheets.size * len(copies) > _MOST_STYLE_MATCHES:
         return None
     styles = dict(sheets.styles(root))
-    return {tag: styles[twin] for tag, twin in twins.items()}
+    return {tag: styles[copy] for tag, copy in copies.items()}
 
 
-def _keep_what_is_seen(parent: Tag, from_sheets: dict[int, Style], inherited: Style) -> None:
+def _remove_hidden(parent: Tag, from_sheets: dict[int, Style], inherited: Style) -> None:
     if hides_text(inherited):
-        _refill(parent, [child for child in parent.children if isinstance(child, Tag) or str(child).isspace()])
+        kept = [child for child in parent.children if isinstance(child, Tag) or str(child).isspace()]
+        parent.clear()  # to remove children one by one takes quadratic time
+        parent.extend(kept)
     for child in [child for child in parent.children if isinstance(child, Tag)]:
         style = style_of(child.name, child.attrs, from_sheets.get(id(child)))
         if child.name in ("html", "body"):  # a page that hides all of itself does so only until its script has run
@@ -95,7 +116,7 @@ def _keep_what_is_seen(parent: Tag, from_sheets: dict[int, Style], inherited: St
             child.clear()
             child.name = "span"
             continue
-        _keep_what_is_seen(child, from_sheets, passed_on)
+        _remove_hidden(child, from_sheets, passed_on)
         if style.get("vertical-align") == "super" and child.name == "span":
             child.name = "sup"
         if strikes(style):
@@ -104,7 +125,7 @@ def _keep_what_is_seen(parent: Tag, from_sheets: dict[int, Style], inherited: St
 
 def _strike(element: Tag) -> None:
     """Markdown strikes out inline text only, so the mark goes inside each block."""
-    for inner in element.find_all(STRUCK):
+    for inner in element.find_all(_STRUCK):
         inner.name = "span"
     children = list(element.children)
     if element.find(_is_block):
@@ -115,26 +136,20 @@ def _strike(element: Tag) -> None:
     elif element.name in _INLINE_WITH_MARKS:
         inner = Tag(name=element.name, attrs=element.attrs)
         inner.extend(children)
-        element.name = STRUCK
+        element.name = _STRUCK
         element.append(inner)
     else:
         element.append(_struck(children))
 
 
 def _struck(content: list[PageElement]) -> Tag:
-    mark = Tag(name=STRUCK)
+    mark = Tag(name=_STRUCK)
     mark.extend(content)
     return mark
 
 
-def _refill(parent: Tag, children: list[PageElement]) -> None:
-    """To replace children one by one takes quadratic time."""
-    parent.clear()
-    parent.extend(children)
-
-
 def _is_block(element: Tag) -> bool:
-    return _READ_AS.get(element.name, element.name) in BLOCKS
+    return _READ_AS.get(element.name, element.name) in _BLOCKS
 
 
 def _simplify(element: Tag) -> None:
@@ -162,7 +177,7 @@ class _Tidier(HTMLParser):
         try:
             self.feed(markup)
             # What is left starts with a tag or comment that never ends, over which `close` takes quadratic time.
-            if self.rawdata.count("<") > _MOST_UNPARSED_TAGS and _UNSEEN.isdisjoint(self._open):
+            if self.rawdata.count("<") > _MOST_UNPARSED_TAGS and _NEVER_SHOWN.isdisjoint(self._open):
                 raise InputError("A tag or comment in it is never closed. Open it in a browser and save it again.")
             self.close()
         except AssertionError as error:  # the parser's way to reject a malformed declaration
@@ -170,7 +185,7 @@ class _Tidier(HTMLParser):
         return "".join(self._pieces)
 
     def _write(self, piece: str) -> None:
-        if _UNSEEN.isdisjoint(self._open):
+        if _NEVER_SHOWN.isdisjoint(self._open):
             self._pieces.append(piece)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -224,3 +239,88 @@ def _places(text: str) -> Iterator[tuple[int, str]]:
 def _next(kind: str, seen: Counter[str]) -> str:
     seen[kind] += 1
     return f"{kind} {seen[kind]}"
+
+
+class _Converter(_Base):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(
+            heading_style="atx",
+            bullets="-",
+            escape_asterisks=False,
+            escape_underscores=False,
+            wrap=True,
+            wrap_width=None,
+        )
+        self._tables: dict[int, dict[int, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+
+    def markdown(self, soup: Tag) -> str:
+        text: str = self.convert_soup(soup).replace(_CLOSES_STRIKE + _OPENS_STRIKE, "")
+        return text.replace(_OPENS_STRIKE, "~~").replace(_CLOSES_STRIKE, "~~").strip("\n") + "\n"
+
+    def process_text(self, el: Any, parent_tags: set[str]) -> str:
+        text: str = super().process_text(el, parent_tags)
+        if "_noformat" in parent_tags:
+            return text
+        before = el.previous_sibling
+        starts_line = "_inline" not in parent_tags and (before is None or before.name in (*_BLOCKS, "br", "hr"))
+        return escaped(text, starts_line=starts_line)
+
+    def convert_struck_out(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if "_noformat" in parent_tags:  # code has no way to show it
+            return ""
+        before, after, text = chomp(text)
+        text = text.replace("\\~", "~").replace("~", "\\~")
+        return f"{before}{_OPENS_STRIKE}{text}{_CLOSES_STRIKE}{after}" if text else before
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return superscript(text)
+
+    def convert_sub(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return text if "_noformat" in parent_tags or not text.strip() else f"<sub>{text}</sub>"
+
+    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return escaped(" ".join(str(el.get("alt") or "").split()), starts_line=True)
+
+    def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        el.attrs.pop("title", None)
+        if href := el.get("href"):
+            el["href"] = "%20".join(str(href).split()).replace("<", "%3C").replace(">", "%3E")
+        link: str = super().convert_a(el, text, parent_tags)
+        return link
+
+    def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        code = text.lstrip("\r\n").rstrip()
+        return code and f"\n\n{fenced(code, _language(el))}\n\n"
+
+    def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if "table" not in parent_tags:
+            return f" {text} "
+        spans = _span(el, "colspan", _MOST_COLUMNS) or 1, _span(el, "rowspan", _MOST_ROWS) or _MOST_ROWS
+        self._row(el.find_parent("tr") or el).append(Cell(" ".join(text.split()), *spans, el.name == "th"))
+        return ""
+
+    convert_th = convert_td
+
+    def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        self._row(el)  # one with no cells of its own still counts for those that span it
+        return text
+
+    def _row(self, row: Tag) -> list[Cell]:
+        return self._tables[id(row.find_parent("table"))][id(row)]
+
+    def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        rows = list(self._tables.pop(id(el), {}).values())
+        if "_inline" in parent_tags:
+            return f" {text} " + "; ".join(", ".join(cell.text for cell in row) for row in rows) + " "
+        return "\n\n" + "\n\n".join(filter(None, [text.strip(), table(rows)])) + "\n\n"
+
+
+def _span(cell: Tag, name: str, most: int) -> int:
+    given = str(cell.get(name)).strip()[:9]
+    return min(int(given), most) if given.isdecimal() else 1
+
+
+def _language(block: Tag) -> str:
+    classes = [name for each in (block, *block.find_all("code", limit=1)) for name in each.get_attribute_list("class")]
+    named = (name.removeprefix("language-") for name in classes if name and name.startswith("language-"))
+    return next(named, "")

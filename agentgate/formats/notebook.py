@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from agentgate.core.errors import InputError
+from agentgate.formats.hidden import visible_in_markdown
 from agentgate.formats.markdown import fenced
 from agentgate.formats.text import FileText, without_terminal_codes
-from agentgate.formats.unseen import seen_in_markdown
 
 CELL_MARK = "# %% cell "
 
@@ -43,17 +43,9 @@ class _Cell(_Part):
     outputs: list[_Output] = []
 
 
-class _Language(_Part):
-    name: str = "python"
-
-
-class _Metadata(_Part):
-    language_info: _Language | None = None
-
-
 class _Notebook(_Part):
     cells: list[_Cell]
-    metadata: _Metadata | None = None
+    language: str = Field("python", validation_alias=AliasPath("metadata", "language_info", "name"))
 
 
 def read_notebook(text: str) -> FileText:
@@ -76,7 +68,7 @@ def _parsed(text: str) -> _Notebook:
 
 
 def _as_markdown(notebook: _Notebook) -> FileText:
-    language = ((notebook.metadata and notebook.metadata.language_info) or _Language()).name
+    language = notebook.language
     return _with_places(
         fenced(cell.source.rstrip(), language) if cell.cell_type == "code" and cell.source.strip() else cell.source
         for cell in notebook.cells
@@ -88,7 +80,7 @@ def _code_lines(cell: _Cell) -> Iterator[str]:
         yield from cell.source.splitlines()
         comments = [f"Output: {output.shown}" for output in cell.outputs if output.shown]
     else:
-        comments = [seen_in_markdown(cell.source)]
+        comments = [visible_in_markdown(cell.source)]
     yield from (f"# {line}".rstrip() for comment in comments for line in comment.splitlines())
 
 

@@ -32,8 +32,8 @@ _IMPORTANT = "!"
 
 def style_of(tag: str, attributes: Mapping[str, Any], from_sheets: Style | None = None) -> Style:
     style = {"text-decoration": "line-through"} if tag in _STRUCK_TAGS else {}
-    if ground := attributes.get("background") or attributes.get("bgcolor"):
-        style["background"] = ground
+    if background := attributes.get("background") or attributes.get("bgcolor"):
+        style["background"] = background
     style |= (from_sheets or {}) | (_declared(attributes["style"]) if attributes.get("style") else {})
     if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
         style["display"] = "none"

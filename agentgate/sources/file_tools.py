@@ -109,18 +109,20 @@ _FILE_TOOLS = [library_tool(function) for function in (grep, read_file, glob)]
 def tools_for(library: Library, lookups: Sequence[Tool] = ()) -> list[Tool]:
     """The file tools, the sources' own tools, and `lookups`. A source's tool is renamed if another has its name."""
     file_tools = _FILE_TOOLS if library.has_file_sources else []
-    owners: list[tuple[Tool, str]] = []
-    for source in reversed(library.sources):  # a recording holds the order of the tools
+    sources_of: list[tuple[Tool, list[str]]] = []
+    for source in reversed(library.sources):  # recordings depend on this order
         for each in (each if isinstance(each, Tool) else tool(each) for each in source.tools()):
-            if all(each != other for other, _ in owners):
-                owners.append((each, source.name))
-    names = [each.name for each in (*file_tools, *(each for each, _ in owners), *lookups)]
+            if not (sharers := next((names for other, names in sources_of if other == each), [])):
+                sources_of.append((each, sharers))
+            sharers.insert(0, source.name)
+    taken = [each.name for each in (*file_tools, *(each for each, _ in sources_of), *lookups)]
     own: list[Tool] = []
-    for each, owner in reversed(owners):  # sources of one name are numbered in the order given
-        if names.count(each.name) > 1:
-            prefix = re.sub(r"[^A-Za-z0-9_-]", "_", owner)[: max(_MAX_NAME_CHARS - len(each.name) - 1, 8)]
-            names.append(unique(f"{prefix}_{each.name}"[:_MAX_NAME_CHARS], names))
-            each = renamed(each, names[-1], f"{each.parameters.description}\n\nSource: {owner}.".strip())
+    for each, sharers in reversed(sources_of):  # sources of one name are numbered in the order given
+        if taken.count(each.name) > 1:
+            prefix = re.sub(r"[^A-Za-z0-9_-]", "_", sharers[0])[: max(_MAX_NAME_CHARS - len(each.name) - 1, 8)]
+            taken.append(unique(f"{prefix}_{each.name}"[:_MAX_NAME_CHARS], taken))
+            description = f"{each.parameters.description}\n\nSource: {', '.join(dict.fromkeys(sharers))}."
+            each = renamed(each, taken[-1], description.strip())
         own.insert(0, each)
     offered = (*file_tools, *own, *lookups)
     return [each.using(library=library) if each.given.get("library") is _LIBRARY else each for each in offered]

@@ -149,7 +149,7 @@ class Folder(Source):
 
 
 def is_secret_name(name: str, *, is_folder: bool = False) -> bool:
-    """Also knows backup copies of a secret file. A folder such as `credentials` is most often a package of code."""
+    """Backup copies count too. A folder such as `credentials` does not: it is most often a package of code."""
     name = name.lower()
     for _ in range(_MOST_MARKS_OF_A_COPY):
         if _EXAMPLE.search(name):

@@ -130,7 +130,7 @@ def _as_utf8(value: str) -> str:
 
 
 def get(request: HttpRequest) -> Response:
-    """One request to one address, with no look-up and no redirect. Raises `OSError` if no whole answer comes in time."""
+    """One request, with no DNS look-up and no redirect. Raises `OSError` if no whole answer comes in time."""
     from http.client import HTTPException, HTTPResponse
 
     from urllib3.connection import HTTPConnection, HTTPSConnection

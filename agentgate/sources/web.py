@@ -59,8 +59,8 @@ class Web(Source):
             raise UsageError(f"`allow_hosts` is a list, as in allow_hosts=[{allow_hosts!r}].")
         if min(timeout, max_bytes, max_requests_per_host) <= 0:
             raise UsageError("Web's `timeout`, `max_bytes` and `max_requests_per_host` must be above 0.")
-        hosts = tuple(map(allowed_host, allow_hosts))
         self.name = "web"
+        hosts = tuple(map(allowed_host, allow_hosts))
         self.web_client = WebClient(
             hosts, allow_private, timeout, max_bytes, max_requests_per_host, resolver, transport
         )

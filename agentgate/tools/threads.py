@@ -45,7 +45,7 @@ async def call_either(function: Callable[..., Any], /, *arguments: Any, **keywor
 
 
 async def all_of(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but the others finish before the first failure is raised: paid work is kept, no task is orphaned."""
+    """Like `gather`, but all jobs finish before the first failure is raised, so that paid work is kept."""
     results: list[T] = []
     for outcome in await asyncio.gather(*jobs, return_exceptions=True):
         if isinstance(outcome, BaseException):

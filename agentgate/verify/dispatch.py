@@ -145,7 +145,7 @@ class Dispatcher:
             if not library.derived(SmallSources).are_all:
                 return set()
             # By function, since another source, or the user, may have a tool of the same name.
-            functions = [search, *(each.function for each in lookup_tools(library))]
+            functions: list[object] = [search, *(each.function for each in lookup_tools(library))]
             functions += [] if library.derived(Catalogue).fetchers else [check_citation]
             return {each.name for each in docket.tools if each.function in functions}
 

@@ -63,7 +63,7 @@ def test_a_notebook_as_a_draft_is_markdown_and_no_evidence_for_itself():
 def test_a_damaged_notebook_is_refused_or_named(text):
     with pytest.raises(InputError, match="Save it again"):
         read_bytes(text.encode(), "a.ipynb")
-    assert "a.ipynb" in check({"a.ipynb": text}, "Call `load_all`.").notes[0]
+    assert "a.ipynb" in check({"a.ipynb": text, "b.py": "x = 1"}, "Call `load_all`.").notes[0]
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.jsonc"])

@@ -1,15 +1,17 @@
-"""The packages that a library's lockfiles, installed metadata and manifests record."""
+"""The packages that a library's lockfiles, installed metadata and manifests record.
+
+Each ecosystem has a module of readers, which turn one `File` into `Package`s. `Inventory` runs them all.
+"""
 
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 
-from agentgate.codeindex.lockfiles.constraints import constraints_among
-from agentgate.codeindex.lockfiles.file import File
-from agentgate.codeindex.lockfiles.package import Package
+from agentgate.codeindex.lockfiles import cargo, go, node, python
+from agentgate.codeindex.lockfiles.package import File, Package
+from agentgate.codeindex.lockfiles.python import constraints_among, requirements, version_attribute
 from agentgate.core.records import Evidence
 from agentgate.sources.library import Library
 from agentgate.text.words import one_line
@@ -21,32 +23,25 @@ _Reader = Callable[[File], Iterable[Package]]
 _SUFFIXES = (".lock", ".toml", ".json", ".txt", ".yaml", "go.mod", "METADATA", "PKG-INFO")
 _SAMPLE_FOLDERS = frozenset({"test", "tests", "testdata", "fixtures", "__fixtures__", "examples", "example", "vendor"})
 _SEPARATORS = str.maketrans("", "", "-_. ")
-
-
-@cache
-def _readers() -> tuple[tuple[re.Pattern[str], _Reader], ...]:
-    from agentgate.codeindex.lockfiles import cargo, go, node, python, yarn
-
-    readers: dict[str, _Reader] = {
-        r"(?:uv|poetry|pdm)\.lock|pylock\.(?:[^/]+\.)?toml": python.toml_lock,
-        r"Pipfile\.lock": python.pipfile_lock,
-        r"(?:[\w.-]*(?:requirements|constraints)[\w.-]*|requirements/[\w.-]+)\.(?:txt|lock)": python.requirements,
-        r"[^/]+\.dist-info/METADATA|PKG-INFO": python.metadata,
-        r"pyproject\.toml": python.pyproject,
-        r"package-lock\.json|npm-shrinkwrap\.json": node.package_lock,
-        r"pnpm-lock\.yaml": node.pnpm_lock,
-        r"yarn\.lock": yarn.yarn_lock,
-        r"package\.json": node.package_json,
-        r"Cargo\.lock": cargo.cargo_lock,
-        r"Cargo\.toml": cargo.cargo_toml,
-        r"go\.mod": go.go_mod,
-    }
-    return tuple((re.compile(rf"(?:^|/)(?:{name})$"), reader) for name, reader in readers.items())
+_READERS: dict[str, _Reader] = {
+    r"(?:uv|poetry|pdm)\.lock|pylock\.(?:[^/]+\.)?toml": python.toml_lock,
+    r"Pipfile\.lock": python.pipfile_lock,
+    r"(?:[\w.-]*(?:requirements|constraints)[\w.-]*|requirements/[\w.-]+)\.(?:txt|lock)": python.requirements,
+    r"[^/]+\.dist-info/METADATA|PKG-INFO": python.metadata,
+    r"pyproject\.toml": python.pyproject,
+    r"package-lock\.json|npm-shrinkwrap\.json": node.package_lock,
+    r"pnpm-lock\.yaml": node.pnpm_lock,
+    r"yarn\.lock": node.yarn_lock,
+    r"package\.json": node.package_json,
+    r"Cargo\.lock": cargo.cargo_lock,
+    r"Cargo\.toml": cargo.cargo_toml,
+    r"go\.mod": go.go_mod,
+}
 
 
 def _reader_of(path: str) -> _Reader | None:
-    readers = _readers() if path.endswith(_SUFFIXES) else ()
-    return next((reader for pattern, reader in readers if pattern.search(path)), None)
+    names = _READERS if path.endswith(_SUFFIXES) else ()
+    return next((_READERS[name] for name in names if re.search(rf"(?:^|/)(?:{name})$", path)), None)
 
 
 def is_package_file(path: str) -> bool:
@@ -97,16 +92,14 @@ class Inventory:
         return self._library.evidence(package.path, self.lines(package)[1])
 
     def _packages(self) -> list[Package]:
-        from agentgate.codeindex.lockfiles.python import requirements
-
         library = self._library
         paths = [*library.paths, *library.gaps]
         readers = {path: reader for path in paths if (reader := _reader_of(path)) and not self._is_a_sample(path)}
         constraints = constraints_among([File(library, path) for path in readers if readers[path] is requirements])
         packages = [each for path in readers if path not in constraints for each in self._read(path, readers[path])]
-        python = [each for each in packages if each.ecosystem == "python"]
+        wanted = [each for each in packages if each.ecosystem == "python"]
         for path, binds in constraints.items():
-            required = {loose_name(each.name) for each in python if binds(each.path)}
+            required = {loose_name(each.name) for each in wanted if binds(each.path)}
             packages += [each for each in self._read(path, requirements) if loose_name(each.name) in required]
         return packages
 
@@ -119,7 +112,7 @@ class Inventory:
 
     def _read(self, path: str, reader: _Reader) -> list[Package]:
         try:
-            packages = list(self._placed(reader(File(self._library, path)), path))
+            packages = list(self._located(reader(File(self._library, path)), path))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             why = one_line(str(error), 120) if isinstance(error, ValueError) else "not laid out as such a file is"
             self.unreadable[path] = why
@@ -127,7 +120,7 @@ class Inventory:
         self.files.append(path)
         return packages
 
-    def _placed(self, packages: Iterable[Package], path: str) -> Iterator[Package]:
+    def _located(self, packages: Iterable[Package], path: str) -> Iterator[Package]:
         depth = path.count("node_modules/")
         for package in packages:
             if not isinstance(package.name, str) or not isinstance(package.version, str | None):
@@ -140,8 +133,6 @@ class Inventory:
                 yield replace(package, path=package.path or path)
 
     def _with_version_attribute(self, package: Package) -> Package:
-        from agentgate.codeindex.lockfiles.python import version_attribute
-
         for root in ("", "src"):
             for module in ("_version.py", "__about__.py", "version.py", "__init__.py"):
                 path = posixpath.join(folder_of(package), root, package.name.lower().replace("-", "_"), module)

@@ -5,8 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from agentgate.codeindex.lockfiles.file import File
-from agentgate.codeindex.lockfiles.package import Package, as_used, token, toml_name
+from agentgate.codeindex.lockfiles.package import File, Package, as_used, token, toml_name
 
 
 def cargo_lock(file: File) -> Iterator[Package]:
@@ -45,9 +44,8 @@ def cargo_toml(file: File) -> Iterator[Package]:
     elif "version" in own:  # a table says that the workspace has it
         root, workspace = _workspace(file)
         if version := workspace.get("package", {}).get("version"):
-            yield Package(
-                own["name"], version, "cargo", "own", (r"^\[workspace\.package\]",), root.way_to(file), root.path
-            )
+            anchors = (r"^\[workspace\.package\]",)
+            yield Package(own["name"], version, "cargo", "own", anchors, root.relative_folder(file), root.path)
     for group in ("dependencies", "dev-dependencies", "build-dependencies"):
         for name, wanted in manifest.get(group, {}).items():
             crate = wanted.get("package", name) if isinstance(wanted, dict) else name

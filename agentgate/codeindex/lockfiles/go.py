@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentgate.codeindex.lockfiles.file import File
-from agentgate.codeindex.lockfiles.package import Package
+from agentgate.codeindex.lockfiles.package import File, Package
 
 
 class _Directive(NamedTuple):
@@ -29,7 +28,7 @@ def go_mod(file: File) -> Iterator[Package]:
         is_released = re.match(r"v\d+\.", written) and not about["module", name]
         version = written[1:].removesuffix("+incompatible") if is_released else None
         anchor = rf"^{re.escape(deciding.line)}\r?$"
-        yield Package(name, version, "go", "locked", (anchor,), deciding.file.way_to(file), deciding.file.path)
+        yield Package(name, version, "go", "locked", (anchor,), deciding.file.relative_folder(file), deciding.file.path)
 
 
 def _workspace(file: File) -> tuple[list[_Directive], list[File]]:

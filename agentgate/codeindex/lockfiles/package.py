@@ -1,15 +1,53 @@
-"""One package, as one file records it."""
+"""What each reader takes and gives: a lockfile or manifest with the files around it, and the packages in it."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
+
+from agentgate.sources.library import Library
 
 Key = TypeVar("Key")
 
 Ecosystem = Literal["python", "npm", "cargo", "go"]
 Standing = Literal["own", "locked", "installed", "nested", "declared"]
 """`own` is the project's own version. `nested` is another package's private copy. `declared` has a range at most."""
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    library: Library
+    path: str
+
+    @property
+    def text(self) -> str:
+        text = self.library.read(self.path) if self.path in self.library.paths else ""
+        if self.path in self.library.gaps:
+            raise ValueError(self.library.gaps[self.path])
+        return text
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    def beside(self, relative: str) -> "File | None":
+        path = posixpath.normpath(posixpath.join(self.folder, relative.replace("\\", "/")))
+        return File(self.library, path) if path in self.library.paths or path in self.library.gaps else None
+
+    def above(self, name: str) -> Iterator["File"]:
+        """The files of that name in this folder and in those around it, nearest first."""
+        return filter(None, (self.beside("../" * up + name) for up in range(self.path.count("/") + 1)))
+
+    def below(self, name: str) -> dict[str, "File"]:
+        """The files of that name in this folder and in those within it, by the relative path of their folder."""
+        prefix = posixpath.join(self.folder, "")
+        paths = (path for path in self.library.paths if path.startswith(prefix) and f"/{path}".endswith(f"/{name}"))
+        return {posixpath.dirname(path.removeprefix(prefix)): File(self.library, path) for path in paths}
+
+    def relative_folder(self, other: "File") -> str:
+        """From this file's folder to the other's. Empty if they are the same."""
+        return "" if other.folder == self.folder else posixpath.relpath(f"/{other.folder}", f"/{self.folder}")
 
 
 @dataclass(frozen=True, slots=True)

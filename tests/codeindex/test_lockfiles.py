@@ -28,6 +28,8 @@ importers:
         ("pylock.toml", TOML.replace("package", "packages"), 7),
         ("Pipfile.lock", '{"_meta": {},\n"default": {"left-pad": {\n"version": "==1.2.3"}}}', 3),
         ("requirements/prod.txt", "# left-pad==0.1\n-r a.txt\nLeft_Pad[x] == 1.2.3 ; os_name=='a' \\\n --hash=a", 3),
+        ("requirements.txt", "left-pad>=1,==1.2.3  # via a", 1),
+        ("requirements.txt", "left-pad (==1.2.3) --hash=sha256:a", 1),
         ("left_pad-1.2.3.dist-info/METADATA", "Metadata-Version: 2.1\nName: left_pad\nVersion: 1.2.3\n\nName: x", 3),
         ("package-lock.json", '{"packages": {"": {},\n"node_modules/left-pad": {\n"version": "1.2.3"}}}', 3),
         ("package-lock.json", '{"dependencies": {\n"left-pad": {\n"version": "1.2.3"}}}', 3),
@@ -55,6 +57,8 @@ def test_each_file_gives_the_version_and_its_line(path, text, line, ending):
     [
         ("requirements.txt", "left-pad>=1.2.3"),
         ("requirements.txt", "left-pad==1.2.*"),
+        ("requirements.txt", "left-pad>=1.2.*"),
+        ("requirements.txt", "left-pad @ https://example.org/left-pad.zip#sha256=a"),
         ("package.json", '{"dependencies": {"left-pad": "1.2.3"}}'),
         ("pyproject.toml", '[project]\ndependencies = ["left-pad~=1.2.3"]'),
         ("Cargo.toml", '[dependencies]\nleft-pad = "1.2.3"'),

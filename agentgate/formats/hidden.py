@@ -1,4 +1,7 @@
-"""Takes comments, hidden text and struck-out text out of a source. Every line keeps its number."""
+"""Takes comments, hidden text and struck-out text out of Markdown, HTML and reStructuredText that is served as it is.
+
+Evidence is cited by line, so the text is not rendered: spans are removed from it, and their line breaks stay.
+"""
 
 import re
 from bisect import bisect_right
@@ -8,7 +11,7 @@ from functools import cache
 from html.parser import HTMLParser
 from typing import TYPE_CHECKING, Any
 
-from agentgate.text.spans import Span
+from agentgate.text.spans import Span, with_edits
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -32,20 +35,20 @@ _RST_CONSTRUCT = re.compile(r"_.*:|\[\S+\](?:\s|$)|\|\S.*\|(?:\s|$)|(?P<directiv
 _RST_CODE = ("code", "code-block", "sourcecode", "parsed-literal", "doctest", "testcode", "testoutput", "math")
 
 
-def seen_in_markdown(text: str, *, is_mdx: bool = False) -> str:
+def visible_in_markdown(text: str, *, is_mdx: bool = False) -> str:
     if not _TEXT_MAY_HIDE.search(text):
         return text
-    return _without(text, _Scanner(text, _Blocks(text, is_mdx)).unseen())
+    return _without(text, _Scanner(text, _Blocks(text, is_mdx)).hidden_spans())
 
 
-def seen_in_html(text: str) -> str:
+def visible_in_html(text: str) -> str:
     """For HTML that is served as code: scripts stay, and so do the tags of a hidden element."""
     if not _TEXT_MAY_HIDE.search(text):
         return text
-    return _without(text, _Scanner(text, None).unseen())
+    return _without(text, _Scanner(text, None).hidden_spans())
 
 
-def seen_in_rst(text: str) -> str:
+def visible_in_rst(text: str) -> str:
     """Comments go by indentation alone. A full parser is slow, and passes over directives that it does not know."""
     lines = text.split("\n")
     at, may_open = 0, True
@@ -80,11 +83,7 @@ def _end_of_indented(lines: list[str], at: int, indent: int) -> int:
 
 
 def _without(text: str, spans: Iterable[Span]) -> str:
-    pieces, done = [], 0
-    for start, end in _merged(spans):
-        pieces += [text[done:start], "\n" * text.count("\n", start, end)]
-        done = end
-    return "".join([*pieces, text[done:]])
+    return with_edits(text, ((start, end, "\n" * text.count("\n", start, end)) for start, end in _merged(spans)))
 
 
 def _merged(spans: Iterable[Span]) -> Iterator[Span]:
@@ -136,7 +135,7 @@ class _Scanner:
         """Where `~~` opened, and where its block ends."""
         self._sought: dict[str, re.Match[str] | None] = {}
 
-    def unseen(self) -> list[Span]:
+    def hidden_spans(self) -> list[Span]:
         at, marks = 0, _MARKDOWN_MARK if self.blocks else _HTML_MARK
         while mark := marks.search(self.text, at):
             end, kind = self.blocks.at(mark.start()) if self.blocks else (len(self.text), "html_block")
