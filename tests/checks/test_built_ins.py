@@ -1,21 +1,20 @@
 """Each built-in of layers 1 to 3 on what it must catch, and on what it must leave alone."""
 
-import asyncio
 import datetime
 
 import pytest
 from pydantic import BaseModel
 
-from agentgate import UsageError, checks
-from agentgate.checks.answers import answer_of
-from agentgate.checks.subject import CheckContext
-from agentgate.sources.library import Library
-from agentgate.text.blocks import outline
-from agentgate.tools.meter import Meter
+from agentgate import Documents, Gate, UsageError, Verifier, checks
+
+VERIFIER = Verifier(sources=[Documents({"notes.md": "Nothing of note."})])
 
 
 def problems(check, text):
-    return asyncio.run(answer_of(check, checks.Subject(CheckContext(outline(text), Library(()), Meter()))))
+    report = Gate(verifier=VERIFIER, checks=[check]).check_sync(text)
+    [result] = [each for each in report.checks if each.name == check.name]
+    assert result.status in ("passed", "failed"), result
+    return list(result.details)
 
 
 def found(check, text):
