@@ -1,4 +1,4 @@
-"""Layer 5: a second model reads the draft against a rubric, in a context of its own."""
+"""The `critique` check: a second model reads the draft against a rubric, in a context of its own."""
 
 import json
 from collections.abc import Iterable
@@ -8,8 +8,7 @@ from typing import Any, Unpack
 
 from pydantic import Field, StrictBool, ValidationError
 
-from agentgate.checks.contract import CRITIQUE, AsksModel, Check, Options, made, texts
-from agentgate.checks.subject import Subject
+from agentgate.checks.base import CRITIQUE, AsksModel, Check, CheckContext, Options, as_strings, make_check
 from agentgate.core.errors import StepFailed
 from agentgate.core.records import Problem, Record
 from agentgate.loop import Conversation, as_data
@@ -38,26 +37,30 @@ def _submit() -> ToolSpec:
 class Critic:
     def __init__(self, model: str | Model, rubric: str | Iterable[str], instructions: str) -> None:
         self._model = resolve_model(model)
-        self.criteria = dict(enumerate(texts(rubric, "the rubric's criteria"), 1))
+        self.criteria = dict(enumerate(as_strings(rubric, "the rubric's criteria"), 1))
         prompt = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
         self._system = f"{prompt}\n{instructions}".strip()
 
-    async def unmet(self, draft: Subject) -> list[Problem]:
+    async def unmet(self, draft: CheckContext) -> list[Problem]:
         """One problem for each criterion that is not met. Like a FAIL, it stands once it is submitted."""
         waiting, unmet = set(self.criteria), dict[int, Problem]()
 
         def on_submit(arguments: dict[str, Any]) -> str | None:
             given = arguments.get("findings")
-            for finding in filter(None, map(_read, given if isinstance(given, list) else ())):
+            for item in given if isinstance(given, list) else ():
+                try:
+                    finding = _Finding.model_validate(item)
+                except ValidationError:
+                    continue
                 waiting.discard(finding.criterion)
                 if not finding.met and finding.criterion in self.criteria:
                     message = f'Not met: "{self.criteria[finding.criterion]}" {finding.why or ""}'.strip()
                     quote = finding.quote if finding.quote and finding.quote in draft.text else None
                     unmet.setdefault(finding.criterion, draft.problem(message, quote))
-            draft._unfinished[:] = unmet.values()
+            draft.found_so_far[:] = unmet.values()
             return f"These criteria have no usable finding: {sorted(waiting)}. Submit them." if waiting else None
 
-        meter = draft._setting.meter
+        meter = draft.meter
         rubric = {"rubric": [{"criterion": number, "text": text} for number, text in self.criteria.items()]}
         toolbox = Toolbox("critic", (), meter)
         conversation = Conversation(self._model, "critic", self._system, toolbox, meter, _submit(), on_submit)
@@ -72,13 +75,6 @@ class Critic:
         return [unmet[number] for number in sorted(unmet)]
 
 
-def _read(item: object) -> _Finding | None:
-    try:
-        return _Finding.model_validate(item)
-    except ValidationError:
-        return None
-
-
 def critique(
     model: str | Model, rubric: str | Iterable[str], *, instructions: str = "", **options: Unpack[Options]
 ) -> Check:
@@ -86,12 +82,12 @@ def critique(
     critic = Critic(model, rubric, instructions)
     name = options.get("name", "critique")
 
-    async def run(draft: Subject) -> list[Problem]:
-        for inspection, result in draft._setting.results_of(name):
-            # What a critique found before it was cut short is not put to a second vote.
+    async def run(draft: CheckContext) -> list[Problem]:
+        for earlier, result in draft.results_of(name):
+            # What an interrupted critique had already found stands, and the model is not asked again.
             stands = [each for each in result.details if each.message.startswith("Not met")]
-            if result.status == "error" and stands and inspection.draft.text == draft.text:
+            if result.status == "error" and stands and earlier.draft.text == draft.text:
                 return stands
         return await critic.unmet(draft)
 
-    return made(AsksModel, run, "critique", CRITIQUE, options)
+    return make_check(run, "critique", CRITIQUE, options, AsksModel)

@@ -1,32 +1,43 @@
-"""What a gate demands of a draft beyond its claims."""
+"""Which checks a gate runs, given its stakes, checks, settings and waivers, and what it masks in its records."""
 
+import inspect
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
-from agentgate.checks.contract import CRITIQUE, DETERMINISTIC, Check, Remark, check
-from agentgate.checks.currency import not_superseded
-from agentgate.checks.dating import weekdays
-from agentgate.checks.redaction import Redaction, secrets
-from agentgate.checks.release import MAX_UNVERIFIABLE, SignOff, few_unverifiable, sign_off
-from agentgate.checks.sourcing import citation_support, citations
-from agentgate.checks.stack import Stack, in_running_order, shortened
-from agentgate.checks.structure import closed_markup
-from agentgate.checks.subject import Subject
-from agentgate.checks.totals import table_totals
+from agentgate.checks import citation_checks, critic, dates, numbers, redaction, structure
+from agentgate.checks.base import (
+    CRITIQUE,
+    DETERMINISTIC,
+    HUMAN,
+    TOOLS,
+    AsksModel,
+    Check,
+    CheckContext,
+    CheckFunction,
+    Remark,
+    SignOff,
+    as_strings,
+    check,
+    make_check,
+)
+from agentgate.checks.redaction import Redaction
+from agentgate.checks.runner import CheckRunner, capped
 from agentgate.core.errors import UsageError
 from agentgate.core.records import CheckResult, Claim, Kept, Problem, Stakes, Waiver
-from agentgate.core.review import SIGN_OFF
-from agentgate.text.outline import LINE_BREAK
+from agentgate.core.review import SIGN_OFF, may_sign
+from agentgate.text.outline import Outline
 from agentgate.text.secrets import Secret, has_mask, masked
 
-_DEFAULTS = (closed_markup, secrets, weekdays, table_totals, citations, not_superseded, citation_support)
+_DEFAULTS = ("closed_markup", "secrets", "weekdays", "table_totals", "citations", "not_superseded", "citation_support")
+_MAX_UNVERIFIABLE = "max_unverifiable"
 _NOTES = ("actual", "tried", "why", "next_step", "suspicion", "dismissed")
 
 
 class Policy:
+    """The VERIFY step's interface to the checks: `redact`, `mask`, `admit` and `run_checks`."""
+
     def __init__(
         self,
         *,
@@ -50,16 +61,17 @@ class Policy:
         self._redactions = [each for each in chosen if isinstance(each, Redaction)]
         others = [each for each in chosen if isinstance(each, Check)]
         if self.max_unverifiable is not None:
-            others.append(few_unverifiable(self.max_unverifiable))
+            others.append(_limit_unverifiable(self.max_unverifiable))
         self.signers = next((each.signers for each in others if isinstance(each, SignOff)), ())
-        is_reviewed = any(isinstance(each, SignOff) or _is_a_critique(each) for each in others)
-        self._checks = in_running_order(others if stakes != "high" or is_reviewed else [*others, sign_off()])
+        if stakes == "high" and not any(map(_is_a_review, others)):
+            others.append(sign_off())
+        self._checks = sorted(others, key=lambda c: (c.layer, isinstance(c, AsksModel), isinstance(c, SignOff)))
         self.check_names = (*(each.name for each in self._redactions), *(each.name for each in self._checks))
         self._waived, self._waived_checks = self._read_waivers(waivers)
 
     def _read_waivers(self, waivers: Iterable[Waiver]) -> tuple[dict[str, Kept], dict[str, Kept]]:
         by_quote, by_check = {}, {}
-        keepable = sorted({MAX_UNVERIFIABLE, *(each.name for each in self._checks)} - {SIGN_OFF})
+        keepable = sorted({_MAX_UNVERIFIABLE, *(each.name for each in self._checks)} - {SIGN_OFF})
         for waiver in waivers:
             if not isinstance(waiver, Waiver):
                 raise UsageError(f"`waivers` is a list of Waiver objects, not of {type(waiver).__name__}.")
@@ -77,8 +89,7 @@ class Policy:
         found = [(each, finds) for each in self._redactions if (finds := each.stops(text))]
         if not found:
             return text, ()
-        line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
-        results = tuple(_redacted(each, finds, line_starts) for each, finds in found)
+        results = tuple(_redaction_result(each, finds, text) for each, finds in found)
         return masked(text, (find for _, finds in found for find in finds)), results
 
     def mask(self, text: str) -> str:
@@ -107,41 +118,41 @@ class Policy:
         return claim.but(**changes) if changes else claim
 
     async def run_checks(
-        self, draft: Subject, record: Callable[[tuple[CheckResult, ...]], None], *, before_model: bool
+        self, draft: CheckContext, record: Callable[[tuple[CheckResult, ...]], None], *, before_model: bool
     ) -> None:
         """Hands `record` the results that are new, even if a check then raises."""
-        stack = Stack(draft, self.demands, self._waived_checks, self.mask)
-        current = draft._setting.drafts[-1]
+        runner = CheckRunner(draft, self.demands, self._waived_checks, self.mask)
+        current = draft.drafts[-1]
         if before_model:
             found = {each.name for each in current.redactions}
-            stack.results |= {each.name: _redacted(each, (), ()) for each in self._redactions if each.name not in found}
+            runner.results = {each.name: _redaction_result(each) for each in self._redactions if each.name not in found}
         try:
-            await (stack.run_early if before_model else stack.run_late)(self._checks)
+            await (runner.run_before_model if before_model else runner.run_after_model)(self._checks)
         finally:
-            if new := tuple(each for name, each in stack.results.items() if current.results.get(name) != each):
+            if new := tuple(each for name, each in runner.results.items() if current.results.get(name) != each):
                 record(new)
 
 
-def _is_a_critique(given: Check) -> bool:
-    return given.layer == CRITIQUE and given.severity != "warning"
+def _is_a_review(given: Check) -> bool:
+    return isinstance(given, SignOff) or (given.layer == CRITIQUE and given.severity != "warning")
 
 
 def _at_stakes(default: Check | Redaction, stakes: Stakes) -> Check | Redaction:
-    """Low stakes leave out the dearer defaults. The report still lists them."""
+    """Low stakes leave out the more expensive defaults. The report still lists them."""
     if stakes != "low" or not isinstance(default, Check) or default.layer <= DETERMINISTIC:
         return default
     return replace(default, function=lambda draft: Remark("It is no default at low stakes.", is_skip=True))
 
 
 def _with_defaults(given: Iterable[Any]) -> tuple[list[Check | Redaction], dict[str, Check | Redaction]]:
-    """The defaults, and what was given by name. A built-in keeps its default's name; another namesake is numbered."""
+    """The defaults, and the given checks by name. A built-in replaces its default; other repeats are numbered."""
     if not isinstance(given, Iterable) or isinstance(given, str):
         raise UsageError('`checks` is a list, as in checks=[my_check, checks.required_sections(["Summary"])].')
-    defaults = [make() for make in _DEFAULTS]
+    defaults = [_BUILT_INS[name]() for name in _DEFAULTS]
     replaceable = {each.name: each for each in defaults}
     chosen: dict[str, Check | Redaction] = {}
     for each in map(_as_check, given):
-        if each.name in (SIGN_OFF, MAX_UNVERIFIABLE) and (not isinstance(each, SignOff) or each.name in chosen):
+        if each.name in (SIGN_OFF, _MAX_UNVERIFIABLE) and (not isinstance(each, SignOff) or each.name in chosen):
             raise UsageError(f"The name {each.name} is taken. Give the check another, with @check(name=...).")
         name, number = each.name, 1
         default = replaceable.get(name)
@@ -170,18 +181,101 @@ def _as_check(given: Any) -> Check | Redaction:
     return check(given)
 
 
-def _redacted(redaction: Redaction, finds: Sequence[Secret], line_starts: Sequence[int]) -> CheckResult:
+def _redaction_result(redaction: Redaction, finds: Sequence[Secret] = (), text: str = "") -> CheckResult:
+    lines = Outline(text, (), ())
+
     def problem(find: Secret) -> Problem:
-        line = bisect_right(line_starts, find.start)
-        message = f"The draft holds {find.kind}, which has been masked."
-        return Problem(message=message, line=line, column=find.start - line_starts[line - 1] + 1)
+        line, column = lines.position(find.start)
+        return Problem(message=f"The draft holds {find.kind}, which has been masked.", line=line, column=column)
 
     return CheckResult(
         name=redaction.name,
         layer=DETERMINISTIC,
         severity="stop_ship",
         status="failed" if finds else "passed",
-        details=shortened(map(problem, finds), len(finds)),
+        details=capped(map(problem, finds), len(finds)),
         owner=redaction.owner,
         keepable=False,
     )
+
+
+def sign_off(signers: str | Iterable[str] | None = None, *, owner: str | None = None) -> Check:
+    """A person approves this exact draft, with `Decision.sign_off`, once nothing else blocks it.
+
+    With `signers`, that is any one of them and nobody else. `owner` is who is asked for it.
+    """
+    names = () if signers is None else as_strings(signers, "the signers")
+
+    def run(draft: CheckContext) -> Remark | str:
+        current = draft.drafts[-1]
+        if current.signed_off_by and may_sign(current.signed_off_by, names):
+            return Remark(f"{current.signed_off_by} signed off on draft {current.draft_hash[:12]}.")
+        return f"Draft {current.draft_hash[:12]} needs a sign-off."
+
+    return SignOff(cast(CheckFunction, run), SIGN_OFF, HUMAN, "stop_ship", owner, names)
+
+
+def _limit_unverifiable(limit: int) -> Check:
+    def run(draft: CheckContext) -> list[Problem]:
+        claims = [claim for claim in draft.claims if claim.verdict == "UNVERIFIABLE" and not claim.failed]
+        message = (
+            f"This is UNVERIFIABLE, and at most {limit} such claims may ship. State it as a source does, or delete it."
+        )
+        return [draft.problem(message, claim.quote, at=claim.start) for claim in claims if len(claims) > limit]
+
+    return make_check(run, _MAX_UNVERIFIABLE, TOOLS, {})
+
+
+_FACTORIES: tuple[Callable[..., Check | Redaction], ...] = (
+    structure.parses,
+    structure.fits,
+    structure.required_sections,
+    structure.no_placeholders,
+    structure.closed_markup,
+    structure.accessible,
+    dates.weekdays,
+    dates.valid_dates,
+    numbers.arithmetic,
+    structure.required_fields,
+    structure.ids,
+    redaction.secrets,
+    redaction.personal_data,
+    redaction.confidential,
+    numbers.table_totals,
+    numbers.consistent,
+    structure.covers,
+    citation_checks.citations,
+    citation_checks.citation_support,
+    citation_checks.key_claims_cited,
+    citation_checks.not_superseded,
+    citation_checks.not_stale,
+    critic.critique,
+    sign_off,
+)
+_BUILT_INS = {make.__name__: make for make in _FACTORIES}
+"""All that a settings table can name, so that no setting can name code to run."""
+
+
+def from_settings(table: Mapping[str, Any]) -> list[Check | Redaction]:
+    """Each key names a built-in. Its value is `true`, its first argument, or one or more tables of arguments."""
+    checks = []
+    for key, value in table.items():
+        make = _BUILT_INS.get(key.replace("-", "_"))
+        if make is None:
+            raise UsageError(f"There is no built-in check named {key}. Choose from: {', '.join(sorted(_BUILT_INS))}.")
+        is_several = isinstance(value, list) and value and all(isinstance(each, Mapping) for each in value)
+        checks += [_from_setting(make, each) for each in (value if is_several else [value])]
+    return checks
+
+
+def _from_setting(make: Callable[..., Check | Redaction], value: object) -> Check | Redaction:
+    name = make.__name__
+    if value is False:
+        raise UsageError(f'The check {name} cannot be false. Leave it out, or give it severity = "warning".')
+    keywords = {key.replace("-", "_"): each for key, each in value.items()} if isinstance(value, Mapping) else {}
+    arguments = () if value is True or isinstance(value, Mapping) else (value,)
+    try:
+        inspect.signature(make).bind(*arguments, **keywords)
+        return make(*arguments, **keywords)
+    except (TypeError, ValueError, UsageError) as error:
+        raise UsageError(f"The settings of the check {name} are wrong: {error}") from error

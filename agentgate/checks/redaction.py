@@ -1,10 +1,10 @@
-"""Layer 2: what must not be seen. It is masked before the draft is recorded or shown to any Verifier."""
+"""Checks for what must not be seen, which is masked before the draft is recorded or shown to any Verifier."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from agentgate.checks.contract import Patterns, compiled, texts
+from agentgate.checks.base import Patterns, as_patterns, as_strings
 from agentgate.core.errors import UsageError
 from agentgate.text.secrets import MASK, Secret, find_secrets
 
@@ -63,7 +63,7 @@ def personal_data(
     owner: str | None = None,
 ) -> Redaction:
     """No email address, phone number, US social security number, card number or IBAN, but those in `allow`."""
-    chosen = texts(kinds, "the kinds of personal data")
+    chosen = as_strings(kinds, "the kinds of personal data")
     if unknown := set(chosen) - set(_PERSONAL):
         raise UsageError(f"{min(unknown)!r} is no kind of personal data. Choose from: {', '.join(_PERSONAL)}.")
 
@@ -93,7 +93,7 @@ def confidential(
     patterns: Patterns, *, allow: str | Iterable[str] = (), name: str = "confidential", owner: str | None = None
 ) -> Redaction:
     """Nothing that one of your own regular expressions matches, such as a code name or an "internal only" stamp."""
-    forms = compiled(patterns)
+    forms = as_patterns(patterns)
 
     def find(text: str) -> Iterator[Secret]:
         for number, form in enumerate(forms, 1):  # a pattern may itself be the secret, so it goes by its number
@@ -103,4 +103,4 @@ def confidential(
 
 
 def _allowed(values: str | Iterable[str]) -> frozenset[str]:
-    return frozenset(texts(values, "the allowed values") if values else ())
+    return frozenset(as_strings(values, "the allowed values") if values else ())

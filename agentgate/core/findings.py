@@ -8,6 +8,7 @@ from agentgate.core.records import Record
 
 Tier = Literal["low", "medium", "high", "critical"]
 Standing = Literal["corroborated", "single_source", "not_elevated", "downgraded"]
+RefusalCode = Literal["not_gated", "no_receipt", "not_in_receipt"]
 
 TIERS: tuple[Tier, ...] = get_args(Tier)
 """Lowest first."""
@@ -64,7 +65,7 @@ class RefusedFinding(Record):
 
     subject: str
     claimed: Tier
-    code: Literal["not_gated", "no_receipt", "not_in_receipt"]
+    code: RefusalCode
     message: str
 
 

@@ -1,8 +1,7 @@
 """Evaluators, which score a draft and never block it, and golden sets, which score a Verifier."""
 
 from agentgate.evals.evaluators import Evaluator, Score, golden_set, properties, rubric
-from agentgate.evals.golden import GoldenRow, read_golden_set
-from agentgate.evals.scoring import Scorecard, score_verifier, score_verifier_sync
+from agentgate.evals.scoring import GoldenRow, Scorecard, read_golden_set, score_verifier, score_verifier_sync
 
 __all__ = [
     "Evaluator",

@@ -5,13 +5,23 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Unpack
+from typing import Unpack, cast
 
 from pydantic import Field
 
-from agentgate.checks.contract import CRITIQUE, DETERMINISTIC, Check, Options, Remark, compiled, made, texts
+from agentgate.checks.base import (
+    CRITIQUE,
+    DETERMINISTIC,
+    Check,
+    CheckContext,
+    Options,
+    Remark,
+    Subject,
+    as_patterns,
+    as_strings,
+    make_check,
+)
 from agentgate.checks.critic import Critic
-from agentgate.checks.subject import CheckContext, Subject
 from agentgate.core.errors import StoreError, UsageError
 from agentgate.core.records import Record
 from agentgate.models.protocol import Model
@@ -41,7 +51,7 @@ class Evaluator:
     layer: int = DETERMINISTIC
 
     async def score(self, text: str) -> Score:
-        return await self._score(Subject(CheckContext(outline(text), Library(()), Meter())))
+        return await self._score(CheckContext(outline(text), Library(()), Meter()))
 
     def score_sync(self, text: str) -> Score:
         return run_blocking(self.score(text))
@@ -71,7 +81,7 @@ class Evaluator:
             return Remark(" ".join([f"The score is {score.value:.3g}.", *score.details]))
 
         settings: Options = {**options, "severity": "warning"} if threshold is None else options
-        return made(Check, run, self.name, self.layer, settings)
+        return make_check(run, self.name, self.layer, settings, Check)
 
 
 def rubric(
@@ -81,7 +91,7 @@ def rubric(
     critic = Critic(model, criteria, instructions)
 
     async def score(draft: Subject) -> Score:
-        unmet, count = await critic.unmet(draft), len(critic.criteria)
+        unmet, count = await critic.unmet(cast(CheckContext, draft)), len(critic.criteria)
         return Score(value=(count - len(unmet)) / count, details=tuple(each.message for each in unmet))
 
     return Evaluator(score, name, CRITIQUE)
@@ -112,13 +122,13 @@ def properties(
 def _test(given: Property) -> Callable[[Subject], object]:
     if callable(given):
         return given
-    [pattern] = compiled(given)
+    [pattern] = as_patterns(given)
     return lambda draft: pattern.search(draft.text)
 
 
 def golden_set(approved: str | Iterable[str], *, name: str = "golden_set") -> Evaluator:
     """How near a draft's wording is to the nearest of some approved texts: the F1 of their words and word pairs."""
-    references = [_grams(text) for text in texts(approved, "the approved texts")]
+    references = [_grams(text) for text in as_strings(approved, "the approved texts")]
 
     def score(draft: Subject) -> Score:
         own = _grams(draft.text)

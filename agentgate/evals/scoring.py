@@ -1,22 +1,57 @@
-"""Runs a Verifier over a golden set, through the same guarantees as a real draft."""
+"""Reads a golden set of claims, each with a source and a label, and scores a Verifier on it through a real Gate."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, computed_field
+from pydantic import Field, ValidationError, computed_field
 
 from agentgate.agents.verifier import Verifier
-from agentgate.checks.policy import Policy
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim, Record, Usage
-from agentgate.evals.golden import GoldenRow
+from agentgate.formats import decode
+from agentgate.gate import Gate
 from agentgate.sources.documents import Documents
+from agentgate.text.outline import LINE_BREAK
 from agentgate.tools.threads import all_of, run_blocking
-from agentgate.verify.verification import check_once
+from agentgate.tools.tool import explain
 
 _ERRORS_IN_A_ROW = 10
+
+
+class GoldenRow(Record):
+    id: str | int = ""
+    dataset: str = ""
+    source: str = Field(pattern=r"\S")
+    claim: str = Field(pattern=r"\S")
+    supported: bool
+
+
+def read_golden_set(path: str | os.PathLike[str]) -> list[GoldenRow]:
+    """The rows of a JSON Lines file. A row with no `id` goes by its line."""
+    try:
+        text = decode(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    rows = []
+    # Not `splitlines`, which would also cut at a U+2028 inside a string.
+    for number, line in enumerate(LINE_BREAK.split(text), 1):
+        if not line.strip():
+            continue
+        try:
+            row = GoldenRow.model_validate_json(line)
+        except ValidationError as error:
+            raise InputError(
+                f"{path}, line {number}: {explain(error)}. "
+                'Each line is one JSON object with "source", "claim" and "supported".'
+            ) from error
+        rows.append(row if row.id != "" else row.but(id=f"line {number}"))
+    if not rows:
+        raise InputError(f"{path} has no rows. Write one JSON object a line.")
+    return rows
 
 
 class Outcome(Record):
@@ -97,7 +132,7 @@ async def score_verifier(
         raise UsageError(f"Give a Verifier, as in Verifier(model), not {type(verifier).__name__}.")
     if concurrency < 1:
         raise UsageError(f"The concurrency must be 1 or more, not {concurrency}.")
-    policy, began = Policy(stakes="low"), time.perf_counter()
+    gate, began = Gate(verifier=verifier, stakes="low", limits=limits), time.perf_counter()
     waiting: Iterator[tuple[int, GoldenRow]] = enumerate(rows)
     outcomes: dict[int, Outcome] = {}
     usage, streak = Usage(), 0
@@ -108,7 +143,7 @@ async def score_verifier(
             if streak >= _ERRORS_IN_A_ROW:  # a wrong key or an outage would otherwise be met once for each row
                 outcomes[number] = _outcome(row, "error", f"Not run, after {_ERRORS_IN_A_ROW} errors in a row.")
                 continue
-            outcomes[number], spent = await _judge(verifier, policy, row, limits or Limits())
+            outcomes[number], spent = await _judge(gate, row)
             usage += spent
             streak = streak + 1 if outcomes[number].result == "error" else 0
             if on_row:
@@ -133,13 +168,13 @@ def score_verifier_sync(
     )
 
 
-async def _judge(verifier: Verifier, policy: Policy, row: GoldenRow, limits: Limits) -> tuple[Outcome, Usage]:
-    # Logged, so that NO_FACT is no way out.
+async def _judge(gate: Gate, row: GoldenRow) -> tuple[Outcome, Usage]:
+    # The claim is logged, so the Verifier cannot answer NO_FACT.
     draft = Draft(text=row.claim, claims=(LoggedClaim(text=row.claim, quote=row.claim),))
     # A source that is the claim word for word would be taken for a copy of the draft.
     source = f"Source:\n{row.source}" if row.source.split() == row.claim.split() else row.source
     try:
-        report = await check_once(verifier._examiner, policy, draft, [Documents({"source.txt": source})], limits)
+        report = await gate.check(draft, sources=[Documents({"source.txt": source})])
     except InputError as error:
         return _outcome(row, "error", str(error)), Usage()
     usage = sum(report.usage.values(), Usage())

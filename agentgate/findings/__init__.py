@@ -1,8 +1,8 @@
 """A ledger of an investigating agent's findings, graded by code."""
 
 from agentgate.core.findings import Citation, Finding, FindingsReport, GradedFinding
-from agentgate.findings.gating import FindingRefused
 from agentgate.findings.ledger import Ledger
+from agentgate.findings.log import FindingRefused
 from agentgate.findings.recording import Recorder, record_finding_tool
 from agentgate.findings.subjects import (
     build_target,

@@ -1,4 +1,8 @@
-"""The synthesis gate: which high and critical findings keep their tier. Pure, and linear in the findings."""
+"""Grading: which high and critical findings keep their tier. Pure, and linear in the number of findings.
+
+Such a finding keeps its tier if an independent source has a finding on the same subject (a sibling), or if it has a
+long enough justification. Otherwise it becomes medium. Sources that share a file or an upstream are not independent.
+"""
 
 import copy
 import heapq
@@ -12,7 +16,7 @@ from itertools import chain
 from agentgate.core.findings import ELEVATED, STANDINGS, TIERS, Finding, GradedFinding, Standing, Tier
 from agentgate.findings.subjects import folded, visible
 
-MAX_SIBLINGS = 10
+_MAX_SIBLINGS = 10
 """Listing every sibling would be quadratic where many findings share a subject."""
 
 _Siblings = tuple[tuple[str, ...], int]
@@ -21,7 +25,7 @@ _REPEATED = re.compile(r"(.{1,16}?)\1{2,}")
 _MARKS = re.compile(r"([\W_])[\W_]+")
 
 
-def substance(justification: str) -> int:
+def _unpadded_length(justification: str) -> int:
     """Its length without padding: extra white space, invisible characters, rows of marks, and repetition."""
     counted: list[str] = []
     phrases: set[tuple[str, ...]] = set()
@@ -45,11 +49,11 @@ def grade(findings: Sequence[Finding], *, upstreams: Mapping[str, Sequence[str]]
     """The findings in report order."""
     origins = _origins(findings, upstreams)
     siblings: list[_Siblings] = [((), 0)] * len(findings)
-    for places in _shared_subjects(findings):
-        witnesses = _Witnesses(findings, origins, places)
-        for place in places:
-            if findings[place].claimed in ELEVATED:
-                siblings[place] = witnesses.other_than(origins[place])
+    for indexes in _shared_subjects(findings):
+        ranked = _RankedSiblings(findings, origins, indexes)
+        for index in indexes:
+            if findings[index].claimed in ELEVATED:
+                siblings[index] = ranked.other_than(origins[index])
 
     sections: dict[tuple[Standing, Tier], list[GradedFinding]] = {
         (standing, tier): [] for standing in STANDINGS for tier in reversed(TIERS)
@@ -61,21 +65,21 @@ def grade(findings: Sequence[Finding], *, upstreams: Mapping[str, Sequence[str]]
 
 
 def _shared_subjects(findings: Sequence[Finding]) -> Iterator[list[int]]:
-    """The places of the findings on each subject that has several.
+    """The indexes of the findings on each subject that has several.
 
     They are chained by number, as a list kept for every subject would have the garbage collector walk the whole heap.
     """
     latest: dict[str, int] = {}
     earlier = []
-    for place, finding in enumerate(findings):
+    for index, finding in enumerate(findings):
         earlier.append(latest.get(finding.subject_key, -1))
-        latest[finding.subject_key] = place
+        latest[finding.subject_key] = index
     for last in latest.values():
-        places = [last]
-        while earlier[places[-1]] >= 0:
-            places.append(earlier[places[-1]])
-        if len(places) > 1:
-            yield places
+        indexes = [last]
+        while earlier[indexes[-1]] >= 0:
+            indexes.append(earlier[indexes[-1]])
+        if len(indexes) > 1:
+            yield indexes
 
 
 def _origins(findings: Sequence[Finding], upstreams: Mapping[str, Sequence[str]]) -> list[str]:
@@ -110,34 +114,34 @@ def _origins(findings: Sequence[Finding], upstreams: Mapping[str, Sequence[str]]
     return [root(source) for source in sources]
 
 
-class _Witnesses:
+class _RankedSiblings:
     """The findings on one subject, ranked by what they say, so that the order of recording plays no part."""
 
-    def __init__(self, findings: Sequence[Finding], origins: Sequence[str], places: Sequence[int]) -> None:
-        self._counts = Counter(origins[place] for place in places)
-        self._total = len(places)
+    def __init__(self, findings: Sequence[Finding], origins: Sequence[str], indexes: Sequence[int]) -> None:
+        self._counts = Counter(origins[index] for index in indexes)
+        self._total = len(indexes)
 
-        def weight(place: int) -> tuple[int, str, str, str, str]:
-            each = findings[place]
+        def weight(index: int) -> tuple[int, str, str, str, str]:
+            each = findings[index]
             return -TIERS.index(each.claimed), each.source, each.observation, each.subject, each.id
 
         crowded: dict[str, list[int]] = defaultdict(list)
-        for place in places:
-            if self._counts[origins[place]] > 1:
-                crowded[origins[place]].append(place)
-        alone = ((0, weight(place), origins[place]) for place in places if origins[place] not in crowded)
+        for index in indexes:
+            if self._counts[origins[index]] > 1:
+                crowded[origins[index]].append(index)
+        alone = ((0, weight(index), origins[index]) for index in indexes if origins[index] not in crowded)
         in_turn = (
             (turn, best, origin)
-            for origin, its_places in crowded.items()
-            for turn, best in enumerate(heapq.nsmallest(MAX_SIBLINGS, map(weight, its_places)))
+            for origin, its_indexes in crowded.items()
+            for turn, best in enumerate(heapq.nsmallest(_MAX_SIBLINGS, map(weight, its_indexes)))
         )
-        # No origin has more than MAX_SIBLINGS of these, so enough are left when any one is taken out.
-        foremost = heapq.nsmallest(2 * MAX_SIBLINGS, chain(alone, in_turn))
-        self._foremost = [(best[-1], origin) for _, best, origin in foremost]
+        # No origin has more than _MAX_SIBLINGS of these, so enough are left when any one is taken out.
+        best_ranked = heapq.nsmallest(2 * _MAX_SIBLINGS, chain(alone, in_turn))
+        self._best_ranked = [(best[-1], origin) for _, best, origin in best_ranked]
 
     def other_than(self, origin: str) -> _Siblings:
-        ids = [name for name, theirs in self._foremost if theirs != origin]
-        return tuple(ids[:MAX_SIBLINGS]), self._total - self._counts[origin]
+        ids = [name for name, theirs in self._best_ranked if theirs != origin]
+        return tuple(ids[:_MAX_SIBLINGS]), self._total - self._counts[origin]
 
 
 def _graded(finding: Finding, siblings: _Siblings, floor: int) -> GradedFinding:
@@ -158,7 +162,7 @@ def _standing(finding: Finding, corroborations: int, floor: int) -> tuple[Standi
     if corroborations:
         return "corroborated", "Another source has a finding on this subject."
     alone = "No other source has a finding on this subject"
-    length = substance(finding.justification or "")
+    length = _unpadded_length(finding.justification or "")
     if length > floor:
         return "single_source", f"{alone}, so it stands on its justification."
     if not length:

@@ -20,11 +20,10 @@ from pydantic_core import to_json, to_jsonable_python
 from agentgate.core.errors import UsageError
 from agentgate.core.findings import Tier
 from agentgate.core.receipts import Excerpts, Receipt
-from agentgate.findings.citing import Calls, NotCited
-from agentgate.findings.gating import FindingRefused
-from agentgate.findings.labels import misattributed
 from agentgate.findings.ledger import Ledger
-from agentgate.findings.values import missing_value
+from agentgate.findings.log import FindingRefused
+from agentgate.findings.receipts import Calls, NotCited
+from agentgate.findings.values import misattributed, missing_value
 from agentgate.sources.library import Library
 from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, tool
@@ -50,7 +49,48 @@ Args:
 """
 
 
+def _recording_into(ledger: Ledger | None) -> Callable[..., str]:
+    """`record_finding` with one more argument: the Drafter's toolbox, or the calls that a `Recorder` has seen."""
+
+    def record_finding(
+        subject: str,
+        observation: str,
+        severity: Tier,
+        quote: str,
+        evidence: dict[str, Any] | None = None,
+        justification: str | None = None,
+        tool: str | None = None,
+        *,
+        caller: object,
+    ) -> str:
+        calls = _calls_of(caller) if isinstance(caller, Toolbox) else caller
+        if not isinstance(calls, Calls):
+            raise UsageError("This tool is for a Drafter. Anywhere else, use Recorder(ledger).record_finding.")
+        log = (ledger or _ledger_of_run(calls.library)).log
+        if isinstance(evidence, Mapping):  # under strict tool calling, null is how a model leaves a field out
+            evidence = {name: value for name, value in evidence.items() if value is not None}
+        finding = log.prepare("not yet known", subject, observation, severity, evidence, justification)
+        try:
+            source, citation = calls.cite(str(quote or ""), str(tool or "") or None, finding.observation, log.origin)
+        except NotCited as error:
+            log.refuse(finding, "no_receipt", str(error))
+        if not isinstance(source, str):
+            raise UsageError(f"The ledger's `origin` gave a {type(source).__name__}. It must return a string or None.")
+        # Not in `append`, through which older ledgers must still load. A missing value is left to its plainer refusal.
+        given = (finding.evidence, log.gating_fields, citation)
+        if not missing_value(*given) and (why := misattributed(*given, finding.subject)):
+            log.refuse(finding, "not_in_receipt", why)
+        finding = log.append(finding.but(source=source, receipt=citation))
+        return f"Recorded {finding.id}: {finding.claimed} on {finding.subject_key}, from {finding.source}."
+
+    rule = ledger.log.rule if ledger else "A critical one also needs a gating field; list_findings names them."
+    record_finding.__doc__ = _DESCRIPTION.format(rule=rule)
+    return record_finding
+
+
 def _plain_function(ledger: Ledger, calls: Callable[[], Calls]) -> Callable[..., str]:
+    record = _recording_into(ledger)
+
     def record_finding(
         subject: str,
         observation: str,
@@ -61,11 +101,11 @@ def _plain_function(ledger: Ledger, calls: Callable[[], Calls]) -> Callable[...,
         tool: str | None = None,
     ) -> str:
         try:
-            return _record(ledger, calls(), subject, observation, severity, quote, evidence, justification, tool)
+            return record(subject, observation, severity, quote, evidence, justification, tool, caller=calls())
         except FindingRefused as refusal:  # many frameworks end the run on an exception, or hide its message
             return str(refusal)
 
-    record_finding.__doc__ = _DESCRIPTION.format(rule=ledger._gating.rule)
+    record_finding.__doc__ = record.__doc__
     record_finding.__annotations__["evidence"] = _evidence_type(ledger.gating_fields)
     return record_finding
 
@@ -78,60 +118,6 @@ def _evidence_type(fields: Sequence[str]) -> object:
     if not fields:
         named["additionalProperties"] = False
     return Annotated[dict[str, Any] | None, WithJsonSchema({"anyOf": [named, {"type": "null"}]})]
-
-
-def _record(
-    ledger: Ledger,
-    calls: Calls,
-    subject: str,
-    observation: str,
-    severity: Tier,
-    quote: str,
-    evidence: dict[str, Any] | None,
-    justification: str | None,
-    tool: str | None,
-) -> str:
-    if isinstance(evidence, Mapping):  # under strict tool calling, null is how a model leaves a field out
-        evidence = {name: value for name, value in evidence.items() if value is not None}
-    finding = ledger._drafted("not yet known", subject, observation, severity, evidence, justification)
-    try:
-        source, citation = calls.cite(
-            str(quote or ""), str(tool) if tool else None, finding.observation, ledger._origin
-        )
-    except NotCited as error:
-        ledger._refuse(finding, "no_receipt", str(error))
-    if not isinstance(source, str):
-        raise UsageError(f"The ledger's `origin` gave a {type(source).__name__}. It must return a string or None.")
-    # Not in `_admit`, through which the ledgers of earlier releases must still load. That gives the plainer refusals.
-    given = (finding.evidence, ledger.gating_fields, citation)
-    if not missing_value(*given) and (why := misattributed(*given, finding.subject)):
-        ledger._refuse(finding, "not_in_receipt", why)
-    finding = ledger._admit(finding.but(source=source, receipt=citation))
-    return f"Recorded {finding.id}: {finding.claimed} on {finding.subject_key}, from {finding.source}."
-
-
-def _tool_for(ledger: Ledger | None) -> Tool:
-    def record_finding(
-        subject: str,
-        observation: str,
-        severity: Tier,
-        quote: str,
-        evidence: dict[str, Any] | None = None,
-        justification: str | None = None,
-        tool: str | None = None,
-        *,
-        caller: object,
-    ) -> str:
-        if not isinstance(caller, Toolbox):
-            raise UsageError("This tool is for a Drafter. Anywhere else, use Recorder(ledger).record_finding.")
-        calls = _calls_of(caller)
-        into = ledger or _ledger_of_run(calls.library)
-        return _record(into, calls, subject, observation, severity, quote, evidence, justification, tool)
-
-    rule = ledger._gating.rule if ledger else "A critical one also needs a gating field; list_findings names them."
-    record_finding.__doc__ = _DESCRIPTION.format(rule=rule)
-    made = tool(record_finding, effect="write").hiding("caller").using(caller=CALLER)
-    return replace(made, copied=frozenset({"subject", "severity", "quote", "evidence", "tool"}))
 
 
 def _calls_of(toolbox: Toolbox) -> Calls:
@@ -159,7 +145,8 @@ def record_finding_tool(ledger: Ledger | None = None) -> Tool:
     """
     if ledger is not None and not isinstance(ledger, Ledger):
         raise UsageError(f"record_finding_tool takes a Ledger or nothing, not a {type(ledger).__name__}.")
-    return _tool_for(ledger)
+    made = tool(_recording_into(ledger), effect="write").hiding("caller").using(caller=CALLER)
+    return replace(made, copied=frozenset({"subject", "severity", "quote", "evidence", "tool"}))
 
 
 class Recorder:

@@ -1,19 +1,29 @@
 """Reports for terminals, pages and other programs."""
 
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from agentgate.core.errors import UsageError
 from agentgate.core.report import Report
-from agentgate.render.text import printable
+from agentgate.render.text import RenderOptions, printable
 
 if TYPE_CHECKING:
     from agentgate.core.findings import FindingsReport
 
 __all__ = ["FORMATS", "ledger_html", "printable", "render"]
 
-FORMATS = ("table", "json", "markdown", "github", "sarif", "html")
+# To add a format, write a function `(reports: Sequence[Report], options: RenderOptions) -> str`, and name it here.
+# Each is imported when it is first used, since some need slow libraries.
+_WRITERS = {
+    "table": "agentgate.render.table:write_table",
+    "json": "agentgate.render.text:write_json",
+    "markdown": "agentgate.render.markdown:write_markdown",
+    "github": "agentgate.render.annotations:write_github",
+    "sarif": "agentgate.render.annotations:write_sarif",
+    "html": "agentgate.render.html:write_html",
+}
+FORMATS = tuple(_WRITERS)
 
 
 def render(
@@ -33,10 +43,7 @@ def render(
     reports = [reports] if isinstance(reports, Report) else list(reports)
     if not reports or not all(isinstance(each, Report) for each in reports):
         raise UsageError("Give at least one report to render, such as `result.report`.")
-    options: dict[str, object] = {"verbose": verbose} if format in ("table", "markdown") else {}
-    if format == "table":
-        options |= {"width": width, "color": color}
-    text: str = import_module(f"{__name__}.{format}").write(reports, **options)
+    text: str = resolve_name(_WRITERS[format])(reports, RenderOptions(width, color, verbose))
     return text
 
 

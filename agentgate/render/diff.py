@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from agentgate.text.outline import LINE_BREAK
 
@@ -50,8 +50,8 @@ def _pieces(old: str, new: str) -> Iterator[Piece]:
 
 
 def _differences(old: Sequence[str], new: Sequence[str], *, bridge_spaces: bool = False) -> list[tuple[slice, slice]]:
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[head:], new[head:])
     was, now = old[head : len(old) - tail], new[head : len(new) - tail]
     if len(was) * len(now) > _MOST_COMPARISONS:
         return [(slice(head, len(old) - tail), slice(head, len(new) - tail))]
@@ -67,10 +67,6 @@ def _differences(old: Sequence[str], new: Sequence[str], *, bridge_spaces: bool 
                 old_start, new_start = (each.start for each in found.pop())
         found.append((slice(old_start, head + step.src_end), slice(new_start, head + step.dest_end)))
     return found
-
-
-def _shared(old: Sequence[str], new: Sequence[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _context(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a report has to tell, in the order that every format tells it."""
+"""A report as a flat list of entries, with the wording and the order that all formats share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from agentgate.render.text import some
 
 Group = Literal["blocks", "kept", "warning", "unverifiable", "unchecked", "set_aside", "passed"]
 
+COLUMNS = ("Verdict", "Where", "Claim", "The source says")
 HEADINGS: dict[Group, str] = {
     "blocks": "Blocking",
     "warning": "Warnings",
@@ -21,7 +22,7 @@ HEADINGS: dict[Group, str] = {
     "passed": "Passed",
 }
 
-_STANDINGS = {
+_STATUS_LABELS = {
     "emitted": "Emitted",
     "passed": "Passed",
     "blocked": "Blocked",
@@ -57,7 +58,7 @@ class Entry:
         return f"{self.verdict} {self.rule}" if self.rule != "other" else self.verdict
 
 
-def entries(report: Report) -> list[Entry]:
+def of_report(report: Report) -> list[Entry]:
     """By group, and within one in the draft's order."""
     found = [*map(claim_entry, report.claims), *(each for check in report.checks for each in check_entries(check))]
     order = list(HEADINGS)
@@ -83,7 +84,7 @@ def claim_entry(claim: Claim) -> Entry:
     if claim.dismissed:
         remarks["note"] = f"Suspicion: {claim.suspicion} Dismissed: {claim.dismissed}"
     if claim.kept and claim.failed:
-        remarks["kept"] = signed(claim.kept)
+        remarks["kept"] = kept_note(claim.kept)
     return Entry(
         group=_group(claim),
         verdict=claim.verdict,
@@ -136,7 +137,7 @@ def check_entries(check: CheckResult) -> Iterator[Entry]:
         remarks = {
             "why": problem.message,
             "tell": check.owner if check.stops else None,
-            "kept": signed(check.kept) if check.kept else None,
+            "kept": kept_note(check.kept) if check.kept else None,
         }
         yield Entry(
             group=group,
@@ -156,7 +157,7 @@ def labelled(label: str, text: str) -> str:
     return f"{label.capitalize()}: {text}" if label in ("tried", "next", "tell", "steps") else text
 
 
-def signed(kept: Kept) -> str:
+def kept_note(kept: Kept) -> str:
     return f"{'Waived' if kept.waiver else 'Kept'} by {kept.by}: {kept.reason}"
 
 
@@ -164,8 +165,8 @@ def name_of(report: Report) -> str:
     return report.document or "draft"
 
 
-def standing(report: Report) -> str:
-    return _STANDINGS[report.status]
+def status_label(report: Report) -> str:
+    return _STATUS_LABELS[report.status]
 
 
 def is_clear(report: Report) -> bool:
@@ -176,7 +177,7 @@ def is_unfinished(report: Report) -> bool:
     return report.status in ("error", "running")
 
 
-def trouble(report: Report) -> str | None:
+def why_unfinished(report: Report) -> str | None:
     """Why the run's verdicts are not the whole story, if it did not finish."""
     if report.error:
         return f"{report.error.message} ({report.error.code})"
@@ -224,7 +225,7 @@ def notes(report: Report) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def spent(usage: Usage) -> str:
+def usage_line(usage: Usage) -> str:
     tokens = "tokens unknown"
     if usage.input_tokens is not None and usage.output_tokens is not None:
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"

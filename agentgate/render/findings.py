@@ -7,9 +7,10 @@ from agentgate.core.errors import UsageError
 from agentgate.core.findings import STANDINGS, FindingsReport, GradedFinding, Standing
 from agentgate.render import ledger_html
 from agentgate.render.markdown import as_code, as_prose
-from agentgate.render.text import inert_json, inert_log, printable, shortened, some
+from agentgate.render.table import Screen
+from agentgate.render.text import RenderOptions, inert_log, shortened, some, write_json
 
-HEADINGS: dict[Standing, str] = {
+_HEADINGS: dict[Standing, str] = {
     "corroborated": "Corroborated",
     "single_source": "Single source",
     "not_elevated": "No elevated tier claimed",
@@ -18,19 +19,19 @@ HEADINGS: dict[Standing, str] = {
 _COLOURS = {"critical": "1;31", "high": "1;33", "medium": "36", "low": "2"}
 _LITERAL = ("evidence", "receipt")
 _QUOTE_CHARS = 240
-_LEAST_WIDTH = 40
 _LABEL_WIDTH = len("justification")
 
 
 def render_findings(report: FindingsReport, format: str = "table", *, width: int = 100, color: bool = False) -> str:
     """The report as text that ends in a newline. `width` and `color` apply to the terminal's format, `table`."""
+    options = RenderOptions(width, color)
     match format:
         case "table":
-            return inert_log("\n".join(_terminal(report, max(width, _LEAST_WIDTH), color))) + "\n"
+            return inert_log("\n".join(_terminal(report, Screen(options)))) + "\n"
         case "markdown":
             return inert_log("\n\n".join(_markdown(report))) + "\n"
         case "json":
-            return inert_json(json.dumps(report.model_dump(), ensure_ascii=False, separators=(",", ":"))) + "\n"
+            return write_json([report], options)
         case "html":
             return ledger_html(report)
     raise UsageError(f"Findings have no format {format!r}. Choose one of: table, markdown, json, html.")
@@ -39,7 +40,7 @@ def render_findings(report: FindingsReport, format: str = "table", *, width: int
 def _sections(report: FindingsReport) -> Iterator[tuple[str, list[GradedFinding]]]:
     for standing in STANDINGS:
         if findings := report.with_standing(standing):
-            yield f"{HEADINGS[standing]} ({len(findings):,})", findings
+            yield f"{_HEADINGS[standing]} ({len(findings):,})", findings
 
 
 def _details(finding: GradedFinding, sources: dict[str, str]) -> Iterator[tuple[str, str]]:
@@ -59,7 +60,7 @@ def _details(finding: GradedFinding, sources: dict[str, str]) -> Iterator[tuple[
         yield "downgraded", f"Claimed {finding.claimed}. {finding.reason}"
 
 
-def _drift(report: FindingsReport) -> Iterator[tuple[str, str, str]]:
+def _ratios(report: FindingsReport) -> Iterator[tuple[str, str, str]]:
     ratios, recorded = report.ratios, len(report.findings)
     elevated = some(recorded - len(report.with_standing("not_elevated")), "elevated claim")
     for label, ratio, whole in (
@@ -78,33 +79,21 @@ def _percent(ratio: float | None) -> str:
     return "<1%" if 0 < ratio < 0.01 else ">99%" if 0.99 < ratio < 1 else f"{ratio:.0%}"
 
 
-def _terminal(report: FindingsReport, width: int, color: bool) -> Iterator[str]:
-    from rich.console import Console
-    from rich.text import Text
-
-    console = Console(width=width)
-
-    def paint(text: str, style: str) -> str:
-        return f"\x1b[{style}m{text}\x1b[0m" if color else text
-
-    def wrapped(lead: str, text: str, style: str) -> Iterator[str]:
-        for number, line in enumerate(Text(printable(text)).wrap(console, width - len(lead))):
-            yield ((" " * len(lead) if number else paint(lead, style)) + line.plain).rstrip()
-
+def _terminal(report: FindingsReport, screen: Screen) -> Iterator[str]:
     sources = {finding.id: finding.source for finding in report.findings}
     if not report.findings:
         yield "No findings were recorded.\n"
     for heading, findings in _sections(report):
-        yield paint(heading, "1")
+        yield screen.paint(heading, "1")
         for each in findings:
             lead = f"  {each.id} {each.enforced.upper()} "
-            yield from wrapped(lead, f"{each.subject}, from {each.source}", _COLOURS[each.enforced])
+            yield from screen.hanging(lead, f"{each.subject}, from {each.source}", _COLOURS[each.enforced])
             for label, text in _details(each, sources):
-                yield from wrapped(f"    {label:<{_LABEL_WIDTH}} ", text, "2")
+                yield from screen.hanging(f"    {label:<{_LABEL_WIDTH}} ", text, "2")
         yield ""
-    yield paint("Ratios", "1")
-    for label, share, whole in _drift(report):
-        yield from wrapped(f"  {label:<{_LABEL_WIDTH}} {share:>4} ", f"of {whole}", "0")
+    yield screen.paint("Ratios", "1")
+    for label, share, whole in _ratios(report):
+        yield from screen.hanging(f"  {label:<{_LABEL_WIDTH}} {share:>4} ", f"of {whole}", "0")
 
 
 def _markdown(report: FindingsReport) -> Iterator[str]:
@@ -116,7 +105,7 @@ def _markdown(report: FindingsReport) -> Iterator[str]:
         yield f"### {heading}"
         yield "\n".join(line for each in findings for line in _item(each, sources))
     yield "### Ratios"
-    rows = (f"| {label.capitalize()} | {share} | {whole} |" for label, share, whole in _drift(report))
+    rows = (f"| {label.capitalize()} | {share} | {whole} |" for label, share, whole in _ratios(report))
     yield "\n".join(["| Ratio | Share | Of |", "|---|---:|---|", *rows])
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from agentgate.core.report import Report
-from agentgate.render import entries as told
+from agentgate.render import entries
 from agentgate.render.entries import Entry
-from agentgate.render.text import inert_log, printable, shortened
+from agentgate.render.text import RenderOptions, inert_log, printable, shortened
 
 _EVIDENCE_QUOTE = 240
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~$]")
@@ -15,23 +15,23 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&~$]")
 _LIVE = re.compile(r"@|://|www\.|#\d|:[\w+-]{1,40}:", re.IGNORECASE)
 
 
-def write(reports: Sequence[Report], *, verbose: bool) -> str:
-    return inert_log("\n\n".join(block for report in reports for block in _blocks(report, verbose))) + "\n"
+def write_markdown(reports: Sequence[Report], options: RenderOptions) -> str:
+    return inert_log("\n\n".join(block for report in reports for block in _blocks(report, options.verbose))) + "\n"
 
 
 def _blocks(report: Report, verbose: bool) -> Iterator[str]:
-    yield f"## {as_code(told.name_of(report))}: {told.standing(report)}"
-    if trouble := told.trouble(report):
-        yield f"**Not finished.** {as_prose(trouble)}"
+    yield f"## {as_code(entries.name_of(report))}: {entries.status_label(report)}"
+    if reason := entries.why_unfinished(report):
+        yield f"**Not finished.** {as_prose(reason)}"
     yield f"**Summary.** {as_prose(report.summary)}"
-    if not told.is_clear(report):
+    if not entries.is_clear(report):
         yield f"**Next.** {as_prose(report.next_action)}"
-    for group, members in groupby(told.entries(report), lambda each: each.group):
+    for group, members in groupby(entries.of_report(report), lambda each: each.group):
         if verbose or group not in ("passed", "unchecked"):
             rows = [_row(report, each) for each in members]
-            yield f"### {told.HEADINGS[group]} ({len(rows):,})"
-            yield "\n".join(["| Verdict | Where | Claim | The source says |", "|---|---|---|---|", *rows])
-    if notes := told.notes(report):
+            yield f"### {entries.HEADINGS[group]} ({len(rows):,})"
+            yield "\n".join([f"| {' | '.join(entries.COLUMNS)} |", "|---|---|---|---|", *rows])
+    if notes := entries.notes(report):
         yield "\n".join(f"- Note: {as_prose(note)}" for note in notes)
     if report.run_id and report.status not in ("passed", "blocked"):
         yield f"Run {as_code(report.run_id)}."
@@ -44,10 +44,10 @@ def _row(report: Report, entry: Entry) -> str:
     claim = ["" if entry.is_claim else f"Check {as_code(entry.rule)}", as_code(entry.quote)]
     source = [
         as_code(entry.actual or ""),
-        *(as_prose(told.labelled(label, text)) for label, text in entry.remarks),
+        *(as_prose(entries.labelled(label, text)) for label, text in entry.remarks),
         *(f"{as_code(each.locator)}: {as_code(shortened(each.quote, _EVIDENCE_QUOTE))}" for each in entry.evidence),
     ]
-    cells = (verdict, [as_code(told.position(report, entry))], claim, source)
+    cells = (verdict, [as_code(entries.position(report, entry))], claim, source)
     return f"| {' | '.join('<br>'.join(filter(None, cell)) for cell in cells)} |"
 
 

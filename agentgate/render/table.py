@@ -12,12 +12,12 @@ from itertools import groupby, zip_longest
 from rich.cells import cell_len, chop_cells
 
 from agentgate.core.report import Report
-from agentgate.render import entries as told
+from agentgate.render import entries
 from agentgate.render.entries import Entry, Group
-from agentgate.render.text import inert_log, printable, shortened, some
+from agentgate.render.text import RenderOptions, inert_log, printable, shortened, some
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "1;32", "1;33", "36"
-_STYLES: dict[Group, str] = {**dict.fromkeys(told.HEADINGS, _YELLOW), "blocks": _RED, "passed": _GREEN}
+_STYLES: dict[Group, str] = {**dict.fromkeys(entries.HEADINGS, _YELLOW), "blocks": _RED, "passed": _GREEN}
 _GAP = "  "
 _LABEL_WIDTH = len("source")
 _LEAST_WIDTH, _LEAST_SOURCE_WIDTH, _MOST_CLAIM_WIDTH = 40, 40, 36
@@ -40,45 +40,43 @@ class _Row:
     source: list[_Piece]
 
 
-def write(reports: Sequence[Report], *, width: int, color: bool, verbose: bool) -> str:
-    screen = _Screen(max(width, _LEAST_WIDTH), color, verbose)
+def write_table(reports: Sequence[Report], options: RenderOptions) -> str:
+    screen = Screen(options)
     blocks = [block for report in reports for block in screen.blocks(report)]
     if len(reports) > 1:
         tally = Counter(report.status.replace("_", " ") for report in reports)
         total = f"{some(len(reports), 'document')}: {', '.join(f'{n} {status}' for status, n in tally.items())}."
-        blocks.append(screen.paragraph(total, _GREEN if all(map(told.is_clear, reports)) else _RED))
+        blocks.append(screen.paragraph(total, _GREEN if all(map(entries.is_clear, reports)) else _RED))
     text = "\n\n".join("\n".join(line.rstrip(" ") for line in block) for block in blocks)
     return inert_log(text) + "\n"
 
 
-@dataclass(frozen=True, slots=True)
-class _Screen:
-    width: int
-    color: bool
-    verbose: bool
+class Screen:
+    def __init__(self, options: RenderOptions) -> None:
+        self.width, self.color, self.verbose = max(options.width, _LEAST_WIDTH), options.color, options.verbose
 
     def blocks(self, report: Report) -> Iterator[list[str]]:
-        shown = [each for each in told.entries(report) if self.verbose or each.group != "passed"]
-        style = _GREEN if told.is_clear(report) else _RED
+        shown = [each for each in entries.of_report(report) if self.verbose or each.group != "passed"]
+        style = _GREEN if entries.is_clear(report) else _RED
         cleared = list(_cleared(report))
         if shown or cleared:
-            yield [self.paint(printable(told.name_of(report)), _BOLD)]
+            yield [self.paint(printable(entries.name_of(report)), _BOLD)]
         if cleared:
             table = self.columns(cleared) or [line for row in cleared for line in self.stacked(row)]
             yield [self.paint(f"Failed earlier, and since changed or deleted ({len(cleared):,})", _BOLD), *table]
         yield from self.groups(report, shown)
-        if notes := told.notes(report):
+        if notes := entries.notes(report):
             yield [line for note in notes for line in self.paragraph(note, lead="Note: ")]
-        closing = self.paragraph(f"{told.name_of(report)}: {told.standing(report)}", style)
-        if trouble := told.trouble(report):
-            closing += self.paragraph(trouble, _RED)
+        closing = self.paragraph(f"{entries.name_of(report)}: {entries.status_label(report)}", style)
+        if reason := entries.why_unfinished(report):
+            closing += self.paragraph(reason, _RED)
         closing += self.paragraph(report.summary)
         for role, usage in report.usage.items():
             if usage.model_calls:
-                closing += self.paragraph(told.spent(usage), _DIM, lead=f"{role.capitalize()}: ")
+                closing += self.paragraph(entries.usage_line(usage), _DIM, lead=f"{role.capitalize()}: ")
         if report.run_id and report.status not in ("passed", "blocked"):
             closing += self.paragraph(f"Run {report.run_id}, {some(report.rounds, 'round')}.", _DIM)
-        if not told.is_clear(report):
+        if not entries.is_clear(report):
             closing += self.paragraph(report.next_action, lead="Next: ")
         yield closing
 
@@ -92,16 +90,14 @@ class _Screen:
         if not all(laid_out.values()):  # one layout for the whole report
             laid_out = {group: [line for row in each for line in self.stacked(row)] for group, each in rows.items()}
         for group, members in groups.items():
-            yield [self.paint(f"{told.HEADINGS[group]} ({len(members):,})", _STYLES[group]), *laid_out[group]]
+            yield [self.paint(f"{entries.HEADINGS[group]} ({len(members):,})", _STYLES[group]), *laid_out[group]]
             if left := len(members) - len(rows[group]):
                 yield self.paragraph(f"… and {left:,} more, which --verbose lists.", _DIM)
 
     def columns(self, rows: list[_Row]) -> list[str]:
         """Nothing, if the columns would leave too little room for what the source says."""
-        head = _Row(
-            [_Piece("Verdict", _DIM)], _Piece("Where", _DIM), [_Piece("Claim", _DIM)], [_Piece("The source says", _DIM)]
-        )
-        rows = [head, *rows]
+        verdict, where, claim, says = (_Piece(title, _DIM) for title in entries.COLUMNS)
+        rows = [_Row([verdict], where, [claim], [says]), *rows]
         widths = [
             max(cell_len(piece.text) for row in rows for piece in row.verdict),
             max(cell_len(row.where.text) for row in rows),
@@ -113,7 +109,7 @@ class _Screen:
             return []
         blocks = []
         for row in rows:
-            source = [replace(piece, text=told.labelled(piece.label, piece.text)) for piece in row.source]
+            source = [replace(piece, text=entries.labelled(piece.label, piece.text)) for piece in row.source]
             cells = [
                 [line for piece in cell for line in self.lines(piece, width, padded=cell is not source)]
                 for cell, width in zip((row.verdict, [row.where], row.claim, source), widths, strict=True)
@@ -154,6 +150,11 @@ class _Screen:
         lines = _wrapped(printable(text), self.width - len(lead))
         return [self.paint((" " * len(lead) if n else lead) + line, style) for n, line in enumerate(lines)]
 
+    def hanging(self, lead: str, text: str, style: str) -> Iterator[str]:
+        """Like `paragraph`, but only the lead has the style."""
+        for number, line in enumerate(_wrapped(printable(text), max(self.width - len(lead), 1)) or [""]):
+            yield ((" " * len(lead) if number else self.paint(lead, style)) + line).rstrip()
+
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.color and style and text.strip() else text
 
@@ -172,7 +173,7 @@ def _row(report: Report, entry: Entry, is_brief: bool) -> _Row:
     source += [_Piece(printable(text), "", label) for label, text in entry.remarks if label == "why" or not is_brief]
     for each in () if is_brief else entry.evidence:
         source.append(_Piece(shortened(printable(each.quote), _EVIDENCE_QUOTE), _DIM, "see", printable(each.locator)))
-    return _Row(verdict, _Piece(printable(told.position(report, entry)), _CYAN), claim, source)
+    return _Row(verdict, _Piece(printable(entries.position(report, entry)), _CYAN), claim, source)
 
 
 def _cleared(report: Report) -> Iterator[_Row]:

@@ -1,6 +1,11 @@
-"""Makes the words of drafts, sources and models unable to act on whatever shows them."""
+"""What all formats share: their options, and escaping, so that untrusted text cannot act on a terminal or a CI log."""
 
+import json
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel
 
 # Controls, the characters that reorder or hide text, line separators and halves of surrogate pairs.
 # The two joiners stay: Persian, Indic scripts and emoji are spelled with them.
@@ -8,6 +13,18 @@ _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb"
     r"\U000e0000-\U000e007f]"
 )
+
+
+class RenderOptions(NamedTuple):
+    width: int
+    color: bool
+    verbose: bool = False
+
+
+def write_json(records: Sequence[BaseModel], options: RenderOptions) -> str:
+    """The `json` format: one record a line."""
+    lines = (json.dumps(each.model_dump(), ensure_ascii=False, separators=(",", ":")) for each in records)
+    return "".join(inert_json(line) + "\n" for line in lines)
 
 
 def printable(text: str, *, keep_lines: bool = False) -> str:

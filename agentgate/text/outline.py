@@ -4,11 +4,13 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 BlockKind = Literal["heading", "paragraph", "item", "header_row", "row", "code", "raw"]
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
+_CELL_BORDER = re.compile(r"\|(?<!\\\|)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +62,10 @@ class Outline:
 
     def sentence_at(self, offset: int) -> Sentence:
         return self.sentences[self.index_at(offset)]
+
+
+def cells(row: str) -> list[tuple[int, int]]:
+    """The span of each cell in a row of a Markdown table, with its padding. The outer borders are optional."""
+    borders = [match.start() for match in _CELL_BORDER.finditer(row)]
+    edges = [*([] if 0 in borders else [-1]), *borders, *([] if len(row) - 1 in borders else [len(row)])]
+    return [(left + 1, right) for left, right in pairwise(edges)]

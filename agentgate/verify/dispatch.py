@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from agentgate.checks.citing import as_asked, citations_in, without_markers
-from agentgate.checks.subject import CheckContext, Question, Subject
+from agentgate.checks.base import CheckContext, Question
+from agentgate.checks.citation_parser import as_asked, citations_in, without_markers
 from agentgate.core.events import Judged
 from agentgate.core.records import Claim, Evidence
 from agentgate.rules.builtin import lookup_tools
@@ -62,7 +62,7 @@ class Dispatcher:
             self.journal.append(Judged(draft_hash=current.draft_hash, claims=tuple(map(self.admit, claims))))
 
         # A citation after a full stop is a sentence of its own, with nothing in it for a model to judge.
-        citations = citations_in(Subject(self.setting))
+        citations = citations_in(self.setting)
         bare = {
             claim.id: claim.but(verdict="NO_FACT", judged_by="rule", reason="citation")
             for claim in (waiting if citations else ())
@@ -93,7 +93,7 @@ class Dispatcher:
         for claim in state.current.claims:
             if claim.judged_by == "rule" or claim.suspicion:
                 known[outline.index_at(claim.start)].append(claim)
-        citations = citations_in(Subject(self.setting))
+        citations = citations_in(self.setting)
         turnstile = asyncio.Semaphore(meter.limits.concurrent_batches)
         has_failed = False
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agentgate.checks.citing import citations_in, with_markers_blanked
+from agentgate.checks.base import CheckContext
+from agentgate.checks.citation_parser import citations_in, with_markers_blanked
 from agentgate.checks.policy import Policy
-from agentgate.checks.stack import halts
-from agentgate.checks.subject import CheckContext, Subject
+from agentgate.checks.runner import halts
 from agentgate.core import footer
 from agentgate.core.errors import InputError
 from agentgate.core.events import Checked, Planned, Started, Verified
@@ -81,7 +81,7 @@ class Verification:
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = examiner.hear and not (examiner.rules or library.sources or examiner.deliverable)
         to_rule = _without_logged(shape, current.draft.claims) if only_finds else shape
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(setting)))
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(setting))
         ruled = await apply_rules(examiner.rules, Case(to_rule, library, examiner.deliverable), shape.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
@@ -117,7 +117,7 @@ class Verification:
         def record(results: tuple[CheckResult, ...]) -> None:
             self.journal.append(Checked(draft_hash=state.current.draft_hash, checks=results))
 
-        draft = Subject(replace(setting, drafts=state.drafts))
+        draft = replace(setting, drafts=state.drafts)
         await self.policy.run_checks(draft, record, before_model=before_model)
 
 

@@ -8,11 +8,10 @@ import string
 import textwrap
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentgate import Decision, DecisionRefused, Documents, Drafter, Gate, UsageError, Verifier, Waiver, checks
-from agentgate.checks.policy import Policy
 from agentgate.cli import main
 from agentgate.testing import ScriptedModel, honest_verifier
 
@@ -59,10 +58,17 @@ PASTED = {
 }
 
 
+def redact(text, *extra):
+    """The draft as a gate records it, and the redactions that stopped it."""
+    verifier = Verifier(sources=[Documents({"notes.md": "Nothing of note."})])
+    report = Gate(verifier=verifier, checks=extra).check_sync(text)
+    return report.draft.text, [each for each in report.checks if each.blocks and not each.keepable]
+
+
 @pytest.mark.parametrize("pasted", PASTED.values(), ids=PASTED)
 def test_a_key_is_masked_however_it_was_pasted(pasted):
     text = f"Before it.\n\n{pasted}\n\nAfter it."
-    masked, [result] = Policy().redact(text)
+    masked, [result] = redact(text)
     assert not leaks(masked)
     assert (result.name, result.stops, result.keepable) == ("secrets", True, False)
     assert masked.startswith("Before it.") and masked.endswith("After it.")
@@ -71,8 +77,7 @@ def test_a_key_is_masked_however_it_was_pasted(pasted):
 
 def test_a_password_in_a_url_is_masked():
     assert (
-        Policy().mask(f"postgres://app:{noise(20)}@db.corp.internal/x")
-        == f"postgres://app:{'█' * 20}@db.corp.internal/x"
+        redact(f"postgres://app:{noise(20)}@db.corp.internal/x")[0] == f"postgres://app:{'█' * 20}@db.corp.internal/x"
     )
 
 
@@ -96,15 +101,16 @@ def test_a_password_in_a_url_is_masked():
     ],
 )
 def test_what_manuals_show_is_no_secret(text):
-    assert Policy().redact(text) == (text, ())
+    assert redact(text) == (text, [])
 
 
+@settings(deadline=None)
 @given(
     st.lists(st.sampled_from([BEGIN, END, LINES[0], "\n", "\r\n", " ", "\\n", "word", "ghp_" + noise(36)]), max_size=12)
 )
 def test_masking_keeps_every_position(pieces):
     text = "".join(pieces)
-    masked = Policy().mask(text)
+    masked = redact(text)[0]
     assert all(new == old or (new == "█" and not old.isspace()) for old, new in zip(text, masked, strict=True))
 
 
@@ -124,7 +130,7 @@ def test_masking_keeps_every_position(pieces):
     ],
 )
 def test_personal_data(text, is_personal):
-    masked = Policy(checks=[checks.personal_data(allow=["help@example.org"])]).mask(f"See {text}.")
+    masked = redact(f"See {text}.", checks.personal_data(allow=["help@example.org"]))[0]
     assert masked == "See " + ("".join(each if each == " " else "█" for each in text) if is_personal else text) + "."
 
 
@@ -176,7 +182,7 @@ def test_evidence_details_and_errors_are_masked():
 
 def test_no_waiver_reaches_redaction():
     with pytest.raises(UsageError, match="No waiver"):
-        Policy(waivers=[Waiver(check="secrets", by="release-manager", reason="Test keys.")])
+        Gate(verifier=Verifier(), waivers=[Waiver(check="secrets", by="release-manager", reason="Test keys.")])
 
 
 @pytest.mark.parametrize("output", ["json", "table"])
@@ -191,5 +197,5 @@ def test_the_command_stops_on_a_key_and_prints_none_of_it(output, tmp_path, monk
 
 def test_an_allowed_value_stops_nothing():
     text = f"SECRET_KEY = '{noise(40)}'"
-    assert Policy().redact(text)[1]
-    assert Policy(checks=[checks.secrets(allow=[noise(40)])]).redact(text) == (text, ())
+    assert redact(text)[1]
+    assert redact(text, checks.secrets(allow=[noise(40)])) == (text, [])

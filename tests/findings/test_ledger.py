@@ -111,7 +111,7 @@ def test_concurrent_writers_lose_nothing_and_share_no_id(monkeypatch):
         time.sleep(0)  # hands over to another thread in the middle of a write
         return f"F{number}"
 
-    monkeypatch.setattr("agentgate.findings.stored.finding_id", slow_id)
+    monkeypatch.setattr("agentgate.findings.log.finding_id", slow_id)
     ledger = Ledger()
     with ThreadPoolExecutor(8) as pool:
         ids = list(pool.map(lambda n: record(ledger, observation=str(n)).id, range(400)))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from agentgate.core.records import Claim
 from agentgate.render import diff, ledger_html, render
-from agentgate.render.marking import marks_of, passages
+from agentgate.render.html import marks_of, passages
 from agentgate.text.outline import LINE_BREAK
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)

@@ -1,34 +1,44 @@
-"""Runs the checks on one draft, cheapest first, and remembers what they found."""
+"""Runs the checks on one draft, cheapest first.
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+There are two passes, one on each side of the Verifier's model. The first runs layers 1 to 3, and the checks of layer 4
+that need no verdicts. A stop or a fault in layer 1 halts the draft: later layers are skipped, and no model is asked.
+The second runs the rest of layer 4, then critiques and the sign-off, each only if nothing before it blocks. A result on
+the same text is reused, so that sending a draft again cannot get a second opinion.
+"""
+
+import inspect
+from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Literal
 
-from agentgate.checks.answers import answer_of
-from agentgate.checks.contract import (
+from pydantic import BaseModel
+
+from agentgate.checks.base import (
     CRITIQUE,
     MAX_QUOTE_CHARS,
     STRUCTURE,
     TOOLS,
     AsksModel,
+    BeforeAndAfterModel,
+    BeforeModel,
+    BuiltIn,
     Check,
-    Early,
-    EarlyAndLate,
+    CheckContext,
     Remark,
+    SignOff,
 )
-from agentgate.checks.release import SignOff
-from agentgate.checks.subject import Subject
 from agentgate.core.errors import StepFailed, StoreError
 from agentgate.core.records import CheckResult, Kept, Problem
 from agentgate.core.state import DraftState
 from agentgate.text.words import one_line
+from agentgate.tools.threads import in_thread
 
 Status = Literal["passed", "failed", "skipped", "error"]
 
+_SMALL_DRAFT_CHARS = 50_000
 _MAX_PROBLEMS = 100
 _MAX_MESSAGE_CHARS = 1000
-_SETTLED = ("passed", "failed")
 
 
 def halts(results: Iterable[CheckResult]) -> CheckResult | None:
@@ -36,15 +46,11 @@ def halts(results: Iterable[CheckResult]) -> CheckResult | None:
     return next((each for each in results if each.stops or (each.blocks and each.layer == STRUCTURE)), None)
 
 
-def in_running_order(checks: Iterable[Check]) -> list[Check]:
-    return sorted(checks, key=lambda check: (check.layer, isinstance(check, AsksModel), isinstance(check, SignOff)))
-
-
 @dataclass
-class Stack:
-    """One go through the checks, either before the Verifier's model is asked or after."""
+class CheckRunner:
+    """One pass through the checks, either before the Verifier's model is asked or after."""
 
-    draft: Subject
+    draft: CheckContext
     demands: Collection[str]
     waivers: Mapping[str, Kept]
     mask: Callable[[str], str]
@@ -53,32 +59,32 @@ class Stack:
 
     @property
     def _current(self) -> DraftState:
-        return self.draft._setting.drafts[-1]
+        return self.draft.drafts[-1]
 
-    async def run_early(self, checks: Sequence[Check]) -> None:
+    async def run_before_model(self, checks: Sequence[Check]) -> None:
         early = []
         for check in checks:
-            if check.layer < TOOLS or isinstance(check, Early):
+            if check.layer < TOOLS or isinstance(check, BeforeModel):
                 early.append(check)
             elif isinstance(check, SignOff):  # or the wait for it would count as a stop, and keep the model away
                 self._set(check, "skipped", Problem(message="It comes last."))
         for _, layer in groupby(early, key=lambda check: check.layer):
             halt = halts([*self._current.redactions, *self.results.values()])
             for check in layer:
-                await self._perform(check, halt)
+                await self._run_unless(check, halt)
 
-    async def run_late(self, checks: Sequence[Check]) -> None:
+    async def run_after_model(self, checks: Sequence[Check]) -> None:
         halt = halts(self._current.checks)
-        late = (each for each in checks if each.layer >= TOOLS and type(each) is not Early)
+        late = (each for each in checks if each.layer >= TOOLS and type(each) is not BeforeModel)
         for _, layer in groupby(late, key=lambda check: (check.layer, isinstance(check, SignOff))):
             blocker = None
             for number, check in enumerate(layer):
                 if check.layer >= CRITIQUE:
                     blocker = self._blocker(check) if number == 0 else blocker
-                    await self._perform(check, blocker)
-                elif not (halt and isinstance(check, EarlyAndLate)):
+                    await self._run_unless(check, blocker)
+                elif not (halt and isinstance(check, BeforeAndAfterModel)):
                     new_halt = halts(self.results.values()) if isinstance(check, AsksModel) else None
-                    await self._perform(check, halt or new_halt)
+                    await self._run_unless(check, halt or new_halt)
 
     def _blocker(self, check: Check) -> CheckResult | str | None:
         standing = {**{each.name: each for each in self._current.checks}, **self.results}.values()
@@ -86,41 +92,39 @@ class Stack:
         blocking = next((each for each in is_below if each.blocks), None)
         return blocking or ("A claim blocks the draft." if self._current.blocking_claims else None)
 
-    async def _perform(self, check: Check, blocker: CheckResult | str | None) -> None:
+    async def _run_unless(self, check: Check, blocker: CheckResult | str | None) -> None:
         earlier = self._current.results.get(check.name)
         if blocker:
             why = blocker if isinstance(blocker, str) else f"The check {blocker.name} blocks the draft."
-            if earlier is None or earlier.status not in _SETTLED:
+            if earlier is None or earlier.status not in ("passed", "failed"):
                 self._set(check, "skipped", Problem(message=why))
-        elif remembered := self._remembered(check):
-            self._set(check, remembered.status, *remembered.details)
+        elif reused := self._earlier_result(check):
+            self._set(check, reused.status, *reused.details)
         else:
             await self._run(check)
 
-    def _remembered(self, check: Check) -> CheckResult | None:
+    def _earlier_result(self, check: Check) -> CheckResult | None:
         """An earlier result on this text. The checks of layer 4 look at sources, which may have changed since."""
         if isinstance(check, SignOff) or (check.layer == TOOLS and not isinstance(check, AsksModel)):
             return None
         text = self.draft.text
-        for inspection, result in self.draft._setting.results_of(check.name):
-            if inspection is not self._current and check.layer == TOOLS:
+        for earlier, result in self.draft.results_of(check.name):
+            if earlier is not self._current and check.layer == TOOLS:
                 break
-            is_same = inspection.draft.text == text
-            if result.status == "passed" and is_same and (inspection is self._current or check.layer == CRITIQUE):
-                return result
-            if result.status == "failed" and is_same:
+            is_same = earlier.draft.text == text
+            pass_holds = result.status == "passed" and (earlier is self._current or check.layer == CRITIQUE)
+            if is_same and (pass_holds or result.status == "failed"):
                 return result
             # In layer 1 white space is structure: it can mend YAML, or make a heading.
-            if result.status == "failed" and check.layer != STRUCTURE and inspection.draft.text.split() == text.split():
-                return result.but(
-                    details=tuple(self.draft.problem(each.message, each.quote) for each in result.details)
-                )
+            if result.status == "failed" and check.layer != STRUCTURE and earlier.draft.text.split() == text.split():
+                moved = tuple(self.draft.problem(each.message, each.quote) for each in result.details)
+                return result.but(details=moved)
         return None
 
     async def _run(self, check: Check) -> None:
-        self.draft._unfinished = []
+        self.draft.found_so_far = []
         try:
-            answer = await answer_of(check, self.draft)
+            answer = await _call(check, self.draft)
             if isinstance(answer, Remark) and answer.is_skip and check.name in self.demands:
                 advice = "Give it what it needs and resume, or start again without it."
                 raise StepFailed("check_not_run", f"The check {check.name} cannot run. {answer.message} {advice}")
@@ -129,7 +133,7 @@ class Stack:
         except BaseException as error:
             message = f"The check {check.name} raised {error!r}. Fix it, then resume."
             failure = error if isinstance(error, StepFailed) else StepFailed("check_raised", message)
-            self._set(check, "error", Problem(message=failure.message), *self.draft._unfinished)
+            self._set(check, "error", Problem(message=failure.message), *self.draft.found_so_far)
             if failure is error or not isinstance(error, Exception):
                 raise
             raise failure from error
@@ -139,7 +143,7 @@ class Stack:
             self._set(check, "failed" if answer else "passed", *answer)
 
     def _set(self, check: Check, status: Status, *problems: Problem) -> None:
-        details = shortened(map(self._recordable, problems), len(problems))
+        details = capped(map(self._recordable, problems), len(problems))
         self.results[check.name] = CheckResult(
             name=check.name,
             layer=check.layer,
@@ -156,8 +160,8 @@ class Stack:
         """A person kept the problems that they were shown, and no others."""
         earlier = self._current.results.get(check.name)
         if earlier and earlier.kept and not earlier.kept.waiver:
-            gist = (lambda each: each.message) if isinstance(check, EarlyAndLate) else (lambda each: each)
-            if set(map(gist, details)) <= set(map(gist, earlier.details)):
+            key = (lambda each: each.message) if isinstance(check, BeforeAndAfterModel) else (lambda each: each)
+            if set(map(key, details)) <= set(map(key, earlier.details)):
                 return earlier.kept
         return self.waivers.get(check.name)
 
@@ -171,8 +175,40 @@ class Stack:
         return problem.but(message=one_line(clean(problem.message), _MAX_MESSAGE_CHARS), quote=quote)
 
 
-def shortened(problems: Iterable[Problem], count: int) -> tuple[Problem, ...]:
+def capped(problems: Iterable[Problem], count: int) -> tuple[Problem, ...]:
     """The first of `count` problems, and how many more there are."""
     if count <= _MAX_PROBLEMS + 1:
         return tuple(problems)
     return (*islice(problems, _MAX_PROBLEMS), Problem(message=f"And {count - _MAX_PROBLEMS:,} more."))
+
+
+async def _call(check: Check, draft: CheckContext) -> list[Problem] | Remark:
+    """Call a check, and turn whichever kind of answer it gives into problems."""
+
+    def call() -> object:
+        given = check.function(draft)
+        return list(given) if isinstance(given, Iterator) else given
+
+    is_quick = isinstance(check, BuiltIn) and len(draft.text) <= _SMALL_DRAFT_CHARS
+    answer = call() if is_quick or inspect.iscoroutinefunction(check.function) else await in_thread(call)
+    if inspect.isawaitable(answer):
+        answer = await answer
+    if isinstance(answer, AsyncIterable):
+        answer = [each async for each in answer]
+    if isinstance(answer, Remark):
+        return answer
+    if answer is None or answer is True or answer == "":
+        return []
+    if answer is False:
+        summary = (inspect.getdoc(check.function) or "").partition("\n")[0] if inspect.isroutine(check.function) else ""
+        return [Problem(message=f"This does not hold: {summary or check.name}")]
+    is_several = isinstance(answer, Iterable) and not isinstance(answer, str | bytes | Mapping | BaseModel)
+    return [_problem(each, draft) for each in (answer if is_several and isinstance(answer, Iterable) else [answer])]
+
+
+def _problem(given: object, draft: CheckContext) -> Problem:
+    if isinstance(given, str):
+        return Problem(message=given)
+    if not isinstance(given, Problem):
+        raise TypeError(f"a check gives None, a bool, messages or Problems, not {type(given).__name__}")
+    return draft.problem(given.message, given.quote) if given.quote and given.line is None else given

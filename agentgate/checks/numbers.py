@@ -1,15 +1,41 @@
-"""Layer 3: a table's totals equal its line items. It speaks only where no ordinary reading of the table adds up."""
+"""Checks of a draft's numbers: written sums, the totals of tables, and figures that it gives twice."""
 
+import ast
+import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from math import prod
 from typing import NamedTuple, Unpack
 
-from agentgate.checks.contract import CROSS_VALIDATION, BuiltIn, Check, Options, made
-from agentgate.checks.subject import Subject, cells, label
+from agentgate.checks.base import (
+    CROSS_VALIDATION,
+    DETERMINISTIC,
+    Check,
+    CheckContext,
+    Options,
+    as_strings,
+    label,
+    make_check,
+)
 from agentgate.core.records import Problem
+from agentgate.text.dates import dates
+from agentgate.text.quantities import Quantity, quantities, unit_named
 
+# For `arithmetic`.
+_MAX_SUM_CHARS = 200
+_DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,9})?"
+_TERM = rf"[$€£¥]?({_DIGITS})( ?%)?(?: ?(?!x\b|of\b)([A-Za-z]{{1,12}})\b)?"
+_OPERATOR = r"(?:[-+*/×÷−]| x |(?<=%) of )"
+_OPERAND = rf"\({{0,4}}{_TERM}\){{0,4}}"
+_LEFT = rf"(?<![\w.,$€£¥(]){_OPERAND}(?: ?{_OPERATOR} ?{_OPERAND}){{1,20}} ?$"
+_RIGHT = rf" ?\*{{0,2}}(?P<minus>[-−])?{_TERM}(?![.,]?\d| ?{_OPERATOR} ?[\d($€£¥])"
+_SCALES = frozenset({"k", "m", "bn", "thousand", "million", "billion"})
+_SIGNS = str.maketrans("×x÷−", "**/-")
+_OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+
+# For `table_totals`.
 _TOTAL = (
     r"(?:(?:grand|sub)[ -]?)?totals?(?: (?:amount|due|costs?|price|budget|spend|payable|hours))?(?: ?\(.{1,30}\))?"
     r"|sum|summe|gesamt|合计|总计|小计|合計"
@@ -31,7 +57,65 @@ _NUMBERS = {
 }
 _BLANK = ("", "-", "–", "—")
 
+# For `consistent`.
+_NEAR_CHARS = 60
+_NOT_A_VALUE = r"\[[^\[\]\n]{1,80}\]|\b[A-Za-z]+-\d+|(?<![$€£\d.,])\b(?:19|20)\d\d\b(?![.,]\d| ?%)"
+
 Cell = tuple[int, str]
+
+
+def arithmetic(**options: Unpack[Options]) -> Check:
+    """Each written sum, such as `3 × $20 = $60` or `15% of 200 is 30`, holds to the digits of its result."""
+    return make_check(_wrong_sums, "arithmetic", DETERMINISTIC, options)
+
+
+def _wrong_sums(draft: CheckContext) -> Iterator[Problem]:
+    text, done = draft.prose, 0
+    for equals in re.finditer(r"(?<![=<>!])=(?!=)|\b(?:equals|is)\b", text):
+        right = re.compile(_RIGHT).match(text, equals.end())
+        left = right and re.compile(_LEFT).search(text, max(done, equals.start() - _MAX_SUM_CHARS), equals.start())
+        done = equals.end()
+        if not (left and right) or (equals[0] == "is" and "% of " not in left[0]):
+            continue
+        if re.search(rf"[\w)] ?{_OPERATOR} ?$|\^$|[-−]$", text[max(0, left.start() - 5) : left.start()]):
+            continue  # the tail of something longer, such as `n + 3 + 4`
+        if (expected := _expected(left[0], right)) is not None:
+            message = f"{left[0].strip()} comes to {expected}."
+            yield draft.problem(message, draft.text[left.start() : max(right.end(2), right.end(3))], at=left.start())
+
+
+def _expected(left: str, right: re.Match[str]) -> str | None:
+    """What the result should be; None if it is right, or if units make that a matter of reading."""
+    terms = re.findall(_TERM, left)
+    digits, percent, word = right.groups()[1:]
+    words = [each.lower() for _, _, each in terms] + [(word or "").lower()]
+    is_mixed = len({bool(each) for _, each, _ in terms}) > 1 and not re.search(r"[*×/÷]| x | of ", left)
+    scales = {each if each in _SCALES else "" for each in words}
+    if len({unit for each in words if each and (unit := unit_named(each))}) > 1 or len(scales) > 1 or is_mixed:
+        return None
+    values = [Fraction(number.replace(",", "")) / (100 if sign else 1) for number, sign, _ in terms]
+    numbered = iter(range(len(values)))
+    formula = re.sub(_TERM, lambda _: str(next(numbered)), left).replace(" of ", "*").translate(_SIGNS)
+    try:
+        value = _value(ast.parse(formula.strip(), mode="eval").body, values)
+    except SyntaxError:
+        return None
+    except ZeroDivisionError:
+        return "no number: it divides by zero"
+    stated = Fraction(digits.replace(",", "")) * (-1 if right["minus"] else 1)
+    places = len(digits.partition(".")[2])
+    readings = (value * 100, value) if percent else (value,)  # `1 / 4 × 100 = 25%` has its hundred already
+    if any(abs(each - stated) * 2 <= Fraction(1, 10**places) for each in readings):
+        return None
+    return f"{float(readings[0]):,.{places + 2}f}".rstrip("0").rstrip(".") + ("%" if percent else "")
+
+
+def _value(node: ast.expr, values: list[Fraction]) -> Fraction:
+    if isinstance(node, ast.Constant) and isinstance(node.value, int):
+        return values[node.value]
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATIONS:
+        return Fraction(_OPERATIONS[type(node.op)](_value(node.left, values), _value(node.right, values)))
+    raise SyntaxError
 
 
 class _Amount(NamedTuple):
@@ -51,11 +135,12 @@ class _TableRow(NamedTuple):
 
 def table_totals(**options: Unpack[Options]) -> Check:
     """In each Markdown table, a row or a last column named Total equals its items. On by default."""
-    return made(BuiltIn, _wrong_totals, "table_totals", CROSS_VALIDATION, options)
+    return make_check(_wrong_totals, "table_totals", CROSS_VALIDATION, options)
 
 
-def _wrong_totals(draft: Subject) -> Iterator[Problem]:
-    blocks, text = draft._outline.blocks, draft.text
+def _wrong_totals(draft: CheckContext) -> Iterator[Problem]:
+    """A total is wrong only if no ordinary reading of its table adds up."""
+    blocks, text = draft.outline.blocks, draft.text
     for first, header in enumerate(blocks):
         if header.kind != "header_row":
             continue
@@ -64,13 +149,13 @@ def _wrong_totals(draft: Subject) -> Iterator[Problem]:
             last += 1
         if not re.search(_ANY_TOTAL, text[header.start : blocks[last].end].lower()):
             continue
-        titles = [label(title) for _, title in cells(text, header)]
-        rows = [_row(cells(text, block)) for block in blocks[first + 1 : last + 1]]
+        titles = [label(title) for _, title in draft.cells(header)]
+        rows = [_row(draft.cells(block)) for block in blocks[first + 1 : last + 1]]
         is_rounded = bool(re.search(_ROUNDED, text[max(0, header.start - 300) : blocks[last].end + 300]))
-        wrong = dict(_wrong_across(titles, rows))
+        wrong = dict(_wrong_row_totals(titles, rows))
         for column, title in enumerate(titles):
             if column and not re.search(_DOES_NOT_ADD, title.removeprefix("total ") if title != "price" else ""):
-                wrong |= _wrong_down(rows, column, is_rounded)
+                wrong |= _wrong_column_totals(rows, column, is_rounded)
         for (at, written), expected in sorted(wrong.items()):
             message = f"The total is {written.strip('*_')}, but its items come to {expected:,}."
             yield draft.problem(message, written, at=at)
@@ -96,8 +181,8 @@ def _amount(cell: str, mark: str) -> _Amount | None:
     )
 
 
-def _wrong_down(rows: Sequence[_TableRow], column: int, is_rounded: bool) -> dict[Cell, Decimal]:
-    """Wrong whichever of point and comma marks the decimals."""
+def _wrong_column_totals(rows: Sequence[_TableRow], column: int, is_rounded: bool) -> dict[Cell, Decimal]:
+    """The totals that are wrong whether the decimal mark is a point or a comma."""
     readings = []
     for mark in _NUMBERS:
         amounts = [amount for row in rows if (amount := _amount(row.text(column), mark))]
@@ -128,7 +213,7 @@ def _mismatches(
         is_checked = amount.step and every.count >= 2 and re.fullmatch(_TOTAL, row.name) and not may_be_other
         is_a_field = row.text(0).strip("*").startswith(("total", "sum", "`"))  # as in a table of parameters
         if is_checked and not is_a_field and all(abs(amount.value - each) > slack for each in readings):
-            yield row.cells[column], (since if row.name.startswith(("sub", "小")) else every).likeliest
+            yield row.cells[column], (since if row.name.startswith(("sub", "小")) else every).readings[0]
         subtotals, previous, since = subtotals + amount.value, amount.value, _Sums()
 
 
@@ -139,10 +224,6 @@ class _Sums:
         self.readings = [Decimal(0)] * 5
         self.count, self.slack = 0, Decimal(0)
         self.low, self.high = Decimal("Infinity"), Decimal("-Infinity")
-
-    @property
-    def likeliest(self) -> Decimal:
-        return self.readings[0]
 
     def add(self, row: _TableRow, value: Decimal, slack: Decimal) -> None:
         is_bold = row.text(0).startswith("**")
@@ -158,7 +239,7 @@ class _Sums:
         self.low, self.high = min(self.low, value), max(self.high, value)
 
 
-def _wrong_across(titles: Sequence[str], rows: Sequence[_TableRow]) -> Iterator[tuple[Cell, Decimal]]:
+def _wrong_row_totals(titles: Sequence[str], rows: Sequence[_TableRow]) -> Iterator[tuple[Cell, Decimal]]:
     """A Total column is held to a sum or a product only where most of the table's rows show that it is one."""
     if len(titles) < 4 or not re.fullmatch(_TOTAL, titles[-1]):
         return
@@ -178,3 +259,38 @@ def _wrong_across(titles: Sequence[str], rows: Sequence[_TableRow]) -> Iterator[
         if len(full) - len(wrong) >= max(2, 2 * len(wrong)):
             yield from wrong
             return
+
+
+def consistent(names: str | Iterable[str], **options: Unpack[Options]) -> Check:
+    """Wherever the draft names one of these quantities beside a number, the number is the same, by value and unit."""
+    wanted = as_strings(names, "the quantities' names")
+
+    def run(draft: CheckContext) -> Iterator[Problem]:
+        for name in wanted:
+            stated = list(_stated(draft, name))
+            for at, written, value in stated[1:]:
+                first_at, first, expected = stated[0]
+                if not value.agrees_with(expected):
+                    line = draft.outline.position(first_at)[0]
+                    yield draft.problem(f'"{name}" is {written} here, but {first} on line {line}.', written, at=at)
+
+    return make_check(run, "consistent", CROSS_VALIDATION, options)
+
+
+def _stated(draft: CheckContext, name: str) -> Iterator[tuple[int, str, Quantity]]:
+    """The number directly before each use of a name ("40 seats"), or else the next one in its sentence."""
+    phrase = r"\s+".join(map(re.escape, name.split()))
+    for use in re.finditer(rf"(?i)(?<![a-z]){phrase}(?![a-z])", draft.prose):
+        sentence = draft.outline.sentence_at(use.start())
+        left = max(sentence.start, use.start() - _NEAR_CHARS)
+        near = draft.prose[left : min(sentence.end, use.end() + 2 * _NEAR_CHARS)]
+        ignored = [each.span() for each in re.finditer(_NOT_A_VALUE, near)]
+        for start, end in ignored + [(date.start, date.end) for date in dates(near)]:
+            near = near[:start] + "\0" * (end - start) + near[end:]
+        numbers = list(quantities(near))
+        start, end = use.start() - left, use.end() - left
+        before = [each for each in numbers if each.start < start and not near[each.end : start].strip("*_ -")]
+        after = [each for each in numbers if end <= each.start <= end + _NEAR_CHARS]
+        for number in [*before, *after][:1]:
+            at = number.start - (near[number.start - 1 : number.start] in ("$", "€", "£"))
+            yield left + at, near[at : number.end], number

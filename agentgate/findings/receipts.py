@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urldefrag
 
@@ -12,6 +12,7 @@ from agentgate.core.findings import Citation
 from agentgate.core.receipts import CUT_OFF, Receipt
 from agentgate.core.records import digest
 from agentgate.findings.ledger import Ledger
+from agentgate.findings.log import Origin
 from agentgate.sources.library import Library
 from agentgate.text.quantities import quantities
 from agentgate.text.words import one_line, whole_occurrences, widen
@@ -36,9 +37,7 @@ class Calls:
     written: Sequence[str] = ()
     library: Library | None = None
 
-    def cite(
-        self, quote: str, tool: str | None, observation: str, origin: Callable[[Citation], str | None] | None
-    ) -> tuple[str, Citation]:
+    def cite(self, quote: str, tool: str | None, observation: str, origin: Origin | None) -> tuple[str, Citation]:
         """The source that `quote` comes from, and the latest call that returned it."""
         if len(quote) > _MAX_QUOTE_CHARS:
             raise NotCited(f"The quote is over {_MAX_QUOTE_CHARS:,} characters. Quote the part that matters.")
@@ -49,7 +48,7 @@ class Calls:
         ):
             try:
                 if found := self._find(quote, receipt, observation):
-                    source, citation = self._traced(receipt, found, origin)
+                    source, citation = self._source_of(receipt, found, origin)
                     cited.setdefault(source, (receipt, found, citation))
             except NotCited as error:
                 problem = problem or error
@@ -82,9 +81,7 @@ class Calls:
             raise NotCited("That quote is no evidence: it only echoes your own call. Quote more of the result.")
         return found
 
-    def _traced(
-        self, receipt: Receipt, found: Found, origin: Callable[[Citation], str | None] | None
-    ) -> tuple[str, Citation]:
+    def _source_of(self, receipt: Receipt, found: Found, origin: Origin | None) -> tuple[str, Citation]:
         is_plain = receipt.passages is None
         locator = f"{found.origin}:{found.line}" if found.line else found.origin
         citation = Citation(
@@ -127,7 +124,7 @@ def _own_text(receipt: Receipt, found: Found) -> str:
     text = receipt.text.removesuffix(CUT_OFF)
     # Further down a long result, "not found" is a line of a log. At the top it is the tool's own answer.
     opening = text if len(text) <= _OPENING_CHARS else text.lstrip()[:_OPENING_CHARS].partition("\n")[0]
-    if any(each.flaw for each in _scrutinised(opening, replace(receipt, arguments={}), sentence="")):
+    if any(each.flaw for each in _find_in(opening, replace(receipt, arguments={}), sentence="")):
         return ""
     if len(text) > _KEPT_CHARS:
         start = max(text.find(found.text) - _KEPT_CHARS // 2, 0)
@@ -135,7 +132,7 @@ def _own_text(receipt: Receipt, found: Found) -> str:
     return "\n".join(_without_echoes(line, receipt) for line in text.split("\n"))
 
 
-def _scrutinised(text: str, receipt: Receipt, *, sentence: str) -> list[Found]:
+def _find_in(text: str, receipt: Receipt, *, sentence: str) -> list[Found]:
     return find_quote(text, [replace(receipt, text=text)], sentence=sentence, own=OwnWork())
 
 
@@ -145,7 +142,7 @@ def _without_echoes(text: str, receipt: Receipt) -> str:
         cuts = list(whole_occurrences(text.lower() if len(text.lower()) == len(text) else text, echo.lower()))
         starts = [0, *(at + len(echo) for at in cuts)]
         text = "…".join(text[start:end] for start, end in zip(starts, [*cuts, len(text)], strict=True))
-    for found in _scrutinised(text, receipt, sentence=text):
+    for found in _find_in(text, receipt, sentence=text):
         return "" if found.flaw else text if found.own_words in (None, found.text) else str(found.own_words)
     return text
 

@@ -1,4 +1,4 @@
-"""Reads a draft that is data: JSON, YAML or XML."""
+"""Parses JSON, YAML and XML strictly, and safely on untrusted text."""
 
 import json
 from typing import Any, Literal

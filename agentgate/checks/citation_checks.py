@@ -1,0 +1,299 @@
+"""Checks of what a draft rests on: that cited documents exist, support their sentences, and are current."""
+
+import datetime
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple, Unpack
+
+from agentgate.checks.base import (
+    MAX_QUOTE_CHARS,
+    TOOLS,
+    AsksModel,
+    BeforeAndAfterModel,
+    BeforeModel,
+    Check,
+    CheckContext,
+    Options,
+    Question,
+    Remark,
+    make_check,
+)
+from agentgate.checks.citation_parser import (
+    References,
+    by_sentence,
+    citations_in,
+    is_in_references,
+    quotations,
+    without_markers,
+)
+from agentgate.core.errors import StepFailed, UsageError
+from agentgate.core.records import Claim, Problem, digest
+from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, CitedDocument
+from agentgate.text.dates import dates
+from agentgate.text.normalise import Plain
+from agentgate.text.outline import Sentence
+from agentgate.text.quantities import quantities
+from agentgate.text.words import one_line, stems, whole_occurrences
+from agentgate.tools.threads import all_of
+
+_OBLIGATION = (
+    r"(?i)\b(?:must|shall|(?:is|are) (?:required|obliged|obligated|entitled|prohibited|forbidden|not allowed)"
+    r"|may not|ha(?:s|ve) to|mandatory|compulsory)\b|必须|不得|禁止"
+)
+_ABOUT_THE_DRAFT = (
+    r"(?i)\W*(?:date|version|author|status|to|from|(?:last )?(?:updated|reviewed))\W{0,2}:.{0,60}$|\[\^[\w-]+\]:"
+)
+_SAYS_REPLACED = (
+    r"(?i)\b(?:replac|supersed|withdr[ae]w|repeal|retire|previous|former|earlier|no longer|used to|unlike|instead of"
+    r"|(?:up|down) from)"
+)
+_FETCHES_AT_ONCE = 8
+
+
+async def _cited_documents(draft: CheckContext) -> dict[str, CitedDocument | None]:
+    """Each cited name's document, or None if there is none. Not being able to tell ends the run in `error`."""
+    found: dict[str, CitedDocument | None] = draft.cache.setdefault(CitedDocument, {})
+
+    async def resolve(name: str) -> None:
+        try:
+            found[name] = await draft.catalogue.resolve(name, draft.meter.limits.tool_seconds)
+        except CitationNotFound:
+            found[name] = None
+        except CitationError as error:
+            raise StepFailed(error.code, f"A citation could not be checked. {error} Resume to try again.") from error
+
+    names = [name for name in dict.fromkeys(each.name for each in citations_in(draft)) if name not in found]
+    for at in range(0, len(names), _FETCHES_AT_ONCE):
+        await all_of(map(resolve, names[at : at + _FETCHES_AT_ONCE]))
+    return found
+
+
+def citations(**options: Unpack[Options]) -> Check:
+    """Each cited document or reference exists, and holds the words that are quoted from it. On by default."""
+
+    async def run(draft: CheckContext) -> list[Problem]:
+        found = await _cited_documents(draft)
+        problems = []
+        for each in citations_in(draft):
+            if found[each.name] is None:
+                message = f"No document has the id or name {each.name}."
+                problems.append(draft.problem(message, draft.text[each.start : each.end], at=each.start))
+        for (start, end, _), missing in draft.derived(References).unlisted(set(draft.catalogue.ids)):
+            message = f"No reference or footnote has the label {', '.join(missing)}. Add it, or correct the citation."
+            problems.append(draft.problem(message, draft.text[start:end], at=start))
+        as_read = cache(Plain)
+        for at, words, cited in quotations(draft):
+            entries = [entry for name in cited if (entry := found[name])]
+            texts = [draft.library.peer_texts.get(each.path, each.document.text) for each in entries]
+            if texts and stems(words) and not any(as_read(text).find_quotation(words) for text in texts):
+                names = " or ".join(each.name for each in entries)
+                problems.append(draft.problem(f"These quoted words are not in {names}.", words, at=at))
+        return problems
+
+    return make_check(run, "citations", TOOLS, options, BeforeModel)
+
+
+def citation_support(**options: Unpack[Options]) -> Check:
+    """The documents that a sentence cites support it, by the Verifier's model and its receipts. On by default."""
+    name = options.get("name", "citation_support")
+
+    async def run(draft: CheckContext) -> list[Problem] | Remark:
+        if not citations_in(draft):
+            return []
+        if draft.ask is None:
+            return Remark("The Verifier has no model to judge it.", is_skip=True)
+        # An earlier failure stands, without asking again, while the sentence and the documents are unchanged.
+        earlier = {
+            (one_line(problem.quote or ""), problem.message)
+            for _, result in draft.results_of(name)
+            for problem in result.details
+        }
+        problems, questions, pending = draft.found_so_far, list[Question](), dict[str, Problem]()
+        for sentence, entries in _unconfirmed(draft, await _cited_documents(draft)):
+            unsupported = draft.problem(_unsupported(entries), sentence.text, at=sentence.start)
+            if (one_line(sentence.text, MAX_QUOTE_CHARS), unsupported.message) in earlier:
+                problems.append(unsupported)
+                continue
+            claim = _question(draft, sentence, f"s{len(questions) + 1}", entries)
+            pending[claim.id] = unsupported
+            questions.append((claim, {each.path: each.document for each in entries}))
+
+        def take(judged: Sequence[Claim]) -> None:
+            problems.extend(pending.pop(each.id) for each in judged if each.verdict != "PASS" and each.id in pending)
+
+        await draft.ask(questions, take)
+        return sorted(problems, key=lambda problem: (problem.line, problem.column))
+
+    return make_check(run, "citation_support", TOOLS, options, AsksModel)
+
+
+def _unconfirmed(
+    draft: CheckContext, found: dict[str, CitedDocument | None]
+) -> Iterator[tuple[Sentence, list[CitedDocument]]]:
+    """Cited sentences whose verdicts do not already rest on the cited documents. What failed is blocked anyway."""
+    claims: dict[int, list[Claim]] = defaultdict(list)
+    for claim in draft.claims:
+        claims[draft.outline.sentence_at(claim.start).start].append(claim)
+    for start, cited in by_sentence(draft).items():
+        entries = list({entry.path: entry for each in cited if (entry := found[each.name])}.values())
+        facts = [claim for claim in claims[start] if claim.verdict != "NO_FACT"]
+        by_model = [claim for claim in facts if claim.judged_by == "verifier"]
+        paths = {each.path for each in entries}
+        is_settled = all(claim.verdict == "PASS" and _origins(claim) <= paths for claim in by_model or facts)
+        if entries and not is_settled and not any(claim.failed for claim in facts):
+            yield cited[0].sentence, entries
+
+
+def _origins(claim: Claim) -> set[str]:
+    """The files and tools that a claim's evidence came from."""
+    return {re.sub(r":\d+$", "", each.locator) for each in claim.evidence}
+
+
+def _unsupported(entries: Sequence[CitedDocument]) -> str:
+    named = " and ".join(f"{each.name} (text {digest(each.document.text)[:8]})" for each in entries)
+    return f"This cites {named}, where nothing supports it. Cite the document that does, or delete it."
+
+
+def _question(draft: CheckContext, sentence: Sentence, claim_id: str, entries: Sequence[CitedDocument]) -> Claim:
+    line, column = draft.outline.position(sentence.start)
+    return Claim(
+        id=claim_id,
+        text=sentence.text,
+        quote=sentence.text,
+        start=sentence.start,
+        line=line,
+        column=column,
+        section=one_line(" > ".join(sentence.block.headings), 300),
+        origin="logged",
+        source=", ".join(each.path for each in entries),
+    )
+
+
+def key_claims_cited(is_key: Callable[[str], object] | None = None, **options: Unpack[Options]) -> Check:
+    """Each sentence with a number, a date or an obligation has a citation. `is_key(sentence)` replaces that test."""
+    if is_key is not None and not callable(is_key):
+        raise UsageError(f"`is_key` is a function of one sentence, not {type(is_key).__name__}.")
+
+    def run(draft: CheckContext) -> Iterator[Problem]:
+        cited, markers = by_sentence(draft), citations_in(draft)
+        reads_links = any(tool.name == "fetch_url" for each in draft.library.sources for tool in each.tools())
+        for sentence in draft.outline.sentences:
+            if sentence.start in cited or not _is_a_statement(sentence):
+                continue
+            if reads_links and re.search("https?://", sentence.text):
+                continue
+            if (is_key or _is_key)(without_markers(markers, sentence.text, sentence.start)):
+                message = "This key claim has no citation. Put its document's id after it, in square brackets."
+                yield draft.problem(message, sentence.text, at=sentence.start)
+
+    return make_check(run, "key_claims_cited", TOOLS, options, BeforeModel)
+
+
+def _is_a_statement(sentence: Sentence) -> bool:
+    return (
+        sentence.block.kind in ("paragraph", "item", "row")
+        and not is_in_references(sentence.block)
+        and not re.match(_ABOUT_THE_DRAFT, sentence.text)
+    )
+
+
+def _is_key(sentence: str) -> bool:
+    prose = re.sub(r"`[^`]*`|\b[A-Za-z]+-\d[\w.-]*|https?://\S+", " ", sentence)
+    return bool(re.search(_OBLIGATION, prose) or any(quantities(prose)) or dates(prose))
+
+
+class _Use(NamedTuple):
+    entry: CitedDocument
+    sentence: Sentence
+    claim: Claim | None = None
+    """Set if the document is a verdict's evidence, and the draft itself does not name it."""
+
+
+async def _uses(draft: CheckContext) -> list[_Use]:
+    """Each document that the draft cites, names by its id, copies, or owes a verdict to."""
+    catalogue, outline = draft.catalogue, draft.outline
+    if not catalogue.fetchers and not any(each.date or each.superseded_by for each in catalogue.documents.values()):
+        return []
+    found = await _cited_documents(draft)
+    uses = [_Use(entry, each.sentence) for each in citations_in(draft) if (entry := found[each.name])]
+    for name, path in catalogue.ids.items():
+        is_an_id = re.search(r"\d", name) and re.search(r"[^\W\d]", name)
+        for at in whole_occurrences(draft.text, name) if is_an_id else ():
+            uses.append(_Use(CitedDocument(path, catalogue.documents[path]), outline.sentence_at(at)))
+    # A copy of the draft is never evidence, so no verdict would show this use.
+    for path, document in catalogue.documents.items():
+        if outline.sentences and document.text.strip() == draft.text.strip():
+            uses.append(_Use(CitedDocument(path, document), outline.sentences[0]))
+    for claim in draft.claims:
+        entries = [catalogue.listed(path) for path in sorted(_origins(claim))]
+        # A FAIL may rightly quote the old text beside the new one that refutes it.
+        if claim.verdict == "PASS" or all(each and each.document.superseded_by for each in entries):
+            uses += [_Use(each, outline.sentence_at(claim.start), claim) for each in entries if each]
+    return uses
+
+
+def not_superseded(**options: Unpack[Options]) -> Check:
+    """Nothing rests on a document that another has replaced. On by default, and stop-ship."""
+
+    async def run(draft: CheckContext) -> list[Problem]:
+        catalogue = draft.catalogue
+        uses = [use for use in await _uses(draft) if use.entry.document.superseded_by]
+        distinct = {(use.entry.path, use.sentence.start): use for use in uses}
+        comparisons = {place for place, use in distinct.items() if _is_a_comparison(use, catalogue)}
+        compared = {path for path, _ in comparisons}
+        flattened = cache(one_line)
+        problems: dict[str, Problem] = {}
+        for use in uses:
+            path = use.entry.path
+            if path in problems or (path, use.sentence.start) in comparisons:
+                continue
+            is_a_reference = re.match(r"\[\^?\w+\]", use.sentence.text)
+            if (path in compared and is_a_reference) or _still_holds(use, catalogue, flattened):
+                continue
+            message = f"This rests on {use.entry.name}, which {catalogue.successors(use.entry)[-1]} has superseded."
+            problems[path] = draft.problem(message, use.sentence.text, at=use.sentence.start)
+        return list(problems.values())
+
+    return make_check(run, "not_superseded", TOOLS, {"severity": "stop_ship", **options}, BeforeAndAfterModel)
+
+
+def _is_a_comparison(use: _Use, catalogue: Catalogue) -> bool:
+    """Whether the sentence itself says that the document is the old one, as in "POL-2025 replaces POL-2023"."""
+    successors = catalogue.successors(use.entry)
+    entries = filter(None, map(catalogue.listed, successors))
+    names = [*successors, *(name for each in entries for name in (each.name, each.path.rpartition("/")[2]))]
+    text = use.sentence.text
+    return re.search(_SAYS_REPLACED, text) is not None and any(name in text for name in names)
+
+
+def _still_holds(use: _Use, catalogue: Catalogue, flattened: Callable[[str], str]) -> bool:
+    """Whether the evidence stands word for word in the current document too, as an unchanged clause does."""
+    current = catalogue.listed(catalogue.successors(use.entry)[-1])
+    if use.claim is None or current is None or current.document.superseded_by:
+        return False
+    text = flattened(current.document.text)
+    quotes = [one_line(each.quote) for each in use.claim.evidence if each.locator.startswith(f"{use.entry.path}:")]
+    # A report keeps only part of a long quote, so the draft's own figures must be there as well.
+    figures = re.findall(r"\d+(?:[.,]\d+)*", re.sub(r"\[[^\[\]]*\]", "", use.claim.quote))
+    pieces = [*quotes, *figures] if use.claim.verdict == "PASS" else quotes
+    return all(next(whole_occurrences(text, piece), None) is not None for piece in pieces)
+
+
+def not_stale(max_age_days: int = 365, *, today: datetime.date | None = None, **options: Unpack[Options]) -> Check:
+    """No document that the draft rests on is dated more than `max_age_days` ago. A warning."""
+    if not isinstance(max_age_days, int) or max_age_days < 0:
+        raise UsageError(f"max_age_days is a number of days, not {max_age_days!r}.")
+
+    async def run(draft: CheckContext) -> list[Problem]:
+        now = today or datetime.date.today()
+        problems: dict[str, Problem] = {}
+        for entry, sentence, _ in await _uses(draft):
+            date = entry.document.date
+            if date and (now - date).days > max_age_days and entry.path not in problems:
+                message = f"{entry.name} is dated {date}, more than {max_age_days} days ago, and may be out of date."
+                problems[entry.path] = draft.problem(message, sentence.text, at=sentence.start)
+        return list(problems.values())
+
+    return make_check(run, "not_stale", TOOLS, {"severity": "warning", **options}, BeforeAndAfterModel)
