@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agentgate.checks.citing import citations_in, with_markers_blanked
+from agentgate.checks.base import CheckContext
+from agentgate.checks.citation_parser import citations_in, with_markers_blanked
 from agentgate.checks.policy import Policy
-from agentgate.checks.stack import halts
-from agentgate.checks.subject import CheckContext, Subject
+from agentgate.checks.runner import halts
 from agentgate.core import footer
 from agentgate.core.errors import InputError
 from agentgate.core.events import Checked, Planned, Started, Verified
@@ -80,7 +80,7 @@ class Verification:
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
         to_rule = _without_logged(parsed, current.draft.claims) if only_finds else parsed
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(context)))
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(context))
         ruled = await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
         history = [(self.outline_of(old.draft.text), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
@@ -116,7 +116,7 @@ class Verification:
         def record(results: tuple[CheckResult, ...]) -> None:
             self.journal.append(Checked(draft_hash=state.current.draft_hash, checks=results))
 
-        draft = Subject(replace(context, drafts=state.drafts))
+        draft = replace(context, drafts=state.drafts)
         await self.policy.run_checks(draft, record, before_model=before_model)
 
 
