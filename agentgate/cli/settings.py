@@ -40,7 +40,7 @@ def validated(values: dict[str, Any], where: str) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        raise InputError(f"{where}: {explain(error)}. See docs/cli.md for the settings.") from error
+        raise InputError(f"{where}: {explain(error)}. See docs/reference/cli.md for the settings.") from error
 
 
 def read_settings(config: Path | None) -> dict[str, Any]:

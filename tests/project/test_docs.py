@@ -1,12 +1,15 @@
 """What the manual shows works: its examples, commands, flags and links. Its generated parts are current."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -20,9 +23,40 @@ QUIET = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "PYDANTIC_AI_NO_BANNER": "1",
     "PYDANTIC_AI_NO_VERSION_CHECK": "1",
-    "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",
-    "OPENAI_BASE_URL": "http://127.0.0.1:9",
 }
+DRAFT = {"text": "Thanks for asking.", "claims": []}
+VERDICTS = json.dumps({"verdicts": [{"claim_id": "c1", "verdict": "NO_FACT"}]})
+REPLIES = {
+    "messages": {
+        "type": "message",
+        "role": "assistant",
+        "stop_reason": "tool_use",
+        "content": [{"type": "tool_use", "id": "1", "name": "submit_draft", "input": DRAFT}],
+    },
+    "responses": {
+        "status": "completed",
+        "output": [{"type": "function_call", "call_id": "1", "name": "submit_verdicts", "arguments": VERDICTS}],
+    },
+}
+
+
+class Vendors(BaseHTTPRequestHandler):
+    """Drafts as Anthropic and verifies as OpenAI, for the examples that name real models."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(REPLIES[self.path.rpartition("/")[2]]).encode())
+
+
+@pytest.fixture(scope="module")
+def vendors():
+    with HTTPServer(("127.0.0.1", 0), Vendors) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield dict.fromkeys(("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"), f"http://127.0.0.1:{server.server_port}")
+        server.shutdown()
 
 
 def examples(page):
@@ -34,13 +68,14 @@ def label(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=label)
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, vendors):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "page.py").write_text("\n\n".join(examples(page)), encoding="utf-8")
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
-    environment |= {**QUIET, "PYTHONPATH": str(ROOT)}
+    environment |= {**QUIET, **vendors, "PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert page.name != "README.md" or "**Verification**" in done.stdout
 
 
 def commands(page):
@@ -55,16 +90,36 @@ def test_the_commands_are_understood(command):
 
 
 def test_each_flag_that_the_manual_names_exists(capsys):
-    manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
     for command in set(re.findall(r"`agentgate (\w+)`", manual)):
         with pytest.raises(SystemExit, match="0"):
             main([command, "--help"])
-    manual += (ROOT / "docs/runs.md").read_text(encoding="utf-8")
+    for page in ("guides/ci.md", "guides/review.md", "reference/store.md"):
+        manual += (ROOT / "docs" / page).read_text(encoding="utf-8")
     flag = r"(?<![\w-])--[a-z][a-z-]+"
     assert set(re.findall(flag, manual)) <= set(re.findall(flag, capsys.readouterr().out))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=label)
+def test_the_rules_reference_has_the_codes_that_the_rules_give():
+    code = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "agentgate/rules").rglob("*.py"))
+    page = (ROOT / "docs/reference/rules.md").read_text(encoding="utf-8")
+    tables = page[page.index("| Rule |") : page.index("## What is certain")]
+    assert [reason for reason in re.findall(r"`(\w+)`", tables) if f'"{reason}"' not in code] == []
+
+
+def test_the_files_that_a_contributor_is_sent_to_exist():
+    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`((?:agentgate|tests)/[\w./]*)`", page)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\((docs/[\w/-]+\.md)\)", (ROOT / "README.md").read_text(encoding="utf-8")))
+    assert listed == {page.relative_to(ROOT).as_posix() for page in PAGES[1:]}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=label)
 def test_links_lead_somewhere_and_generated_parts_are_current(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
