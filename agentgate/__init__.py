@@ -22,6 +22,7 @@ from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Step, Us
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.gate import Gate
+from agentgate.load_draft import GivenDraft
 from agentgate.run import Run
 from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
@@ -47,6 +48,7 @@ __all__ = [
     "Folder",
     "Gate",
     "GateBlocked",
+    "GivenDraft",
     "InputError",
     "Limits",
     "LoggedClaim",

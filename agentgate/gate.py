@@ -18,12 +18,15 @@ from agentgate.core.result import Result
 from agentgate.core.state import DraftState
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.run import GateConfig, Run, RunContext
+from agentgate.sources.file_tools import live_file_tools
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.store.sqlite import Store
-from agentgate.tools.meter import Subscriber
+from agentgate.tools.meter import Meter, Subscriber
 from agentgate.tools.threads import run_blocking
+from agentgate.tools.tool import Tool
+from agentgate.tools.toolbox import Toolbox
 
 _ATTRIBUTES = ("verifier", "drafter", "finalizer", "max_rounds", "limits", "store", "on_progress", "metadata")
 
@@ -96,6 +99,10 @@ class Gate:
     def mask(self, text: str) -> str:
         """The text as a run would record it, with secrets and anything confidential masked."""
         return self._config.policy.mask(text)
+
+    def toolbox(self, *tools: Tool) -> Toolbox:
+        """For an agent of your own: grep, read_file and glob on the gate's sources, and `tools`, with receipts."""
+        return Toolbox("drafter", [*tools, *live_file_tools(self.sources)], Meter(limits=self.limits))
 
     def require_drafter(self, *, has_draft: bool) -> None:
         """Raises `UsageError` unless this gate can run by itself, from a draft or from a task alone."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from agentgate.checks.policy import Policy
 
 GivenDraft = str | Draft | os.PathLike[str] | FileText
-"""A string is always the text itself. A file is given as a `Path`."""
+"""What is taken as a draft. A string is always the text itself. A file is given as a `Path`."""
 
 
 @dataclass(frozen=True)

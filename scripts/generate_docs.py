@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from agentgate.core.transitions import TRANSITIONS
+from agentgate import Source
+from agentgate.machine import TRANSITIONS
 from agentgate.sources.library import Library
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -19,9 +20,12 @@ PUBLIC_MODULES = [
     "agentgate.checks",
     "agentgate.evals",
     "agentgate.findings",
+    "agentgate.machine",
     "agentgate.models",
     "agentgate.render",
     "agentgate.rules",
+    "agentgate.sources",
+    "agentgate.store",
     "agentgate.testing",
     "agentgate.integrations.langgraph",
     "agentgate.integrations.mcp",
@@ -35,13 +39,12 @@ PUBLIC_MODULES = [
 # Members that other parts of the package call, and users do not.
 PLUMBING = {
     "Record": "but",
-    "Source": "listing read canonical on_disk is_peer tools",
-    "Folder": "place",
-    "Web": "lists",
+    "Source": "web_client parse_cache",
+    "Ledger": "log",
     "Claim": "is_open is_downgrade is_remembered failed may_be_no_fact reopened basis",
     "CheckResult": "stops",
     "Tool": "function parameters given copied hiding using",
-    "Toolbox": "__init__ offered only_reads",
+    "Toolbox": "__init__ only_reads",
     "Store": "append hold events",
     "Result": "__init__",
     "Run": "__init__",
@@ -106,6 +109,8 @@ def _definition(module_name, name):
 def _members(kind):
     bases = [base for base in reversed(kind.__mro__) if _is_ours(base)]
     hidden = {member for base in bases for member in PLUMBING.get(base.__name__, "").split()}
+    if kind is not Source and issubclass(kind, Source):  # its members are listed once, under Source
+        hidden |= {"name", *vars(Source)} - {"__init__"}
     return {
         name: member
         for base in bases
@@ -141,6 +146,7 @@ def _signature(label, node):
         return f"{label} = {ast.unparse(node.value)}"
     if isinstance(node, ast.AnnAssign):
         default = _field_options(node).get("default") if _is_field(node) else node.value
+        default = None if isinstance(default, ast.Dict) else default  # a table, which the diagram shows
         return f"{label}: {_type(node.annotation)}" + (f" = {ast.unparse(default)}" if default else "")
     returns = _type(node.returns) if node.returns and node.name != "__init__" else None
     if any(ast.unparse(each).endswith("property") for each in node.decorator_list):
@@ -208,6 +214,8 @@ def surface(module_name):
     module = importlib.import_module(module_name)
     for name in sorted(module.__all__):
         value = getattr(module, name)
+        if module_name != "agentgate" and value is vars(importlib.import_module("agentgate")).get(name):
+            continue
         is_defined = (inspect.isclass(value) or inspect.isfunction(value)) and _is_ours(value)
         node, docstring = _definition(*((value.__module__, value.__name__) if is_defined else (module_name, name)))
         if inspect.isclass(value) and is_defined:

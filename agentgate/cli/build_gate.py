@@ -14,7 +14,6 @@ from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
 from agentgate.sources.source import Source
 from agentgate.store.sqlite import STORE_VARIABLE
-from agentgate.verify.config import paths_of
 
 _FLAGS = (
     "verifier",
@@ -108,4 +107,4 @@ def _imported(name: str, folder: str, settings: Settings) -> Gate:
 
 
 def source_paths(gate: Gate) -> tuple[str, ...]:
-    return paths_of(gate.sources)
+    return tuple(str(place) for each in gate.sources if (place := each.on_disk("")))

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from agentgate import Decision, Gate, Result, Store, UsageError, Verifier
+from agentgate import Decision, Gate, GivenDraft, Result, Store, UsageError, Verifier
 from agentgate.cli.build_gate import gate_for_stored, gate_from, source_paths
 from agentgate.cli.output import complain
 from agentgate.cli.output_file import OutputFile
-from agentgate.load_draft import GivenDraft
 
 
 def add_run_argument(parser: argparse.ArgumentParser) -> None:

@@ -47,6 +47,7 @@ def apply(state: State, event: Event) -> State:
 
 
 def replay(log: Iterable[Event]) -> State:
+    """The state that a whole log adds up to."""
     first, *rest = log
     if not isinstance(first, events.Started):
         raise IllegalMove("A run's log begins with Started.")

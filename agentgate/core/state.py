@@ -10,6 +10,8 @@ from agentgate.text.words import one_line
 
 
 class Phase(StrEnum):
+    """Where a run stands in the state machine."""
+
     DRAFT = "draft"
     VERIFY = "verify"
     FINALIZE = "finalize"
@@ -69,6 +71,8 @@ class DraftState:
 
 @dataclass(frozen=True, slots=True)
 class State:
+    """All that is known of a run: its log, replayed."""
+
     start: Started
     updated_at: str
     phase: Phase = Phase.DRAFT

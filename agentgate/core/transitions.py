@@ -49,12 +49,14 @@ TRANSITIONS: Mapping[tuple[Phase, Signal], Phase] = {
     (Phase.ERROR, Signal.RESUME_FINALIZE): Phase.FINALIZE,
     (Phase.ERROR, Signal.REJECTED): Phase.REJECTED,
 }
+"""Every legal move."""
 
 STEPS = (Phase.DRAFT, Phase.VERIFY, Phase.FINALIZE)
 """The phases that ask for work. In every other one the run rests."""
 
 
 def move(phase: Phase, signal: Signal) -> Phase:
+    """The next phase. Raises `IllegalMove` if the table has none."""
     try:
         return TRANSITIONS[phase, signal]
     except KeyError:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentgate import Brief, Decision, Draft, Drafter, Gate, Result, StepFailed, UsageError
+from agentgate import Brief, Decision, Draft, Drafter, Gate, GivenDraft, Result, StepFailed, UsageError
 from agentgate.integrations.blocking import run_on_lasting_loop
-from agentgate.load_draft import GivenDraft
 from agentgate.sources.source import Source
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentgate import Progress
-from agentgate.checks.policy import Policy
 from agentgate.integrations.extras import needs_extra
 from agentgate.models import Message, Model, Reply, Request
 from agentgate.models.naming import resolve_model
+from agentgate.text.secrets import mask_secrets
 
 with needs_extra("otel"):
     from opentelemetry import context, trace
@@ -127,7 +127,7 @@ class _Recorded:
 def _put(name: str, value: object) -> None:
     """Only on a span of `Tracing`: without one, the current span is the application's own."""
     if (opened := _innermost.get()) is not None and opened.span.is_recording():
-        opened.span.set_attribute(name, json.dumps(_masked(value, Policy().mask), default=str))
+        opened.span.set_attribute(name, json.dumps(_masked(value, mask_secrets), default=str))
 
 
 def _masked(value: object, mask: Callable[[str], str]) -> object:

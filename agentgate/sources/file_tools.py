@@ -5,13 +5,17 @@ Each marks which parts of its answer are the source's own text, since only those
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from agentgate.core.errors import OutOfBounds, ToolError
 from agentgate.core.receipts import Excerpts, Passage
-from agentgate.sources.library import Library, unique
+from agentgate.sources.library import Library, open_library, unique
+from agentgate.sources.source import Source
 from agentgate.text.normalise import Plain
 from agentgate.text.words import occurrences, widen
+from agentgate.tools.threads import in_thread
 from agentgate.tools.tool import Tool, renamed, tool
 
 _MAX_MATCHES = 100
@@ -104,6 +108,16 @@ def library_tool(function: Callable[..., object], **given: object) -> Tool:
 
 
 _FILE_TOOLS = [library_tool(function) for function in (grep, read_file, glob)]
+
+
+def live_file_tools(sources: Sequence[Source]) -> list[Tool]:
+    """grep, read_file and glob for a long session. Each call sees the files as they are by then."""
+
+    async def call(function: Callable[..., object], **arguments: object) -> object:
+        library = await open_library(sources)
+        return await in_thread(lambda: function(library, **arguments))
+
+    return [replace(each, function=partial(call, each.function), given={}) for each in _FILE_TOOLS]
 
 
 def tools_for(library: Library, lookups: Sequence[Tool] = ()) -> list[Tool]:

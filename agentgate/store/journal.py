@@ -12,6 +12,8 @@ from agentgate.core.state import State
 
 
 class EventLog(Protocol):
+    """Where runs are kept. `Store` is one."""
+
     def append(self, run_id: str, position: int, *events: Event) -> None:
         """Durably add all of the events from `position` on, or none. Raises `RunConflict` if that is taken."""
 

@@ -55,12 +55,11 @@ def _as_text(result: object) -> str:
 class Toolbox:
     """The tools of one conversation. Every call leaves a receipt, and only receipts can back a verdict."""
 
-    def __init__(self, role: Role, tools: Iterable[Tool], meter: Meter, receipts: Iterable[Receipt] = ()) -> None:
-        """`receipts` are those of earlier calls in the same conversation. New ones are numbered after them."""
+    def __init__(self, role: Role, tools: Iterable[Tool], meter: Meter) -> None:
         self._role: Role = role
         self._tools = allowed(role, tools)
         self._meter = meter
-        self._receipts = list(receipts)
+        self._receipts: list[Receipt] = []
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -71,6 +70,7 @@ class Toolbox:
         return tuple(self._receipts)
 
     def offered(self) -> tuple[Tool, ...]:
+        """The tools to tell a model of."""
         return tuple(self._tools.values())
 
     def only_reads(self, name: str) -> bool:

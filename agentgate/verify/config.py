@@ -34,14 +34,9 @@ class VerifierConfig:
             demands=policy.demands,
             signers=policy.signers,
             sources=tuple(source.name for source in (*self.sources, *sources)),
-            source_paths=paths_of((*self.sources, *sources)),
+            source_paths=tuple(str(place) for each in (*self.sources, *sources) if (place := each.on_disk(""))),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
             judges_prose=self.judge is not None,
             suspicions=self.suspicions,
             emit_tools=tuple(emit_tools),
         )
-
-
-def paths_of(sources: Sequence[Source]) -> tuple[str, ...]:
-    """The folder, or the one file, of each source on disk."""
-    return tuple(str(place) for each in sources if (place := each.on_disk("")))

@@ -96,15 +96,6 @@ async def test_a_model_cannot_set_a_hidden_parameter():
     assert not (await tools.call("echo", text="other")).ok
 
 
-async def test_a_toolbox_can_start_from_earlier_receipts():
-    first, _ = box(ECHO)
-    earlier = [await first.call("echo", text="a")]
-    second = Toolbox("verifier", [ECHO], Meter(), receipts=earlier)
-    await second.call("echo", text="b")
-    assert [(each.id, each.text) for each in second.receipts] == [("r1", "a"), ("r2", "b")]
-    assert len(earlier) == 1
-
-
 async def test_a_tool_can_be_given_its_caller():
     tools, _ = box(tool(lambda caller: caller.names, effect="read", name="who").hiding("caller").using(caller=CALLER))
     assert (await tools.call("who")).text == '["who"]'

@@ -1,6 +1,7 @@
 """`agentgate check`: one pass over each document."""
 
 import argparse
+from datetime import UTC, datetime
 from pathlib import Path
 
 from agentgate import InputError
@@ -10,7 +11,6 @@ from agentgate.cli.options import Commands, add_format_options, add_gate_options
 from agentgate.cli.output import exit_code, print_reports
 from agentgate.codeindex.lockfiles import is_package_file
 from agentgate.core.report import unread
-from agentgate.store.journal import now
 
 
 def register(commands: Commands) -> None:
@@ -27,11 +27,11 @@ def _check(options: argparse.Namespace) -> int:
     names = list(expanded(options.documents))
     # A folder's documents take in its requirements.txt, which is still the truth about versions.
     peers = [name for name in names if name != STANDARD_INPUT and not is_package_file(Path(name).absolute().as_posix())]
-    reports = []
+    reports, now = [], datetime.now(UTC).isoformat(timespec="seconds")
     for name in names:
         try:
             reports.append(gate.check_sync(draft_named(name), peers=peers))
         except InputError as error:  # the other documents still deserve their reports
-            reports.append(unread(name, str(error) if name in str(error) else f"{name}: {error}", now()))
+            reports.append(unread(name, str(error) if name in str(error) else f"{name}: {error}", now))
     print_reports(reports, options)
     return max(map(exit_code, reports))

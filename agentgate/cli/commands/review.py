@@ -4,13 +4,12 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from agentgate import Decision, DecisionRefused, InputError, Result, RunConflict, Store, UsageError
+from agentgate import Decision, DecisionRefused, GivenDraft, InputError, Result, RunConflict, Store, UsageError
 from agentgate.cli.documents import draft_named
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
 from agentgate.cli.output import complain, exit_code, finish, print_reports
 from agentgate.cli.stored import add_run_argument, check_can_go_on, go_on, output_of, store_from
 from agentgate.core.review import ONLY_A_CHECK
-from agentgate.load_draft import GivenDraft
 
 _SHORTEST_HASH = 8
 

@@ -7,14 +7,10 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from typing import Any
 
-from agentgate import AgentgateError, Gate, Result, Store, Tool, Toolbox, ToolError, tool
-from agentgate.core.receipts import Receipt
+from agentgate import AgentgateError, Gate, Result, Store, Tool, ToolError, tool
 from agentgate.findings import Ledger, record_finding_tool
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.mcp.session import Session
-from agentgate.sources.file_tools import glob, grep, read_file
-from agentgate.sources.library import open_library
-from agentgate.tools.meter import Meter
 
 with needs_extra("mcp"):
     from mcp import types
@@ -26,7 +22,6 @@ _INSTRUCTIONS = (
     "that comes back. Finish your edits to the sources first: a file that changes between two attempts is not "
     "evidence. A FAIL is remembered for the whole session. Correct or delete the statement: rewording will not do."
 )
-_FILE_TOOLS = [tool(function, effect="read").hiding("library") for function in (grep, read_file, glob)]
 _LISTED_AT_ONCE = 100
 _CLAIM_FIELDS = {"id", "line", "column", "quote", "verdict", "reason", "actual", "why", "evidence"}
 
@@ -39,22 +34,18 @@ class ServerTools:
         self._session = Session(gate, session)
         self._ledger = ledger
         self._on_finding = on_finding
-        self._receipts: list[Receipt] = []
         self._recorder = record_finding_tool(ledger)
+        self._toolbox = gate.toolbox(self._recorder)  # a finding may cite any read of the session
         own = [tool(self.check_draft), tool(self.draft_status, effect="read"), tool(self.list_findings, effect="read")]
         self._own = {each.name: each for each in own}
-        self.tools = [*own, self._recorder, *_FILE_TOOLS]
+        self.tools = [*own, *self._toolbox.offered()]
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> str:
         if chosen := self._own.get(name):
             return json.dumps(await chosen(**chosen.parameters.validate(arguments)), ensure_ascii=False)
         if name not in (each.name for each in self.tools):
             raise ToolError(f"There is no such tool. There are: {', '.join(each.name for each in self.tools)}.")
-        library = await open_library(self._gate.sources)  # anew, since the assistant edits files
-        tools = [self._recorder, *(each.using(library=library) for each in _FILE_TOOLS)]
-        toolbox = Toolbox("drafter", tools, Meter(limits=self._gate.limits))
-        toolbox._receipts = self._receipts  # a finding may cite any read of the session
-        receipt = await toolbox.call(name, **arguments)
+        receipt = await self._toolbox.call(name, **arguments)
         if name == self._recorder.name:
             self._on_finding()
         if not receipt.ok:

@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError
 from agentgate import AgentgateError, Gate, StoreError, machine
 from agentgate.integrations.temporal.messages import ActivityInput, ActivityResult
 from agentgate.machine import STEPS, TRANSITIONS, Phase
-from agentgate.store.journal import EventLog
+from agentgate.store import EventLog
 
 Activity = Callable[[ActivityInput], Awaitable[ActivityResult]]
 

@@ -8,11 +8,10 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from agentgate import Decision, Gate, Result, UsageError
+from agentgate import Decision, Gate, GivenDraft, Result, UsageError
 from agentgate.integrations.temporal.activities import activities_of
 from agentgate.integrations.temporal.remote import Remote
 from agentgate.integrations.temporal.workflow import RunWorkflow
-from agentgate.load_draft import GivenDraft
 
 
 class TemporalGate:

@@ -10,10 +10,9 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from agentgate import Decision, DecisionRefused, Gate, Result, RunConflict, StepFailed, UsageError
+from agentgate import Decision, DecisionRefused, Gate, GivenDraft, Result, RunConflict, StepFailed, UsageError
 from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, DecisionInput, WorkflowInput, workflow_id
 from agentgate.integrations.temporal.workflow import FINAL
-from agentgate.load_draft import GivenDraft
 from agentgate.machine import STEPS
 
 # Temporal warns of a payload past 512 KiB, and JSON can take twelve bytes for a character.
