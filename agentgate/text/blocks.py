@@ -1,4 +1,9 @@
-"""Splits a draft into blocks and sentences. Every word of it but list numbers lands in some sentence."""
+"""Splits a draft into blocks and sentences. Every word of it but list numbers lands in some sentence.
+
+markdown-it or docutils finds the blocks, and each line that the parser skips becomes a `raw` block. Prose is then cut
+at sentence-ending punctuation, never inside a code span or a link. In doubt there is no cut: two sentences can be
+checked as one claim, and half a sentence cannot be checked at all.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +11,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from agentgate.text.dates import dates
-from agentgate.text.normalise import STRUCK
+from agentgate.text.normalise import OTHER_STOPS, STRUCK
 from agentgate.text.outline import LINE_BREAK, Block, BlockKind, Outline, Sentence
+from agentgate.text.words import FILLER
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -17,30 +23,25 @@ _MARKERS = re.compile(r"(?:[ \t>\ufeff]+|(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\]
 _HEADING_MARK = re.compile(r"#{1,6}[ \t]*")
 _HAS_WORD = re.compile(r"[^\W_]")
 _FENCE = re.compile(r"(?:`{3,}|~{3,})[ \t]*[\w+#.-]*")
-_CODE_SPAN_OR_STOP = re.compile(
-    rf"``[^`]{{1,500}}``|`[^`]{{1,500}}`|{STRUCK}|(?P<stop>[.!?][\"'”’)\]*_]*(?=\s)|[。！？][”」）]?)"
-)
 # A line that only opens or closes an MDX component, or opens an admonition or a tab of MkDocs.
 _CONTAINER = re.compile(r"</?[A-Z][\w.]*(?:\s[^<>]*)?>|(?:!!!|\?\?\?\+?) \w.*|===\+? \".*")
-_FENCE_LINE = re.compile(r"(?P<fence>`{3,}|~{3,})(?:\{(?P<directive>[\w-]+)\})?(?P<info>[^`]*)")
-_ADMONITIONS = (
-    "admonition",
-    "attention",
-    "caution",
-    "danger",
-    "hint",
-    "important",
-    "note",
-    "seealso",
-    "tip",
-    "warning",
+_FENCE_LINE = re.compile(r"(?P<fence>`{3,}|~{3,})(?:\{[\w-]+\})?(?P<info>[^`]*)")
+_MYST_ADMONITION = re.compile(
+    r"[`~]+\{(?:admonition|attention|caution|danger|hint|important|note|seealso|tip|warning)}"
+)
+
+_UNCUT_OR_STOP = re.compile(
+    rf"``[^`]{{1,500}}``|`[^`]{{1,500}}`|\[[^\[\]]{{1,500}}\]\([^\s()]{{1,2000}}\)|{STRUCK}"
+    rf"|(?P<stop>[.!?][\"'”’)\]*_]*(?=\s)|[。！？][”」）]?|[{OTHER_STOPS}]+[\"'”’)*_]*)"
 )
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:e\.g|i\.e|vs|cf|et al|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
-    r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|(?:^|[\s.])[A-Z])$"
+    r"\b(?:e\.g|i\.e|vs|cf|et al|approx|incl|Mr|Mrs|Ms|Dr|Prof|St|No|Fig|Sec|Art|Inc|Ltd|Co|Jr|Sr|pp?"
+    r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)$"
 )
-_YEAR = re.compile(r"\d{4}")
-_NEXT_CHARACTER = re.compile(r"\s*(\S?)")
+_INITIAL = re.compile(r"(?:^|[\s.])[A-Z]$")
+_DOTTED = re.compile(r"(?<![\w.])[a-z]\.[a-z]$")
+_OPENING_QUOTE = re.compile(r"(?<![\w.])['‘][^\s']")
+_NEXT_WORD = re.compile(r"\s*(\w{1,20}\.?|\S?)")
 
 
 @cache
@@ -166,7 +167,7 @@ def _without_containers(lines: Sequence[str]) -> Iterator[str]:
         marks = _FENCE_LINE.fullmatch(content)
         if fence:
             fence = "" if marks and content.startswith(fence) and not marks["info"] else fence
-        elif marks and marks["directive"] in _ADMONITIONS:  # MyST's
+        elif marks and _MYST_ADMONITION.match(content):
             prose_fences.append(marks["fence"])
             line = ""
         elif prose_fences and content == prose_fences[-1]:
@@ -200,24 +201,37 @@ def _sentences(text: str, block: Block) -> Iterator[Sentence]:
 
 
 def _sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
-    for match in _CODE_SPAN_OR_STOP.finditer(text, start, end):
-        if not match["stop"]:
+    opening_quote = _OPENING_QUOTE.search(text, start, end)
+    for match in _UNCUT_OR_STOP.finditer(text, start, end):
+        if not (stop := match["stop"]):
             continue
-        if match["stop"][0] == ".":
-            following = _NEXT_CHARACTER.match(text, match.end(), end)
-            before = text[max(start, match.start() - 8) : match.start()]
-            if before[-1:].isdigit() and _is_in_a_date(text, match.start()):
-                continue
-            if _ABBREVIATION.search(before) or (following and following[1].islower() and before.endswith(("etc", "."))):
-                continue
-        yield match.end()
+        at, following = match.start(), _NEXT_WORD.match(text, match.end(), end)
+        before, after = text[max(start, at - 8) : at], following[1] if following else ""
+        is_possessive = stop in (".'", ".’") and not (opening_quote and opening_quote.start() < at)  # Warner Bros.'
+        is_in_a_date = stop[0] == "." and before[-1:].isdigit() and _is_in_a_date(text, at)
+        if not (is_possessive or is_in_a_date or _runs_on(before, stop, after)):
+            yield match.end()
+
+
+def _runs_on(before: str, stop: str, after: str) -> bool:
+    """Whether the sentence goes on past `stop`, given the text before it and the word after it."""
+    is_lower = after[:1].islower()
+    if stop[0] != ".":  # He asked "Why?" and left.
+        return stop[0] in "?!" and stop.rstrip("*_")[-1] in "\"'”’)]" and (is_lower or after == "(")
+    if _INITIAL.search(before):  # "J. Smith" runs on, and "plan B. It costs more" does not
+        return not (after == "`" or (after.istitle() and after.lower() in FILLER))
+    if _ABBREVIATION.search(before):
+        return True
+    if _DOTTED.search(before):  # 8 p.m. ET
+        return not (after == "`" or after.istitle())
+    return is_lower and before.endswith(("etc", "."))
 
 
 def _is_in_a_date(text: str, at: int) -> bool:
     """As the full stop of "15. März 2026" is."""
     left = max(0, at - 2)
     return (
-        _YEAR.search(text, left, at + 20) is not None
+        re.search(r"\d{4}", text[left : at + 20]) is not None
         and any(date.start < at - left < date.end and date.readings[0].year for date in dates(text[left : at + 20]))
         and not text[left - 1 : left].isdigit()
     )

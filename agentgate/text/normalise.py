@@ -50,7 +50,8 @@ _GAP = re.compile(r"(?:(?<!\S)<[^\s<>]+>|[^\w%$€£]|_)+")
 _LETTER = rf"[^\W\d_{CJK}]"
 _INSIDE_A_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
-FINAL_PUNCTUATION = ".!?;:,…。！？；："
+OTHER_STOPS = "।॥۔؟։።။។"  # of the Indic, Arabic, Armenian, Ethiopic, Burmese and Khmer scripts
+FINAL_PUNCTUATION = ".!?;:,…。！？；：" + OTHER_STOPS
 _NEEDS_NO_SPACE = rf"[|\u3001-\u303f\uff00-\uffef{CJK}]"
 # Beside a table's bar or a Chinese character, a space parts nothing.
 _IDLE_SPACE = rf"(?<={_NEEDS_NO_SPACE}) | (?={_NEEDS_NO_SPACE})"

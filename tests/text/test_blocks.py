@@ -1,8 +1,9 @@
-"""reStructuredText, MDX and admonitions are read as their readers see them."""
+"""Where sentences end, and reStructuredText, MDX and admonitions as their readers see them."""
 
 import pytest
 
 from agentgate import Documents, Drafter, Gate, Verifier
+from agentgate.testing import honest_verifier
 from agentgate.text.blocks import outline
 
 SOURCE = Documents({"orders.py": "MAX_RETRIES = 3\n\n\ndef fetch_order(order_id): ...\n"})
@@ -81,3 +82,30 @@ def test_an_rst_draft_is_corrected_inside_its_role(tmp_path):
     (tmp_path / "a.rst").write_text("Call :func:`~orders.fetchOrder`.\n")
     result = Gate(drafter=Drafter.corrector(), verifier=Verifier(sources=[SOURCE])).run_sync(draft=tmp_path / "a.rst")
     assert result.body == "Call :func:`~orders.fetch_order`.\n"
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Use plan B.| It costs more.",
+        "Use plan B.| `retry` costs more.",
+        "They moved to the U.S.| But the U.S. IT market fell.",
+        "J. A. Smith and John F. Kennedy met.| They spoke.",
+        "यह सही है।| वह गलत है।",
+        "یہ درست ہے۔| وہ غلط ہے۔",
+        "It airs at 8 p.m. ET.| Fans wait.",
+        "It opens at 9 a.m. on Monday and shuts at 5 p.m.| Parking is free.",
+        "Warner Bros.' Batman won.| It was good.",
+        "She said 'Mind the cats.'| Batman won.",
+        'He asked "Why?" and left.| She asked "How?"| Nobody knew.',
+        "Is it fast?| pino is.",
+        "Read [Part one. Basics](https://example.org/a.b).| Run `a. B` next.",
+        'He said "It is 5.| It was 6."| Call foo.Bar if x!=y.| **Mind this.**| Go on.',
+        "Am 15. März 2026 kam er.| Dann ging er.",
+    ],
+)
+def test_each_sentence_is_a_claim(marked):
+    report = Verifier(honest_verifier(), sources=[SOURCE]).check_sync(text := marked.replace("|", ""))
+    sentences = [each.strip() for each in marked.split("|")]
+    assert [each.text for each in outline(text).sentences] == sentences
+    assert [claim.quote for claim in report.claims if claim.origin == "sentence"] == sentences
