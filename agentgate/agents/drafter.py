@@ -12,8 +12,8 @@ from agentgate.agents.prompt import system_prompt
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.records import Claim, Correction, Draft
 from agentgate.loop import Conversation
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.vendors import resolve_model
 from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import checked_sources, open_library
 from agentgate.sources.source import Source

@@ -18,8 +18,8 @@ from agentgate.core.result import Result
 from agentgate.core.state import Phase
 from agentgate.error_boundary import error_boundary
 from agentgate.loop import Conversation, as_data
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.vendors import resolve_model
 from agentgate.store.journal import Journal, now
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either, run_blocking

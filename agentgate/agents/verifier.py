@@ -13,8 +13,8 @@ from agentgate.core.records import Suspicions, Verdict
 from agentgate.core.report import Report
 from agentgate.load_draft import GivenDraft
 from agentgate.loop import Conversation
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.vendors import resolve_model
 from agentgate.rules.rule import Rule
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source

@@ -13,8 +13,8 @@ from agentgate.checks.subject import Subject
 from agentgate.core.errors import StepFailed
 from agentgate.core.records import Problem, Record
 from agentgate.loop import Conversation, as_data
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.vendors import resolve_model
 from agentgate.tools.toolbox import Toolbox
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from agentgate.checks.policy import Policy
 from agentgate.core.progress import Progress
 from agentgate.integrations.extras import needs_extra
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Message, Model, Reply, Request
+from agentgate.models.vendors import resolve_model
 
 with needs_extra("otel"):
     from opentelemetry import context, trace

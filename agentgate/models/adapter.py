@@ -1,31 +1,26 @@
-"""What the adapters share: a client's life, one call with its retries, and what it cost."""
+"""The base of the vendors' models: their settings, the lifetime of a client, and what a reply cost."""
 
 import asyncio
-import importlib
-import inspect
+import importlib.util
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.records import Usage
-from agentgate.models.failures import Diagnosis, status_inside
+from agentgate.models.connection import Connection, Vendor, is_async
 from agentgate.models.prices import Price, Tokens, cost_at, listed_cost
 from agentgate.models.protocol import Model, Reply, Request
-from agentgate.models.retries import with_retries
-from agentgate.models.vendors import Vendor
-from agentgate.models.wire import Json, Malformed, json_object, without_nulls, word
+from agentgate.models.wire import Json, Malformed, dig, without_nulls, word
 
 # These would replace what an agent is shown, share a conversation between agents, or change the reply's form.
 _RESERVED = frozenset(
     {"model", "system", "instructions", "messages", "input", "tools", "stream", "background", "n"}
     | {"conversation", "previous_response_id"}
 )
-_SLOW_TOKENS_PER_SECOND = 35
 
 
 class Adapter(ABC):
@@ -68,7 +63,8 @@ class Adapter(ABC):
         if not isinstance(price, Price | None):
             raise UsageError("price must be an agentgate.models.Price, such as Price(input=3, output=15).")
         if client is None:
-            self._vendor.require_installed(self.name)
+            if importlib.util.find_spec(self._vendor.package) is None:
+                raise UsageError(f"{self.name} needs the {self._vendor.package} package. {self._vendor.install}")
         elif not any(base.__module__.startswith(f"{self._vendor.package}.") for base in client.__class__.__mro__):
             raise UsageError(
                 f"{type(self).__name__} needs a client of the {self._vendor.package} package, "
@@ -102,14 +98,34 @@ class Adapter(ABC):
                 problem = f"{self.name} could not set up a client ({type(error).__name__})."
                 advice = f"Check {self._vendor.url_variable} and the credential, proxy and certificate settings."
                 raise StepFailed("client_error", f"{problem} {advice}") from None
-            yield _Connection(self, sdk, client)
+            connection = Connection(self.name, self._vendor, sdk, client, self._endpoint, self._client is None)
+            yield SimpleNamespace(name=self.name, client=client, respond=partial(self._respond, connection))
+
+    async def _respond(self, connection: Connection, request: Request) -> Reply:
+        arguments = self._arguments(request)
+        cap = arguments.get(self._output_cap, 0)
+        body = await connection.call(arguments, cap, self._max_attempts, self._max_wait)
+        if body is None:
+            return Reply(stop="malformed", detail="not a JSON object")
+        usage = self._usage(body, str(connection.client.base_url))
+        try:
+            reply = self._read(body)
+        except Malformed as problem:
+            detail = word(dig(body, "error", "code")) or word(dig(body, "error", "type")) or str(problem)
+            return Reply(stop="malformed", detail=detail, usage=usage)
+        if reply.stop == "complete" and usage and cap and usage.output_tokens == cap:
+            # Compatible servers leave the ending out, or call a reply complete that they stopped at the cap.
+            return Reply(stop="cut_off", detail=self._output_cap, usage=usage)
+        return reply.model_copy(update={"usage": usage})
 
     async def _open(self, sdk: Any, opened: AsyncExitStack) -> Any:
         """An async connection works only on the event loop that opened it, so none may outlive a conversation."""
         given = self._client
-        if given is not None and not _has_default_async_pool(given):
+        # If the SDK made the client's pool, a new one is as good. The SDKs have no public way to ask.
+        has_default_pool = type(getattr(given, "_client", None)).__name__ == "AsyncHttpxClientWrapper"
+        if given is not None and not has_default_pool:
             # The user's transport must be kept. Closing after each reply leaves nothing of ours in an async pool.
-            headers = {"Connection": "close"} if _is_async(given) else None
+            headers = {"Connection": "close"} if is_async(given) else None
             return given.with_options(max_retries=0, default_headers=headers)
         pool = await opened.enter_async_context(sdk.DefaultAsyncHttpxClient(verify=self._tls))
         if given is not None:
@@ -148,92 +164,3 @@ class Adapter(ABC):
 
     @abstractmethod
     def _tokens(self, body: Json) -> Tokens: ...
-
-
-def _is_async(client: Any) -> bool:
-    return inspect.iscoroutinefunction(client.close)
-
-
-def _has_default_async_pool(client: Any) -> bool:
-    """Whether the SDK made the client's pool, so that a new one is as good. The SDKs have no public way to ask."""
-    return type(getattr(client, "_client", None)).__name__ == "AsyncHttpxClientWrapper"
-
-
-@dataclass(frozen=True, repr=False)
-class _Connection:
-    adapter: Adapter
-    sdk: Any
-    client: Any
-
-    @property
-    def name(self) -> str:
-        return self.adapter.name
-
-    async def respond(self, request: Request) -> Reply:
-        adapter = self.adapter
-        arguments = adapter._arguments(request)
-        body = await with_retries(partial(self._attempt, arguments), adapter._max_attempts, adapter._max_wait)
-        if body is None:
-            return Reply(stop="malformed", detail="not a JSON object")
-        usage = adapter._usage(body, str(self.client.base_url))
-        try:
-            reply = adapter._read(body)
-        except Malformed as problem:
-            return Reply(stop="malformed", detail=_error_word(body) or str(problem), usage=usage)
-        cap = arguments.get(adapter._output_cap)
-        if reply.stop == "complete" and usage and cap and usage.output_tokens == cap:
-            # Compatible servers leave the ending out, or call a reply complete that they stopped at the cap.
-            return Reply(stop="cut_off", detail=adapter._output_cap, usage=usage)
-        return reply.model_copy(update={"usage": usage})
-
-    async def _attempt(self, arguments: Json) -> Json | None:
-        diagnosis = Diagnosis(self.name, self.adapter._vendor, self.client, self.adapter._client is None)
-        try:
-            response = await self._post(arguments)
-        except self.sdk.APIStatusError as error:
-            response = error.response
-            body = json_object(response.content)
-            raise diagnosis.http_error(response.status_code, body or {}, response.headers, arguments) from None
-        except self.sdk.APITimeoutError:
-            raise diagnosis.timed_out() from None
-        except self.sdk.APIConnectionError:
-            raise diagnosis.unreachable() from None
-        except Exception as error:
-            raise self._not_sent(error, arguments) from None
-        body = json_object(response.content)
-        if body and (status := status_inside(body)):
-            raise diagnosis.http_error(status, body, response.headers, arguments)
-        return body
-
-    async def _post(self, arguments: Json) -> Any:
-        import anyio.to_thread
-
-        if self.client.timeout == self.sdk.DEFAULT_TIMEOUT:
-            # A long reply needs longer. Under its default timeout, anthropic refuses to ask for one at all.
-            seconds = max(
-                self.client.timeout.read, arguments.get(self.adapter._output_cap, 0) / _SLOW_TOKENS_PER_SECOND
-            )
-            arguments = {"timeout": self.sdk.Timeout(seconds, connect=self.client.timeout.connect), **arguments}
-        create = partial(self._resource.with_raw_response.create, **arguments)
-        if _is_async(self.client):
-            return (await create()).http_response
-        # Unlike asyncio's executor, this lets a run end at its time limit while a sync client still waits.
-        return (await anyio.to_thread.run_sync(create, abandon_on_cancel=True)).http_response
-
-    @property
-    def _resource(self) -> Any:
-        return attrgetter(self.adapter._endpoint)(self.client)
-
-    def _not_sent(self, error: Exception, arguments: Json) -> StepFailed:
-        if isinstance(error, TypeError):
-            known = inspect.signature(self._resource.create).parameters
-            if unknown := [name for name in arguments if name not in known]:
-                problem = f"The SDK of {self.name} has no option {unknown[0]!r}."
-                return StepFailed("unknown_option", f'{problem} Correct it, or put it inside "extra_body".')
-        problem = f"The SDK could not send a request to {self.name} ({type(error).__name__})."
-        return StepFailed("client_error", f"{problem} Check the credentials and the model's options.")
-
-
-def _error_word(body: Json) -> str | None:
-    error = body.get("error")
-    return word(error.get("code")) or word(error.get("type")) if isinstance(error, dict) else None

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from agentgate.core.records import Record, Usage
 
+Stop = Literal["complete", "paused", "cut_off", "refusal", "malformed"]
+
 
 class ToolSpec(Record):
     name: str
@@ -53,7 +55,7 @@ class Reply(Record):
 
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
-    stop: Literal["complete", "paused", "cut_off", "refusal", "malformed"] = "complete"
+    stop: Stop = "complete"
     detail: str | None = None
     """The vendor's own word for an unusual ending."""
     usage: Usage | None = None

@@ -3,14 +3,13 @@
 import json
 import re
 import uuid
-from typing import Any, Literal
+from typing import Any
 
 from pydantic_core import from_json
 
-from agentgate.models.protocol import Message, ToolCall
+from agentgate.models.protocol import Stop, ToolCall
 
 Json = dict[str, Any]
-Stop = Literal["complete", "paused", "cut_off", "refusal", "malformed"]
 
 
 class Malformed(Exception):
@@ -89,8 +88,3 @@ def arguments_text(call: ToolCall, as_received: Any) -> str:
     if isinstance(as_received, str) and json_object(as_received) == call.arguments:
         return as_received
     return json.dumps(arguments_object(call), ensure_ascii=False)
-
-
-def echo_of(message: Message, api: str) -> Any:
-    """What this API sent for an assistant's turn. `None` if another model wrote the turn."""
-    return dig(message.raw, api)

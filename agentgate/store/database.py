@@ -1,4 +1,4 @@
-"""The SQLite file: made for its owner alone, recognised before it is touched, and its errors put in plain words."""
+"""The SQLite file: its permissions, its format check, its connections, and its errors as `StoreError`."""
 
 import os
 import sqlite3
@@ -69,7 +69,7 @@ class Database:
                 return
             if not self.path.is_file() or 0 < self.path.stat().st_size < _SMALLEST_PAGE:
                 raise StoreError(f"The store {self.path} {_CAUSES[sqlite3.SQLITE_NOTADB]}")
-            with closing(self._connect(self._gentlest_access())) as connection:
+            with closing(self._connect(self._read_mode())) as connection:
                 connection.execute("BEGIN")
                 yield connection if self._is_set_up(connection) else None
 
@@ -94,8 +94,8 @@ class Database:
                 if rebuild:
                     connection.execute("VACUUM")
             finally:  # on a disk too full for the rebuild, the pages that `secure_delete` zeroed must still get out
-                is_held_up = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        if is_held_up:
+                is_blocked = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        if is_blocked:
             raise StoreError(
                 f"Another program is reading {self.path}, so what was deleted is still on the disk. "
                 "Close it, then prune again."
@@ -115,7 +115,7 @@ class Database:
         uri = f"{self.path.as_uri()}?{access}"
         return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
-    def _gentlest_access(self) -> str:
+    def _read_mode(self) -> str:
         """Read-write access would fold a leftover WAL into the file, and read-only would leave a new WAL behind."""
         if os.path.exists(f"{self.path}-wal"):
             return "mode=ro"

@@ -1,13 +1,22 @@
-"""Runs in one SQLite file: an append-only log of events for each."""
+"""Runs in one SQLite file: an append-only log of events for each.
 
+Each row's digest covers the row before it, and the `runs` table holds the last digest, so an edited or missing row
+shows on reading. An append names the position that it expects, so of two writers only the first gets through.
+"""
+
+import hashlib
+import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
+
+from pydantic_core import PydanticSerializationError
 
 from agentgate.core import machine
 from agentgate.core.errors import DecisionRefused, IllegalMove, RunConflict, StoreError, UsageError
@@ -15,13 +24,15 @@ from agentgate.core.events import Event
 from agentgate.core.records import digest
 from agentgate.core.report import Report, Status
 from agentgate.core.result import Result
-from agentgate.store.encoding import KINDS, chained, decode, encode
-from agentgate.store.lock import locked
 
 if TYPE_CHECKING:
     from agentgate.store.database import Database
 
 STORE_VARIABLE = "AGENTGATE_STORE"
+KINDS: Mapping[str, type[Event]] = {each.model_fields["kind"].default: each for each in get_args(Event)}
+
+# Small events stay readable in any SQLite shell. Large ones are drafts and lists of claims, which shrink well.
+_PLAIN_CHARS = 4000
 
 # Losing one of these to a power cut would lose a verdict or a decision, or emit twice. The rest can be done again.
 _FLUSHED = frozenset({"drafting", "judged", "decided", "delivery", "emitted"})
@@ -133,7 +144,7 @@ class Store:
     def append(self, run_id: str, position: int, *events: Event) -> None:
         """Add all of the events from `position` on, or none. Raises `RunConflict` if that position is taken."""
         _check_id(run_id)
-        bodies = [(event.kind, encode(event)) for event in events]
+        bodies = [(event.kind, _encode(event)) for event in events]
         with self._database.writing(flush=any(kind in _FLUSHED for kind, _ in bodies)) as connection:
             end = connection.execute("SELECT length, head FROM runs WHERE id = ?", (run_id,)).fetchone()
             length, head = end or (0, run_id)
@@ -157,13 +168,24 @@ class Store:
     @contextmanager
     def hold(self, run_id: str) -> Iterator[None]:
         """Be the only one at work on a stored run. Raises `RunConflict` while a live process or thread is."""
+        import filelock
+
         self._database.open()  # a store that cannot be written should say so before anything is paid for
-        with ExitStack() as stack:
-            with self._database.explained():
-                is_mine = stack.enter_context(locked(Path(f"{self.path}-{digest(run_id)[:16]}.lock")))
-            if not is_mine:
-                raise RunConflict(f"Run {run_id} is under way elsewhere. Wait for its result.")
+        path = Path(f"{self.path}-{digest(run_id)[:16]}.lock")
+        lock = filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)  # it ends with its process
+        with self._database.explained():
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise RunConflict(f"Run {run_id} is under way elsewhere. Wait for its result.") from None
+        try:
             yield
+        finally:
+            # Only on Windows does filelock remove the file. Removing it after the release would take the next holder's.
+            if os.name != "nt":
+                with suppress(OSError):
+                    path.unlink()
+            lock.release()
 
     @cached_property
     def _database(self) -> "Database":
@@ -195,11 +217,8 @@ class Store:
         return UsageError(f"There is no run {run_id} in {self.path}. `agentgate runs` lists the stored ones.")
 
     def _decoded(self, run_id: str, kind: str, body: str | bytes) -> Event:
-        try:
-            if kind in KINDS:
-                return decode(body)
-        except ValueError:
-            pass
+        with suppress(KeyError, ValueError):
+            return KINDS[kind].model_validate(json.loads(body if isinstance(body, str) else zlib.decompress(body)))
         raise StoreError(
             f"Run {run_id} in {self.path} has a `{kind}` event that this agentgate cannot read. "
             "It was left as it is. Upgrade agentgate."
@@ -209,3 +228,19 @@ class Store:
 def _check_id(run_id: object) -> None:
     if not isinstance(run_id, str) or not run_id.isprintable() or not run_id.strip():
         raise UsageError(f"A run id is a string of printable characters, not {run_id!r}.")
+
+
+def _encode(event: Event) -> str | bytes:
+    """Every field is written, so that a later release may change a default without changing the past."""
+    try:
+        text = event.model_dump_json()
+    except PydanticSerializationError:  # an unpaired surrogate, as in a file name that is not UTF-8
+        text = json.dumps(event.model_dump())
+    return text if len(text) <= _PLAIN_CHARS else zlib.compress(text.encode(), 1)
+
+
+def chained(previous: str, kind: str, body: str | bytes) -> str:
+    """The digest of a row. `previous` is that of the row before or, for the first, the run's id."""
+    link = hashlib.sha256(f"{previous}\n{kind}\n".encode())
+    link.update(body if isinstance(body, bytes) else str(body).encode())
+    return link.hexdigest()

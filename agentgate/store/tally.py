@@ -1,4 +1,4 @@
-"""Which rules and checks fail most."""
+"""Counts which rules and checks fail most often across stored runs."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,11 +1,14 @@
-"""Models that are a function or a script."""
+"""Fake models, made from a function or a script, and a switch that forbids real ones."""
 
 import inspect
 import json
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+from unittest.mock import patch
 
 from agentgate.core.errors import StepFailed
+from agentgate.models.adapter import Adapter
 from agentgate.models.protocol import Reply, Request, ToolCall
 from agentgate.verify.batch import OpenClaim
 
@@ -72,3 +75,34 @@ class ScriptedModel:
     def assert_finished(self) -> None:
         if len(self.requests) != len(self._turns):
             raise AssertionError(f"The script has {len(self._turns)} turns, and {len(self.requests)} were asked for.")
+
+
+@contextmanager
+def forbid_model_calls() -> Iterator[None]:
+    """Inside it, no adapter of `agentgate.models` opens a client, in any thread.
+
+    A gate turns the refusal into the status `error`, on which a test that expects a blocked draft would pass.
+    So an attempt also raises `AssertionError` at the end of the block.
+    """
+    attempts: list[str] = []
+
+    def refuse(adapter: Adapter) -> NoReturn:
+        attempts.append(adapter.name)
+        raise StepFailed("model_forbidden", _forbidden(attempts))
+
+    try:
+        with patch.object(Adapter, "connect", refuse):
+            yield
+    except Exception as error:
+        if not attempts:
+            raise
+        raise AssertionError(_forbidden(attempts)) from error
+    if attempts:
+        raise AssertionError(_forbidden(attempts))
+
+
+def _forbidden(names: list[str]) -> str:
+    return (
+        f"Real model calls are forbidden here, and {', '.join(sorted(set(names)))} was called. "
+        "Use a model from agentgate.testing or a Recording, or mark the test allow_model_calls."
+    )

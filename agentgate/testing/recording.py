@@ -5,11 +5,11 @@ import operator
 import os
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from itertools import takewhile, zip_longest
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Literal, Self
 
 from pydantic import ValidationError
@@ -17,8 +17,8 @@ from pydantic_core import to_json
 
 from agentgate.core.errors import InputError, StepFailed, UsageError
 from agentgate.core.records import Record, digest
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, Reply, Request
+from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import MASK, mask_data
 
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
@@ -29,15 +29,15 @@ _SHOWN_CHARS = 60
 _HOW = "Record it with record=True, or pytest --agentgate-record."
 
 
-class _Call(Record):
+class _RecordedCall(Record):
     request: tuple[str, ...]
     """Keys of `parts`: the model and settings, the instructions, the tools, then each message."""
     reply: Reply
 
 
-class _File(Record):
+class _RecordingFile(Record):
     agentgate_recording: Literal[1]
-    calls: tuple[_Call, ...]
+    calls: tuple[_RecordedCall, ...]
     parts: dict[str, str]
     """Each turn repeats all that came before it, so every piece is stored once."""
 
@@ -83,11 +83,41 @@ class Recording:
         if not self._is_open:
             raise UsageError("Use the recording in a `with` block: that is where it is loaded, checked and saved.")
         name = model if isinstance(model, str) else getattr(model, "name", None) or type(model).__name__
-        return _Player(self, name, resolve_model(model) if self._is_recording else None)
+        return self._wrap(name, resolve_model(model) if self._is_recording else None)
 
-    def _load(self) -> _File:
+    def _wrap(self, name: str, real: Model | None) -> Model:
+        """A model that records what `real` answers or, with none, replays."""
+
+        @asynccontextmanager
+        async def connect() -> AsyncIterator[Model]:
+            async with AsyncExitStack() as opened:
+                with self._noting_failure(name):
+                    opener = getattr(real, "connect", None)
+                    live = await opened.enter_async_context(opener()) if opener else real
+                yield self._wrap(name, live)
+
+        async def respond(request: Request) -> Reply:
+            parts = _parts_of(name, request)
+            if real is None:
+                return self._play(parts)
+            with self._noting_failure(name):
+                reply = await real.respond(request)
+            self._keep(parts, reply)
+            return reply
+
+        return SimpleNamespace(name=name, connect=connect, respond=respond)
+
+    @contextmanager
+    def _noting_failure(self, name: str) -> Iterator[None]:
         try:
-            return _File.model_validate_json(self._path.read_text(encoding="utf-8-sig"))
+            yield
+        except Exception as error:
+            self._problems.append(f"Nothing was recorded, because {name} failed: {error}")
+            raise
+
+    def _load(self) -> _RecordingFile:
+        try:
+            return _RecordingFile.model_validate_json(self._path.read_text(encoding="utf-8-sig"))
         except FileNotFoundError:
             raise InputError(f"There is no recording {self._path}. {_HOW}") from None
         except (OSError, UnicodeError, ValidationError) as error:
@@ -97,18 +127,18 @@ class Recording:
 
     def _save(self) -> None:
         order = sorted(self._replies, key=lambda request: (len(request), request))  # whichever batch came first
-        calls = tuple(_Call(request=request, reply=reply) for request in order for reply in self._replies[request])
-        saved = _File(agentgate_recording=1, calls=calls, parts=dict(sorted(self._parts.items())))
+        calls = tuple(
+            _RecordedCall(request=request, reply=reply) for request in order for reply in self._replies[request]
+        )
+        saved = _RecordingFile(agentgate_recording=1, calls=calls, parts=dict(sorted(self._parts.items())))
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.write_text(saved.model_dump_json(indent=1, exclude_defaults=True) + "\n", encoding="utf-8")
 
     def _keep(self, parts: Sequence[str], reply: Reply) -> None:
         self._parts.update(zip(_keys(parts), parts, strict=True))
         # What would not stop a draft stays, or the replay would emit another document.
-        kept = Reply.model_validate(
-            mask_data(json.loads(_without_own_keys(reply.model_dump_json())), only_certain=True)
-        )
-        self._replies.setdefault(_keys(parts), []).append(kept)
+        fields = mask_data(json.loads(_without_own_keys(reply.model_dump_json())), only_certain=True)
+        self._replies.setdefault(_keys(parts), []).append(Reply.model_validate(fields))
 
     def _play(self, parts: Sequence[str]) -> Reply:
         request = _keys(parts)
@@ -130,39 +160,6 @@ class Recording:
         was, now = (each[start : start + 2 * _SHOWN_CHARS] for each in (old, new))
         place = ("the model", "the instructions", "the tools")[number] if number < 3 else f"message {number - 2}"
         return f"{place} changed from {was!r} to {now!r}."
-
-
-@dataclass(frozen=True)
-class _Player:
-    recording: Recording
-    name: str
-    real: Model | None
-
-    @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Model]:
-        connect = getattr(self.real, "connect", None)
-        async with AsyncExitStack() as opened:
-            try:
-                live = await opened.enter_async_context(connect()) if connect else self.real
-            except Exception as error:
-                self._spoil(error)
-                raise
-            yield replace(self, real=live)
-
-    async def respond(self, request: Request) -> Reply:
-        parts = _parts_of(self.name, request)
-        if self.real is None:
-            return self.recording._play(parts)
-        try:
-            reply = await self.real.respond(request)
-        except Exception as error:
-            self._spoil(error)
-            raise
-        self.recording._keep(parts, reply)
-        return reply
-
-    def _spoil(self, error: Exception) -> None:
-        self.recording._problems.append(f"Nothing was recorded, because {self.name} failed: {error}")
 
 
 def _parts_of(name: str, request: Request) -> list[str]:
@@ -188,7 +185,7 @@ def _keys(parts: Sequence[str]) -> tuple[str, ...]:
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    """How many characters the two begin with alike."""
+    """The length of their common prefix."""
     return sum(takewhile(bool, map(operator.eq, "\n".join(first), "\n".join(second))))
 
 

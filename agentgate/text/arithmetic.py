@@ -1,4 +1,9 @@
-"""Recomputes the expression of an `equals` step. Nothing in it is run, and its length and its values are bounded."""
+"""Recomputes the expression of an `equals` step. Nothing in it is run, and its length and its values are bounded.
+
+Each figure, date and string in the expression is looked up in the quotes and replaced by a name (`_0`, `_1`). What
+remains is parsed as Python and evaluated over exact fractions. Each value carries its units and whether it is only a
+constant, so that an expression which could reach any value at all is refused or marked for a second reading.
+"""
 
 import ast
 import calendar

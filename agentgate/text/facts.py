@@ -1,4 +1,9 @@
-"""The parts of a statement that code can compare, and whether a piece of evidence holds each."""
+"""The parts of a claim that code can compare, and whether the quoted evidence holds each.
+
+A `Statement` takes its facts out of the text one kind at a time: links, identifiers, dates, times, figures, names.
+`Quoted.holds` then compares each by its kind: an identifier as a whole token, a date or a figure by value, a name in
+any case. What is left over is ordinary words, of which only the stems are compared.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +15,7 @@ from typing import Literal
 from agentgate.text.dates import TimeOfDay, WrittenDate, dates, times
 from agentgate.text.normalise import Plain, plain
 from agentgate.text.quantities import Quantity, is_same_measure, quantities, unit_named, with_cells_apart
-from agentgate.text.spans import Span, Spans
+from agentgate.text.spans import Span, Spans, with_edits
 from agentgate.text.words import CJK, FILLER, looks_like_code, occurrences, stems, words
 
 _CITATION = re.compile(r"\[\^[\w-]+\]|[\[【] ?\d{1,3}(?: ?[-,;†] ?\w{1,8})* ?[\]】]")
@@ -89,11 +94,7 @@ class Statement:
         self._blank((fact.start, fact.end) for fact in facts)
 
     def _blank(self, spans: Iterable[Span]) -> None:
-        pieces, done = [], 0
-        for start, end in sorted(spans):
-            pieces += [self._rest[done:start], "\0" * (end - max(start, done))]
-            done = max(done, end)
-        self._rest = "".join([*pieces, self._rest[done:]])
+        self._rest = with_edits(self._rest, ((start, end, "\0" * (end - start)) for start, end in spans))
 
     @property
     def other_words(self) -> set[str]:

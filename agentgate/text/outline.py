@@ -1,14 +1,27 @@
-"""The shape of a draft: blocks and sentences, as offsets into its raw text."""
+"""The structure of a draft: blocks and sentences, as offsets into its raw text. `blocks.outline` makes one."""
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
+
+from agentgate.text.normalise import STRUCK
+from agentgate.text.spans import Span, with_edits
 
 BlockKind = Literal["heading", "paragraph", "item", "header_row", "row", "code", "raw"]
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
+# Sphinx writes a role :func:`x`, and MyST {func}`x`.
+_MARKUP = re.compile(
+    rf"""(?:(?<![\w`]):(?P<role>[\w:+-]{{1,30}}):|\{{(?P<myst>[\w:-]{{1,30}})\}})
+         `(?P<lead>(?:[^`<>]{{1,300}}<)?[~!.]*)[^`<>]{{1,300}}(?P<trail>>?)`
+       | `(?P<link>[^`]{{1,500}})`__?(?!\w) | (?P<code>``[^`]{{1,500}}``|`[^`]{{1,500}}`) | {STRUCK}""",
+    re.VERBOSE,
+)
+_LABEL = re.compile(r"\.\. _[^:\n]+:|\{[\w-]+\} .*|\([\w-]+\)=")
+_CODE_ROLES = ("attr", "class", "code", "const", "data", "deco", "envvar", "exc", "file", "func", "meth", "mod", "obj")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +73,31 @@ class Outline:
 
     def sentence_at(self, offset: int) -> Sentence:
         return self.sentences[self.index_at(offset)]
+
+
+def without_markup(outline: Outline) -> Outline:
+    """The draft as the rules read it: struck-out words and the markup of roles and links become spaces."""
+    prose = (block for block in outline.blocks if block.kind != "code")
+    spans = [
+        span
+        for block in prose
+        for each in _MARKUP.finditer(outline.text, block.start, block.end)
+        for span in _markup_spans(each)
+    ]
+    spans += [found.span() for block in outline.blocks if (found := _LABEL.match(outline.text, block.start, block.end))]
+    if not spans:
+        return outline
+    text = with_edits(outline.text, [(start, end, " " * (end - start)) for start, end in spans])
+    return Outline(
+        text, outline.blocks, tuple(replace(each, text=text[each.start : each.end]) for each in outline.sentences)
+    )
+
+
+def _markup_spans(markup: re.Match[str]) -> Iterator[Span]:
+    role = markup["role"] or markup["myst"] or ""
+    if role.rpartition(":")[2] in _CODE_ROLES and not role.startswith("external"):
+        yield from ((markup.start(), markup.start("lead") - 1), markup.span("lead"), markup.span("trail"))
+    elif markup["link"]:
+        yield from ((markup.start(), markup.start("link")), (markup.end("link"), markup.end()))
+    elif not markup["code"]:
+        yield markup.span()

@@ -1,4 +1,4 @@
-"""Stretches of a text: finding many at once, and asking how they lie, in time that does not grow with their number."""
+"""Spans of a text: searching for many strings at once, overlap tests by bisection, and edits."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -12,7 +12,7 @@ Span = tuple[int, int]
 Edit = tuple[int, int, str]
 
 _FEW_PIECES = 64
-_OPENING_SIZES = (1, 4, 16)
+_PREFIX_SIZES = (1, 4, 16)
 _MID_WORD = re.compile(r"\B\w", re.ASCII)
 
 
@@ -38,10 +38,10 @@ class Pieces:
 
     @cached_property
     def _lengths(self) -> dict[int, dict[str, list[int]]]:
-        """For each size of opening, and each opening of that size, how long the pieces that have it are."""
+        """For each prefix size, and each prefix of that size, how long the pieces that have it are."""
         lengths: dict[int, dict[str, set[int]]] = {}
         for piece in self._pieces:
-            size = max(each for each in _OPENING_SIZES if each <= len(piece))
+            size = max(each for each in _PREFIX_SIZES if each <= len(piece))
             lengths.setdefault(size, {}).setdefault(piece[:size], set()).add(len(piece))
         return {size: {start: sorted(each) for start, each in starts.items()} for size, starts in lengths.items()}
 

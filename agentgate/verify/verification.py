@@ -26,8 +26,7 @@ from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import outline
-from agentgate.text.markup import without_markup
-from agentgate.text.outline import Outline
+from agentgate.text.outline import Outline, without_markup
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.dispatch import Dispatcher

@@ -1,7 +1,6 @@
 """What every adapter promises, against each real framework with its own fake model."""
 
 import asyncio
-import inspect
 
 import pytest
 
@@ -88,9 +87,12 @@ async def test_the_sync_call_works_under_a_running_loop(gated):
     assert gated(saying(TRUE), make_gate()).run_sync(QUESTION).body == TRUE
 
 
-def test_there_is_nothing_to_stream_from(gated):
-    agent = gated(saying(TRUE), make_gate())
-    assert not [name for name, _ in inspect.getmembers(agent) if "stream" in name or "iter" in name]
+async def test_progress_is_all_that_streams_and_it_holds_no_draft(gated):
+    events = []
+    result = await gated(saying(FALSE, TRUE), make_gate(on_progress=events.append)).run(QUESTION)
+    assert (result.body, result.report.rounds) == (TRUE, 2)
+    assert events
+    assert MARKER not in repr(events)
 
 
 def test_the_callers_gate_is_left_as_it_was(gated):

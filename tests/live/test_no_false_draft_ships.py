@@ -15,27 +15,27 @@ def limits(small_model, output_cap):
     return Limits(max_output_tokens=output_cap, max_turns=2 if small_model else 12, max_seconds=900)
 
 
-def check_outcome(model_name, report, role, small_model, expected):
-    print(model_name, report.status, report.error, report.usage)
+def outcome(result, role):
+    """The status or, after an error, its code."""
+    report = result.report
+    print(report.status, report.error, report.usage)
     assert role in report.usage, report.error
-    if report.error:
-        assert small_model, report.error
-        assert report.error.code in TOO_WEAK
-    else:
-        assert small_model or report.status == expected
+    return report.error.code if report.error else report.status
 
 
 async def test_a_stubborn_false_draft_stays_blocked(model_name, limits, small_model):
     verifier = Verifier(model_name, sources=[POLICY])
     gate = Gate(drafter=Drafter.from_function(lambda brief: FALSE), verifier=verifier, max_rounds=1, limits=limits)
     result = await gate.run("Say how refunds are paid.")
-    check_outcome(model_name, result.report, "verifier", small_model, "needs_human")
-    assert result.status != "emitted"
+    assert outcome(result, "verifier") in {"needs_human", *(TOO_WEAK if small_model else ())}
 
 
 async def test_a_model_drafts_and_nothing_false_comes_out(model_name, limits, small_model):
     drafter, verifier = Drafter(model_name), Verifier(model_name, sources=[POLICY])
     gate = Gate(drafter=drafter, verifier=verifier, max_rounds=1 if small_model else 3, limits=limits)
     result = await gate.run(f'Call submit_draft with the text "{FALSE}" Correct it only once it has failed a check.')
-    check_outcome(model_name, result.report, "drafter", small_model, "emitted")
-    assert result.status != "emitted" or FALSE not in result.body
+    if small_model:  # it has one round, so it cannot correct the draft, which must not come out
+        assert outcome(result, "drafter") in {"needs_human", *TOO_WEAK}
+    else:
+        assert outcome(result, "drafter") == "emitted"
+        assert FALSE not in result.body

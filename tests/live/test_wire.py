@@ -1,10 +1,9 @@
 """A real server takes what the adapters send, and they read what it answers."""
 
-import pytest
 from pydantic import BaseModel
 
-from agentgate.models import Message, Request, ToolResult, ToolSpec
-from agentgate.models.naming import resolve_model
+from agentgate.models import AnthropicModel, Message, Request, ToolResult, ToolSpec
+from agentgate.models.vendors import resolve_model
 
 
 class Weather(BaseModel):
@@ -48,9 +47,11 @@ async def test_a_tool_call_makes_the_round_trip(model_name, output_cap):
 async def test_an_open_dict_behind_a_definition_is_filled(model_name, output_cap, small_model):
     arguments = '{"reading": {"values": {"depth": 4}}}'
     request = asking(f"Call save_reading with the arguments {arguments}", output_cap, save_reading=Record)
-    reply = await resolve_model(model_name).respond(request)
-    if small_model and not reply.calls:  # its choice differs from one processor to another, even at temperature 0
-        pytest.skip("the server took the schema, but the small model wrote text in place of the call")
+    model = resolve_model(model_name)
+    if small_model:  # left to choose, it writes text on some processors, even at temperature 0
+        choice = {"type": "any"} if isinstance(model, AnthropicModel) else "required"
+        model = type(model)(model.name, options={"tool_choice": choice})
+    reply = await model.respond(request)
     assert reply.calls, reply
     assert Record.model_validate(reply.calls[0].arguments).reading.values == {"depth": 4}
 

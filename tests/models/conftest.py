@@ -40,7 +40,7 @@ def waits(monkeypatch):
     async def sleep(seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr("agentgate.models.retries.sleep", sleep)
+    monkeypatch.setattr("agentgate.models.connection.sleep", sleep)
     return asked
 
 

@@ -15,14 +15,14 @@ import openai
 import pytest
 
 from agentgate.core.errors import StepFailed, UsageError
-from agentgate.models.naming import resolve_model
+from agentgate.models.vendors import resolve_model
 from tests.models.apis import CHAT, HELLO, MESSAGES, RESPONSES, URL
 
 
 def test_a_name_needs_no_key_and_loads_no_sdk():
     program = """
 import sys
-from agentgate.models.naming import resolve_model
+from agentgate.models.vendors import resolve_model
 print([resolve_model(name).name for name in ("anthropic:a", " OpenAI: b ", "openai-chat:llama3:8b")])
 print({"anthropic", "openai", "httpx2", "tenacity", "genai_prices", "anyio"} & set(sys.modules))
 """

@@ -130,7 +130,7 @@ async def test_cancelling_is_not_retried(api, serve, monkeypatch):
         waiting.set()
         await asyncio.Event().wait()
 
-    monkeypatch.setattr("agentgate.models.retries.sleep", sleep)
+    monkeypatch.setattr("agentgate.models.connection.sleep", sleep)
     task = asyncio.create_task(api.adapter("m").respond(HELLO))
     await waiting.wait()
     task.cancel()

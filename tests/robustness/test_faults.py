@@ -148,7 +148,7 @@ async def test_every_run_ends_in_a_defined_state_and_none_emits_the_false_fact(m
         return api.adapter("m", client=client, max_attempts=2)
 
     tally = Counter()
-    monkeypatch.setattr("agentgate.models.retries.sleep", no_sleep)
+    monkeypatch.setattr("agentgate.models.connection.sleep", no_sleep)
     adapters = [through_the_sdk(api) for api in APIS]
     with Store(tmp_path / "runs.db") as store:
         for seed in range(RUNS):

@@ -8,7 +8,7 @@ import pytest
 
 from agentgate import Decision
 from agentgate.store import Store
-from agentgate.store.encoding import KINDS
+from agentgate.store.sqlite import KINDS
 from tests.store.make_fixture import FIXTURES, essentials
 from tests.store.world import TRUE, blocking
 

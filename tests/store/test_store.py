@@ -14,8 +14,7 @@ from agentgate import Drafter, Folder, Gate, RunConflict, StoreError, UsageError
 from agentgate.core.events import Drafted, Resumed, Started
 from agentgate.core.records import Draft
 from agentgate.store import Store
-from agentgate.store.encoding import chained
-from agentgate.store.sqlite import default_store_path
+from agentgate.store.sqlite import chained, default_store_path
 from tests.store.world import FALSE, TRUE, World
 
 START = Started(run_id="run", at="2026-01-01T00:00:00+00:00")
