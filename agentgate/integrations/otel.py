@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from agentgate import Progress
 from agentgate.checks.policy import Policy
-from agentgate.core.progress import Progress
 from agentgate.integrations.extras import needs_extra
-from agentgate.models.protocol import Message, Model, Reply, Request
+from agentgate.models import Message, Model, Reply, Request
 from agentgate.models.vendors import resolve_model
 
 with needs_extra("otel"):
