@@ -276,7 +276,11 @@ def _assistant_chat_message(message: Message) -> Json:
     return wire.without_nulls({**received, "role": "assistant", "content": message.text, "tool_calls": calls or None})
 
 
-_ADAPTERS = {"anthropic": AnthropicModel, "openai": OpenAIModel, "openai-chat": OpenAIChatModel}
+_ADAPTERS: dict[str, type[Adapter]] = {
+    "anthropic": AnthropicModel,
+    "openai": OpenAIModel,
+    "openai-chat": OpenAIChatModel,
+}
 _SPELLINGS = '"anthropic:ID", "openai:ID" or, for a compatible server, "openai-chat:ID"'
 
 
