@@ -73,9 +73,9 @@ class Gate:
             "waivers": tuple(waivers) if isinstance(waivers, Iterator) else waivers,
         }
         self._config = GateConfig(
-            writer=drafter._writer if drafter else None,
-            verifier=verifier._config,
-            finalization=self.finalizer._step,
+            writer=drafter._writer if drafter else None,  # noqa: SLF001
+            verifier=verifier._config,  # noqa: SLF001
+            finalization=self.finalizer._step,  # noqa: SLF001
             policy=Policy(**self._demands),
             limits=self.limits,
             subscribers=self.on_progress,
@@ -238,7 +238,7 @@ class Gate:
         return run_blocking(self.resume(run, decisions, draft=draft, context=context, sources=sources))
 
     def _context_of(self, run: Result | str) -> RunContext:
-        if isinstance(run, Result) and isinstance(own := run._run, RunContext):
+        if isinstance(run, Result) and isinstance(own := run._run, RunContext):  # noqa: SLF001
             return own
         if not isinstance(run, Result | str) or self.store is None:
             raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")

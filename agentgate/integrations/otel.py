@@ -10,7 +10,7 @@ from typing import Any
 from agentgate import Progress
 from agentgate.integrations.extras import needs_extra
 from agentgate.models import Message, Model, Reply, Request
-from agentgate.models.naming import resolve_model
+from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import mask_secrets
 
 with needs_extra("otel"):

@@ -69,7 +69,7 @@ class BatchTools(Toolbox):
     def batch_of(tools: Toolbox) -> "ClaimBatch":
         if not isinstance(tools, BatchTools):
             raise UsageError("Pass on the `tools` that `judge` was given.")
-        return tools._batch
+        return tools._batch  # noqa: SLF001
 
     def offered(self) -> tuple[Tool, ...]:
         needless = self._needless()

@@ -13,10 +13,10 @@ from agentgate import Result, Store, StoreError, UsageError
 from agentgate.cli.options import Commands, add_store_options
 from agentgate.cli.output import Exit, complain, print_reports
 from agentgate.cli.stored import add_gate_store_option, store_from
+from agentgate.cli.tally import tally
 from agentgate.core.report import Status
 from agentgate.render import printable
 from agentgate.render.text import inert_json, shortened, some
-from agentgate.store.tally import tally
 
 _LISTED = 20
 
