@@ -23,9 +23,11 @@ from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Step, Tu
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.gate import Gate
+from agentgate.load_draft import GivenDraft
 from agentgate.run import Run
-from agentgate.sources.documents import Document, Documents
+from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
+from agentgate.sources.source import Document, Source
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
@@ -48,6 +50,7 @@ __all__ = [
     "Folder",
     "Gate",
     "GateBlocked",
+    "GivenDraft",
     "InputError",
     "Limits",
     "LoggedClaim",
@@ -57,6 +60,7 @@ __all__ = [
     "Result",
     "Run",
     "RunConflict",
+    "Source",
     "Step",
     "StepFailed",
     "Store",

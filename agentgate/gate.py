@@ -24,14 +24,15 @@ from agentgate.guard import guarded
 from agentgate.history import turns_of
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.run import GateConfig, Run, RunContext
+from agentgate.sources.file_tools import live_file_tools
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.store.sqlite import Store
-from agentgate.tools.meter import Subscriber
+from agentgate.tools.meter import Meter, Subscriber
 from agentgate.tools.threads import run_blocking
 from agentgate.tools.tool import Tool
-from agentgate.tools.toolbox import allowed
+from agentgate.tools.toolbox import Toolbox, allowed
 
 F = TypeVar("F", bound=Callable[..., Any])
 Tools = Iterable[Tool | Callable[..., Any]]
@@ -81,9 +82,9 @@ class Gate:
             "waivers": tuple(waivers) if isinstance(waivers, Iterator) else waivers,
         }
         self._config = GateConfig(
-            writer=drafter._writer if drafter else None,
-            verifier=verifier._config,
-            finalization=self.finalizer._step,
+            writer=drafter._writer if drafter else None,  # noqa: SLF001
+            verifier=verifier._config,  # noqa: SLF001
+            finalization=self.finalizer._step,  # noqa: SLF001
             policy=Policy(**self._demands),
             limits=self.limits,
             subscribers=self.on_progress,
@@ -107,6 +108,10 @@ class Gate:
     def mask(self, text: str) -> str:
         """The text as a run would record it, with secrets and anything confidential masked."""
         return self._config.policy.mask(text)
+
+    def toolbox(self, *tools: Tool) -> Toolbox:
+        """For an agent of your own: grep, read_file and glob on the gate's sources, and `tools`, with receipts."""
+        return Toolbox("drafter", [*tools, *live_file_tools(self.sources)], Meter(limits=self.limits))
 
     def require_drafter(self, *, has_draft: bool) -> None:
         """Raises `UsageError` unless this gate can run by itself, from a draft or from a task alone."""
@@ -384,7 +389,7 @@ class Gate:
         )
 
     def _context_of(self, run: Result | str) -> RunContext:
-        if isinstance(run, Result) and isinstance(own := run._run, RunContext):
+        if isinstance(run, Result) and isinstance(own := run._run, RunContext):  # noqa: SLF001
             return own
         if not isinstance(run, Result | str) or self.store is None:
             raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")

@@ -27,7 +27,7 @@ class Dataclass(Protocol):
 
 
 GivenDraft = str | Draft | os.PathLike[str] | FileText | BaseModel | Dataclass
-"""A string is always the text itself. A file is given as a `Path`. A model or a dataclass is a typed draft."""
+"""A string is always the text itself, and a file is given as a `Path`. A model or a dataclass is a typed draft."""
 
 
 @dataclass(frozen=True)

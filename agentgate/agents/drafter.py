@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -16,8 +16,8 @@ from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.records import Correction, Draft
 from agentgate.core.values import TypedDraft, is_value
 from agentgate.loop import Conversation, as_data
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.vendors import resolve_model
 from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import checked_sources, open_library
 from agentgate.sources.source import Source

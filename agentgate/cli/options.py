@@ -7,7 +7,7 @@ from typing import TypeAlias, get_args
 from agentgate.core.records import Stakes, Suspicions
 from agentgate.render import FORMATS
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
 
 
 def add_gate_options(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agentgate.checks.citing import citations_in, with_markers_blanked
+from agentgate.checks.base import CheckContext
+from agentgate.checks.citation_parser import citations_in, with_markers_blanked
 from agentgate.checks.policy import Policy
-from agentgate.checks.stack import halts
-from agentgate.checks.subject import CheckContext, Subject
+from agentgate.checks.runner import halts
 from agentgate.core import footer
 from agentgate.core.errors import InputError
 from agentgate.core.events import Checked, Planned, Started, Verified
@@ -21,14 +21,12 @@ from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.folder import place_of
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
-from agentgate.text.markup import without_markup
-from agentgate.text.outline import Outline
+from agentgate.text.outline import Outline, without_markup
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.dispatch import Dispatcher
@@ -116,7 +114,7 @@ class Verification:
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
         to_rule = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(Subject(context)))
+        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(context))
         return await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
 
     async def _rule_on_fields(self, context: CheckContext) -> list[Claim]:
@@ -140,7 +138,7 @@ class Verification:
         def record(results: tuple[CheckResult, ...]) -> None:
             self.journal.append(Checked(draft_hash=state.current.draft_hash, checks=results))
 
-        draft = Subject(replace(context, drafts=state.drafts))
+        draft = replace(context, drafts=state.drafts)
         await self.policy.run_checks(draft, record, before_model=before_model)
 
 
@@ -170,7 +168,7 @@ def _without_logged(parsed: Outline, logged: Sequence[LoggedClaim]) -> Outline:
 
 def _with_places(claim: Claim, library: Library) -> Claim:
     """Nobody can find a line of a PDF, so such evidence gets its page or heading too."""
-    places = [place_of(library, each.locator) for each in claim.evidence] if library.paths else []
+    places = [library.place(each.locator) for each in claim.evidence] if library.paths else []
     if not any(places):
         return claim
     return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))
@@ -208,5 +206,5 @@ async def check_once(
                 await Verification(journal, config, policy, sources).perform(meter)
                 span.counts = footer.counts(journal.state.current)
     report = report_of(journal.state)
-    report._journal = journal
+    report._journal = journal  # noqa: SLF001
     return report
