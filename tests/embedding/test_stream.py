@@ -1,0 +1,120 @@
+"""`Gate.stream`: a verified prefix of the text, and then at most the fallback."""
+
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentgate import Gate, Limits, UsageError
+from tests.embedding.kit import FALSE, TRUE, UNKNOWN, Reader
+
+LEEDS = "Parcels ship from Leeds."
+WHOLE_BLOCKS = [
+    TRUE,
+    f"- {TRUE}\n\n- {LEEDS}\n\n  Returns are free.",
+    f"1. {TRUE}\n\n2. {LEEDS}",
+    "```\nfirst\n\nsecond\n```",
+    "| Topic |\n|---|\n| Returns |",
+    f"## Refunds\n\n{TRUE}",
+    "<!-- one\n\ntwo -->",
+]
+
+
+async def chunks_of(*chunks):
+    for chunk in chunks:
+        yield chunk
+
+
+def pieces(*chunks, **options):
+    async def read():
+        return [each async for each in Gate(verifier=Reader(), **options).stream(chunks_of(*chunks), fallback="Sorry.")]
+
+    return asyncio.run(read())
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+@pytest.mark.parametrize("block", WHOLE_BLOCKS)
+def test_a_block_is_not_cut_in_two(block, line_break):
+    expected = [each.replace("\n", line_break) for each in (f"{LEEDS}\n\n", f"{block}\n\n", "Returns are free.")]
+    assert pieces(*"".join(expected)) == pieces("".join(expected)) == expected
+
+
+@settings(max_examples=40)
+@given(
+    blocks=st.lists(st.sampled_from([*WHOLE_BLOCKS, FALSE, UNKNOWN, f"- {TRUE}\n- {FALSE}"]), min_size=1, max_size=4),
+    gap=st.sampled_from(["\n\n", "\n\n\n", "\r\n\r\n", "\n \n"]),
+    data=st.data(),
+)
+def test_however_it_is_cut_the_stream_is_a_verified_prefix_and_at_most_the_fallback(blocks, gap, data):
+    text = gap.join(blocks)
+    cuts = [0, *sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=12))), len(text)]
+    seen = pieces(*(text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)))
+    if FALSE in text or UNKNOWN in text:
+        shown = "".join(seen[:-1])
+        assert seen[-1] == "Sorry." and text.startswith(shown)
+        assert FALSE[:-6] not in shown and "Gifts" not in shown
+    else:
+        assert "".join(seen) == text
+
+
+async def test_a_paragraph_comes_out_while_the_next_is_still_being_written():
+    has_first, reader = asyncio.Event(), Reader()
+
+    async def writer():
+        yield f"{TRUE}\n\n"
+        await has_first.wait()
+        yield LEEDS
+
+    stream = Gate(verifier=reader).stream(writer(), question="When?")
+    assert await anext(stream) == f"{TRUE}\n\n"
+    has_first.set()
+    assert [each async for each in stream] == [LEEDS] and stream.verified
+    assert [claim.quote for claim in reader.asked] == [TRUE, LEEDS]
+    assert TRUE in reader.drafts[-1]
+
+
+@pytest.mark.parametrize("leaves_by", ["close", "drop", "cancel", "block"])
+async def test_when_the_consumer_leaves_the_work_stops(leaves_by):
+    closed, reader = asyncio.Event(), Reader()
+
+    async def writer():
+        try:
+            yield f"{FALSE if leaves_by == 'block' else TRUE}\n\n{LEEDS}"
+            await asyncio.Event().wait()
+        finally:
+            closed.set()
+
+    stream = Gate(verifier=reader).stream(writer())
+    await anext(stream)
+    if leaves_by == "close":
+        await stream.aclose()
+    elif leaves_by == "drop":
+        del stream
+    elif leaves_by == "cancel":
+        waiting = asyncio.ensure_future(anext(stream))
+        await asyncio.sleep(0)
+        waiting.cancel()
+    await asyncio.wait_for(closed.wait(), 30)
+    assert LEEDS not in [claim.quote for claim in reader.asked]
+
+
+async def test_a_writer_that_fails_loses_its_unfinished_paragraph():
+    async def writer():
+        yield f"{TRUE}\n\nReturns are free"
+        raise ConnectionError
+
+    stream = Gate(verifier=Reader()).stream(writer(), fallback="Sorry.")
+    assert [each async for each in stream] == [f"{TRUE}\n\n", "Sorry."]
+    assert isinstance(stream.error, ConnectionError) and not stream.verified
+
+
+def test_nothing_or_too_much_gives_the_fallback():
+    assert pieces() == pieces(TRUE * 3, limits=Limits(max_draft_chars=50)) == ["Sorry."]
+
+
+def test_what_is_no_text_is_a_mistake_in_the_program():
+    with pytest.raises(UsageError, match="bytes"):
+        pieces(b"Hello.")
+    with pytest.raises(UsageError, match="async iterable"):
+        Gate(verifier=Reader()).stream(["Hello."])
