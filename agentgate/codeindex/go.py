@@ -91,8 +91,6 @@ def _call(node: Node, owner: Definition) -> None:
     call = Call(receiver.removesuffix("()"), name, line_of(node), [literal(each) for each in arguments])
     call.assigned_to = field_text(statement, "left") if statement else ""
     call.has_handler = len(arguments) > 1 and call.arguments[-1] is None
-    if node.parent and node.parent.parent and field_text(node.parent, "field") == "Methods":
-        call.keywords["methods"] = [
-            literal(each) for each in children(node.parent.parent.child_by_field_name("arguments"))
-        ]
+    if statement and node.parent and field_text(node.parent, "field") == "Methods":
+        call.keywords["methods"] = [literal(each) for each in children(statement.child_by_field_name("arguments"))]
     record(call, owner)

@@ -3,14 +3,16 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property, wraps
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from agentgate.codeindex.languages import Language, Role, language_of, role_of
 from agentgate.sources.library import Library
+from agentgate.text.words import occurrences
 
+F = TypeVar("F", bound=Callable[..., Any])
 Zone = Literal["code", "string", "sentence", "comment"]
 """`sentence` is a string with spaces in it, such as a message. `string` is any other."""
 
@@ -21,6 +23,23 @@ _BUNDLE_LINE = 500
 _BUNDLE_SIZE = 5000
 _BUNDLE_SAMPLE = 100_000
 _SMALL_SOURCE = 60_000
+
+
+def memoized(function: F) -> F:
+    """Like `functools.cache`, but the results live on the first argument, and are freed with it."""
+
+    @wraps(function)
+    def once(owner: object, *arguments: object) -> Any:
+        results, key = vars(owner).setdefault("_memo", {}), (function, *arguments)
+        if key not in results:
+            results[key] = function(owner, *arguments)
+        return results[key]
+
+    return cast(F, once)
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
 class Occurrence(NamedTuple):
@@ -38,10 +57,6 @@ class WordIndex:
         self.paths: dict[Role, list[str]] = {"code": [], "aside": [], "prose": []}
         self.bundles: list[str] = []
         self.code_size = 0
-        self._zones: dict[str, tuple[list[int], list[int]]] = {}
-        self._words: dict[Role, dict[bytes, list[str]]] = {}
-        self._lowered: dict[str, bytes] = {}
-        self._containing: dict[str, list[str]] = {}
         for path in library.paths:
             if (role := role_of(path)) and (text := library.read(path)):
                 is_bundle = len(text) > _BUNDLE_SIZE and _is_minified(path, text)
@@ -53,17 +68,13 @@ class WordIndex:
         """Small enough to be one project's own code, so that a draft about it has little else to name."""
         return 0 < self.code_size <= _SMALL_SOURCE
 
-    @cached_property
-    def code_paths(self) -> frozenset[str]:
-        return frozenset(self.paths["code"])
-
+    @memoized
     def _files_by_word(self, role: Role) -> dict[bytes, list[str]]:
-        if role not in self._words:
-            files = self._words[role] = defaultdict(list)
-            for path, text in self.library.texts(self.paths[role]):
-                for word in set(text.encode("ascii", "replace").translate(_WORDS_ONLY).split()):
-                    files[word].append(path)
-        return self._words[role]
+        files = defaultdict(list)
+        for path, text in self.library.texts(self.paths[role]):
+            for word in set(text.encode("ascii", "replace").translate(_WORDS_ONLY).split()):
+                files[word].append(path)
+        return files
 
     def files_with(self, text: str, role: Role = "code") -> list[str]:
         """The files that hold every word of `text`."""
@@ -74,6 +85,9 @@ class WordIndex:
         common = set(lists[0]).intersection(*lists[1:])
         return [path for path in lists[0] if path in common]
 
+    def files_with_any(self, *words: str) -> list[str]:
+        return list(dict.fromkeys(path for word in words for path in self.files_with(word)))
+
     @cached_property
     def vocabulary(self) -> str:
         """The words of the code, each between two line breaks."""
@@ -83,50 +97,44 @@ class WordIndex:
     def _lowered_vocabulary(self) -> str:
         return self.vocabulary.lower()
 
+    @memoized
     def words_containing(self, piece: str) -> list[str]:
         """The words of the code that hold `piece`, which is in lower case, in any case."""
-        if piece not in self._containing:
-            listed, lowered = self.vocabulary, self._lowered_vocabulary
-            found = self._containing[piece] = []
-            at = lowered.find(piece)
-            while piece and at >= 0:
-                end = lowered.find("\n", at)
-                found.append(listed[lowered.rfind("\n", 0, at) + 1 : end])
-                at = lowered.find(piece, end)
-        return self._containing[piece]
+        listed, lowered, found = self.vocabulary, self._lowered_vocabulary, []
+        at = lowered.find(piece)
+        while piece and at >= 0:
+            end = lowered.find("\n", at)
+            found.append(listed[lowered.rfind("\n", 0, at) + 1 : end])
+            at = lowered.find(piece, end)
+        return found
 
-    def spots(self, text: str, role: Role = "code", paths: Iterable[str] | None = None) -> Iterator[Occurrence]:
+    def find_all(self, text: str, role: Role = "code", paths: Iterable[str] | None = None) -> Iterator[Occurrence]:
         """Each place where `text` stands and cuts no word."""
         for path in self.files_with(text, role) if paths is None else paths:
             whole = self.library.read(path)
-            at = whole.find(text)
-            while at >= 0:
-                end = at + len(text)
-                if not (_is_word(whole, at - 1) and _is_word(whole, at)) and not (
-                    _is_word(whole, end - 1) and _is_word(whole, end)
-                ):
-                    yield self.spot(path, at, end)
-                at = whole.find(text, end)
+            for at in occurrences(whole, text):
+                if not _splits_word(whole, at) and not _splits_word(whole, at + len(text)):
+                    yield self.occurrence(path, at, at + len(text))
 
     def in_code(self, text: str, paths: Collection[str] | None = None) -> Occurrence | None:
         """The first place where code has `text`, outside comments and messages."""
-        spots = self.spots(text, paths=self._among(text, paths))
-        return next((spot for spot in spots if spot.zone in ("code", "string")), None)
+        hits = self.find_all(text, paths=self._among(text, paths))
+        return next((hit for hit in hits if hit.zone in ("code", "string")), None)
 
     def as_expression(self, text: str, paths: Collection[str] | None = None) -> Occurrence | None:
         """The first place where code has `text` outside all quotes."""
-        return next((spot for spot in self.spots(text, paths=self._among(text, paths)) if spot.zone == "code"), None)
+        return next((hit for hit in self.find_all(text, paths=self._among(text, paths)) if hit.zone == "code"), None)
 
     def as_string(self, text: str, paths: Collection[str] | None = None) -> Occurrence | None:
         """The first string literal that is exactly `text`."""
         quoted = (f'"{text}"', f"'{text}'")
         likely = (p for p in self._among(text, paths) if any(each in self.library.read(p) for each in quoted))
-        return next((spot for spot in self.spots(text, paths=likely) if spot.string == text), None)
+        return next((hit for hit in self.find_all(text, paths=likely) if hit.string == text), None)
 
     def outside_code(self, text: str) -> Occurrence | None:
         """For a text that the code lacks: a comment, message, test or document that has it. Changelogs do not count."""
-        prose = (spot for spot in self.spots(text, "prose") if not _CHANGELOG.search(spot.path))
-        return next(chain(self.spots(text), self.spots(text, "aside"), prose), None)
+        prose = (hit for hit in self.find_all(text, "prose") if not _CHANGELOG.search(hit.path))
+        return next(chain(self.find_all(text), self.find_all(text, "aside"), prose), None)
 
     def _among(self, text: str, paths: Collection[str] | None) -> list[str]:
         holding = self.files_with(text)
@@ -135,23 +143,23 @@ class WordIndex:
     def matches(self, pattern: re.Pattern[str], paths: Iterable[str]) -> Iterator[Occurrence]:
         """The place of the last group that took part, or of the whole match."""
         for path, text in self.library.texts(paths):
-            yield from (self.spot(path, *match.span(match.lastindex or 0)) for match in pattern.finditer(text))
+            yield from (self.occurrence(path, *match.span(match.lastindex or 0)) for match in pattern.finditer(text))
 
     def matches_in_any_case(self, pattern: str, paths: Iterable[str]) -> Iterator[Occurrence]:
         """`pattern` is in lower case. Lowering the text is many times quicker than a search that ignores case."""
         compiled = re.compile(pattern.encode("ascii", "replace"))
         for path in paths:
-            if path not in self._lowered:
-                self._lowered[path] = self.library.read(path).encode("ascii", "replace").lower()
-            yield from (self.spot(path, *match.span()) for match in compiled.finditer(self._lowered[path]))
+            yield from (self.occurrence(path, *match.span()) for match in compiled.finditer(self._lowered(path)))
 
-    def spot(self, path: str, start: int, end: int) -> Occurrence:
+    @memoized
+    def _lowered(self, path: str) -> bytes:
+        return self.library.read(path).encode("ascii", "replace").lower()
+
+    def occurrence(self, path: str, start: int, end: int) -> Occurrence:
         text, language = self.library.read(path), language_of(path)
         if language is None:
             return Occurrence(path, start, text[start:end], "comment", "")
-        if path not in self._zones:
-            self._zones[path] = _comments_and_strings(text, language)
-        starts, ends = self._zones[path]
+        starts, ends = self._comments_and_strings(path, language)
         at = bisect_right(starts, start) - 1
         if at < 0 or ends[at] <= start:
             return Occurrence(path, start, text[start:end], "code", "")
@@ -160,11 +168,13 @@ class WordIndex:
         string = text[starts[at] + 1 : ends[at] - 1]
         return Occurrence(path, start, text[start:end], "sentence" if " " in string else "string", string)
 
-    def line_of(self, spot: Occurrence) -> int:
-        return self.library.read(spot.path).count("\n", 0, spot.start) + 1
+    @memoized
+    def _comments_and_strings(self, path: str, language: Language) -> tuple[list[int], list[int]]:
+        found = list(re.finditer(f"{language.comment}|{language.string}", self.library.read(path)))
+        return [each.start() for each in found], [each.end() for each in found]
 
-    def before(self, spot: Occurrence, reach: int = 80) -> str:
-        return self.library.read(spot.path)[max(0, spot.start - reach) : spot.start]
+    def before(self, hit: Occurrence, reach: int = 80) -> str:
+        return self.library.read(hit.path)[max(0, hit.start - reach) : hit.start]
 
 
 def _is_minified(path: str, text: str) -> bool:
@@ -174,10 +184,5 @@ def _is_minified(path: str, text: str) -> bool:
     return sum(len(line) for line in sample.split("\n") if len(line) > _BUNDLE_LINE) > len(sample) / 4
 
 
-def _is_word(text: str, at: int) -> bool:
-    return at >= 0 and _WORD.match(text[at : at + 1]) is not None
-
-
-def _comments_and_strings(text: str, language: Language) -> tuple[list[int], list[int]]:
-    spans = [match.span() for match in re.finditer(f"{language.comment}|{language.string}", text)]
-    return [start for start, _ in spans], [end for _, end in spans]
+def _splits_word(text: str, at: int) -> bool:
+    return 0 < at < len(text) and _WORD.fullmatch(text, at - 1, at + 1) is not None

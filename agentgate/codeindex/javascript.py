@@ -7,7 +7,6 @@ from tree_sitter import Node
 
 from agentgate.codeindex.calls import Call, record
 from agentgate.codeindex.definition import Definition, Kind
-from agentgate.codeindex.options import add_keys
 from agentgate.codeindex.syntax import children, field_text, line_of, literal, parse, text_of
 
 _CLASSES = ("class_declaration", "abstract_class_declaration", "class", "interface_declaration")
@@ -23,6 +22,8 @@ _HERITAGE = ("class_heritage", "extends_clause", "implements_clause", "extends_t
 _NAMES = ("identifier", "type_identifier", "member_expression", "nested_type_identifier", "predefined_type")
 _GIVEN = re.compile(r"(?:[\w.?]{1,60}\.)?(\w+) (?:\|\||\?\?|[=!]==? (?:null|undefined))")
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_property_identifier_pattern")
+_OPTIONS = re.compile(r"_?(?:opts|options|config|settings|params)|\w+(?:Opts|Options|Config)")
+_LONGEST = 30_000
 
 
 def read(text: str, file: Definition) -> None:
@@ -84,7 +85,7 @@ def _function(node: Node, made: Definition) -> None:
         if pattern and is_destructured:
             _keys(pattern, parameter)
         else:
-            add_keys(node, parameter)
+            _add_option_keys(node, parameter)
         if made.owner and any(child.type == "accessibility_modifier" for child in each.children):
             made.owner.add(parameter.name, "attribute", parameter.line).types = parameter.types
     result = Definition("", "alias", made.path, owner=made)
@@ -92,6 +93,38 @@ def _function(node: Node, made: Definition) -> None:
     made.types = result.types
     if body := node.child_by_field_name("body"):
         _visit(body, made)
+
+
+def _add_option_keys(function: Node, parameter: Definition) -> None:
+    """The keys of an untyped options object: those that the function reads, or its JSDoc lists."""
+    name = parameter.name
+    if parameter.types or not _OPTIONS.fullmatch(name) or function.end_byte - function.start_byte > _LONGEST:
+        return
+    body = function.child_by_field_name("body")
+    text = (body.text or b"").decode("utf-8", "replace") if body else ""
+    first_line = body.start_point[0] + 1 if body else 0
+    keys = {
+        each[1]: first_line + text.count("\n", 0, each.start()) for each in re.finditer(rf"\b{name}\??\.(\w+)", text)
+    }
+    for taken in re.finditer(rf"\{{([^{{}}]{{1,2000}})\}}\s*=\s*{name}\b", text):
+        line = first_line + text.count("\n", 0, taken.start())
+        for key in re.finditer(r"(?:^|,)\s*(\w+)", taken[1]):
+            keys.setdefault(key[1], line + taken[1].count("\n", 0, key.start(1)))
+    listed = _documented(function, name)
+    for each, line in (listed | keys).items():
+        parameter.add(each, "attribute", line)
+    parameter.is_open = True
+    if not listed and re.search(rf"(?<!if )(?<!if)[(,]\s*{name}\s*[,)]|\.\.\.{name}\b|[=:]\s*{name}\b(?!\??\.)", text):
+        parameter.types = ("?",)  # it is passed on or kept, and other code may read more of it
+
+
+def _documented(function: Node, name: str) -> dict[str, int]:
+    comment = function.prev_named_sibling
+    if comment is None or comment.type != "comment":
+        return {}
+    text = (comment.text or b"").decode("utf-8", "replace")
+    listed = re.finditer(rf"@param \{{[^\n]{{0,200}}\}} \[?{name}\.(\w+)", text)
+    return {each[1]: comment.start_point[0] + 1 + text.count("\n", 0, each.start()) for each in listed}
 
 
 def _field(node: Node, owner: Definition) -> None:
@@ -212,9 +245,7 @@ def _assignment(node: Node, owner: Definition) -> None:
         made = owner.add(name, "local", line_of(node))
     _give(value, made)
     if value and value.type in ("binary_expression", "ternary_expression") and (given := _GIVEN.match(text_of(value))):
-        owner.add(
-            given[1], "local", line_of(node), made.value
-        )  # the default of an option that is stored by another name
+        owner.add(given[1], "local", line_of(node), made.value)  # the default of an option stored by another name
     if path == ["this"] and owner.name != "constructor":
         made.value = None  # what a method sets later is no default
 

@@ -1,8 +1,11 @@
-"""Which files are code, how their comments look, and which module reads their definitions."""
+"""Which files are code, tests or prose, how their comments look, and which module reads their definitions."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
+
+from agentgate.sources.documents import Documents
+from agentgate.sources.library import Library
 
 Role = Literal["code", "aside", "prose"]
 """Code settles a name. Tests, examples and migrations (`aside`) and prose only show that someone wrote it."""
@@ -43,6 +46,13 @@ _ASIDE = re.compile(
     r"|(?:^|/)(?:test_[^/]*|conftest)\.py$|[._-](?:test|tst|test-d|spec)\.(?:[cm]?[jt]sx?|go|py|rb)$|Tests?\.\w+$"
     r"|(?:^|/)docs?/[^.]*\.(?:py|[jt]s)$|(?:^|/)(?i:change(?:log|s))[^/]*\.(?:ya?ml|json)$"
 )
+_PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".html", ".htm", ".docx", ".pdf", ".eml")
+_HISTORY = re.compile(
+    r"(?:^|/)(?:change(?:s|log)|history|news|release[-_ ]?notes)(?:[./]|$)"
+    r"|(?:^|/)(?:tests?|__tests__|testdata|fixtures|node_modules|vendor)/|(?:^|/)test_[^/]*\.py$|[._](?:test|spec)\.\w+$",
+    re.IGNORECASE,
+)
+_NOT_PROSE = re.compile(r"requirements|constraints|cmakelists|dist-info/", re.IGNORECASE)
 
 
 def language_of(path: str) -> Language | None:
@@ -56,3 +66,28 @@ def role_of(path: str) -> Role | None:
     if language_of(path) is None:
         return "prose"
     return "aside" if _ASIDE.search(path) else "code"
+
+
+def current_paths(library: Library) -> list[str]:
+    """Every file but changelogs, tests, vendored code and superseded documents, which tell of other times or worlds."""
+    paths = []
+    for path in library.paths:
+        source, inside = library.source_of(path)
+        if not _HISTORY.search(inside) and not (isinstance(source, Documents) and _is_superseded(source, inside)):
+            paths.append(path)
+    return paths
+
+
+def _is_superseded(source: Documents, path: str) -> bool:
+    return source._documents[path].superseded_by is not None
+
+
+def is_prose(library: Library, path: str) -> bool:
+    if path.lower().endswith(_PROSE_SUFFIXES):
+        return not _NOT_PROSE.search(path)
+    return "." not in path.rpartition("/")[2] and isinstance(library.source_of(path)[0], Documents)
+
+
+def has_unread_code(library: Library) -> bool:
+    """A PDF or a log that cannot be read hides no definition. A folder may."""
+    return any(language_of(path) or "." not in path.rpartition("/")[2] for path in library.gaps)

@@ -17,9 +17,8 @@ def described(raw: Definition, keys_of: _KeysOf) -> Definition:
     """`raw` itself if it is no such file. `keys_of` gives the keys of any file of the source, by its path."""
     keys = {each.name: each for each in raw.members}
     is_api = bool(keys.keys() & {"openapi", "swagger", "asyncapi"})
-    if not is_api and not (
-        keys.keys() & {"$schema", "type"} and keys.keys() & {"properties", "$defs", "definitions", "enum"}
-    ):
+    is_schema = keys.keys() & {"$schema", "type"} and keys.keys() & {"properties", "$defs", "definitions", "enum"}
+    if not is_api and not is_schema:
         return raw
     file = Definition(raw.name, "module", raw.path)
     references = _References(file, keys_of)
@@ -63,9 +62,8 @@ class _References:
             return None
         for step in pointer.split("/")[1:]:
             by_index = found.members[int(step) :][:1] if step.isdecimal() and len(step) < 9 else []
-            if (
-                found := found.member(step.replace("~1", "/").replace("~0", "~")) or next(iter(by_index), None)
-            ) is None:
+            found = found.member(step.replace("~1", "/").replace("~0", "~")) or next(iter(by_index), None)
+            if found is None:
                 return None
         return found
 
@@ -74,7 +72,7 @@ def _under(owner: Definition | None, key: str) -> list[Definition]:
     return found.members if owner and (found := owner.member(key)) else []
 
 
-def _value(owner: Definition, key: str) -> str | int | float | None:
+def _value(owner: Definition, key: str) -> Value:
     return found.value if (found := owner.member(key)) else None
 
 

@@ -4,22 +4,19 @@ import posixpath
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property, wraps
+from functools import cached_property
 from importlib import import_module
 from itertools import islice
-from typing import Any, TypeVar
 
 from agentgate.codeindex import schemas
 from agentgate.codeindex.definition import Definition, Kind
-from agentgate.codeindex.index import Occurrence, WordIndex
+from agentgate.codeindex.index import Occurrence, WordIndex, line_at, memoized
 from agentgate.codeindex.languages import language_of
 from agentgate.core.records import Evidence
 from agentgate.sources.library import Library
 from agentgate.text.words import occurrences
-
-T = TypeVar("T")
 
 TYPE_KINDS: frozenset[Kind] = frozenset({"class", "enum", "alias"})
 
@@ -32,19 +29,6 @@ _GIVES_VALUE = re.compile(r"""["']?\??[ \t]*(?::|=(?!=)|\|\||\?\?)""")
 _MODULE_ENDING = re.compile(r"(?:/(?:__init__|index))?(?:\.d)?\.(?:pyi?|[cm]?[jt]sx?)$")
 
 
-def remembered(look_up: "Callable[[SymbolTable, str], T]") -> "Callable[[SymbolTable, str], T]":
-    """For a search of the sources by name. Drafts repeat their names, and each is then sought once."""
-
-    @wraps(look_up)
-    def once(table: SymbolTable, name: str) -> T:
-        if (look_up, name) not in table._answers:
-            table._answers[look_up, name] = look_up(table, name)
-        answer: T = table._answers[look_up, name]
-        return answer
-
-    return once
-
-
 class SymbolTable:
     """Build it with `library.derived(SymbolTable)`, so that rules and tools share what has been parsed."""
 
@@ -52,34 +36,25 @@ class SymbolTable:
         self.library = library
         self.index = WordIndex(library)
         self.unparsed: set[str] = set()
-        self._files: dict[str, Definition] = {}
-        self._by_name: dict[str, dict[str, list[Definition]]] = {}
-        self._answers: dict[tuple[object, str], Any] = {}
-        self._ranked: dict[str, list[tuple[int, str, int]]] = {}
 
+    @memoized
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
-        if path not in self._files:
-            file = self.library.derived_from(path, _parsed)
-            language = language_of(path)
-            if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
-                file = schemas.described(file, self._keys_of)
-            if file.unread:
-                self.library.unparsed[path] = "; ".join(file.unread)
-            if file.unread or not (language and language.reader):
-                self.unparsed.add(path)
-            self._files[path] = file
-        return self._files[path]
+        file, language = self.library.derived_from(path, _parsed), language_of(path)
+        if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
+            file = schemas.described(file, self._keys_of)
+        if file.unread:
+            self.library.unparsed[path] = "; ".join(file.unread)
+        if file.unread or not (language and language.reader):
+            self.unparsed.add(path)
+        return file
 
     def _keys_of(self, path: str) -> Definition | None:
         return self.library.derived_from(path, _parsed) if path in self.library.paths else None
 
+    @memoized
     def in_file(self, path: str, name: str) -> list[Definition]:
-        if path not in self._by_name:
-            names = self._by_name[path] = defaultdict(list)
-            for each in self.file(path).walk():
-                names[each.name].append(each)
-        return self._by_name[path].get(name, [])
+        return [each for each in self.file(path).walk() if each.name == name]
 
     def named(self, name: str, kinds: Collection[Kind] = (), most_files: int = _MOST_FILES) -> Iterator[Definition]:
         """Definitions of `name`, likeliest files first. Files are parsed as the answers are taken."""
@@ -106,36 +81,23 @@ class SymbolTable:
     def likely_definition(self, name: str) -> Occurrence | None:
         """A place in the code that has `name`, and looks like its definition if any does. No file is parsed."""
         for _, path, at in self._candidates(name)[:5]:
-            if (spot := self.index.spot(path, at, at + len(name))).zone in ("code", "string"):
-                return spot
+            if (hit := self.index.occurrence(path, at, at + len(name))).zone in ("code", "string"):
+                return hit
         return self.index.in_code(name)
 
     def may_define(self, path: str, name: str) -> bool:
         text = self.library.read(path)
         return self._rank(path, name)[0] < 4 or f'"{name}"' in text or f"'{name}'" in text or f" {name}(" in text
 
-    def is_top_level(self, name: str) -> bool:
-        return any(each.owner and each.owner.kind == "module" for each in self.declared(name))
-
-    def holds(self, owner: Definition, text: str) -> bool:
-        """Whether the code of a class or function has `text` anywhere in its body."""
-        later = (each.line for each in (owner.owner.members if owner.owner else ()) if each.line > owner.line)
-        end = min(later, default=None)
-        paths = [owner.path] if owner.path in self.index.files_with(text) else []
-        spots = (spot for spot in self.index.spots(text, paths=paths) if spot.zone in ("code", "string"))
-        lines = map(self.index.line_of, islice(spots, 50))
-        return any(owner.line <= line and (end is None or line < end) for line in lines)
-
     def count_files(self, name: str) -> int:
         return len(self._candidates(name))
 
+    @memoized
     def _candidates(self, name: str) -> list[tuple[int, str, int]]:
         """The files that may define `name`, surest and then smallest first: rank, path and offset."""
-        if name not in self._ranked:
-            ranks = [(*self._rank(path, name), path) for path in self.index.files_with(name)]
-            ranks.sort(key=lambda each: (each[0], self.library.size(each[2])))
-            self._ranked[name] = [(rank, path, at) for rank, at, path in ranks if rank < 5]
-        return self._ranked[name]
+        ranks = [(*self._rank(path, name), path) for path in self.index.files_with(name)]
+        ranks.sort(key=lambda each: (each[0], self.library.size(each[2])))
+        return [(rank, path, at) for rank, at, path in ranks if rank < 5]
 
     def _rank(self, path: str, name: str) -> tuple[int, int]:
         """How surely a file defines `name`, by the text around it, and where: 0 is as a type, and 5 is not at all."""
@@ -156,10 +118,8 @@ class SymbolTable:
 
     @cached_property
     def folders(self) -> frozenset[str]:
-        folders = {posixpath.dirname(path) for path in self.library.paths}
-        return frozenset(
-            "/".join(parts[:n]) for each in folders for parts in [each.split("/")] for n in range(1, len(parts) + 1)
-        )
+        folders = [each.split("/") for each in {posixpath.dirname(path) for path in self.library.paths}]
+        return frozenset("/".join(parts[: n + 1]) for parts in folders for n in range(len(parts)))
 
     def modules(self, ending: str) -> list[str]:
         """The files of the modules whose path ends so. The ending has slashes and no suffix."""
@@ -170,7 +130,7 @@ class SymbolTable:
         return [path for path in self.modules(stem) if _MODULE_ENDING.sub("", path) == stem]
 
     def evidence(self, place: Definition | Occurrence) -> Evidence:
-        line = place.line if isinstance(place, Definition) else self.index.line_of(place)
+        line = place.line if isinstance(place, Definition) else line_at(self.library.read(place.path), place.start)
         if isinstance(place, Definition) and place.kind == "module" and place.owner is None:
             return Evidence(locator=f"{place.path}:1", quote=place.path)  # a file is its own evidence
         return self.library.evidence(place.path, line)

@@ -3,7 +3,7 @@
 FAIL means verified and wrong, so a guess may not be called one. A ruling is certain only if all of this holds:
 
 1. It is of a kind that code can prove. That a figure stands near similar words, or that a name resembles another, is
-   not such a kind.
+   not such a kind. Each rule declares its kinds with a `Certainty`, on its line in builtin.py.
 2. The look-up was exact: the draft's syntax names the scope, and the scope is closed. The rule reports this in
    `Ruling.certain`.
 3. Nothing near it needs reading. A denial, a question, a change or a condition can turn a wrong name into a true
@@ -15,19 +15,13 @@ away, so the list need not be complete to be safe for what it does name.
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import starmap
 
 from agentgate.rules.rule import Ruling
 from agentgate.text.outline import Outline, Sentence
 from agentgate.text.words import CJK, FILLER
 
-_PROVABLE = (
-    *("wrong_spelling", "not_a_member", "wrong_owner", "not_in_enum", "value_differs", "other_version"),
-    *("no_such_route", "wrong_method", "wrong_parameter_style", "no_such_script"),
-)
-# That a name exists is true however the sentence goes on. That it has some value is not.
-_VALUES = ("value_agrees", "version_recorded", "runtime_declared")
 # Sphinx looks these up in the manual, which may declare a protocol or a hook that the code has no class for.
 _IN_A_REFERENCE = re.compile(r"(?:(?::\w+:|\{[\w:]+\})`[^`]*|\.\. [\w:]+:: +[\w.]*)\Z")
 _LONGEST_REFERENCE = 200
@@ -55,19 +49,30 @@ _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
 )
 
 
-def weighed(outline: Outline, draft: str, ruling: Ruling) -> Ruling:
-    """`draft` has the marks that the outline's text may lack."""
-    if not ruling.certain or ruling.category == "R2" or ruling.reason == "page_gone":  # these rest on no wording
+@dataclass(frozen=True)
+class Certainty:
+    """What one rule can be certain of. Each field lists reason codes, with spaces between."""
+
+    proves: str = ""
+    """The FAILs that code can prove."""
+    confirms: str = ""
+    """The PASSes that confirm a value. That a name exists is true however the sentence goes on; its value is not."""
+    ignores_wording: bool = False
+    """What the rule finds holds whatever the draft says around it."""
+
+    def applied_to(self, ruling: Ruling, outline: Outline, draft: str) -> Ruling:
+        """`draft` has the marks that the outline's text may lack."""
+        is_fail = ruling.verdict == "FAIL"
+        if is_fail and (ruling.reason not in self.proves.split() or _is_cross_reference(draft, ruling)):
+            return replace(ruling, certain=False)
+        if ruling.certain and not self.ignores_wording and (is_fail or ruling.reason in self.confirms.split()):
+            return replace(ruling, certain=is_plain(outline, ruling.start))
         return ruling
-    if ruling.verdict == "FAIL" and ruling.reason not in _PROVABLE:
-        return replace(ruling, certain=False)
-    if ruling.reason in ("not_a_member", "wrong_owner") and _IN_A_REFERENCE.search(
-        draft, max(0, ruling.start - _LONGEST_REFERENCE), ruling.start
-    ):
-        return replace(ruling, certain=ruling.verdict != "FAIL")
-    if ruling.verdict == "FAIL" or ruling.reason in _VALUES:
-        return replace(ruling, certain=is_plain(outline, ruling.start))
-    return ruling
+
+
+def _is_cross_reference(draft: str, ruling: Ruling) -> bool:
+    before = draft[max(0, ruling.start - _LONGEST_REFERENCE) : ruling.start]
+    return ruling.reason in ("not_a_member", "wrong_owner") and _IN_A_REFERENCE.search(before) is not None
 
 
 def is_plain(outline: Outline, at: int) -> bool:

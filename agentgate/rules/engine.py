@@ -7,13 +7,14 @@ from dataclasses import replace
 from agentgate.core.errors import AgentgateError, StepFailed
 from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome, suspicion_of
 from agentgate.rules.builtin import RULES
-from agentgate.rules.certainty import weighed
+from agentgate.rules.links import fetch_linked_pages
 from agentgate.rules.rule import Case, Rule, Ruling
 from agentgate.text.secrets import has_mask
 from agentgate.text.words import one_line
 from agentgate.tools.threads import in_thread
 
 _PRECEDENCE = ("FAIL", "SUSPECTED", "PASS", "UNVERIFIABLE", "UNCHECKED")
+_Answer = list[Ruling] | Awaitable[Iterable[Ruling]]
 
 
 async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None = None) -> list[Claim]:
@@ -23,12 +24,23 @@ async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None =
     """
     if not case.outline.sentences:
         return []
+    draft = draft or case.text
+
+    def run_rules() -> list[_Answer]:
+        built_in = [
+            certainty.applied_to(ruling, case.outline, draft)
+            for rule, certainty in RULES.items()
+            for ruling in rule(case)
+        ]
+        answers = (rule(case) for rule in own_rules)
+        return [built_in, *(each if inspect.isawaitable(each) else list(each) for each in answers)]
+
     try:
+        await fetch_linked_pages(case)
         # One thread for all the sync rules: they share what they derive, and must not block the loop.
-        answers = await in_thread(lambda: [_settled(rule(case)) for rule in (*RULES, *own_rules)])
         rulings = [
-            _unless_masked(case, weighed(case.outline, draft or case.text, ruling) if number < len(RULES) else ruling)
-            for number, each in enumerate(answers)
+            _unless_masked(case, ruling)
+            for each in await in_thread(run_rules)
             for ruling in (each if isinstance(each, list) else await each)
         ]
     except AgentgateError:
@@ -38,11 +50,7 @@ async def apply_rules(own_rules: Sequence[Rule], case: Case, draft: str | None =
     by_span: dict[tuple[int, int], Ruling] = {}
     for ruling in sorted(rulings, key=lambda ruling: (_PRECEDENCE.index(_verdict(ruling)), not ruling.evidence)):
         by_span.setdefault((ruling.start, ruling.end), ruling)
-    return [_claim(ruling, case, draft or case.text) for _, ruling in sorted(by_span.items())]
-
-
-def _settled(answer: Iterable[Ruling] | Awaitable[Iterable[Ruling]]) -> list[Ruling] | Awaitable[Iterable[Ruling]]:
-    return answer if inspect.isawaitable(answer) else list(answer)
+    return [_claim(ruling, case, draft) for _, ruling in sorted(by_span.items())]
 
 
 def _unless_masked(case: Case, ruling: Ruling) -> Ruling:
@@ -82,7 +90,6 @@ def _claim(ruling: Ruling, case: Case, draft: str) -> Claim:
         basis={WHOLE_SOURCE: case.library.digest(WHOLE_SOURCE)} if ruling.verdict == "FAIL" else {},
     )
     if ruling.verdict == "PASS" and not ruling.certain:
-        return claim.but(
-            why=ruling.why or f"{ruling.evidence[0].locator} seems to agree, but it takes a reader to be sure."
-        )
+        why = f"{ruling.evidence[0].locator} seems to agree, but it takes a reader to be sure."
+        return claim.but(why=ruling.why or why)
     return claim.but(suspicion=suspicion_of(claim)) if verdict == "SUSPECTED" else claim

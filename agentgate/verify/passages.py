@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
+from agentgate.codeindex.languages import current_paths, is_prose
 from agentgate.core.records import Claim, Evidence
-from agentgate.rules.facts.reading import current_paths, is_prose
 from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.document_tools import PassageIndex, standings
 from agentgate.sources.file_tools import excerpts

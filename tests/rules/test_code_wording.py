@@ -1,11 +1,11 @@
-"""How a draft's wording bears on what the code rules say: stance, routes, events, flags and paths."""
+"""How a draft's wording bears on what the code rules say: intent, routes, events, flags and paths."""
 
 import pytest
 
 from agentgate.sources.folder import Folder
 from agentgate.sources.library import Library
 from agentgate.sources.web import Web
-from tests.rules.test_code_rules import SHOP, failed, library_of, rule
+from tests.rules.test_code import SHOP, failed, library_of, rule
 
 
 @pytest.mark.parametrize("draft", ["Call `DELETE /v1/users/{user_id}`.", "| DELETE | `/v1/users/{user_id}` |"])

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from agentgate.rules.mentions.mentions import find_mentions
+from agentgate.rules.mentions.draft import find_mentions
 from agentgate.text.blocks import outline
 
 

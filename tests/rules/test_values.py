@@ -4,10 +4,10 @@ import textwrap
 
 import pytest
 
-from agentgate.rules.certainty import weighed
+from agentgate.rules import Case
+from agentgate.rules.builtin import RULES
 from agentgate.rules.code import code_claims
-from agentgate.rules.facts.runtimes import runtimes
-from agentgate.rules.rule import Case
+from agentgate.rules.dependencies import runtimes
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
 from agentgate.text.blocks import outline
@@ -162,7 +162,9 @@ def test_a_value_of_something_else_is_never_certain(draft, values, is_small):
     files = {path: textwrap.dedent(text) for path, text in FILES.items() if "padding" not in path}
     for text in map(draft.format, values.split()):
         case = Case(outline(text), Library([Documents(files)]) if is_small else LIBRARY)
-        certain = [each for each in code_claims(case) if weighed(case.outline, case.text, each).certain]
+        certain = [
+            each for each in code_claims(case) if RULES[code_claims].applied_to(each, case.outline, case.text).certain
+        ]
         assert not [each for each in certain if each.reason in ("value_agrees", "value_differs")], text
 
 

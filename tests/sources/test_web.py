@@ -15,7 +15,7 @@ from agentgate.core.errors import OutOfBounds, ToolError, UsageError
 from agentgate.sources.http import Response
 from agentgate.sources.library import Library
 from agentgate.sources.web import PageCache, Web
-from tests.rules.fact_cases import claims, summary
+from tests.rules.helpers import claims, summary
 
 PUBLIC = "93.184.216.34"
 HOST = "docs.example.org"

@@ -1,11 +1,20 @@
 """Mentions in running text, whether they stand in backticks, in quotes or bare."""
 
 import re
+from itertools import pairwise
 
-from agentgate.rules.mentions.mention import Marking, Mention, Mentions
-from agentgate.rules.mentions.requests import REQUEST, ROUTE, add_local_url, add_route, give_methods
-from agentgate.rules.mentions.shell import is_command, read_bare_commands, read_command
-from agentgate.rules.mentions.snippets import read_snippet
+from agentgate.rules.mentions import Marking, Mention, Mentions
+from agentgate.rules.mentions.code import (
+    REQUEST,
+    ROUTE,
+    add_local_url,
+    add_route,
+    give_methods,
+    is_command,
+    read_bare_commands,
+    read_command,
+    read_snippet,
+)
 from agentgate.text.outline import Sentence
 from agentgate.text.words import FILLER
 
@@ -98,13 +107,8 @@ def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> in
         for part in re.finditer(r"[^/]+", token):  # `get_a/get_b` is two names
             if _CODE_SPELLING.search(part[0].replace("\\", "")):
                 is_compound = re.fullmatch(r"(\w*(?:_|[a-z][A-Z])\w*)(?:-[a-z]+)+", part[0])  # "WebSocket-based"
-                _marked(
-                    text,
-                    start + part.start(),
-                    start + part.start() + len((is_compound or part)[bool(is_compound)]),
-                    "bare",
-                    mentions,
-                )
+                at, name = start + part.start(), is_compound[1] if is_compound else part[0]
+                _marked(text, at, at + len(name), "bare", mentions)
     return end
 
 
@@ -151,7 +155,7 @@ def _words(text: str, sentence: Sentence, mentions: Mentions, marked: list[Menti
 
 
 def _join_lists(text: str, found: list[Mention]) -> None:
-    for before, after in zip(found, found[1:], strict=False):  # noqa: RUF007
+    for before, after in pairwise(found):
         if _LIST_GAP.fullmatch(text, before.end, after.start) and len(before.peers) < _LONGEST_LIST:
             before.peers = after.peers = before.peers if before.peers and before.peers[-1] is before else [before]
             after.peers.append(after)

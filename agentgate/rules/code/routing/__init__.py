@@ -1,1 +1,0 @@
-"""HTTP routes: those of the sources, and those that a draft states."""
