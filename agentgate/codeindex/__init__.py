@@ -1,6 +1,10 @@
-"""The table of definitions: what the sources' code declares, read by parsers and never run."""
+"""What the sources' code declares, read by parsers and never run.
 
-from agentgate.codeindex.definition import Definition
-from agentgate.codeindex.table import SymbolTable
+`WordIndex` knows where each word stands. `SymbolTable` uses it to parse only the files that may define a name.
+"""
 
-__all__ = ["Definition", "SymbolTable"]
+from agentgate.codeindex.definition import Definition, Kind, Value
+from agentgate.codeindex.index import Occurrence, WordIndex, line_at, memoized
+from agentgate.codeindex.table import TYPE_KINDS, SymbolTable
+
+__all__ = ["TYPE_KINDS", "Definition", "Kind", "Occurrence", "SymbolTable", "Value", "WordIndex", "line_at", "memoized"]

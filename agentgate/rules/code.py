@@ -11,10 +11,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from agentgate.codeindex import Definition, SymbolTable
-from agentgate.codeindex.index import Occurrence, memoized
+from agentgate.codeindex import TYPE_KINDS, Definition, Occurrence, SymbolTable, memoized
 from agentgate.codeindex.languages import has_unread_code
-from agentgate.codeindex.table import TYPE_KINDS
 from agentgate.rules.lookup import BUILT_IN, NEXT_STEP, NO_CLAIM, STANDARD_MODULES, Lookup, rulings
 from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
@@ -102,9 +100,8 @@ def _is_linked_page(checker: MentionChecker, route: Mention) -> bool:
 
 def _is_suspect(checker: MentionChecker, mention: Mention, result: Lookup) -> bool:
     """An absent name is, where the draft is plainly speaking of the source."""
-    others = [
-        checker.look_up(each).answer for each in mention.peers[:30] if each is not mention and each.kind != "word"
-    ]
+    peers = (each for each in mention.peers[:30] if each is not mention and each.kind != "word")
+    others = [checker.look_up(each).answer for each in peers]
     if result.answer != "absent":  # but a list of which the code has nothing is someone else's
         return result.answer == "suspect" and (len(others) < 2 or "found" in others or "open" in others)
     if result.reason == "only_outside_code" or mention.kind == "path" or (mention.is_plain and not mention.is_called):
@@ -112,11 +109,8 @@ def _is_suspect(checker: MentionChecker, mention: Mention, result: Lookup) -> bo
     is_marked = mention.marking == "ticked" or (mention.marking == "bare" and (mention.method or mention.is_called))
     is_name = is_marked and (mention.kind != "literal" or "." in mention.text)
     is_whole_subject = is_name and checker.index.is_small and not checker.index.bundles
-    return (
-        bool(is_whole_subject)
-        or others.count("found") >= max(2, len(others) / 2)
-        or _has_related_name(checker, mention)
-    )
+    is_among_real = others.count("found") >= max(2, len(others) / 2)
+    return bool(is_whole_subject) or is_among_real or _has_related_name(checker, mention)
 
 
 def _has_related_name(checker: MentionChecker, mention: Mention) -> bool:
@@ -194,9 +188,8 @@ def _is_unrelated(checker: MentionChecker, mention: Mention, result: Lookup) -> 
         paths = {each.path for each in homes}
         return not any(place.path in paths for each in near for place in checker.look_up(each).places)
     siblings = _name_parts(_found_among(checker, mention, [*draft.around(mention, 0), *mention.peers[:8]]))
-    return not any(
-        related.member(name) for each in definitions for related in (each, each.owner) if related for name in siblings
-    )
+    holders = (one for each in definitions for one in (each, each.owner) if one)
+    return not any(each.member(name) for each in holders for name in siblings)
 
 
 def _holders(member: Definition) -> list[Definition]:

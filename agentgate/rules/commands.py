@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentgate.codeindex import SymbolTable
-from agentgate.codeindex.index import Occurrence
+from agentgate.codeindex import Occurrence, SymbolTable
 from agentgate.codeindex.languages import role_of
 from agentgate.rules.lookup import NO_CLAIM, TOOLS, Answer, Lookup, Place
 from agentgate.rules.mentions import Mention

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from agentgate.codeindex.index import line_at
+from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import current_paths
 from agentgate.core.records import Evidence
 from agentgate.rules.links import cited_pages, is_reserved

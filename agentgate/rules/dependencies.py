@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from agentgate.codeindex.index import line_at
+from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import current_paths, is_prose
 from agentgate.codeindex.lockfiles import Inventory, Package, loose_name
 from agentgate.rules.rule import Case, Ruling
@@ -95,10 +95,8 @@ def _mentions(case: Case) -> Iterator[tuple[PackageName, bool]]:
             yield PackageName(name[0], name.start()), True
     for command in _INSTALL.finditer(text):
         arguments = list(_ARGUMENT.finditer(text, *command.span(1)))
-        yield from (
-            (PackageName(each[1], each.start(1)), True)
-            for each in arguments[: None if _is_code(case, command.start()) else 1]
-        )
+        for each in arguments if _is_code(case, command.start()) else arguments[:1]:
+            yield PackageName(each[1], each.start(1)), True
     for cue in _LIST_FOLLOWS.finditer(text):
         at, end = cue.end(), case.outline.sentence_at(cue.start()).end
         while (listed := _LISTED.match(text, at, end)) and listed[1] not in FILLER:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from agentgate.codeindex import Definition, SymbolTable
-from agentgate.codeindex.index import Occurrence
+from agentgate.codeindex import Definition, Occurrence, SymbolTable
 from agentgate.rules.mentions import Mention
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.wording import word_set

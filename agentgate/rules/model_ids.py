@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
-from agentgate.codeindex.index import line_at
+from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import current_paths, is_prose
 from agentgate.rules.certainty import is_plain
 from agentgate.rules.rule import Case, Ruling

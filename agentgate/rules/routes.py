@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
-from agentgate.codeindex import Definition
+from agentgate.codeindex import Definition, memoized
 from agentgate.codeindex.calls import METHODS
-from agentgate.codeindex.index import memoized
 from agentgate.rules.lookup import NO_CLAIM, Answer, Lookup
 from agentgate.rules.mentions import Mention
 from agentgate.rules.names.scopes import Scopes
@@ -167,7 +166,7 @@ def look_up_route(routes: Routes, mention: Mention, draft: str) -> Lookup:
     best = max((fit for fit, _ in fits), default=None)
     matching = [route for fit, route in fits if fit == best]
     if matching and not _fills_with_word(claimed, matching[0]):
-        return _on_known_path(mention, claimed, matching, known)
+        return _on_known_path(mention, claimed, matching)
     result = _on_unknown_path(mention, claimed, known, draft)
     if matching and result.actual is None and (best or result.answer != "suspect"):
         return Lookup("open", "may_be_parameter", why=f"It is served only if it fills in {matching[0].path}.")
@@ -193,7 +192,7 @@ def _fills_with_word(claimed: list[str], route: Route) -> bool:
     return any(not is_parameter(each) and not re.search(r"[\d@]|[A-Z]{2}", each) for each in given)
 
 
-def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], known: list[Route]) -> Lookup:
+def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route]) -> Lookup:
     stated = mention.method or mention.implied_method
     method = "GET" if stated == "HEAD" else stated
     serving = [each for each in matching if not method or not each.methods or {method, stated} & {*each.methods}]
@@ -210,10 +209,6 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route], 
     if not styled:
         why = f"The code writes it {serving[0].path}."
         return Lookup("wrong", "wrong_parameter_style", (serving[0].definition,), _written(serving[0], claimed), why)
-    if "?" in mention.text and is_parameter(mention.text.partition("?")[2]):
-        longer = [each for each in known if each.segments[:-1] == styled[0].segments and method in each.methods]
-        if longer and not any(method in each.methods for each in styled):
-            return Lookup("open", "method_unknown", why="The code does not say which methods this path takes.")
     if mention.method and not any(each.methods for each in styled):
         return Lookup("open", "method_unknown", why="The code does not say which methods this path takes.")
     return Lookup("found", "route_declared", (next((each for each in styled if each.methods), styled[0]).definition,))
@@ -252,7 +247,7 @@ def _on_unknown_path(mention: Mention, claimed: list[str], known: list[Route], d
         prefix = "/" + "/".join(longer[0].segments[: -len(claimed)])
         if is_parameter(prefix) or re.search(rf"{re.escape(prefix)}/?(?![\w/])|relative to", draft):
             relative = [replace(each, path="/" + "/".join(each.segments[-size:])) for each in longer]
-            return _on_known_path(mention, claimed, relative, known)
+            return _on_known_path(mention, claimed, relative)
     if not mention.method and any(_is_exact(claimed, each.segments[: len(claimed)]) for each in known):
         return Lookup("open", "route_prefix", why="This is the prefix of some routes, and no route itself.")
     scored = [(_nearness(claimed, each.segments) + (mention.method in each.methods) / 10, each) for each in known]

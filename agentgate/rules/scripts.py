@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from agentgate.codeindex.index import line_at
+from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import has_unread_code
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import Similarity, nearest

@@ -81,9 +81,8 @@ def similarity(claimed: str, real: str) -> Similarity:
 def nearest(claimed: str, names: Iterable[str]) -> tuple[Similarity, list[str]]:
     """The best grade, and the names that reach it, likest first. A private name is no match for a public one."""
     is_private = claimed.startswith("_")
-    graded = {
-        name: similarity(claimed, name) for name in names if name != claimed and name.startswith("_") == is_private
-    }
+    others = (name for name in names if name != claimed and name.startswith("_") == is_private)
+    graded = {name: similarity(claimed, name) for name in others}
     grade = max(graded.values(), default=Similarity.NONE)
     best = [name for name in graded if graded[name] is grade][:30] if grade else []
     best = [name for name in best if style(name) == style(claimed)] or best

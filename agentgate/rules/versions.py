@@ -253,16 +253,16 @@ def _introduction(case: Case, sentence: Sentence) -> str:
 def versions(case: Case) -> Iterator[Ruling]:
     for mention in case.derived(version_mentions):
         inventory = case.library.derived(Inventory)
-        name, records = _subject(case, mention, inventory)
+        name, records = _package(case, mention, inventory)
         if any(record.version for record in records):
-            ruling = _compare(case, mention, name, [record for record in records if record.version], inventory)
+            ruling = _compare(case, mention, name, [record for record in records if record.version])
         else:
             ruling = _unrecorded(mention, records, inventory)
         if ruling:
             yield ruling
 
 
-def _subject(case: Case, mention: VersionMention, inventory: Inventory) -> tuple[PackageName | None, list[Package]]:
+def _package(case: Case, mention: VersionMention, inventory: Inventory) -> tuple[PackageName | None, list[Package]]:
     for name in mention.names:
         if records := inventory.named(name.text):
             return name, records
@@ -301,15 +301,13 @@ def _unrecorded(mention: VersionMention, records: Sequence[Package], inventory: 
     return None
 
 
-def _compare(
-    case: Case, mention: VersionMention, name: PackageName | None, records: list[Package], inventory: Inventory
-) -> Ruling | None:
+def _compare(case: Case, mention: VersionMention, name: PackageName | None, records: list[Package]) -> Ruling | None:
     ruling = partial(Ruling, start=mention.start, end=mention.end, category="R7")
-    in_scope = _in_scope(case, mention, records)
+    inventory, in_scope = case.library.derived(Inventory), _in_scope(case, mention, records)
     standing = min((record.standing for record in in_scope), key=_PRECEDENCE.index)
     deciding = [record for record in in_scope if record.standing == standing]
     matching = [record for record in deciding if _is_that_version(mention, record)]
-    doubt = _doubt(case, mention, name, deciding[0], inventory)
+    doubt = _doubt(case, mention, name, deciding[0])
     if len(matching) == len(deciding) and not doubt and (mention.tense != "other" or mention.version.count(".") >= 2):
         return ruling(verdict="PASS", reason="version_recorded", evidence=(inventory.evidence(matching[0]),))
     if mention.tense == "other":
@@ -383,11 +381,9 @@ def _file_names(record: Package) -> list[str]:
     return [record.path.rpartition("/")[2].lower(), record.ecosystem]
 
 
-def _doubt(
-    case: Case, mention: VersionMention, name: PackageName | None, record: Package, inventory: Inventory
-) -> str | None:
+def _doubt(case: Case, mention: VersionMention, name: PackageName | None, record: Package) -> str | None:
     """Why this record may not be about the thing that the draft means."""
-    if any(_may_record(case.library, path, record.name) for path in inventory.unreadable):
+    if any(_may_record(case.library, path, record.name) for path in case.library.derived(Inventory).unreadable):
         return "Another file may record it too."
     if name is None or mention.pin or case.text.endswith("`", 0, name.start) or record.standing == "own":
         return None

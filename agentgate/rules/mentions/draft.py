@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
 
-from agentgate.codeindex.index import memoized
+from agentgate.codeindex import memoized
 from agentgate.rules.commands import program_names
 from agentgate.rules.mentions import Mention, Mentions
 from agentgate.rules.mentions.code import add_local_url, add_route, is_command, read_command, read_snippet
@@ -79,9 +79,8 @@ class DraftMentions:
             own = self.intent(mention.parent) if mention.parent.text and mention.kind != "flag" else own
         if own != "asserted":
             return own
-        return self._not_asserted.get(mention.text) or self._not_asserted.get(
-            mention.text.partition(".")[0], "asserted"
-        )
+        root = mention.text.partition(".")[0]
+        return self._not_asserted.get(mention.text) or self._not_asserted.get(root, "asserted")
 
     @memoized
     def _own_intent(self, mention: Mention) -> Intent:

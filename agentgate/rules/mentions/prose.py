@@ -3,18 +3,7 @@
 import re
 from itertools import pairwise
 
-from agentgate.rules.mentions import Marking, Mention, Mentions
-from agentgate.rules.mentions.code import (
-    REQUEST,
-    ROUTE,
-    add_local_url,
-    add_route,
-    give_methods,
-    is_command,
-    read_bare_commands,
-    read_command,
-    read_snippet,
-)
+from agentgate.rules.mentions import Marking, Mention, Mentions, code
 from agentgate.text.outline import Sentence
 from agentgate.text.words import FILLER
 
@@ -26,7 +15,7 @@ _PIECES = re.compile(
        | (?P<imports>\bfrom[ ][\w.]{{1,200}}[ ]import[ ]\w+(?:,[ ]\w+(?=[,.;\n]|$))*
                     |\bimport[ ]\{{[^{{}}]{{1,300}}\}}[ ]from[ ]['"][^'"\s]{{1,100}}['"])
        | (?<!\w)["“'‘「](?P<quoted>[^\s"“”'‘’「」`]{{1,100}}?)[,.]?["”'’」](?!\w)
-       | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){ROUTE})
+       | (?<![\w/.)}}>~*<-])(?P<route>(?=/[\w{{:]){code.ROUTE})
        | (?:[A-Za-z][a-z]*+[ ](?!import\b|from\b))++  # ordinary words, passed over at once
        | (?P<token>(?:(?<![\w-])--|\./|@)?[\w$](?:[\w$]|\\_|[./:@-](?=\w)|/\.(?=\w))*+)""",
     re.VERBOSE | re.ASCII,
@@ -74,15 +63,15 @@ def read_prose(text: str, sentence: Sentence, mentions: Mentions, with_words: bo
             if not (match[0].isalpha() and match[0][1:].islower()) or text[at : at + 1] in ("(", "="):
                 at = _bare(text, match, sentence.end, mentions)
         elif group == "route":
-            add_route(text, match.start(), match[0].rstrip(".:?*"), "bare", mentions)
+            code.add_route(text, match.start(), match[0].rstrip(".:?*"), "bare", mentions)
         elif group == "imports":
-            read_snippet(text, match.start(), at, "bare", mentions)
+            code.read_snippet(text, match.start(), at, "bare", mentions)
         elif group == "url":
-            add_local_url(text, match.start(), at, "bare", mentions)
+            code.add_local_url(text, match.start(), at, "bare", mentions)
         elif group:
             _marked(text, *match.span(group), "quoted" if group == "quoted" else "ticked", mentions)
-    give_methods(text, sentence, mentions, first)
-    read_bare_commands(text, sentence, mentions, first)
+    code.give_methods(text, sentence, mentions, first)
+    code.read_bare_commands(text, sentence, mentions, first)
     if with_words:
         _words(text, sentence, mentions, mentions.found[first:])
     _join_lists(text, sorted(mentions.found[first:], key=lambda each: each.start))
@@ -94,7 +83,7 @@ def _bare(text: str, match: re.Match[str], limit: int, mentions: Mentions) -> in
         token, start = token.strip("_"), start + 1
     call = _ARGUMENTS.match(text, end, limit) if _CHAIN.fullmatch(token) else None
     if call and call[0] not in ("(s)", "(es)"):
-        read_snippet(text, start, call.end(), "bare", mentions)
+        code.read_snippet(text, start, call.end(), "bare", mentions)
         return call.end()
     is_file = _FILE.match(token) and ("/" in token or not token[0].isupper() or token.endswith(".md"))
     if text[end : end + 1] == "=" and _CHAIN.fullmatch(token):
@@ -118,10 +107,10 @@ def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mention
     if len(piece) > 2 and piece[0] == piece[-1] and piece[0] in "\"'" and piece[0] not in piece[1:-1]:
         piece, start, marking = piece[1:-1], start + 1, "quoted"
     end = start + len(piece)
-    if not piece or ("(" not in piece and add_local_url(text, start, end, marking, mentions)):
+    if not piece or ("(" not in piece and code.add_local_url(text, start, end, marking, mentions)):
         return
-    if request := REQUEST.fullmatch(piece):
-        add_route(text, start + request.start(1), request[1], marking, mentions)
+    if request := code.REQUEST.fullmatch(piece):
+        code.add_route(text, start + request.start(1), request[1], marking, mentions)
     elif file := _FILE.match(piece):
         mentions.add("path", file[0], start, marking)
     elif _CHAIN.fullmatch(piece) and piece[0] != "$":
@@ -132,10 +121,10 @@ def _marked(text: str, start: int, end: int, marking: Marking, mentions: Mention
         mentions.add("name", variable[1], start + variable.start(1), marking)
     elif piece[0] in ".@#" and _CHAIN.fullmatch(piece, 1) and marking == "ticked":
         mentions.add("name", piece[1:], start + 1, marking)
-    elif piece.startswith("--") or is_command(piece):
-        read_command(text, start, end, marking, mentions)
+    elif piece.startswith("--") or code.is_command(piece):
+        code.read_command(text, start, end, marking, mentions)
     elif re.search(r"[(={]|: |import ", piece):
-        read_snippet(text, start, end, marking, mentions)
+        code.read_snippet(text, start, end, marking, mentions)
     elif _TOKEN.fullmatch(piece) and not _NOT_OURS.search(piece):
         mentions.add("literal", piece, start, marking)
 

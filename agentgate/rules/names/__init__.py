@@ -7,7 +7,7 @@ A name with an owner before it goes to `resolver`, which follows it through `sco
 import re
 from dataclasses import replace
 
-from agentgate.codeindex.index import Occurrence, memoized
+from agentgate.codeindex import Occurrence, memoized
 from agentgate.rules.commands import Commands
 from agentgate.rules.lookup import NO_CLAIM, UNKNOWN_OWNER, Lookup
 from agentgate.rules.mentions import Mention
@@ -94,12 +94,8 @@ class MentionChecker:
             string = look_up_string(self.table, mention.text)
             if string.answer in ("found", "wrong") or string.reason == "only_consumed":
                 return string
-            if (
-                result is UNKNOWN_OWNER
-                or result.is_guess
-                or (string.reason == "built_at_run_time" and root.islower())
-                or (result is NO_CLAIM and string.answer == "suspect" and "." in root and mention.text.islower())
-            ):
+            is_event = result is NO_CLAIM and string.answer == "suspect" and "." in root and mention.text.islower()
+            if result is UNKNOWN_OWNER or result.is_guess or is_event:
                 result = string if string.answer != "absent" or string.reason == "only_outside_code" else result
         if result is not UNKNOWN_OWNER:
             return result
@@ -125,10 +121,6 @@ class MentionChecker:
             return listed
         is_name = mention.text.isidentifier()
         loose = self.names.by_itself(mention) if is_name else look_up_string(self.table, mention.text)
-        if mention.text.isupper() and not mention.parent and self._belongs_to_source(mention):
-            setting = self.names.by_itself(replace(mention, marking="ticked"))  # in a file of the source's settings
-            if setting.answer in _DOUBTS:
-                return replace(setting, answer="suspect")
         is_own_variable = mention.text in self.draft.own_names and len(parts(mention.text)) < 3
         if mention.is_plain or loose.answer == "open" or (is_own_variable and loose.answer != "found"):
             return NO_CLAIM
@@ -154,8 +146,6 @@ class MentionChecker:
         if text.isidentifier():  # an ordinary word in quotation marks may well be a quotation
             result = self.names.look_up(mention)
             return NO_CLAIM if mention.is_plain and result.answer != "found" else result
-        if "/" in text and self.library.derived(Paths).find(text):
-            return self.library.derived(Paths).look_up(text)
         result = look_up_string(self.table, text)
         listed = self.names.in_list(mention) if result.answer == "absent" else None
         return listed if listed and listed.answer == "suspect" else result

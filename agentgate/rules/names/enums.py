@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from agentgate.codeindex import Definition, SymbolTable
-from agentgate.codeindex.index import memoized
+from agentgate.codeindex import Definition, SymbolTable, memoized
 from agentgate.rules.lookup import Lookup
 from agentgate.rules.mentions import Mention
 from agentgate.rules.names.resolver import Resolver
@@ -88,11 +87,11 @@ class EnumChecker:
                 is_linked = other.start < first.start and bool(_TAKES_VALUE.fullmatch(self._gap(other, first)))
                 if is_linked or (not other.is_plain and (mention.kind != "word" or mention.text.isupper())):
                     scope = self._of(other)
-                    yield scope, is_linked or self._is_among_values(mention, scope)
+                    yield scope, is_linked
         if (owner := self.list_owners.of(mention)) and owner.is_enum:
             yield owner.scope, True
         for scope in self._named_in_words(self.draft.outline.index_at(mention.start)):
-            yield scope, self._is_beside_noun(mention, first, scope) or self._is_among_values(mention, scope)
+            yield scope, self._is_beside_noun(mention, first, scope)
         if mention.kind != "word":
             yield from ((self.scopes.values([each]), False) for each in self.enums.of_small_source[:100])
 
@@ -106,14 +105,6 @@ class EnumChecker:
 
     def _gap(self, name: Mention, value: Mention) -> str:
         return self.draft.gap(name, value).rstrip("'‘ ")
-
-    def _is_among_values(self, mention: Mention, scope: Scope) -> bool:
-        """Whether the rest of the sentence's marked words, two at least, are values of the enum."""
-        near = self.draft.around(mention, 0)
-        alike = [each for each in near if each.kind in ("name", "literal") and each.marking == mention.marking]
-        values = [each for each in alike if each.text in spellings(scope.members)]
-        is_value_like = mention.is_plain and mention.kind != "word" and len(values) > 1
-        return is_value_like and style(mention.text) == style(values[0].text) and len(values) >= len(alike) - 1
 
     def _is_beside_noun(self, mention: Mention, first: Mention, scope: Scope) -> bool:
         """As in "the status is `x`" and "the `x` status"."""

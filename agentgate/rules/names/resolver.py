@@ -6,18 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from agentgate.codeindex import Definition, SymbolTable
-from agentgate.codeindex.index import memoized
-from agentgate.rules.lookup import (
-    BUILT_IN,
-    COMMON_MEMBERS,
-    NO_CLAIM,
-    STANDARD_MODULES,
-    TOOLS,
-    UNKNOWN_OWNER,
-    Lookup,
-    Place,
-)
+from agentgate.codeindex import Definition, SymbolTable, memoized
+from agentgate.rules.lookup import BUILT_IN, COMMON_MEMBERS, NO_CLAIM, STANDARD_MODULES, TOOLS, UNKNOWN_OWNER, Lookup
 from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
 from agentgate.rules.names.scopes import Scope, Scopes
@@ -262,7 +252,7 @@ def missing_from(table: SymbolTable, name: str, scope: Scope, is_guess: bool, ta
         return UNKNOWN_OWNER
     grade, names = nearest(name, (each.name for each in scope.members))
     owner = next((each for each in scope.owners if each.members), scope.owners[0])
-    places: tuple[Place, ...] = tuple(scope.named(each)[0] for each in names[:3]) or (owner,)
+    places = tuple(scope.named(each)[0] for each in names[:3]) or (owner,)
     why = f"{owner.full_name or owner.path} has no {name}."
     result = Lookup("wrong", "not_a_member", places, replacement(grade, names), why)
     is_sure = scope.is_closed and not is_guess

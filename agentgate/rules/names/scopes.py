@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agentgate.codeindex import Definition, SymbolTable
-from agentgate.codeindex.index import memoized
-from agentgate.codeindex.table import TYPE_KINDS
+from agentgate.codeindex import TYPE_KINDS, Definition, SymbolTable, memoized
 from agentgate.rules.lookup import BUILT_IN, PLAIN_TYPES
 from agentgate.sources.library import Library
 

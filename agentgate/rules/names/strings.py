@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agentgate.codeindex import SymbolTable
-from agentgate.codeindex.index import Occurrence, WordIndex, memoized
+from agentgate.codeindex import Occurrence, SymbolTable, WordIndex, memoized
 from agentgate.codeindex.languages import language_of
 from agentgate.rules.lookup import Answer, Lookup
 from agentgate.rules.similarity import Similarity, folded, is_respelling, nearest, parts, replacement

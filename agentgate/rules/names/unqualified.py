@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from heapq import nsmallest
 
-from agentgate.codeindex import Definition, SymbolTable
-from agentgate.codeindex.definition import Kind
-from agentgate.codeindex.index import Occurrence, memoized
+from agentgate.codeindex import Definition, Kind, Occurrence, SymbolTable, memoized
 from agentgate.rules.lookup import BUILT_IN, NO_CLAIM, STANDARD_MODULES, Lookup, Place
 from agentgate.rules.mentions import Mention
 from agentgate.rules.names.resolver import Resolver
@@ -21,7 +19,6 @@ _SHORT_STRING = re.compile(r"""["']([A-Za-z][\w.:-]{1,60})(?=["'])""")
 _LEAD = re.compile(r"(?:\b(?P<function>\w+)\(|[,\[(|=:])\s*$")
 _FEW_FILES = 40
 _NO_OWNER = Lookup("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
-_COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
 _CANDIDATES = 80
 
 
@@ -137,16 +134,13 @@ def missing_from_code(table: SymbolTable, mention: Mention) -> Lookup:
     if seen := index.outside_code(name):
         why = f"{name} stands only in a comment, a message, a test or a document."
         return replace(result, reason="only_outside_code", places=(*places, seen), why=why)
-    if _is_coincidence(mention, names[0] if names else "") or (
-        names == [name.lower()] and _has_family_prefix(table, name)
-    ):
-        return result  # settings libraries read the environment in either case
+    if _is_coincidence(mention, names[0] if names else ""):
+        return result
     if grade is Similarity.RESPELT:
         is_code = mention.marking == "ticked" or (mention.marking == "bare" and style(name) != "Capital")
         is_exact = is_code and len(names) == 1 and is_respelling(name, names[0])
         return replace(result, answer="wrong" if is_exact else "suspect", reason="wrong_spelling", is_exact=is_exact)
-    is_alike = grade >= Similarity.SWAPPED or _has_family_prefix(table, name)
-    if grade >= Similarity.MISTYPED or (is_alike and mention.marking != "block"):
+    if grade >= Similarity.MISTYPED or (grade >= Similarity.SWAPPED and mention.marking != "block"):
         return replace(result, answer="suspect", reason="resembles_real_name")
     return result
 
@@ -158,15 +152,6 @@ def _is_coincidence(mention: Mention, real: str) -> bool:
     if len(parts(name)) == 1 or (is_bare and is_like_prose):
         return True
     return bool(real) and (style(real) != style(name) or (name.isupper() and name.endswith(f"_{real}")))
-
-
-def _has_family_prefix(table: SymbolTable, name: str) -> bool:
-    """Whether a constant opens as the source's own do: with its package's name, or as many others."""
-    first = name.partition("_")[0]
-    if not name.isupper() or f"{first}_" in _COMMON_PREFIXES:
-        return False
-    family = [word for word in table.index.words_containing(f"{first}_".lower()) if word.startswith(f"{first}_")]
-    return len(family) >= 4 or first.lower() in table.folders
 
 
 @memoized
@@ -251,9 +236,8 @@ class ListOwners:
         paths = nsmallest(3, shared, key=lambda path: (-declaring[path], -files[path], self.table.library.size(path)))
         holders = [each for path in paths for each in (self.table.file(path), *self.table.file(path).walk())]
         close = [each for each in holders if len(texts & spellings(_held(each)).keys()) >= 2]
-        list_owners = [self._definition(each, texts) for each in close[:30]] + [
-            self._strings(path, texts) for path in paths
-        ]
+        list_owners = [self._definition(each, texts) for each in close[:30]]
+        list_owners += [self._strings(path, texts) for path in paths]
         best = max(list_owners, key=lambda each: (each.hits, each.is_enum, each.holder.kind != "module"), default=None)
         if best is None or best.hits < needed:
             return None

@@ -14,16 +14,14 @@ from agentgate.rules.mentions import Mention
 from agentgate.rules.names import MentionChecker
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import folded, parts
-from agentgate.rules.values.settings import Setting, SettingIndex, digits, distinct, in_days, most_reliable
+from agentgate.rules.values.settings import Setting, SettingIndex, distinct, in_days, in_unit, most_reliable
 from agentgate.rules.values.stated import (
-    PROSE,
-    Closeness,
+    LinkStrength,
     Number,
     Stated,
     ValueContext,
     ValueRole,
     Word,
-    in_unit,
     numbers_in,
     stated_words,
 )
@@ -46,61 +44,13 @@ _NOT_DEFINED = Lookup("open", "value_not_defined", why=_NO_SUCH_VALUE, category=
 
 @dataclass(frozen=True)
 class Subject:
+    """The setting in the code that a stated value is said of."""
+
     name: str
-    closeness: Closeness
+    link: LinkStrength
     likely: list[Setting]
     possible: list[Setting]
     """With those that it may yet mean. A value that agrees with one of these is not wrong."""
-
-
-class Subjects:
-    def __init__(self, checker: MentionChecker, context: ValueContext) -> None:
-        self.checker, self.text, self.context = checker, checker.draft.text, context
-        self.settings = checker.library.derived(SettingIndex)
-
-    def named(self, value: Stated, beside: list[Stated], is_default: bool, is_wanted: _Wanted) -> Subject | None:
-        """A referent with no settings is one that the draft names, but whose value the code does not show."""
-        unknown = None
-        for mention, closeness in self.context.names(value, beside, is_default):
-            if unknown and closeness != "firm":
-                break
-            subject = self._subject(mention, closeness, value, is_wanted)
-            if any(each.place.kind == "member" and each.value == mention.text for each in subject.likely):
-                continue  # one of an enum's values
-            if subject.likely:
-                return subject
-            is_owner = any(each.kind in _NO_SETTINGS for each in self.checker.look_up(mention).definitions)
-            unknown = unknown or (subject if closeness == "firm" and not is_owner and mention.kind != "word" else None)
-        return unknown
-
-    def _subject(self, mention: Mention, closeness: Closeness, value: Stated, is_wanted: _Wanted) -> Subject:
-        """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
-        result, (holder, _, name) = self.checker.look_up(mention), mention.text.rpartition(".")
-        if result.answer in ("wrong", "suspect") or (result.answer == "no_claim" and holder):
-            return Subject(name, closeness, [], [])
-        owned = [each for found in result.definitions for each in self.settings.of(found) if is_wanted(each)]
-        if owned and result.reason in ("member_of_owner", "argument_of_owner"):
-            return Subject(name, closeness, owned, owned)
-        possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
-        is_one_word = mention.kind == "flag" and mention.text[2:].isalpha()  # any function may have a `limit`
-        possible = [each for each in possible if each.place.kind == "flag"] or [
-            each for each in possible if not is_one_word or each.place.kind != "parameter"
-        ]
-        found = most_reliable(possible)
-        narrowings = (
-            owned if result.reason == "beside_its_peers" else [],
-            _in_context(found, value, name),
-            [each for each in found if "default" in f"{each.place.path} {each.place.full_name}".lower()],
-        )
-        is_too_common = mention.is_plain and self.settings.is_everywhere(name)
-        return Subject(name, closeness, next(filter(None, narrowings), [] if is_too_common else found), possible)
-
-    def described(self, value: Stated, is_wanted: _Wanted) -> Subject | None:
-        """In a small source, the one constant whose words the clause has: "retries 3 times" for `MAX_RETRIES`."""
-        said = stems(self.text[slice(*self.context.clause(value.start))])
-        constants = [each for each in self.settings.constants if set() < stems(each.place.name) - _UNSAID <= said]
-        found = list(filter(is_wanted, constants))
-        return Subject(found[0].place.name, "described", found, found) if len(found) == 1 else None
 
 
 def _in_context(found: list[Setting], value: Stated, name: str) -> list[Setting]:
@@ -115,7 +65,7 @@ class ValueChecker:
         self.checker, self.draft, self.text = checker, checker.draft, checker.draft.text
         self.is_small = checker.index.is_small
         self.context = ValueContext(checker.draft, self.is_small)
-        self.subjects = Subjects(checker, self.context)
+        self.settings = checker.library.derived(SettingIndex)
         self._lookups: dict[int, tuple[Stated, Lookup]] = {}
         for sentence in self.draft.outline.sentences:
             self._lookups |= {value.start: (value, result) for value, result in self._compare(sentence) if result}
@@ -138,96 +88,111 @@ class ValueChecker:
         return replace(result, span=(value.start, value.end)) if result is not _NOT_DEFINED or is_word else None
 
     def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Lookup | None]]:
-        if sentence.block.kind not in PROSE:
-            return
-        may_give_default = self.context.may_give_default(sentence)
         numbers = numbers_in(self.draft, sentence)
-        words = list(stated_words(sentence, numbers)) if may_give_default else []
+        words = list(stated_words(sentence, numbers)) if self.context.may_give_default(sentence) else []
         words = [each for each in words if not self._is_a_name(each)]
         beside: list[Stated] = [*numbers, *(each for each in words if each.is_marked or each.switch is not None)]
         if len(beside) > _MOST_VALUES:  # a run of data, not statements
             yield from ((each, _NOT_DEFINED) for each in numbers if each.is_measure)
             return
+        has_name = any(each.kind != "word" for each in self.draft.in_sentence(sentence.start))
         for number in numbers:
             role = self.context.of(number, beside)
-            if number.is_measure or role == "default" or self._is_beside_a_name(number):
+            if number.is_measure or role == "default" or has_name:
                 yield number, (self._of_number(number, beside, role) if role != "other" else None) or _NOT_DEFINED
         for word in words:
             role = self.context.of(word, beside)
             if role == "default" or (role == "fact" and word.switch is not None and self.context.opens_cell(word)):
                 yield word, self._of_word(word, beside)
 
-    def _is_beside_a_name(self, number: Number) -> bool:
-        return any(each.kind != "word" for each in self.draft.in_sentence(number.start))
-
     def _is_a_name(self, word: Word) -> bool:
-        """As `timeout` is in "30 by default (`timeout`)" and in "the default of `timeout` is 30"."""
-        before = self.text[max(0, word.start - 8) : word.start].rstrip("`*'\" ")
-        if before.endswith(("(", "（")):
-            return word.switch is None
+        """As `timeout` is in "the default of `timeout` is 30"."""
         return word.switch is None and _IS_SUBJECT.match(self.text[word.end : word.end + 14]) is not None
 
     def _of_number(self, number: Number, beside: list[Stated], role: ValueRole) -> Lookup | None:
         """None where nothing in the code is known to be what the number measures."""
         stated, is_default = in_days(number.quantity), role == "default"
         is_wanted = partial(_may_measure, stated)
-        subject = self.subjects.named(number, beside, is_default, is_wanted)
-        if not (subject := subject or (self.subjects.described(number, is_wanted) if number.is_measure else None)):
+        subject = self._named(number, beside, is_default, is_wanted)
+        if not (subject := subject or (self._described(number, is_wanted) if number.is_measure else None)):
             return None
-        settings = self.subjects.settings
-        likely = [each for each in map(settings.with_unit, subject.likely) if each.meanings(stated)]
+        likely = [each for each in map(self.settings.with_unit, subject.likely) if each.meanings(stated)]
         if agreeing := [each for each in likely if each.agrees_with(stated)]:
             return self._agrees(subject, agreeing[0], number) if 2 * len(agreeing) > len(likely) else None
         if not likely or not self._is_sure(subject, number, is_default):
             return None
         if any(each.agrees_with(stated) or _has_digits(each, stated) for each in subject.possible):
             return None
-        numbers = [each for each in beside if isinstance(each, Number) and subject.closeness != "firm"]
-        if any(each.agrees_with(other.quantity) for other in numbers for each in likely):
-            return None  # the sentence gives the true value too, so this number is something else
-        if settings.is_written_near(subject.name, stated):
-            return None
         return _differs(subject, likely, number, self.text, self._is_exact(subject, number, role))
 
+    def _named(self, value: Stated, beside: list[Stated], is_default: bool, is_wanted: _Wanted) -> Subject | None:
+        """A subject with no settings is one that the draft names, but whose value the code does not show."""
+        unknown = None
+        for mention, link in self.context.names(value, beside, is_default):
+            if unknown and link != "firm":
+                break
+            subject = self._subject(mention, link, value, is_wanted)
+            if subject.likely:
+                return subject
+            is_owner = any(each.kind in _NO_SETTINGS for each in self.checker.look_up(mention).definitions)
+            unknown = unknown or (subject if link == "firm" and not is_owner and mention.kind != "word" else None)
+        return unknown
+
+    def _subject(self, mention: Mention, link: LinkStrength, value: Stated, is_wanted: _Wanted) -> Subject:
+        """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
+        result, (holder, _, name) = self.checker.look_up(mention), mention.text.rpartition(".")
+        if result.answer in ("wrong", "suspect") or (result.answer == "no_claim" and holder):
+            return Subject(name, link, [], [])
+        owned = [each for found in result.definitions for each in self.settings.of(found) if is_wanted(each)]
+        if owned and result.reason in ("member_of_owner", "argument_of_owner"):
+            return Subject(name, link, owned, owned)
+        possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
+        is_one_word = mention.kind == "flag" and mention.text[2:].isalpha()  # any function may have a `limit`
+        flags = [each for each in possible if each.place.kind == "flag"]
+        possible = flags or [each for each in possible if not is_one_word or each.place.kind != "parameter"]
+        found = most_reliable(possible)
+        narrowings = (
+            owned if result.reason == "beside_its_peers" else [],
+            _in_context(found, value, name),
+            [each for each in found if "default" in f"{each.place.path} {each.place.full_name}".lower()],
+        )
+        is_too_common = mention.is_plain and self.settings.is_everywhere(name)
+        return Subject(name, link, next(filter(None, narrowings), [] if is_too_common else found), possible)
+
+    def _described(self, value: Stated, is_wanted: _Wanted) -> Subject | None:
+        """In a small source, the one constant whose words the clause has: "retries 3 times" for `MAX_RETRIES`."""
+        said = stems(self.text[slice(*self.context.clause(value.start))])
+        constants = [each for each in self.settings.constants if set() < stems(each.place.name) - _UNSAID <= said]
+        found = list(filter(is_wanted, constants))
+        return Subject(found[0].place.name, "described", found, found) if len(found) == 1 else None
+
     def _agrees(self, subject: Subject, setting: Setting, value: Stated) -> Lookup:
-        is_exact = subject.closeness == "firm" and self.context.is_direct(value)
+        is_exact = subject.link == "firm" and self.context.is_direct(value)
         return Lookup("found", "value_agrees", (setting.place,), category="other", is_exact=is_exact)
 
     def _is_exact(self, subject: Subject, value: Stated, role: ValueRole) -> bool:
         """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
         is_its_value = role == "default" or subject.name.isupper() or self.context.opens_cell(value)
         is_declared = all(each.origin == "declared" for each in subject.likely)
-        return subject.closeness == "firm" and is_its_value and is_declared and self.context.is_direct(value)
+        return subject.link == "firm" and is_its_value and is_declared and self.context.is_direct(value)
 
     def _is_sure(self, subject: Subject, number: Number, is_default: bool) -> bool:
         """Whether another value in the code makes the stated one wrong."""
         values = {each.value for each in subject.likely}
-        if len(values) > (3 if subject.closeness == "firm" or (is_default and subject.closeness != "described") else 1):
+        if len(values) > (3 if subject.link == "firm" or (is_default and subject.link != "described") else 1):
             return False
         is_incidental = subject.likely[0].origin == "incidental"
         if is_incidental and len(parts(subject.name)) < 2 and not self.is_small:
             return False
-        if 0 in values and (is_incidental or subject.closeness != "firm"):  # what a count starts from
+        if 0 in values and (is_incidental or subject.link != "firm"):  # what a count starts from
             return False
         if is_default:
             return True
         before = self.text[max(0, number.start - 12) : number.start]
         is_no_amount = number.quantity.unit is None and before.endswith((" per ", " a "))  # "per 100", "inside a 200"
-        if is_no_amount or _IS_A_USE.search(before) or self._is_set_so(subject.name, number):
+        if is_no_amount or _IS_A_USE.search(before):
             return False
-        is_limit = {"max", "min", "limit"} & set(parts(subject.name)) and (
-            self.is_small or subject.closeness == "loose"
-        )
-        is_bound = subject.closeness == "firm" or is_limit
-        if before.rstrip("`* \r\n").endswith("than") and not is_bound:
-            return False
-        return self.is_small or subject.closeness == "firm" or (number.is_measure and not is_incidental)
-
-    def _is_set_so(self, name: str, number: Number) -> bool:
-        """Whether the draft itself gives the name this value somewhere else."""
-        values = "|".join(map(re.escape, digits(number.quantity)))
-        uses = re.finditer(rf"""{re.escape(name)}["'`]?(?: ?[=:] ?| to `?| )(?:{values})(?!\d)""", self.text)
-        return any(not each.start() <= number.start < each.end() for each in uses)
+        return self.is_small or subject.link == "firm" or (number.is_measure and not is_incidental)
 
     def _of_word(self, word: Word, beside: list[Stated]) -> Lookup | None:
         """A default that is a word, as in "`mode` defaults to `fast`". None for a word that may be no value."""
@@ -239,7 +204,7 @@ class ValueChecker:
 
         is_value = word.is_marked or word.text.lower() in ("true", "false")
         unsure = _NOT_DEFINED if is_value and word.text not in _NO_VALUES else None
-        subject = self.subjects.named(word, beside, True, is_wanted)
+        subject = self._named(word, beside, True, is_wanted)
         if subject is None or not subject.likely:
             return unsure
         unsure = unsure or (_NOT_DEFINED if word.text not in _NO_VALUES and self._may_be_value(word) else None)
@@ -250,9 +215,7 @@ class ValueChecker:
             return unsure
         is_switch = all(isinstance(each, bool) for each in values)
         is_direct = self.context.is_direct(word)
-        is_sure = subject.closeness == "firm" or (
-            is_value and is_direct if subject.closeness == "loose" else len(values) == 1
-        )
+        is_sure = subject.link == "firm" or (is_value and is_direct if subject.link == "loose" else len(values) == 1)
         if not is_sure or not (is_switch or self._is_a_string(word, subject)):
             return unsure
         spelt = [str(each).lower() if isinstance(each, bool) and word.text.islower() else str(each) for each in values]
@@ -274,7 +237,7 @@ class ValueChecker:
             return False
         if "_" in last and self.checker.table.declared(last):
             return False
-        is_cell = self.context.opens_cell(word) and subject.closeness == "firm" and word.switch is None
+        is_cell = self.context.opens_cell(word) and subject.link == "firm" and word.switch is None
         return word.is_marked or (is_cell and word.text.islower()) or self._may_be_value(word)
 
 

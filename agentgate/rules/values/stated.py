@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
-from itertools import product
 from typing import Literal
 
 from agentgate.rules.lookup import BUILT_IN
@@ -13,10 +11,10 @@ from agentgate.rules.mentions.draft import DraftMentions
 from agentgate.rules.wording import cell_at, cues, is_hedged, word_set
 from agentgate.text.dates import dates
 from agentgate.text.outline import Block, Sentence
-from agentgate.text.quantities import Quantity, Unit, quantities
+from agentgate.text.quantities import Quantity, quantities
 from agentgate.text.words import FILLER
 
-PROSE = ("paragraph", "item", "row")
+_PROSE = ("paragraph", "item", "row")
 _NOT_QUANTITIES = re.compile(r"\w+://\S+|(?<![\w.+-])[\w.+-]+@\S+|\]\([^()\s]*\)|\bv?\d+\.\d+\.\w+|\b\d\d?:\d\d\b")
 _MAY_HOLD_OTHER = re.compile(r"[:@\]]|\.\d")
 _MAY_HOLD_DATE = re.compile(r"\d(?:\d{3}|\s?月|\S{0,2} (?:of |de )?[A-Za-z]{3})|[A-Z][a-z]{2,8}\.? \d")
@@ -51,7 +49,7 @@ _SAYS_DEFAULT = cues(
     r"default(?:s|ing)?, out.of.the.box, falls? back to, (?:if|when|left) (?:unset|omitted|not set)", "默认 缺省"
 )
 _GIVES_VALUE = re.compile(r"""(?:[Dd]efaults?(?: value)?(?: to| of)?|\bis|默认(?:值|使用)?|[为是])[:：]?[\s`*"'“]*$""")
-DEFAULT_FOLLOWS = re.compile(
+_DEFAULT_FOLLOWS = re.compile(
     r"by default|out of the box|unless|(?:if|when) (?:unset|omitted|not set)|(?:[(,] ?|is )the default"
     r"|[(,（] ?(?:(?:which|this|that) is )?(?:the |its )?(?:default|默认值?)(?=[)）.;,]| for |$)"
 )
@@ -72,7 +70,7 @@ _VALUE_COLUMN = cues("values?, limits?, codes?, numbers?, status, level", "值 �
 _REACH = 300
 
 
-Closeness = Literal["firm", "loose", "described"]
+LinkStrength = Literal["firm", "loose", "described"]
 """`firm`: only linking words stand between name and value. `described`: the sentence has no name, only its words."""
 
 _LINKS = FILLER - {"for", "in", "on", "from", "than", "and", "or", "but", "when", "while", "where"} | word_set(
@@ -106,7 +104,7 @@ class Number:
 def numbers_in(draft: DraftMentions, sentence: Sentence) -> list[Number]:
     """Less those in dates, versions, addresses, names and labels."""
     text = sentence.text
-    if sentence.block.kind not in PROSE or (text.isascii() and not _MAY_HOLD_NUMBER.search(text.lower())):
+    if sentence.block.kind not in _PROSE or (text.isascii() and not _MAY_HOLD_NUMBER.search(text.lower())):
         return []
     taken = [(each.start, each.end) for each in dates(text)] if _MAY_HOLD_DATE.search(text) else []
     taken += [match.span() for match in _NOT_QUANTITIES.finditer(text)] if _MAY_HOLD_OTHER.search(text) else []
@@ -142,13 +140,6 @@ def _is_a_quantity(number: Number, text: str) -> bool:
     return number.is_measure or not re.match(r"[A-Za-z_]|\.x", text[number.end : number.end + 2])
 
 
-def in_unit(value: Quantity, unit: Unit | None) -> str | None:
-    """The value's digits in another unit, if they come out short."""
-    sizes = product(value.unit.sizes, unit.sizes) if value.unit and unit else [(Decimal(1), Decimal(1))]
-    results = [(value.value * mine / theirs).normalize() for mine, theirs in sizes]
-    return next((f"{each:f}" for each in results if each == round(each, 2)), None)
-
-
 @dataclass(frozen=True)
 class Word:
     text: str
@@ -182,10 +173,10 @@ def stated_words(sentence: Sentence, numbers: list[Number]) -> Iterator[Word]:
         )
         rest = text[match.end() : match.end() + 40].lstrip("* ")
         if word.is_marked:
-            if is_led or DEFAULT_FOLLOWS.match(rest):
+            if is_led or _DEFAULT_FOLLOWS.match(rest):
                 yield word
         elif (word.switch is not None or word.text.lower() not in FILLER) and _ENDS_VALUE.match(text, match.end()):
-            is_appositive = text.endswith(", ", 0, match.start()) and DEFAULT_FOLLOWS.match(rest)
+            is_appositive = text.endswith(", ", 0, match.start()) and _DEFAULT_FOLLOWS.match(rest)
             if (is_led or is_appositive) and not word.text.lower().startswith("default"):
                 yield word
 
@@ -220,7 +211,7 @@ class ValueContext:
     def is_direct(self, value: Stated) -> bool:
         """Whether it is a cell, or stands right beside the words that give it as the value."""
         before, after = self.text[max(0, value.start - 30) : value.start], self.text[value.end : value.end + 40]
-        is_given = _GIVES_VALUE.search(before) or DEFAULT_FOLLOWS.match(after.lstrip("`\"'”* "))
+        is_given = _GIVES_VALUE.search(before) or _DEFAULT_FOLLOWS.match(after.lstrip("`\"'”* "))
         return self.opens_cell(value) or bool(is_given)
 
     def _is_chosen(self, words: str) -> bool:
@@ -235,7 +226,7 @@ class ValueContext:
         if _SAYS_DEFAULT.search(self.text[start : value.start].rpartition(")")[2]):
             return True
         following = min([last, *(each.start for each in beside if each.start > value.start)])
-        later = DEFAULT_FOLLOWS.search(self.text, value.end, following)
+        later = _DEFAULT_FOLLOWS.search(self.text, value.end, following)
         return later is not None and later.start() <= end and not self.text.startswith((" is ", " of "), later.end())
 
     def bounds(self, at: int) -> tuple[int, int]:
@@ -261,7 +252,8 @@ class ValueContext:
     def may_give_default(self, sentence: Sentence) -> bool:
         header = sentence.block.headings[-1] if sentence.block.kind == "row" else ""
         is_said = _SAYS_DEFAULT.search(f"{header} {sentence.text}") or "unless" in sentence.text
-        return bool(is_said or _VALUE_COLUMN.search(header)) or self._lists_defaults(sentence.block)
+        is_listed = _VALUE_COLUMN.search(header) or self._lists_defaults(sentence.block)
+        return sentence.block.kind in _PROSE and bool(is_said or is_listed)
 
     def _lists_defaults(self, block: Block) -> bool:
         lead = self._introduction(block)
@@ -275,7 +267,7 @@ class ValueContext:
         lead = next((each for each in reversed(earlier) if each.block.kind not in (block.kind, "header_row")), None)
         return lead.text if lead and (lead.block.kind == "heading" or lead.text.rstrip("*")[-1:] in ":：") else ""
 
-    def names(self, value: Stated, beside: list[Stated], is_default: bool) -> Iterator[tuple[Mention, Closeness]]:
+    def names(self, value: Stated, beside: list[Stated], is_default: bool) -> Iterator[tuple[Mention, LinkStrength]]:
         """The names that it may be said of, likeliest first."""
         start, (first, last) = self.reach(value), self.bounds(value.start)
         starts = {each.start for each in beside}
@@ -315,8 +307,6 @@ class ValueContext:
         pointer = _POINTS_TO_NAME.search(self.text, value.end, name.start)
         if pointer is None or pointer.start() > self.clause(value.start)[1] + (0 if pointer["aside"] else 30):
             return False
-        if pointer[0].startswith("unless") and self.text[value.start : value.end].isalpha():
-            return False  # "it is off unless `x` is set" says nothing of `x`
         gap = self.text[name.end : next_value]
         return next_value == self.bounds(value.start)[1] or ")" in gap or not _only_links(gap)
 
@@ -335,7 +325,9 @@ class ValueContext:
             return is_first and is_whole and is_key and start != own_cell
         return start != own_cell and is_first and _may_name(mention) and (is_key or is_whole)
 
-    def _topic(self, value: Stated, start: int, is_default: bool, is_bare: bool) -> Iterator[tuple[Mention, Closeness]]:
+    def _topic(
+        self, value: Stated, start: int, is_default: bool, is_bare: bool
+    ) -> Iterator[tuple[Mention, LinkStrength]]:
         """What "Default: 30" or "It defaults to 30" is said of: the name that opens the item, sentence or section."""
         sentence, here = value.sentence, Mention("word", "", value.start, "bare")
         if not (is_default and is_bare):
