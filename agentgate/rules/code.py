@@ -11,13 +11,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from agentgate.codeindex import TYPE_KINDS, Definition, Occurrence, SymbolTable, memoized
+from agentgate.codeindex import TYPE_KINDS, Definition, SymbolTable, memoized
 from agentgate.codeindex.languages import has_unread_code
 from agentgate.rules.lookup import BUILT_IN, NEXT_STEP, NO_CLAIM, STANDARD_MODULES, Lookup, rulings
 from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
 from agentgate.rules.names import MentionChecker
-from agentgate.rules.names.strings import respelt_event
+from agentgate.rules.names.strings import as_respelt
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import Similarity, nearest, style
 from agentgate.rules.values import ValueChecker
@@ -44,8 +44,8 @@ def code_claims(case: Case) -> Iterator[Ruling]:
     checker = MentionChecker(case)
     defaults = ValueChecker(checker)
     for mention in checker.draft.mentions.found:
-        is_default = defaults.is_stated_default(mention)
-        result = (defaults.of_text(mention) if is_default else None) or _decide(checker, mention, is_default)
+        is_default, compared = defaults.default_at(mention)
+        result = compared or _decide(checker, mention, is_default)
         if result.answer != "no_claim":
             yield from rulings(case, mention, result)
     yield from defaults.rulings(case)
@@ -71,9 +71,11 @@ def _no_source(start: int, end: int, category: str) -> Ruling:
 
 
 def _decide(checker: MentionChecker, mention: Mention, is_default: bool) -> Lookup:
-    """The answer is `found`, `wrong`, `open`, or `foreign` for what is no claim."""
+    """The answer is `found`, `wrong`, `open`, or `no_claim` for what is no claim."""
     result, draft = checker.look_up(mention), checker.draft
-    if result.answer == "no_claim" or (mention.address and _is_linked_page(checker, mention)):
+    # A page that a Web source reads is checked as a link, and need not be the code's.
+    webs = checker.library.derived(PageCache).webs if mention.address and not mention.method else ()
+    if result.answer == "no_claim" or any(web.lists(mention.address) for web in webs):
         return NO_CLAIM
     intent = draft.intent(mention)
     if result.answer == "found":
@@ -86,16 +88,12 @@ def _decide(checker: MentionChecker, mention: Mention, is_default: bool) -> Look
         is_near = intent == "proposed" and result.answer == "wrong"  # so near what the code has, it may be no proposal
         return replace(result, answer="open", actual=None) if is_near else NO_CLAIM
     if result.reason == "resembles_real_name" and mention.kind == "name" and mention.marking != "block":
-        result = respelt_event(checker.table, mention.text) or result
+        event = as_respelt(checker.index, mention.text, False)  # the same but for separators outranks a similar name
+        result = event if event and event.actual else result
     is_suspect = _is_suspect(checker, mention, result) and not draft.is_hedged(mention, checker.index.is_small)
     if result.answer == "wrong" or is_suspect:
         return _if_searched(checker, mention, result)
     return replace(result, answer="open", actual=None)
-
-
-def _is_linked_page(checker: MentionChecker, route: Mention) -> bool:
-    """A page that a Web source reads is judged as a link, and need not be the code's."""
-    return not route.method and any(web.lists(route.address) for web in checker.library.derived(PageCache).webs)
 
 
 def _is_suspect(checker: MentionChecker, mention: Mention, result: Lookup) -> bool:
@@ -114,10 +112,7 @@ def _is_suspect(checker: MentionChecker, mention: Mention, result: Lookup) -> bo
 
 
 def _has_related_name(checker: MentionChecker, mention: Mention) -> bool:
-    """Whether a real flag stands near this one, or real names whose owner has one with a word of its."""
-    if mention.kind == "flag" and not mention.parent:
-        flags = (each for each in checker.draft.around(mention) if each.kind == "flag")
-        return any(checker.look_up(each).answer == "found" for each in flags)
+    """Whether real names stand near it whose owner has a member that shares a word with it."""
     if mention.kind != "name" or mention.marking == "block" or "." in mention.text or style(mention.text) != "lower":
         return False
     beside = [checker.look_up(each) for each in checker.draft.around(mention, 0) if each.kind != "word"]
@@ -148,7 +143,8 @@ def _bundle_with(table: SymbolTable, text: str) -> str | None:
 
 def _unless_unowned(checker: MentionChecker, mention: Mention, result: Lookup) -> Lookup:
     """A large source has nearly every name somewhere, so one found with no owner passes only if nothing is amiss."""
-    if mention.kind == "module" and _lacks_an_import(checker, mention):
+    imported = [each for each in checker.draft.around(mention, 0) if each.parent is mention]
+    if mention.kind == "module" and any(checker.look_up(each).answer != "found" for each in imported):
         return NO_CLAIM  # the statement says what the module has, and the ruling on that name is the one that counts
     if result.reason not in _BY_EXISTENCE or checker.index.is_small or mention.marking == "block" or mention.parent:
         return result
@@ -158,19 +154,12 @@ def _unless_unowned(checker: MentionChecker, mention: Mention, result: Lookup) -
     return _UNRELATED if not is_global and _is_unrelated(checker, mention, result) else result
 
 
-def _lacks_an_import(checker: MentionChecker, module: Mention) -> bool:
-    imported = (each for each in checker.draft.around(module, 0) if each.parent is module)
-    return any(checker.look_up(each).answer != "found" for each in imported)
-
-
 def _is_retired(checker: MentionChecker, name: str) -> bool:
     """Whether it is never more than a string, and each time beside talk of deprecation."""
     hits = [each for each in islice(checker.index.find_all(name), _MOST_HITS) if each.zone in ("code", "string")]
-    return bool(hits) and all(each.zone == "string" and _RETIRES.search(_around(checker, each)) for each in hits)
-
-
-def _around(checker: MentionChecker, hit: Occurrence) -> str:
-    return checker.library.read(hit.path)[max(0, hit.start - _SHIM_CHARS) : hit.start + _SHIM_CHARS]
+    starts = ((each.path, max(0, each.start - _SHIM_CHARS), each.start + _SHIM_CHARS) for each in hits)
+    around = (checker.library.read(path)[start:end] for path, start, end in starts)
+    return {each.zone for each in hits} == {"string"} and all(map(_RETIRES.search, around))
 
 
 def _is_unrelated(checker: MentionChecker, mention: Mention, result: Lookup) -> bool:

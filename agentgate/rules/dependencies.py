@@ -50,7 +50,7 @@ _NOT_OF_TODAY = cues(
     r", recommend\w*, older, next, upgrad\w+",
     "不再 不支持 将 建议 如果",
 )
-_ITSELF = word_set("it which that this library package sdk driver client server project version release note")
+_ITSELF = word_set("it this library package sdk driver client server project version release note")
 _ADVERBS = word_set("also only now still currently officially itself and but a the of is at least")
 _CONTRAST = re.compile(r"[;；]|\s(?:but|while|whereas)\s")
 
@@ -176,8 +176,6 @@ def _is_said_of(lead: str, project: Package) -> bool:
     words = [word.strip(".") for word in re.findall(r"(?<![\w.])@?[a-z][\w./-]*", lead, re.ASCII)]
     words = [word for word in words if word not in _ADVERBS and not re.fullmatch(r"v\d[\w.]*", word)]
     names = {loose_name(project.name), loose_name(project.name.rpartition("/")[2])}
-    if words and words[-1] in ("which", "that"):
-        return any(loose_name(word) in names for word in words)
     if {"we", "our"} & set(words[-3:]) and project.standing != "own":
         return False
     return not words or words[-1] in _ITSELF or any(loose_name("".join(words[-n:])) in names for n in (1, 2, 3))

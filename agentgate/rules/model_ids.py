@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
+from rapidfuzz.distance import Prefix
+
 from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import current_paths, is_prose
 from agentgate.rules.certainty import is_plain
@@ -32,8 +34,6 @@ def model_ids(case: Case) -> Iterator[Ruling]:
         elif intent_at(case.outline, *match.span()) != "asserted":
             continue
         elif known and sentence.block.kind != "code" and is_plain(case.outline, match.start()):
-            from rapidfuzz.distance import Prefix
-
             nearest = sorted(known, key=lambda each: -Prefix.similarity(each, match[0]))[:3]
             stem = re.sub(r"-\d{8}$", "", match[0])  # with its variant or its date, it is the same model
             yield ruling(

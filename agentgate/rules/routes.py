@@ -203,7 +203,9 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route]) 
             return Lookup("open", "wrong_method", why=why)
         span = (mention.method_start, mention.method_start + len(mention.method)) if mention.method else None
         # Another method is another operation, so none is offered in its place.
-        places, is_exact = tuple(each.definition for each in matching[:3]), _is_spelt_out(mention, claimed, matching)
+        places = tuple(each.definition for each in matching[:3])
+        is_given = bool(mention.method) and not mention.is_guessed and "?" not in mention.text
+        is_exact = is_given and all(_is_exact(claimed, each.segments) for each in matching)
         return Lookup("wrong", "wrong_method", places, None, why, span=span, is_exact=is_exact)
     styled = [each for each in serving if not _restyled(claimed, each)]
     if not styled:
@@ -212,12 +214,6 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route]) 
     if mention.method and not any(each.methods for each in styled):
         return Lookup("open", "method_unknown", why="The code does not say which methods this path takes.")
     return Lookup("found", "route_declared", (next((each for each in styled if each.methods), styled[0]).definition,))
-
-
-def _is_spelt_out(mention: Mention, claimed: list[str], matching: list[Route]) -> bool:
-    """Whether the draft gives the method, and the path needs no parameter filled in to be this route's."""
-    is_given = bool(mention.method) and not mention.is_guessed and "?" not in mention.text
-    return is_given and all(_is_exact(claimed, each.segments) for each in matching)
 
 
 def _restyled(claimed: list[str], route: Route) -> bool:
@@ -286,7 +282,7 @@ def _has_unknown_prefix(route: Route, claimed: list[str], known: list[Route]) ->
 
 
 def _nearness(claimed: list[str], real: list[str]) -> float:
-    """3 if only respelt, 2 for a slip or another version in one segment, 1 if most fixed segments agree."""
+    """3 if only respelt, 2 for a typo or another version in one segment, 1 if most fixed segments agree."""
     shared = len({*claimed} & {each for each in real if not is_parameter(each)})
     if len(claimed) == len(real):
         differing = [(a, b) for a, b in zip(claimed, real, strict=True) if not _is_exact([a], [b])]

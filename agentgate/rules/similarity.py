@@ -6,7 +6,12 @@ from difflib import SequenceMatcher
 from enum import IntEnum
 from functools import lru_cache
 
+from rapidfuzz.distance import OSA
+
 from agentgate.text.words import words
+
+typos_between = OSA.distance
+"""How many letters are wrong, missing or extra. Two neighbours in the wrong order count once."""
 
 
 class Similarity(IntEnum):
@@ -79,7 +84,7 @@ def similarity(claimed: str, real: str) -> Similarity:
 
 
 def nearest(claimed: str, names: Iterable[str]) -> tuple[Similarity, list[str]]:
-    """The best grade, and the names that reach it, likest first. A private name is no match for a public one."""
+    """The best grade, and the names that reach it, most similar first. A private name is no match for a public one."""
     is_private = claimed.startswith("_")
     others = (name for name in names if name != claimed and name.startswith("_") == is_private)
     graded = {name: similarity(claimed, name) for name in others}
@@ -90,15 +95,8 @@ def nearest(claimed: str, names: Iterable[str]) -> tuple[Similarity, list[str]]:
 
 
 def replacement(grade: Similarity, names: list[str]) -> str | None:
-    """The name to put in place of the slip, if there is just one and it says the same thing."""
+    """The name to put in place of the typo, if there is just one and it says the same thing."""
     return names[0] if len(names) == 1 and grade >= Similarity.RESIZED else None
-
-
-def typos_between(one: str, other: str) -> int:
-    """How many letters are wrong, missing or extra. Two neighbours in the wrong order count once."""
-    from rapidfuzz.distance import OSA
-
-    return OSA.distance(one, other)
 
 
 def only(candidates: Iterable[str]) -> str | None:

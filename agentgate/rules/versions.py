@@ -10,7 +10,6 @@ from agentgate.codeindex.lockfiles import Inventory, Package, folder_of
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import only
 from agentgate.rules.wording import cell_at, cells, cues, has_token, word_set
-from agentgate.sources.library import Library
 from agentgate.text.dates import dates
 from agentgate.text.outline import Sentence
 from agentgate.text.quantities import unit_named
@@ -106,7 +105,6 @@ _THE_PROJECT = re.compile(
     + r"(?:\W|is|at|on|now|currently|version|[为是])*v?$"
 )
 _CLAUSE_BREAK = re.compile(r"[;；，]|,\s|\s(?:and|but|while|whereas)\s")
-_LABEL_WORDS = 14  # "Target: Django 5.1" states a version; a long sentence may just talk about one
 _RELEASE = re.compile(r"(\d+(?:\.\d+)*)(.*)")
 
 
@@ -328,7 +326,7 @@ def _compare(case: Case, mention: VersionMention, name: PackageName | None, reco
         )
     if any(_is_that_version(mention, record) for record in in_scope if record.standing == "nested"):
         doubt = doubt or "Another package has its own copy at the version that the draft gives."
-    if doubt or not _is_firm(case, mention, name, deciding[0]):
+    if doubt or mention.tense == "unclear" or not (mention.is_exact or (mention.is_marked and standing != "own")):
         doubt = doubt or "The draft may not mean the version in use."
         return _open(mention, "version_unclear", f"{found} {doubt}", inventory)
     actual = only(str(record.version) for record in deciding)
@@ -383,7 +381,8 @@ def _file_names(record: Package) -> list[str]:
 
 def _doubt(case: Case, mention: VersionMention, name: PackageName | None, record: Package) -> str | None:
     """Why this record may not be about the thing that the draft means."""
-    if any(_may_record(case.library, path, record.name) for path in case.library.derived(Inventory).unreadable):
+    library, unreadable = case.library, case.library.derived(Inventory).unreadable
+    if any(path in library.gaps or record.name.lower() in library.read(path).lower() for path in unreadable):
         return "Another file may record it too."
     if name is None or mention.pin or case.text.endswith("`", 0, name.start) or record.standing == "own":
         return None
@@ -395,22 +394,5 @@ def _doubt(case: Case, mention: VersionMention, name: PackageName | None, record
     return None
 
 
-def _may_record(library: Library, path: str, name: str) -> bool:
-    return path in library.gaps or name.lower() in library.read(path).lower()
-
-
 def _setting(mention: VersionMention) -> str:
     return " ".join([*mention.sentence.block.headings[-1:], mention.sentence.text[:1000]]).lower()
-
-
-def _is_firm(case: Case, mention: VersionMention, name: PackageName | None, record: Package) -> bool:
-    """Whether a mismatch is an error. "A weight of six 1.5" states no version in use."""
-    if mention.tense == "unclear":
-        return False
-    if mention.is_exact:
-        return True
-    if record.standing == "own":  # a project's documents speak of its other releases all the time
-        return False
-    is_plainly_a_package = name is None or case.text.endswith("`", 0, name.start)
-    kind, is_short = mention.sentence.block.kind, len(mention.sentence.text.split(None, _LABEL_WORDS)) <= _LABEL_WORDS
-    return is_short and kind != "heading" and (mention.is_marked or is_plainly_a_package or kind in ("item", "row"))

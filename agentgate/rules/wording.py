@@ -37,7 +37,7 @@ def word_set(listed: str) -> frozenset[str]:
 def is_held_to_exist(outline: Outline, start: int) -> bool:
     """Whether the address or link at `start` is given as one that works today.
 
-    Its stance would be misread as a proposal after "write to" or "create an account at", so only removal is asked.
+    Its intent would be misread as a proposal after "write to" or "create an account at", so only removal is asked.
     """
     lead = outline.text[max(outline.sentence_at(start).start, start - 60) : start]
     return intent_at(outline, start, start + 1) != "removed" and not _YET_TO_EXIST.search(lead)
@@ -226,6 +226,5 @@ def _governs_back(cues: re.Pattern[str], after: str) -> bool:
 
 
 def _is_near(between: str, most_words: int) -> bool:
-    return len(between.split()) <= most_words and not (
-        ";" in between or _ENDS_REACH.search(between) or _ANOTHER_PIECE.search(between)
-    )
+    is_cut_off = ";" in between or _ENDS_REACH.search(between) or _ANOTHER_PIECE.search(between)
+    return len(between.split()) <= most_words and not is_cut_off

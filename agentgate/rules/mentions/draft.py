@@ -36,6 +36,7 @@ class DraftMentions:
         programs = case.library.derived(program_names) if has_files else frozenset()
         self.mentions = find_mentions(case.outline, has_files, programs)
         self._by_sentence: dict[int, list[Mention]] = defaultdict(list)
+        self._heading_starts = [each.start for each in self.outline.sentences if each.block.kind == "heading"]
         for each in self.mentions.found:
             self._by_sentence[self.outline.index_at(each.start)].append(each)
 
@@ -63,14 +64,12 @@ class DraftMentions:
         at = bisect_right(self._heading_starts, mention.start)
         return self.in_sentence(self._heading_starts[at - 1])[:5] if at else []
 
-    @cached_property
-    def _heading_starts(self) -> list[int]:
-        return [each.start for each in self.outline.sentences if each.block.kind == "heading"]
-
     def gap(self, one: Mention, other: Mention) -> str:
         """The words between two mentions, without their marks."""
         between = self.text[min(one.end, other.end) : max(one.start, other.start)]
-        return between.removeprefix("()").strip('`"“”*').strip(" ").strip("`") if len(between) < 80 else "…"
+        return (
+            between.removeprefix("()").strip('`"“”*').strip(" ").strip("`").rstrip("'‘ ") if len(between) < 80 else "…"
+        )
 
     def intent(self, mention: Mention) -> Intent:
         """A name that the draft proposes or calls removed in one place is so in every place."""
@@ -96,7 +95,10 @@ class DraftMentions:
     @cached_property
     def own_names(self) -> frozenset[str]:
         """What the draft's own code defines."""
-        return self._added | {name for name, values in self.mentions.bound.items() if not any(map(_is_import, values))}
+        bound = self.mentions.bound
+        values = ((name, each) for name in bound for _, each in bound[name] if each and not each.is_called)
+        imported = {name for name, each in values if (each.parent or each).kind == "module"}
+        return self._added | (bound.keys() - imported)
 
     def is_own(self, mention: Mention) -> bool:
         """Whether it is, or ends in, a name that the draft's code brings in."""
@@ -137,11 +139,6 @@ class DraftMentions:
 def _nearest(mentions: list[Mention], offset: int) -> list[Mention]:
     at = bisect_right(mentions, offset, key=lambda each: each.start)
     return mentions[max(0, at - 13) : at + 12]
-
-
-def _is_import(binding: tuple[int, Mention | None]) -> bool:
-    value = binding[1]
-    return value is not None and (value.parent or value).kind == "module" and not value.is_called
 
 
 def find_mentions(outline: Outline, with_words: bool = True, programs: frozenset[str] = frozenset()) -> Mentions:

@@ -94,8 +94,9 @@ class MentionChecker:
             string = look_up_string(self.table, mention.text)
             if string.answer in ("found", "wrong") or string.reason == "only_consumed":
                 return string
+            is_built = string.reason == "built_at_run_time" and root.islower()
             is_event = result is NO_CLAIM and string.answer == "suspect" and "." in root and mention.text.islower()
-            if result is UNKNOWN_OWNER or result.is_guess or is_event:
+            if result is UNKNOWN_OWNER or result.is_guess or is_event or is_built:
                 result = string if string.answer != "absent" or string.reason == "only_outside_code" else result
         if result is not UNKNOWN_OWNER:
             return result
@@ -127,13 +128,8 @@ class MentionChecker:
         if loose.answer == "found" and mention.parent and not mention.is_plain:
             why = f"The code has {mention.text}, but nothing shows that it goes here."
             return Lookup("open", "other_owner", why=why)
-        return loose if loose.answer != "absent" or self._belongs_to_source(mention) else NO_CLAIM
-
-    def _belongs_to_source(self, mention: Mention) -> bool:
-        """Whether it is given to something of the source's, or beside keys that are."""
-        if mention.parent and self.look_up(mention.parent).answer == "found":
-            return True
-        return any(not each.is_plain and self.index.in_code(each.text) for each in mention.peers[:30])
+        is_ours = mention.parent and self.look_up(mention.parent).answer == "found"
+        return loose if loose.answer != "absent" or is_ours else NO_CLAIM
 
     def _literal(self, mention: Mention) -> Lookup:
         text, taker = mention.text.replace("\\", ""), mention.parent.text if mention.parent else ""
@@ -146,6 +142,8 @@ class MentionChecker:
         if text.isidentifier():  # an ordinary word in quotation marks may well be a quotation
             result = self.names.look_up(mention)
             return NO_CLAIM if mention.is_plain and result.answer != "found" else result
+        if "/" in text and self.library.derived(Paths).find(text):
+            return self.library.derived(Paths).look_up(text)
         result = look_up_string(self.table, text)
         listed = self.names.in_list(mention) if result.answer == "absent" else None
         return listed if listed and listed.answer == "suspect" else result

@@ -68,7 +68,7 @@ class EnumChecker:
         return replace(result, answer="open", actual=None) if is_linked else None
 
     def _is_meant_as_value(self, mention: Mention, scope: Scope, grade: Similarity, exact: list[Mention]) -> bool:
-        """A bare word takes the case of its sentence, so `failed` is no slip for `FAILED`, unless others are exact."""
+        """A bare word takes the case of its sentence, so `failed` is no typo for `FAILED`, unless others are exact."""
         if len(exact) < 2 or not self.draft.is_whole_item(mention):
             return False
         is_like_others = style(mention.text) == style(exact[0].text) and len(exact) >= 0.6 * len(mention.peers)
@@ -84,14 +84,14 @@ class EnumChecker:
         first = self.draft.inline_list(mention)[0]
         for other in self.draft.around(mention):
             if other.kind == "name" and other not in mention.peers:
-                is_linked = other.start < first.start and bool(_TAKES_VALUE.fullmatch(self._gap(other, first)))
+                is_linked = other.start < first.start and bool(_TAKES_VALUE.fullmatch(self.draft.gap(other, first)))
                 if is_linked or (not other.is_plain and (mention.kind != "word" or mention.text.isupper())):
                     scope = self._of(other)
-                    yield scope, is_linked
+                    yield scope, is_linked or self._is_among_values(mention, scope)
         if (owner := self.list_owners.of(mention)) and owner.is_enum:
             yield owner.scope, True
         for scope in self._named_in_words(self.draft.outline.index_at(mention.start)):
-            yield scope, self._is_beside_noun(mention, first, scope)
+            yield scope, self._is_beside_noun(mention, first, scope) or self._is_among_values(mention, scope)
         if mention.kind != "word":
             yield from ((self.scopes.values([each]), False) for each in self.enums.of_small_source[:100])
 
@@ -99,12 +99,17 @@ class EnumChecker:
         """Whether the draft says that some name has this value."""
         first = self.draft.inline_list(mention)[0]
         earlier = (each for each in self.draft.around(mention, 0) if each.kind == "name" and each.start < first.start)
-        gaps = (self._gap(each, first) for each in earlier if each not in mention.peers)
+        gaps = (self.draft.gap(each, first) for each in earlier if each not in mention.peers)
         loose = ("", "(", "|", "of", "takes", "accepts", *(() if mention.marking == "quoted" else (":", "to")))
         return any(gap not in loose and _TAKES_VALUE.fullmatch(gap) for gap in gaps)
 
-    def _gap(self, name: Mention, value: Mention) -> str:
-        return self.draft.gap(name, value).rstrip("'‘ ")
+    def _is_among_values(self, mention: Mention, scope: Scope) -> bool:
+        """Whether the rest of the sentence's marked words, two at least, are values of the enum."""
+        near = self.draft.around(mention, 0)
+        alike = [each for each in near if each.kind in ("name", "literal") and each.marking == mention.marking]
+        values = [each for each in alike if each.text in spellings(scope.members)]
+        is_value_like = mention.is_plain and mention.kind != "word" and len(values) > 1
+        return is_value_like and style(mention.text) == style(values[0].text) and len(values) >= len(alike) - 1
 
     def _is_beside_noun(self, mention: Mention, first: Mention, scope: Scope) -> bool:
         """As in "the status is `x`" and "the `x` status"."""

@@ -146,7 +146,8 @@ class Resolver:
             yield types, 2, False
         classes, is_confirmed = self._receiver(root)
         if classes:
-            is_common = steps[1] in COMMON_MEMBERS and not (_is_namesake(root, classes) and classes[0].member(steps[1]))
+            is_namesake = all(folded(each.name) == folded(root) and each.owner is each.file for each in classes)
+            is_common = steps[1] in COMMON_MEMBERS and not (is_namesake and classes[0].member(steps[1]))
             yield classes, 1, is_common or not is_confirmed
         if root in STANDARD_MODULES or root in self.draft.own_names:
             return
@@ -204,10 +205,6 @@ class Resolver:
         takes_any = mention.kind == "argument" or scope.has_external_part or any(each.endswith(".py") for each in paths)
         result = missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
         return UNKNOWN_OWNER if scope.is_passed_on and scope.has_external_part and result.answer == "open" else result
-
-
-def _is_namesake(variable: str, classes: list[Definition]) -> bool:
-    return bool(classes) and all(folded(each.name) == folded(variable) and each.owner is each.file for each in classes)
 
 
 def _infer_class(scopes: Scopes, name: str, used: set[str]) -> tuple[list[Definition], bool]:

@@ -32,11 +32,11 @@ def look_up_string(table: SymbolTable, text: str) -> Lookup:
         hits.append(hit)
     if "-" in text and text.replace("-", "/") in table.folders and not index.is_small:
         return Lookup("open", "not_declared", why="It may be a distribution, named after a module.", category="R6")
-    return _as_respelt(index, text, bool(hits)) or _from_template(index, text) or _undeclared(index, text, hits)
+    return as_respelt(index, text, bool(hits)) or _from_template(index, text) or _undeclared(index, text, hits)
 
 
 def look_up_event(table: SymbolTable, text: str) -> Lookup:
-    """As `judge_string`, but an ordinary word is a string in many places. It must be emitted, or declared by name."""
+    """As `look_up_string`, but an ordinary word is a string in many places. It must be emitted, or declared by name."""
     result, index = look_up_string(table, text), table.index
     if result.reason != "declared" or not text.isalpha() or index.is_small:
         return result
@@ -45,13 +45,6 @@ def look_up_event(table: SymbolTable, text: str) -> Lookup:
     if hit := next(emitting, None):
         return Lookup("found", "declared", (hit,), category="R6")
     return Lookup("open", "not_declared", why="The code has this string, but is not seen to emit it.", category="R6")
-
-
-@memoized
-def respelt_event(table: SymbolTable, name: str) -> Lookup | None:
-    """The string that a missing name is but for its separators, which outranks a name that is merely like it."""
-    result = _as_respelt(table.index, name, is_consumed=False)
-    return result if result and result.actual else None
 
 
 def prefixed_variable(table: SymbolTable, name: str) -> Lookup | None:
@@ -65,7 +58,8 @@ def prefixed_variable(table: SymbolTable, name: str) -> Lookup | None:
     return option and Lookup("found", "declared_by_template", (prefix, option), category="R6")
 
 
-def _as_respelt(index: WordIndex, text: str, is_consumed: bool) -> Lookup | None:
+@memoized
+def as_respelt(index: WordIndex, text: str, is_consumed: bool) -> Lookup | None:
     respelt = _respellings(index, text)
     for other, hit in respelt.items():
         if other.lower() == text.lower() and any(map(_HEADER.fullmatch, (text, other))):  # HTTP headers have no case

@@ -19,6 +19,7 @@ _SHORT_STRING = re.compile(r"""["']([A-Za-z][\w.:-]{1,60})(?=["'])""")
 _LEAD = re.compile(r"(?:\b(?P<function>\w+)\(|[,\[(|=:])\s*$")
 _FEW_FILES = 40
 _NO_OWNER = Lookup("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
+_COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
 _CANDIDATES = 80
 
 
@@ -54,11 +55,6 @@ class UnqualifiedNames:
         if not self.index.in_code(name):
             is_invented = (owner.is_strong or not mention.is_plain) and not self.index.outside_code(name)
             return result if is_typo or is_invented else undecided
-        first_held = next(each.text for each in mention.peers if each.text in owner.places)
-        if style(name) != style(first_held) and grade is not Similarity.RESPELT:
-            return None
-        if is_typo and owner.is_strong and not self.index.in_code(name, [owner.holder.path]):
-            return result
         return undecided if mention.is_plain or (owner.hits > 2 and owner.holder.kind != "module") else None
 
     def by_itself(self, mention: Mention) -> Lookup:
@@ -127,26 +123,37 @@ def _is_private_parameter(each: Definition) -> bool:
 
 
 def missing_from_code(table: SymbolTable, mention: Mention) -> Lookup:
-    """A name that the code lacks is a slip if the code has one like it."""
+    """A name that the code lacks is a typo if the code has one like it."""
     index, name = table.index, mention.text
     grade, places, names = resembling(table, name)
     result = Lookup("absent", "not_in_code", places, replacement(grade, names), f"The code has no {name}.")
     if seen := index.outside_code(name):
         why = f"{name} stands only in a comment, a message, a test or a document."
         return replace(result, reason="only_outside_code", places=(*places, seen), why=why)
-    if _is_coincidence(mention, names[0] if names else ""):
+    is_setting = names == [name.lower()] and _has_family_prefix(table, name)  # read from the environment in either case
+    if is_setting or _is_coincidence(mention, names[0] if names else ""):
         return result
     if grade is Similarity.RESPELT:
         is_code = mention.marking == "ticked" or (mention.marking == "bare" and style(name) != "Capital")
         is_exact = is_code and len(names) == 1 and is_respelling(name, names[0])
         return replace(result, answer="wrong" if is_exact else "suspect", reason="wrong_spelling", is_exact=is_exact)
-    if grade >= Similarity.MISTYPED or (grade >= Similarity.SWAPPED and mention.marking != "block"):
+    is_alike = grade >= Similarity.SWAPPED or _has_family_prefix(table, name)
+    if grade >= Similarity.MISTYPED or (is_alike and mention.marking != "block"):
         return replace(result, answer="suspect", reason="resembles_real_name")
     return result
 
 
+def _has_family_prefix(table: SymbolTable, name: str) -> bool:
+    """Whether a constant opens as the source's own do: with its package's name, or as many others."""
+    first = name.partition("_")[0]
+    if not name.isupper() or f"{first}_" in _COMMON_PREFIXES:
+        return False
+    family = [word for word in table.index.words_containing(f"{first}_".lower()) if word.startswith(f"{first}_")]
+    return len(family) >= 4 or first.lower() in table.folders
+
+
 def _is_coincidence(mention: Mention, real: str) -> bool:
-    """Whether the likeness to a real name is of a kind that unrelated names and products often have."""
+    """Whether the similarity to a real name is of a kind that unrelated names and products often have."""
     name, is_bare = mention.text, mention.marking == "bare" and not mention.is_called
     is_like_prose = len(parts(real)) == 1 or (style(name) == "Capital" and len(parts(name)) < 3)
     if len(parts(name)) == 1 or (is_bare and is_like_prose):
@@ -162,7 +169,7 @@ def resembling(table: SymbolTable, name: str) -> tuple[Similarity, tuple[Place, 
     counts = Counter(word for stem in sorted(stems) for word in table.index.words_containing(stem))
     ranked = sorted(counts, key=lambda word: (-counts[word], abs(len(word) - len(name))))[:_CANDIDATES]
     candidates = [word for word in ranked if style(word) == style(name) or folded(word) == whole]
-    for _ in range(4):  # the likest may stand only in comments
+    for _ in range(4):  # the most similar may stand only in comments
         grade, names = nearest(name, candidates)
         if real := {each: hit for each in names[:4] if (hit := table.likely_definition(each))}:
             return grade, tuple(real.values()), list(real)

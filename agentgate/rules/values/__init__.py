@@ -52,6 +52,11 @@ class Subject:
     possible: list[Setting]
     """With those that it may yet mean. A value that agrees with one of these is not wrong."""
 
+    @property
+    def title(self) -> str:
+        place = self.likely[0].place
+        return place.full_name if place.name not in ("", "default") else self.name
+
 
 def _in_context(found: list[Setting], value: Stated, name: str) -> list[Setting]:
     """Those whose file or owner the sentence or its heading names, if not all of them are so named."""
@@ -77,15 +82,13 @@ class ValueChecker:
             if isinstance(value, Number) or value.start not in taken:
                 yield ruling(case, result, value.start, value.end)
 
-    def is_stated_default(self, mention: Mention) -> bool:
-        """Whether the draft gives the mention as the default of something."""
-        return mention.start in self._lookups and isinstance(self._lookups[mention.start][0], Word)
-
-    def of_text(self, mention: Mention) -> Lookup | None:
-        """For a stated default. None where the code's value is not known, and the mention is judged as a name."""
-        value, result = self._lookups[mention.start]
-        is_word = mention.kind == "word" or (isinstance(value, Word) and value.switch is not None)
-        return replace(result, span=(value.start, value.end)) if result is not _NOT_DEFINED or is_word else None
+    def default_at(self, mention: Mention) -> tuple[bool, Lookup | None]:
+        """Whether the mention is given as a default, and the answer. With none, it is to be checked as a name."""
+        value, result = self._lookups.get(mention.start, (None, _NOT_DEFINED))
+        if not isinstance(value, Word):
+            return False, None
+        is_answered = result is not _NOT_DEFINED or mention.kind == "word" or value.switch is not None
+        return True, replace(result, span=(value.start, value.end)) if is_answered else None
 
     def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Lookup | None]]:
         numbers = numbers_in(self.draft, sentence)
@@ -122,6 +125,11 @@ class ValueChecker:
         if not likely or not self._is_sure(subject, number, is_default):
             return None
         if any(each.agrees_with(stated) or _has_digits(each, stated) for each in subject.possible):
+            return None
+        numbers = [each for each in beside if isinstance(each, Number) and subject.link != "firm"]
+        if any(each.agrees_with(other.quantity) for other in numbers for each in likely):
+            return None  # the sentence gives the true value too, so this number is something else
+        if self.settings.is_written_near(subject.name, stated):
             return None
         return _differs(subject, likely, number, self.text, self._is_exact(subject, number, role))
 
@@ -221,7 +229,7 @@ class ValueChecker:
         spelt = [str(each).lower() if isinstance(each, bool) and word.text.islower() else str(each) for each in values]
         actual = spelt[0] if len(spelt) == 1 and (is_value or not is_switch) else None
         places = tuple(each.place for each in subject.likely)
-        why = f"{_title(subject)} is {' or '.join(sorted(spelt))}."
+        why = f"{subject.title} is {' or '.join(sorted(spelt))}."
         is_exact = is_value and self.context.of(word, beside) == "default" and self._is_exact(subject, word, "default")
         return Lookup("wrong", "value_differs", places, actual, why, "other", is_exact=is_exact)
 
@@ -233,9 +241,7 @@ class ValueChecker:
         if self.text[word.start - 1 : word.start] in ("'", '"', "“"):
             return True
         last = word.text.rpartition(".")[2]
-        if not last.islower() and last.isidentifier() and self.checker.table.types(last):
-            return False
-        if "_" in last and self.checker.table.declared(last):
+        if not (last.isalpha() and last.islower()) and self.checker.table.declared(last):
             return False
         is_cell = self.context.opens_cell(word) and subject.link == "firm" and word.switch is None
         return word.is_marked or (is_cell and word.text.islower()) or self._may_be_value(word)
@@ -269,11 +275,6 @@ def _may_be(setting: Setting, word: Word) -> bool:
     return _is_spelt(setting, word) or mine == theirs or is_ending or is_loose or re.search("[{%$]", theirs) is not None
 
 
-def _title(subject: Subject) -> str:
-    place = subject.likely[0].place
-    return place.full_name if place.name not in ("", "default") else subject.name
-
-
 def _differs(subject: Subject, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Lookup:
     stated = in_days(number.quantity)
     written = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
@@ -281,7 +282,7 @@ def _differs(subject: Subject, settings: list[Setting], number: Number, text: st
     is_scaled = re.match(r"[kKMB万亿]\b|[ -](?:hundred|thousand|million|\w+ )", unit) or stated is not number.quantity
     is_sole = len(written) == 1 == len({each.value for each in subject.possible if each.origin == "declared"})
     actual = written.pop() if is_sole and not is_scaled else None
-    why = f"{_title(subject)} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
+    why = f"{subject.title} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
     places = tuple(each.place for each in settings)
     if stated.unit and not all(each.amount and each.amount.unit for each in settings):
         # The code may count in any unit, such as cents or minutes. So it must differ in all, and none can be offered.

@@ -236,6 +236,35 @@ class SettingIndex:
         said = set(_SAYS_UNIT.findall(self.lines(setting.place, 0, 0))) if not setting.unit else set()
         return replace(setting, unit=said.pop()) if len(said) == 1 else setting
 
+    def is_written_near(self, name: str, stated: Quantity) -> bool:
+        """Whether the number stands on a line with the name, in code or in a comment that speaks of a default."""
+        numbers = "|".join(map(re.escape, _digits(stated)))
+        written = re.compile(rf"(?<![\w.-])(?<!\* )(?:{numbers})(?![\d_]|\.0*[1-9]| \*)")
+        for hit in islice(self.index.find_all(name, paths=self.index.files_with(name)[:20]), 100):
+            text = self.table.library.read(hit.path)
+            line = text[hit.start : hit.start + 200].partition("\n")[0]
+            above = text[max(0, hit.start - 200) : hit.start].lower().rpartition("default")
+            if above[1] and above[2].count("\n") < 3 and any(map(stated.agrees_with, _amounts(above[2][:30]))):
+                return True
+            line = line if "default" in line.lower() else re.split(r", \w+ ?[=:]|#|//", line)[0]
+            if written.search(line) and (hit.zone in ("code", "string") or "default" in line.lower()):
+                return True
+        return False
+
+
+def _amounts(text: str) -> Iterator[Quantity]:
+    return quantities(re.sub(r"\d+e\d\b", lambda number: f"{Decimal(number[0]):f}", text))
+
+
+def _digits(stated: Quantity) -> Iterator[str]:
+    """How code may write the quantity."""
+    values = [stated.value]
+    if stated.unit and stated.unit.dimension in ("time", "bytes"):
+        values = [stated.value * size for size in stated.unit.sizes]
+        values += [each * 1000 for each in values if stated.unit.dimension == "time"]
+    for value in values:
+        yield f"{value.normalize():f}"
+
 
 def in_unit(value: Quantity, unit: Unit | None) -> str | None:
     """The value's digits in another unit, if they come out short."""
