@@ -8,8 +8,7 @@ from functools import partial
 from agentgate.core.records import Evidence
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.wording import is_held_to_exist
-from agentgate.sources.pages import Page
-from agentgate.sources.web import PageCache
+from agentgate.sources.web import Page, PageCache
 from agentgate.text.outline import Sentence
 from agentgate.text.words import CJK, one_line
 from agentgate.tools.threads import in_thread

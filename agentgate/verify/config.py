@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from agentgate.core.events import Profile
 from agentgate.core.records import Suspicions
-from agentgate.sources.folder import Folder
 from agentgate.sources.source import Source
 from agentgate.tools.tool import Tool
 
@@ -24,7 +23,7 @@ class VerifierConfig:
     """The user's own, which run after the built-in ones."""
     deliverable: str | None
     suspicions: Suspicions
-    hear: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
+    judge: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
     """None where there are only rules."""
 
     def profile(self, policy: "Policy", sources: Sequence[Source], emit_tools: Sequence[str] = ()) -> Profile:
@@ -37,7 +36,7 @@ class VerifierConfig:
             sources=tuple(source.name for source in (*self.sources, *sources)),
             source_paths=paths_of((*self.sources, *sources)),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
-            judges_prose=self.hear is not None,
+            judges_prose=self.judge is not None,
             suspicions=self.suspicions,
             emit_tools=tuple(emit_tools),
         )
@@ -45,5 +44,4 @@ class VerifierConfig:
 
 def paths_of(sources: Sequence[Source]) -> tuple[str, ...]:
     """The folder, or the one file, of each source on disk."""
-    places = (each.on_disk(each._only or "" if isinstance(each, Folder) else "") for each in sources)
-    return tuple(str(place) for place in places if place)
+    return tuple(str(place) for each in sources if (place := each.on_disk("")))

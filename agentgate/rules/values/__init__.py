@@ -109,8 +109,9 @@ class ValueChecker:
                 yield word, self._of_word(word, beside)
 
     def _is_a_name(self, word: Word) -> bool:
-        """As `timeout` is in "the default of `timeout` is 30"."""
-        return word.switch is None and _IS_SUBJECT.match(self.text[word.end : word.end + 14]) is not None
+        """As `timeout` is in "30 by default (`timeout`)" and in "the default of `timeout` is 30"."""
+        is_aside = self.text[max(0, word.start - 8) : word.start].rstrip("`*'\" ").endswith(("(", "（"))
+        return word.switch is None and bool(is_aside or _IS_SUBJECT.match(self.text[word.end : word.end + 14]))
 
     def _of_number(self, number: Number, beside: list[Stated], role: ValueRole) -> Lookup | None:
         """None where nothing in the code is known to be what the number measures."""
@@ -140,6 +141,8 @@ class ValueChecker:
             if unknown and link != "firm":
                 break
             subject = self._subject(mention, link, value, is_wanted)
+            if any(each.place.kind == "member" and each.value == mention.text for each in subject.likely):
+                continue  # one of an enum's values
             if subject.likely:
                 return subject
             is_owner = any(each.kind in _NO_SETTINGS for each in self.checker.look_up(mention).definitions)
