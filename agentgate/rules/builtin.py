@@ -19,10 +19,10 @@ from agentgate.rules.figures import figures
 from agentgate.rules.links import links
 from agentgate.rules.lists import list_layout
 from agentgate.rules.model_ids import model_ids
-from agentgate.rules.names.scopes import Scopes
 from agentgate.rules.names.unqualified import resembling
 from agentgate.rules.routes import Routes
 from agentgate.rules.rule import Case, Ruling
+from agentgate.rules.scopes import Scopes
 from agentgate.rules.scripts import scripts
 from agentgate.rules.versions import versions
 from agentgate.sources.file_tools import excerpts

@@ -3,6 +3,8 @@
 It works in three stages. `mentions` finds each piece that names something. `names`, `routes`, `paths`, `commands` and
 `values` search the sources for it, and answer with a `Lookup`. This module then sets that answer against the wording:
 a name that the draft only proposes is no claim, and an absent one fails only if the draft plainly speaks of the source.
+
+A class that takes just a `Library` is an index: get it with `library.derived(TheClass)`, so that it is built once.
 """
 
 import re
@@ -112,7 +114,10 @@ def _is_suspect(checker: MentionChecker, mention: Mention, result: Lookup) -> bo
 
 
 def _has_related_name(checker: MentionChecker, mention: Mention) -> bool:
-    """Whether real names stand near it whose owner has a member that shares a word with it."""
+    """Whether a real flag stands near this one, or real names whose owner has a member with one of its words."""
+    if mention.kind == "flag" and not mention.parent:
+        flags = (each for each in checker.draft.around(mention) if each.kind == "flag")
+        return any(checker.look_up(each).answer == "found" for each in flags)
     if mention.kind != "name" or mention.marking == "block" or "." in mention.text or style(mention.text) != "lower":
         return False
     beside = [checker.look_up(each) for each in checker.draft.around(mention, 0) if each.kind != "word"]

@@ -5,17 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from agentgate.codeindex import Occurrence, SymbolTable
-from agentgate.codeindex.languages import role_of
 from agentgate.rules.lookup import NO_CLAIM, TOOLS, Answer, Lookup, Place
 from agentgate.rules.mentions import Mention
+from agentgate.rules.mentions.draft import program_names
 from agentgate.rules.similarity import Similarity, nearest, replacement
 from agentgate.rules.wording import word_set
 from agentgate.sources.library import Library
 
-_MANIFESTS = ("entry_points.txt", "pyproject.toml", "package.json")
-_SCRIPT_TABLES = re.compile(
-    r"""\[(?:console_scripts|project\.scripts|tool\.poetry\.scripts)\]([^\[]*)|"bin"\s*:\s*\{([^}]*)"""
-)
 _COMMAND_LIBRARIES = word_set("argparse optparse click typer cyclopts commander yargs cobra flag argv")
 _COMMAND_FOLDER = re.compile(r"\b(?:cli|bin|cmd|commands?)\b|(?:app|options|__main__)\.py$")
 _FLAG = re.compile(r"--[A-Za-z][\w-]*")
@@ -24,18 +20,7 @@ _REGISTERS = re.compile(r"(?i:name|alias|command|parser|use|app)\w*\s*[=(:][^()\
 _ALWAYS_THERE = ("--help", "--version")
 
 
-def program_names(library: Library) -> frozenset[str]:
-    """The names under which the source can be run. Build it with `library.derived(program_names)`."""
-    manifests = library.texts(each for each in library.paths if each.endswith(_MANIFESTS))
-    tables = [found[1] or found[2] or "" for _, text in manifests for found in _SCRIPT_TABLES.finditer(text)]
-    scripts = [name for table in tables for name in re.findall(r"""(?m)(?:^|,)\s*"?([\w-]+)"?\s*[=:]""", table)]
-    mains = (path for path in library.paths if path.endswith(("/__main__.py", "/main.go")))
-    return frozenset((*scripts, *(path.split("/")[-2] for path in mains if role_of(path) == "code")))
-
-
 class Commands:
-    """Build it with `library.derived(Commands)`."""
-
     def __init__(self, library: Library) -> None:
         self.names, self.table = library.derived(program_names), library.derived(SymbolTable)
         self.index = self.table.index

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -111,18 +111,15 @@ def _addresses_in(texts: Sequence[_Text]) -> list[_Hit]:
     return [_Hit(each.text[start:end], each, start) for each in texts for start, end in _addresses(each.text)]
 
 
-def _known_addresses(library: Library) -> list[_Hit]:
-    return _addresses_in(library.derived(_files))
-
-
 def addresses(case: Case) -> Iterator[Ruling]:
+    in_files = cache(lambda: _addresses_in(case.library.derived(_files)))
     for start, end in _addresses(case.text):
         address, sentence = case.text[start:end].lower(), case.outline.sentence_at(start)
         mailbox, _, domain = address.partition("@")
         is_sample = is_reserved(domain)
         if sentence.block.kind == "code" or (mailbox in _STOCK_MAILBOXES and (is_sample or mailbox == "git")):
             continue
-        known = [*_addresses_in(_cited(case, sentence)), *case.library.derived(_known_addresses)]
+        known = [*_addresses_in(_cited(case, sentence)), *in_files()]
         ruling = partial(Ruling, start=start, end=end, category="R3")
         if same := [hit for hit in known if hit.value.lower() == address]:
             yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(same)[:1])

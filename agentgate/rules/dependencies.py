@@ -176,6 +176,8 @@ def _is_said_of(lead: str, project: Package) -> bool:
     words = [word.strip(".") for word in re.findall(r"(?<![\w.])@?[a-z][\w./-]*", lead, re.ASCII)]
     words = [word for word in words if word not in _ADVERBS and not re.fullmatch(r"v\d[\w.]*", word)]
     names = {loose_name(project.name), loose_name(project.name.rpartition("/")[2])}
+    if words and words[-1] in ("which", "that"):
+        return any(loose_name(word) in names for word in words)
     if {"we", "our"} & set(words[-3:]) and project.standing != "own":
         return False
     return not words or words[-1] in _ITSELF or any(loose_name("".join(words[-n:])) in names for n in (1, 2, 3))

@@ -10,8 +10,6 @@ from agentgate.sources.library import Library
 
 
 class Paths:
-    """Build it with `library.derived(Paths)`."""
-
     def __init__(self, library: Library) -> None:
         self.table = library.derived(SymbolTable)
         self._by_name: dict[str, list[str]] = defaultdict(list)

@@ -11,7 +11,7 @@ from agentgate.codeindex import Definition, memoized
 from agentgate.codeindex.calls import METHODS
 from agentgate.rules.lookup import NO_CLAIM, Answer, Lookup
 from agentgate.rules.mentions import Mention
-from agentgate.rules.names.scopes import Scopes
+from agentgate.rules.scopes import Scopes
 from agentgate.rules.similarity import Similarity, folded, only, parts, similarity
 from agentgate.sources.library import Library
 
@@ -59,8 +59,6 @@ def style_of(segment: str) -> str:
 
 
 class Routes:
-    """Build it with `library.derived(Routes)`."""
-
     def __init__(self, library: Library) -> None:
         self.scopes = library.derived(Scopes)
         self.table, self.index = self.scopes.table, self.scopes.table.index
@@ -207,7 +205,7 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route]) 
         is_given = bool(mention.method) and not mention.is_guessed and "?" not in mention.text
         is_exact = is_given and all(_is_exact(claimed, each.segments) for each in matching)
         return Lookup("wrong", "wrong_method", places, None, why, span=span, is_exact=is_exact)
-    styled = [each for each in serving if not _restyled(claimed, each)]
+    styled = [each for each in serving if all(map(_is_same_style, claimed, each.segments))]
     if not styled:
         why = f"The code writes it {serving[0].path}."
         return Lookup("wrong", "wrong_parameter_style", (serving[0].definition,), _written(serving[0], claimed), why)
@@ -216,9 +214,8 @@ def _on_known_path(mention: Mention, claimed: list[str], matching: list[Route]) 
     return Lookup("found", "route_declared", (next((each for each in styled if each.methods), styled[0]).definition,))
 
 
-def _restyled(claimed: list[str], route: Route) -> bool:
-    pairs = zip(claimed, route.segments, strict=False)
-    return any(len({style_of(mine), style_of(real)} - {""}) == 2 for mine, real in pairs)
+def _is_same_style(mine: str, real: str) -> bool:
+    return len({style_of(mine), style_of(real)} - {""}) < 2
 
 
 def _written(route: Route, claimed: list[str]) -> str | None:

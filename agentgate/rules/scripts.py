@@ -3,14 +3,13 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import has_unread_code
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import Similarity, nearest
-from agentgate.sources.library import Library
 
 # A command with an option may run in another folder or with another file, and is no claim here.
 _INVOCATION = re.compile(
@@ -34,8 +33,9 @@ def scripts(case: Case) -> Iterator[Ruling]:
         name, block = found["name"], case.outline.sentence_at(found.start("name")).block
         if block.language not in _SHELLS or (block.kind != "code" and found[0][0] != "`"):
             continue
-        read = _npm_scripts if found["npm"] else _make_targets
-        manifests = {path: library.derived_from(path, read) for path in _manifests(library, read)}
+        read, files = (_npm_scripts, ["package.json"]) if found["npm"] else (_make_targets, ["makefile", "gnumakefile"])
+        paths = (each for each in library.paths if posixpath.basename(each).lower() in files)
+        manifests = {path: library.derived_from(path, read) for path in paths if "node_modules/" not in path}
         if not manifests or re.search(r"(?<! --) -\w| --\w", found["rest"].partition(" -- ")[0]):
             continue
         start, end = found.span("name")
@@ -63,11 +63,6 @@ def _is_used_as_a_dependency(manifest: str, draft: str) -> bool:
     """A draft that imports the package by its name may mean the scripts of the reader's own project."""
     name = re.search(r'"name":\s*"([^"]+)"', manifest)
     return bool(name and re.search(rf"""(?:from |require\()["']{re.escape(name[1])}["'/]""", draft))
-
-
-def _manifests(library: Library, read: Callable[[str, str], _Names]) -> Iterator[str]:
-    names = ("package.json",) if read is _npm_scripts else ("makefile", "gnumakefile")
-    return (each for each in library.paths if posixpath.basename(each).lower() in names and "node_modules/" not in each)
 
 
 def _npm_scripts(path: str, text: str) -> _Names:

@@ -248,7 +248,8 @@ def test_an_unread_file_proves_no_absence(tmp_path):
     (tmp_path / "a.py").write_text("def fetch_order(): ...\n")
     (tmp_path / "big.py").write_text("x = 1\n" * 100)
     ruling = rule("Call `getUserById`.", Library([Folder(tmp_path, max_file_bytes=100)]))["getUserById"]
-    assert (ruling.verdict, ruling.reason) == ("OPEN", "search_incomplete")
+    assert not ruling.certain
+    assert "big.py" in ruling.why
 
 
 ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(60))

@@ -6,14 +6,19 @@ from collections import defaultdict
 from functools import cached_property
 
 from agentgate.codeindex import memoized
-from agentgate.rules.commands import program_names
+from agentgate.codeindex.languages import role_of
 from agentgate.rules.mentions import Mention, Mentions
 from agentgate.rules.mentions.code import add_local_url, add_route, is_command, read_command, read_snippet
 from agentgate.rules.mentions.prose import read_prose
 from agentgate.rules.rule import Case
 from agentgate.rules.wording import Intent, intent_at, is_called_own, is_hedged
+from agentgate.sources.library import Library
 from agentgate.text.outline import Block, Outline, Sentence
 
+_MANIFESTS = ("entry_points.txt", "pyproject.toml", "package.json")
+_SCRIPT_TABLES = re.compile(
+    r"""\[(?:console_scripts|project\.scripts|tool\.poetry\.scripts)\]([^\[]*)|"bin"\s*:\s*\{([^}]*)"""
+)
 _PHRASE_GOES_ON = re.compile(r"\s(?!and\b|or\b)[A-Za-z`]")
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session", "powershell", "env", "dotenv", "dockerfile")
 _SETTINGS = ("yaml", "yml", "toml", "ini", "cfg")
@@ -50,13 +55,12 @@ class DraftMentions:
         """The other mentions of its sentence and of those just before it in the section, nearest first."""
         last = self.outline.index_at(mention.start)
         section = self.outline.sentences[last].block.headings
-        near = [
-            each
-            for index in range(max(0, last - sentences_back), last + 1)
-            if (theirs := self.outline.sentences[index].block.headings) == section[: len(theirs)]
-            for each in _nearest(self._by_sentence.get(index, []), mention.start)
-            if each is not mention
-        ]
+        near: list[Mention] = []
+        for index in range(max(0, last - sentences_back), last + 1):
+            theirs, found = self.outline.sentences[index].block.headings, self._by_sentence.get(index, [])
+            if theirs == section[: len(theirs)]:
+                at = bisect_right(found, mention.start, key=lambda each: each.start)
+                near += (each for each in found[max(0, at - 13) : at + 12] if each is not mention)
         return sorted(near, key=lambda each: abs(each.start - mention.start))[:12]
 
     def in_heading(self, mention: Mention) -> list[Mention]:
@@ -136,9 +140,13 @@ class DraftMentions:
         return mention.peers if is_inline else [mention]
 
 
-def _nearest(mentions: list[Mention], offset: int) -> list[Mention]:
-    at = bisect_right(mentions, offset, key=lambda each: each.start)
-    return mentions[max(0, at - 13) : at + 12]
+def program_names(library: Library) -> frozenset[str]:
+    """The names under which the source can be run."""
+    manifests = library.texts(each for each in library.paths if each.endswith(_MANIFESTS))
+    tables = [found[1] or found[2] or "" for _, text in manifests for found in _SCRIPT_TABLES.finditer(text)]
+    scripts = [name for table in tables for name in re.findall(r"""(?m)(?:^|,)\s*"?([\w-]+)"?\s*[=:]""", table)]
+    mains = (path for path in library.paths if path.endswith(("/__main__.py", "/main.go")))
+    return frozenset((*scripts, *(path.split("/")[-2] for path in mains if role_of(path) == "code")))
 
 
 def find_mentions(outline: Outline, with_words: bool = True, programs: frozenset[str] = frozenset()) -> Mentions:

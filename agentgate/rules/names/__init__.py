@@ -14,12 +14,12 @@ from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
 from agentgate.rules.names.enums import EnumChecker
 from agentgate.rules.names.resolver import Resolver
-from agentgate.rules.names.scopes import Scopes
 from agentgate.rules.names.strings import is_only_consumed, look_up_event, look_up_string, prefixed_variable
 from agentgate.rules.names.unqualified import UnqualifiedNames
 from agentgate.rules.paths import Paths
 from agentgate.rules.routes import Routes, look_up_route
 from agentgate.rules.rule import Case
+from agentgate.rules.scopes import Scopes
 from agentgate.rules.similarity import parts
 
 _LONGEST = 300
@@ -129,7 +129,8 @@ class MentionChecker:
             why = f"The code has {mention.text}, but nothing shows that it goes here."
             return Lookup("open", "other_owner", why=why)
         is_ours = mention.parent and self.look_up(mention.parent).answer == "found"
-        return loose if loose.answer != "absent" or is_ours else NO_CLAIM
+        is_among_ours = any(not each.is_plain and self.index.in_code(each.text) for each in mention.peers[:30])
+        return loose if loose.answer != "absent" or is_ours or is_among_ours else NO_CLAIM
 
     def _literal(self, mention: Mention) -> Lookup:
         text, taker = mention.text.replace("\\", ""), mention.parent.text if mention.parent else ""

@@ -10,8 +10,8 @@ from agentgate.codeindex import Definition, SymbolTable, memoized
 from agentgate.rules.lookup import Lookup
 from agentgate.rules.mentions import Mention
 from agentgate.rules.names.resolver import Resolver
-from agentgate.rules.names.scopes import Scope, has_values, spellings
 from agentgate.rules.names.unqualified import ListOwners
+from agentgate.rules.scopes import Scope, has_values, spellings
 from agentgate.rules.similarity import Similarity, is_respelling, nearest, parts, style
 from agentgate.sources.library import Library
 from agentgate.text.words import FILLER
@@ -155,8 +155,6 @@ def _not_among(text: str, scope: Scope) -> tuple[Lookup, Similarity]:
 
 
 class EnumIndex:
-    """Build it with `library.derived(EnumIndex)`."""
-
     def __init__(self, library: Library) -> None:
         self.table = library.derived(SymbolTable)
         self._by_last_word: dict[str, list[tuple[str, str]]] = defaultdict(list)

@@ -10,7 +10,7 @@ from agentgate.codeindex import Definition, SymbolTable, memoized
 from agentgate.rules.lookup import BUILT_IN, COMMON_MEMBERS, NO_CLAIM, STANDARD_MODULES, TOOLS, UNKNOWN_OWNER, Lookup
 from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
-from agentgate.rules.names.scopes import Scope, Scopes
+from agentgate.rules.scopes import Scope, Scopes
 from agentgate.rules.similarity import Similarity, folded, is_respelling, nearest, parts, replacement
 
 _STEP = re.compile(r"[^.#]+")

@@ -10,7 +10,7 @@ from agentgate.codeindex import Definition, Kind, Occurrence, SymbolTable, memoi
 from agentgate.rules.lookup import BUILT_IN, NO_CLAIM, STANDARD_MODULES, Lookup, Place
 from agentgate.rules.mentions import Mention
 from agentgate.rules.names.resolver import Resolver
-from agentgate.rules.names.scopes import Scope, Scopes, has_values, spellings
+from agentgate.rules.scopes import Scope, Scopes, has_values, spellings
 from agentgate.rules.similarity import Similarity, folded, is_respelling, nearest, parts, replacement, style
 
 _LOCAL: tuple[Kind, ...] = ("local",)
@@ -55,6 +55,11 @@ class UnqualifiedNames:
         if not self.index.in_code(name):
             is_invented = (owner.is_strong or not mention.is_plain) and not self.index.outside_code(name)
             return result if is_typo or is_invented else undecided
+        first_held = next(each.text for each in mention.peers if each.text in owner.places)
+        if style(name) != style(first_held) and grade is not Similarity.RESPELT:
+            return None
+        if is_typo and owner.is_strong and not self.index.in_code(name, [owner.holder.path]):
+            return result
         return undecided if mention.is_plain or (owner.hits > 2 and owner.holder.kind != "module") else None
 
     def by_itself(self, mention: Mention) -> Lookup:

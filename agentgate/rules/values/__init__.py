@@ -14,7 +14,7 @@ from agentgate.rules.mentions import Mention
 from agentgate.rules.names import MentionChecker
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import folded, parts
-from agentgate.rules.values.settings import Setting, SettingIndex, distinct, in_days, in_unit, most_reliable
+from agentgate.rules.values.settings import MOST_FILES, Setting, SettingIndex, distinct, in_days, in_unit, most_reliable
 from agentgate.rules.values.stated import (
     LinkStrength,
     Number,
@@ -43,8 +43,8 @@ _NOT_DEFINED = Lookup("open", "value_not_defined", why=_NO_SUCH_VALUE, category=
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The setting in the code that a stated value is said of."""
+class Candidates:
+    """The settings in the code that a stated value may be said of."""
 
     name: str
     link: LinkStrength
@@ -125,7 +125,9 @@ class ValueChecker:
             return self._agrees(subject, agreeing[0], number) if 2 * len(agreeing) > len(likely) else None
         if not likely or not self._is_sure(subject, number, is_default):
             return None
-        if any(each.agrees_with(stated) or _has_digits(each, stated) for each in subject.possible):
+        # Where the code gives no unit, it may count in the draft's.
+        bare = [each.amount.value for each in subject.possible if each.amount and not each.amount.unit]
+        if stated.value in bare or any(each.agrees_with(stated) for each in subject.possible):
             return None
         numbers = [each for each in beside if isinstance(each, Number) and subject.link != "firm"]
         if any(each.agrees_with(other.quantity) for other in numbers for each in likely):
@@ -134,7 +136,7 @@ class ValueChecker:
             return None
         return _differs(subject, likely, number, self.text, self._is_exact(subject, number, role))
 
-    def _named(self, value: Stated, beside: list[Stated], is_default: bool, is_wanted: _Wanted) -> Subject | None:
+    def _named(self, value: Stated, beside: list[Stated], is_default: bool, is_wanted: _Wanted) -> Candidates | None:
         """A subject with no settings is one that the draft names, but whose value the code does not show."""
         unknown = None
         for mention, link in self.context.names(value, beside, is_default):
@@ -149,14 +151,14 @@ class ValueChecker:
             unknown = unknown or (subject if link == "firm" and not is_owner and mention.kind != "word" else None)
         return unknown
 
-    def _subject(self, mention: Mention, link: LinkStrength, value: Stated, is_wanted: _Wanted) -> Subject:
+    def _subject(self, mention: Mention, link: LinkStrength, value: Stated, is_wanted: _Wanted) -> Candidates:
         """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
         result, (holder, _, name) = self.checker.look_up(mention), mention.text.rpartition(".")
         if result.answer in ("wrong", "suspect") or (result.answer == "no_claim" and holder):
-            return Subject(name, link, [], [])
+            return Candidates(name, link, [], [])
         owned = [each for found in result.definitions for each in self.settings.of(found) if is_wanted(each)]
         if owned and result.reason in ("member_of_owner", "argument_of_owner"):
-            return Subject(name, link, owned, owned)
+            return Candidates(name, link, owned, owned)
         possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
         is_one_word = mention.kind == "flag" and mention.text[2:].isalpha()  # any function may have a `limit`
         flags = [each for each in possible if each.place.kind == "flag"]
@@ -167,27 +169,27 @@ class ValueChecker:
             _in_context(found, value, name),
             [each for each in found if "default" in f"{each.place.path} {each.place.full_name}".lower()],
         )
-        is_too_common = mention.is_plain and self.settings.is_everywhere(name)
-        return Subject(name, link, next(filter(None, narrowings), [] if is_too_common else found), possible)
+        is_too_common = mention.is_plain and len(self.settings.files_giving(name)) > MOST_FILES  # not all are read
+        return Candidates(name, link, next(filter(None, narrowings), [] if is_too_common else found), possible)
 
-    def _described(self, value: Stated, is_wanted: _Wanted) -> Subject | None:
+    def _described(self, value: Stated, is_wanted: _Wanted) -> Candidates | None:
         """In a small source, the one constant whose words the clause has: "retries 3 times" for `MAX_RETRIES`."""
         said = stems(self.text[slice(*self.context.clause(value.start))])
         constants = [each for each in self.settings.constants if set() < stems(each.place.name) - _UNSAID <= said]
         found = list(filter(is_wanted, constants))
-        return Subject(found[0].place.name, "described", found, found) if len(found) == 1 else None
+        return Candidates(found[0].place.name, "described", found, found) if len(found) == 1 else None
 
-    def _agrees(self, subject: Subject, setting: Setting, value: Stated) -> Lookup:
+    def _agrees(self, subject: Candidates, setting: Setting, value: Stated) -> Lookup:
         is_exact = subject.link == "firm" and self.context.is_direct(value)
         return Lookup("found", "value_agrees", (setting.place,), category="other", is_exact=is_exact)
 
-    def _is_exact(self, subject: Subject, value: Stated, role: ValueRole) -> bool:
+    def _is_exact(self, subject: Candidates, value: Stated, role: ValueRole) -> bool:
         """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
         is_its_value = role == "default" or subject.name.isupper() or self.context.opens_cell(value)
         is_declared = all(each.origin == "declared" for each in subject.likely)
         return subject.link == "firm" and is_its_value and is_declared and self.context.is_direct(value)
 
-    def _is_sure(self, subject: Subject, number: Number, is_default: bool) -> bool:
+    def _is_sure(self, subject: Candidates, number: Number, is_default: bool) -> bool:
         """Whether another value in the code makes the stated one wrong."""
         values = {each.value for each in subject.likely}
         if len(values) > (3 if subject.link == "firm" or (is_default and subject.link != "described") else 1):
@@ -239,7 +241,7 @@ class ValueChecker:
     def _may_be_value(self, word: Word) -> bool:
         return not word.text.isalpha() or word.text.isupper() or self.checker.index.as_string(word.text) is not None
 
-    def _is_a_string(self, word: Word, subject: Subject) -> bool:
+    def _is_a_string(self, word: Word, subject: Candidates) -> bool:
         """Whether the word is meant as the string itself, and not as a description or the name of a constant."""
         if self.text[word.start - 1 : word.start] in ("'", '"', "“"):
             return True
@@ -253,12 +255,6 @@ class ValueChecker:
 def _may_measure(stated: Quantity, setting: Setting) -> bool:
     is_time = stated.unit is not None and stated.unit.dimension == "time"
     return bool(setting.meanings(stated)) and not (is_time and _COUNTS.intersection(parts(setting.place.name)[-1:]))
-
-
-def _has_digits(setting: Setting, stated: Quantity) -> bool:
-    """Whether it would agree if the code, which does not say, counted in the draft's unit."""
-    amount = setting.amount
-    return amount is not None and amount.unit is None and amount.value == stated.value
 
 
 def _is_spelt(setting: Setting, word: Word) -> bool:
@@ -278,7 +274,7 @@ def _may_be(setting: Setting, word: Word) -> bool:
     return _is_spelt(setting, word) or mine == theirs or is_ending or is_loose or re.search("[{%$]", theirs) is not None
 
 
-def _differs(subject: Subject, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Lookup:
+def _differs(subject: Candidates, settings: list[Setting], number: Number, text: str, is_exact: bool) -> Lookup:
     stated = in_days(number.quantity)
     written = {in_unit(each.meanings(stated)[0], stated.unit) for each in settings}
     unit = text[number.digits_end : number.end]

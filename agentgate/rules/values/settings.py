@@ -11,13 +11,13 @@ from typing import Literal, get_args
 
 from agentgate.codeindex import Definition, Kind, SymbolTable, Value, line_at, memoized
 from agentgate.codeindex.python import literal
-from agentgate.rules.names.scopes import Scopes
+from agentgate.rules.scopes import Scopes
 from agentgate.rules.similarity import parts
 from agentgate.sources.library import Library
 from agentgate.text.quantities import Quantity, Unit, quantities, unit_named
 
 _HOLDS_VALUE: tuple[Kind, ...] = ("attribute", "parameter", "local", "flag", "member")
-_MOST_FILES = 8
+MOST_FILES = 8
 _NO_SETTINGS = re.compile(r"\.d\.ts$|package\.json$|tsconfig|eslint|prettier")
 _GIVES_VALUE = (
     r"""["']?(?::[^\n=]{1,60}=| *[=:])(?:[^\n]{0,60}(?:\?|\|\|| or| else| :)(?= ))?"""
@@ -123,8 +123,6 @@ def in_days(stated: Quantity) -> Quantity:
 
 
 class SettingIndex:
-    """Build it with `library.derived(SettingIndex)`."""
-
     def __init__(self, library: Library) -> None:
         self.scopes = library.derived(Scopes)
         self.table, self.index = self.scopes.table, self.scopes.table.index
@@ -167,12 +165,8 @@ class SettingIndex:
             found += self._respelt(name)
         return distinct(found)
 
-    def is_everywhere(self, name: str) -> bool:
-        """Whether so many files may give it a value that not all are read."""
-        return len(self._files_giving(name)) > _MOST_FILES
-
     @memoized
-    def _files_giving(self, name: str) -> list[str]:
+    def files_giving(self, name: str) -> list[str]:
         """A package that is built several ways has copies of each file, and one of them will do."""
         gives = re.compile(re.escape(name) + ("" if name[0] == "-" else rf"""(?:["']\r?\n|{_GIVES_VALUE})"""))
         paths = sorted(self.index.files_with(name), key=lambda path: not _HOLDS_DEFAULTS.search(path))
@@ -181,13 +175,13 @@ class SettingIndex:
             if given := gives.search(text):
                 stem = path if path.endswith(".py") else path.rpartition("/")[2].partition(".")[0]
                 found.setdefault((stem, text[given.start() : given.end() + 6]), path)
-            if len(found) > _MOST_FILES:
+            if len(found) > MOST_FILES:
                 break
         return list(found.values())
 
     def spelt(self, name: str) -> Iterator[Setting]:
         """The values of this very spelling."""
-        for path in self._files_giving(name)[:_MOST_FILES]:
+        for path in self.files_giving(name)[:MOST_FILES]:
             for each in self.table.in_file(path, name):
                 if each.kind in _HOLDS_VALUE:
                     origin: Origin = "incidental" if self._is_incidental(each) else "declared"
@@ -238,32 +232,23 @@ class SettingIndex:
 
     def is_written_near(self, name: str, stated: Quantity) -> bool:
         """Whether the number stands on a line with the name, in code or in a comment that speaks of a default."""
-        numbers = "|".join(map(re.escape, _digits(stated)))
+        values, dimension = [stated.value], stated.unit.dimension if stated.unit else ""
+        if stated.unit and dimension in ("time", "bytes"):  # code counts in bytes, seconds or milliseconds
+            scales = (1, 1000) if dimension == "time" else (1,)
+            values = [stated.value * size * scale for size in stated.unit.sizes for scale in scales]
+        numbers = "|".join(re.escape(f"{each.normalize():f}") for each in values)
         written = re.compile(rf"(?<![\w.-])(?<!\* )(?:{numbers})(?![\d_]|\.0*[1-9]| \*)")
         for hit in islice(self.index.find_all(name, paths=self.index.files_with(name)[:20]), 100):
             text = self.table.library.read(hit.path)
             line = text[hit.start : hit.start + 200].partition("\n")[0]
             above = text[max(0, hit.start - 200) : hit.start].lower().rpartition("default")
-            if above[1] and above[2].count("\n") < 3 and any(map(stated.agrees_with, _amounts(above[2][:30]))):
+            said = re.sub(r"\d+e\d\b", lambda number: f"{Decimal(number[0]):f}", above[2][:30])
+            if above[1] and above[2].count("\n") < 3 and any(map(stated.agrees_with, quantities(said))):
                 return True
             line = line if "default" in line.lower() else re.split(r", \w+ ?[=:]|#|//", line)[0]
             if written.search(line) and (hit.zone in ("code", "string") or "default" in line.lower()):
                 return True
         return False
-
-
-def _amounts(text: str) -> Iterator[Quantity]:
-    return quantities(re.sub(r"\d+e\d\b", lambda number: f"{Decimal(number[0]):f}", text))
-
-
-def _digits(stated: Quantity) -> Iterator[str]:
-    """How code may write the quantity."""
-    values = [stated.value]
-    if stated.unit and stated.unit.dimension in ("time", "bytes"):
-        values = [stated.value * size for size in stated.unit.sizes]
-        values += [each * 1000 for each in values if stated.unit.dimension == "time"]
-    for value in values:
-        yield f"{value.normalize():f}"
 
 
 def in_unit(value: Quantity, unit: Unit | None) -> str | None:

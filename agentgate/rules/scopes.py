@@ -40,8 +40,6 @@ class Scope:
 
 
 class Scopes:
-    """Build it with `library.derived(Scopes)`."""
-
     def __init__(self, library: Library) -> None:
         self.table, self.imports = library.derived(SymbolTable), library.derived(Imports)
 
@@ -196,8 +194,6 @@ def _is_reachable(member: Definition, owner: Definition) -> bool:
 
 
 class Imports:
-    """Build it with `library.derived(Imports)`."""
-
     def __init__(self, library: Library) -> None:
         self.library, self.table = library, library.derived(SymbolTable)
         self._targets: dict[Definition, list[Definition]] = {}
