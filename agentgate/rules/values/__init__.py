@@ -120,7 +120,7 @@ class ValueChecker:
         subject = self._named(number, beside, is_default, is_wanted)
         if not (subject := subject or (self._described(number, is_wanted) if number.is_measure else None)):
             return None
-        likely = [each for each in map(self.settings.with_unit, subject.likely) if each.meanings(stated)]
+        likely = [each for each in subject.likely if each.meanings(stated)]
         if agreeing := [each for each in likely if each.agrees_with(stated)]:
             return self._agrees(subject, agreeing[0], number) if 2 * len(agreeing) > len(likely) else None
         if not likely or not self._is_sure(subject, number, is_default):
@@ -201,9 +201,7 @@ class ValueChecker:
             return False
         if is_default:
             return True
-        before = self.text[max(0, number.start - 12) : number.start]
-        is_no_amount = number.quantity.unit is None and before.endswith((" per ", " a "))  # "per 100", "inside a 200"
-        if is_no_amount or _IS_A_USE.search(before):
+        if _IS_A_USE.search(self.text[max(0, number.start - 12) : number.start]):
             return False
         return self.is_small or subject.link == "firm" or (number.is_measure and not is_incidental)
 

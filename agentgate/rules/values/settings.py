@@ -25,7 +25,6 @@ _GIVES_VALUE = (
     r"""(?:[-\d"']|[Tt]rue|[Ff]alse|[A-Z_]{4}|[\w.]*(?i:default)|(?:days|hours|minutes|seconds)=))"""
 )
 _HOLDS_DEFAULTS = re.compile(r"default|config|setting|opt(?:ion)?s|const|assign|extend|merge", re.IGNORECASE)
-_SAYS_UNIT = re.compile(r"(?:\b(?:in|of)\s+|\()(ms|(?:milli)?seconds|minutes|hours|days)\b")
 _DAYS_IN_MONTHS = {1: 30, 12: 365}
 
 Origin = Literal["declared", "documented", "incidental"]
@@ -224,11 +223,6 @@ class SettingIndex:
     def lines(self, place: Definition, before: int, after: int) -> str:
         lines = self.table.library.read(place.path).split("\n", place.line + after)
         return "\n".join(lines[max(0, place.line - 1 - before) : place.line + after])
-
-    def with_unit(self, setting: Setting) -> Setting:
-        """With the unit of time that the comment on its own line states, if its name has none."""
-        said = set(_SAYS_UNIT.findall(self.lines(setting.place, 0, 0))) if not setting.unit else set()
-        return replace(setting, unit=said.pop()) if len(said) == 1 else setting
 
     def is_written_near(self, name: str, stated: Quantity) -> bool:
         """Whether the number stands on a line with the name, in code or in a comment that speaks of a default."""

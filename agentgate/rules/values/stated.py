@@ -282,8 +282,6 @@ class ValueContext:
             return  # `--jobs 8` and `jobs=8` are uses
         if before and _only_links(gap):
             yield before[0], "firm"
-            if len(before) > 1 and self.text[before[1].end : before[0].start].strip("`* ") in ("(", "（", "/"):
-                yield before[1], "firm"  # "`--jobs` (`JOBS`) defaults to 2"
         end = self.clause(value.start)[1]
         yield from ((each, "firm") for each in after if self._points_to(value, each, following))
         kind = value.sentence.block.kind
