@@ -15,8 +15,8 @@ from agentgate.core.records import Suspicions, Verdict
 from agentgate.core.report import Report
 from agentgate.load_draft import GivenDraft
 from agentgate.loop import Conversation
-from agentgate.models.naming import resolve_model
 from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.vendors import resolve_model
 from agentgate.rules.rule import Rule
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
@@ -64,7 +64,7 @@ class Verifier:
     def with_sources(self, *sources: Source) -> Self:
         """A copy that has these sources too."""
         twin = copy.copy(self)
-        twin._config = replace(self._config, sources=(*self._config.sources, *checked_sources(sources)))
+        twin._config = replace(self._config, sources=(*self._config.sources, *checked_sources(sources)))  # noqa: SLF001
         return twin
 
     async def check(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:

@@ -25,8 +25,7 @@ from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import outline
-from agentgate.text.markup import without_markup
-from agentgate.text.outline import Outline
+from agentgate.text.outline import Outline, without_markup
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.dispatch import Dispatcher
@@ -173,5 +172,5 @@ async def check_once(
                 await Verification(journal, config, policy, sources).perform(meter)
                 span.counts = footer.counts(journal.state.current)
     report = report_of(journal.state)
-    report._journal = journal
+    report._journal = journal  # noqa: SLF001
     return report
