@@ -161,3 +161,9 @@ def test_a_member_that_a_manual_or_a_plugin_may_add_is_no_fail(draft, code, outc
 
 def test_a_script_may_be_the_readers_own_where_the_draft_imports_the_package():
     assert verdict("```js\nimport web from 'web'\n```\n\n```sh\nnpm run seed\n```", "seed") == "SUSPECTED"
+
+
+@pytest.mark.parametrize("field", ["grade: Grade | None", "Claim.grade: Grade", "grade: str"])
+def test_a_fields_type_is_none_of_its_values(field):
+    code = 'from typing import Literal\n\nGrade = Literal["quoted", "computed"]\n\n\nclass Claim:\n    grade: Grade\n'
+    assert verifier({"claims.py": code}).check_sync(f"The field is `{field}`.").status == "passed"

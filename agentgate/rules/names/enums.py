@@ -49,6 +49,8 @@ class EnumChecker:
         return None
 
     def _missing(self, mention: Mention, scope: Scope, is_linked: bool) -> Lookup | None:
+        if mention.kind == "name" and self.table.types(mention.text):  # as in `status: Status`
+            return None
         result, grade = _not_among(mention.text, scope)
         is_typo = grade >= Similarity.MISTYPED
         exact = [each for each in mention.peers[:60] if each.text in spellings(scope.members)]
