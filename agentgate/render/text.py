@@ -11,7 +11,7 @@ from pydantic import BaseModel
 # The two joiners stay: Persian, Indic scripts and emoji are spelled with them.
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb"
-    r"\U000e0000-\U000e007f]"
+    r"\ufffe\uffff\U000e0000-\U000e007f]"
 )
 
 

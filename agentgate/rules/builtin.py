@@ -33,7 +33,7 @@ RULES: dict[Callable[[Case], Iterable[Ruling]], Certainty] = {
     code_claims: Certainty(
         proves="wrong_spelling not_a_member wrong_owner not_in_enum value_differs"
         " no_such_route wrong_method wrong_parameter_style",
-        confirms="value_agrees",
+        value_passes="value_agrees",
     ),
     scripts: Certainty(proves="no_such_script"),
     list_layout: Certainty(proves="list_needs_blank_line", ignores_wording=True),
@@ -41,8 +41,8 @@ RULES: dict[Callable[[Case], Iterable[Ruling]], Certainty] = {
     person_names: Certainty(),
     links: Certainty(proves="page_gone", ignores_wording=True),
     figures: Certainty(),
-    versions: Certainty(proves="other_version", confirms="version_recorded"),
-    runtimes: Certainty(confirms="runtime_declared"),
+    versions: Certainty(proves="other_version", value_passes="version_recorded"),
+    runtimes: Certainty(value_passes="runtime_declared"),
     dependencies: Certainty(),
     model_ids: Certainty(),
 }

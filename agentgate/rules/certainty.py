@@ -55,8 +55,8 @@ class Certainty:
 
     proves: str = ""
     """The FAILs that code can prove."""
-    confirms: str = ""
-    """The PASSes that confirm a value. That a name exists is true however the sentence goes on; its value is not."""
+    value_passes: str = ""
+    """The PASSes that need plain wording too. A name exists however the sentence goes on, but a value may be denied."""
     ignores_wording: bool = False
     """What the rule finds holds whatever the draft says around it."""
 
@@ -65,7 +65,7 @@ class Certainty:
         is_fail = ruling.verdict == "FAIL"
         if is_fail and (ruling.reason not in self.proves.split() or _is_cross_reference(draft, ruling)):
             return replace(ruling, certain=False)
-        if ruling.certain and not self.ignores_wording and (is_fail or ruling.reason in self.confirms.split()):
+        if ruling.certain and not self.ignores_wording and (is_fail or ruling.reason in self.value_passes.split()):
             return replace(ruling, certain=is_plain(outline, ruling.start))
         return ruling
 

@@ -48,6 +48,7 @@ class Ruling:
     end: int
     verdict: Literal["PASS", "FAIL", "UNVERIFIABLE", "OPEN"]
     category: str = "other"
+    """R1 to R7 for the built-in rules, as the rules reference lists them. Any other word will do."""
     reason: str = "custom_rule"
     evidence: tuple[Evidence, ...] = ()
     actual: str | None = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from agentgate.core.errors import InputError, OutOfBounds, ToolError
 from agentgate.formats import HTML_SUFFIXES, FileText, read_source, read_source_text
 from agentgate.sources.gitignore import Ignores
+from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Listing, Source, Stamp
 
 LINK_LEADS_OUT = "a link that leads out of the folder"
@@ -36,28 +37,6 @@ _PROSE_ELEMENT = re.compile(rb"<\0?(?:p|l\0?i|t\0?d|h\0?[1-6])\0?[\s>]", re.IGNO
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _SITES = ("lib/*/site-packages", "Lib/site-packages")
 _NAME_AND_VERSION = re.compile(rb"^(?:Name|Version):.*\n", re.MULTILINE)
-
-_STORES = r"\.env(?:rc)?(?:[._-].*)? | .*\.env | \.ssh | \.aws | \.gnupg | \.kube | \.secrets"
-_DATA = r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)"
-_SECRET_FOLDER = re.compile(_STORES, re.VERBOSE)
-_SECRET_FILE = re.compile(
-    rf"""{_STORES} | \.dev\.vars(?:\..*)? | .*\.env\.(?:local|dev|development|staging|prod|production)
-    | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)?
-    | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars|kubeconfig)(?:\.json)?
-    | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.my\.cnf | \.s3cfg | \.boto
-    | \.vault-token | \.dockercfg | \.dockerconfigjson | credentials | kubeconfig(?:[_-][\w-]+|\.prod|\.dev|\.staging)?
-    | (?:.*\.)?(?:secrets?|credentials|kubeconfig)(?:\..*|[_-](?:local|dev|staging|prod)\w*)?{_DATA}
-    | client_secret.*\.json""",
-    re.VERBOSE,
-)
-_EXAMPLE = re.compile(rf"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|schema)(?:{_DATA}|\.env|\.tfvars)?$")
-# What editors, file managers and people add to the name of a copy: at its end, before its suffix, or in front.
-_COPY = re.compile(
-    r"""(?: [~#]+ | \ ?\(\d+\) | [ ._-]+(?:bak|bkp?|backup|old|orig(?:inal)?|prev|saved?|copy|new|tmp|sw[op]|\d)\d* )
-    (?=(?:\.\w+)?$) | ^(?:\#|copy\ of\ ) | ^\.(?=.*\.sw[op]$)""",
-    re.VERBOSE,
-)
-_MOST_MARKS_OF_A_COPY = 8
 
 
 class Folder(Source):
@@ -146,20 +125,6 @@ class Folder(Source):
 
     def on_disk(self, path: str) -> Path:
         return self._root / (path or self._only or "")
-
-
-def is_secret_name(name: str, *, is_folder: bool = False) -> bool:
-    """Backup copies count too. A folder such as `credentials` does not: it is most often a package of code."""
-    name = name.lower()
-    for _ in range(_MOST_MARKS_OF_A_COPY):
-        if _EXAMPLE.search(name):
-            return False
-        if (_SECRET_FOLDER if is_folder else _SECRET_FILE).fullmatch(name):
-            return not _EXAMPLE.search(_COPY.sub("", name))
-        name, changes = _COPY.subn("", name)
-        if not changes:
-            break
-    return False
 
 
 def _is_environment(folder: Path) -> bool:

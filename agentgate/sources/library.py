@@ -22,6 +22,7 @@ from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
+from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Document, Source, Stamp
 from agentgate.text.secrets import find_secrets, masked
 from agentgate.tools.threads import in_thread
@@ -97,8 +98,11 @@ class Library:
             self._ignoring.update([prefix] if listing.has_ignored else ())
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
+            is_walked = source.on_disk("") is not None  # a folder leaves secret files out as it lists
             for path, stamp in listing.files.items():
-                if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
+                if not is_walked and is_secret_name(path.rpartition("/")[2]) and source.document(path) is None:
+                    self._skipped[prefix + path] = "a secret file"
+                elif stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
                     self._hidden.add(prefix)
                 else:
                     self._files[prefix + path] = (source, path, stamp)

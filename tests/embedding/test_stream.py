@@ -1,6 +1,7 @@
 """`Gate.stream`: a verified prefix of the text, and then at most the fallback."""
 
 import asyncio
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -49,7 +50,7 @@ def test_a_block_is_not_cut_in_two(block, line_break):
 def test_however_it_is_cut_the_stream_is_a_verified_prefix_and_at_most_the_fallback(blocks, gap, data):
     text = gap.join(blocks)
     cuts = [0, *sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=12))), len(text)]
-    seen = pieces(*(text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)))
+    seen = pieces(*(text[start:end] for start, end in pairwise(cuts)))
     if FALSE in text or UNKNOWN in text:
         shown = "".join(seen[:-1])
         assert seen[-1] == "Sorry." and text.startswith(shown)

@@ -105,6 +105,7 @@ def test_the_rules_reference_has_the_codes_that_the_rules_give():
     page = (ROOT / "docs/reference/rules.md").read_text(encoding="utf-8")
     tables = page[page.index("| Rule |") : page.index("## What is certain")]
     assert [reason for reason in re.findall(r"`(\w+)`", tables) if f'"{reason}"' not in code] == []
+    assert sorted(set(re.findall(r'\breason="(\w+)"', code)) - set(re.findall(r"`(\w+)`", page))) == []
 
 
 def test_the_files_that_a_contributor_is_sent_to_exist():

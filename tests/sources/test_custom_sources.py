@@ -145,3 +145,11 @@ def test_a_verifier_never_gets_a_sources_writing_tool():
 
     report = Verifier(FunctionModel(lambda request: "Unused."), sources=[Writer()]).check_sync(TRIAL)
     assert "cannot have the tool save" in report.error.message
+
+
+def test_its_secret_files_are_withheld_and_named():
+    wiki = Wiki(home="Hello.")
+    wiki.pages["deploy/.env"] = "CONTACT=ops@acme-shop.io"
+    report = Verifier(sources=[wiki]).check_sync("Write to ops@acme-shop.io.")
+    assert [claim.verdict for claim in report.claims] == ["UNVERIFIABLE"]
+    assert "deploy/.env" in report.notes[0]

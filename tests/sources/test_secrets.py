@@ -8,9 +8,9 @@ import pytest
 
 from agentgate import Documents, Drafter, Folder, Gate, Verifier
 from agentgate.sources.file_tools import read_file
-from agentgate.sources.folder import is_secret_name
 from agentgate.sources.http import Response
 from agentgate.sources.library import Library
+from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.web import page_from
 from agentgate.testing import FunctionModel, call, claims_in, results_in
 
