@@ -153,7 +153,7 @@ class _Work:
         numbers = {each.value for each in self._quoted.figures if side.overlap((each.start, each.end))}
         stuck = [each for each in facts if each in self.missing and not _may_be_bridged(each, numbers, meant)]
         if stuck:
-            yield f"{_listed(stuck)} cannot be reworded, and must stand in a quote"
+            yield f"{_listed(stuck)} cannot be reworded, and must stand in a quote (a placeholder is `own`)"
         self._set_aside(facts)
 
     def _clashes(self, fact: Fact, side: Spans) -> bool:
