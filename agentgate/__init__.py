@@ -29,7 +29,7 @@ from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
 from agentgate.sources.source import Document, Source
 from agentgate.sources.web import Web
-from agentgate.store.sqlite import Store
+from agentgate.store.runs import Store
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import Toolbox
 from agentgate.verify.batch import OpenClaim

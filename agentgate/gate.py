@@ -28,7 +28,7 @@ from agentgate.sources.file_tools import live_file_tools
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
-from agentgate.store.sqlite import Store
+from agentgate.store.runs import Store
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.tools.threads import run_blocking
 from agentgate.tools.tool import Tool

@@ -13,7 +13,7 @@ from agentgate.checks import from_settings
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
 from agentgate.sources.source import Source
-from agentgate.store.sqlite import STORE_VARIABLE
+from agentgate.store.runs import STORE_VARIABLE
 
 _FLAGS = (
     "verifier",

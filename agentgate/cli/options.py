@@ -32,7 +32,7 @@ def add_store_options(
     parser: argparse.ArgumentParser, *, optional: bool = False, default: str = "your data folder"
 ) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--store", type=Path, metavar="FILE", help=f"where runs are kept (default: {default})")
+    group.add_argument("--store", metavar="FILE|URL", help=f"a file or a postgresql:// URL (default: {default})")
     if optional:
         group.add_argument("--no-store", action="store_true", help="keep no record of this run")
 

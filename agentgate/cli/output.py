@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import TextIO
 
-from agentgate import Report, Result, UsageError
+from agentgate import Report, Result, Store, UsageError
 from agentgate.cli.output_file import OutputFile
 from agentgate.render import printable, render
 
@@ -64,8 +64,9 @@ def finish(result: Result, options: argparse.Namespace, output: OutputFile | Non
         complain(f"Nothing was written. {output.path} is stale: it holds earlier text, not a result of this run.")
     command = {"needs_human": "review", "error": "resume"}.get(result.status)
     if command and not getattr(options, "no_store", False):
-        flags = [
-            f"--{name} {shlex.quote(str(at))}" for name in ("store", "output") if (at := getattr(options, name, 0))
-        ]
+        given = {name: getattr(options, name, None) for name in ("store", "output")}
+        if given["store"] and (store := Store(given["store"])).path is None:
+            given["store"] = store.location  # with no password
+        flags = [f"--{name} {shlex.quote(str(at))}" for name, at in given.items() if at]
         print("To go on: agentgate", command, shlex.quote(result.run_id), *flags, file=sys.stderr)
     return exit_code(result.report)

@@ -12,7 +12,7 @@ from agentgate.core.footer import FOOTER_OPENING, without_footer
 from agentgate.core.records import digest
 from agentgate.formats import MAX_FILE_BYTES, decode, read_bytes
 from agentgate.machine import State
-from agentgate.store.sqlite import default_store_path
+from agentgate.store.runs import default_store_path
 
 _MASK = "█"
 
@@ -33,7 +33,7 @@ class OutputFile:
         check_file_name(path, "--output")
         self.path = path
         self._sources = [Path(each) for each in dict.fromkeys(sources)]
-        self._stores = [default_store_path(), *([store.path] if isinstance(store, Store) else [])]
+        self._stores = [default_store_path(), *([store.path] if isinstance(store, Store) and store.path else [])]
         self._check_is_no_store()
         self._at_first = self._content()
         is_new_draft = draft is not None and _is_same(path, draft)

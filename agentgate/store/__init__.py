@@ -1,6 +1,6 @@
-"""Runs on disk, and the journal through which every run is written."""
+"""Stored runs, and the journal through which every run is written."""
 
 from agentgate.store.journal import EventLog
-from agentgate.store.sqlite import Store
+from agentgate.store.runs import Store
 
 __all__ = ["EventLog", "Store"]

@@ -1,183 +1,120 @@
-"""Runs in one SQLite file: an append-only log of events for each.
+"""The store in a SQLite file: its permissions, its format check, its connections and its locks."""
 
-Each row's digest covers the row before it, and the `runs` table holds the last digest, so an edited or missing row
-shows on reading. An append names the position that it expects, so of two writers only the first gets through.
-"""
-
-import hashlib
-import json
 import os
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
-from functools import cached_property
-from itertools import islice
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, get_args
 
-from pydantic_core import PydanticSerializationError
-
-from agentgate.core import machine
-from agentgate.core.errors import DecisionRefused, IllegalMove, RunConflict, StoreError, UsageError
-from agentgate.core.events import Event
+from agentgate.core.errors import StoreError
 from agentgate.core.records import digest
-from agentgate.core.report import Report, Status
-from agentgate.core.result import Result
+from agentgate.store.backend import ELSEWHERE, FORMAT, Backend, Execute, T, held_elsewhere
 
-if TYPE_CHECKING:
-    from agentgate.store.database import Database
+APPLICATION_ID = int.from_bytes(b"AgGt")
+SCHEMA = (
+    "CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, length INTEGER NOT NULL, "
+    "head TEXT NOT NULL)",
+    "CREATE TABLE events (run_id TEXT NOT NULL, position INTEGER NOT NULL, kind TEXT NOT NULL, body NOT NULL, "
+    "digest TEXT NOT NULL, PRIMARY KEY (run_id, position))",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
 
-STORE_VARIABLE = "AGENTGATE_STORE"
-KINDS: Mapping[str, type[Event]] = {each.model_fields["kind"].default: each for each in get_args(Event)}
+_BUSY_SECONDS = 30
+_SMALLEST_PAGE = 512
+# A scan of the whole file before the first write is cheap up to here. In a larger one, damage shows where it is met.
+_SCANNED_BYTES = 4_000_000
 
-# Small events stay readable in any SQLite shell. Large ones are drafts and lists of claims, which shrink well.
-_PLAIN_CHARS = 4000
-
-# Losing one of these to a power cut would lose a verdict or a decision, or emit twice. The rest can be done again.
-_FLUSHED = frozenset({"drafting", "judged", "decided", "delivery", "emitted"})
-_ENDED = ("emitted", "rejected", "passed", "blocked")
-
-
-def default_store_path() -> Path:
-    """Where the command line keeps its runs: $AGENTGATE_STORE, or else `runs.db` in the user's data folder."""
-    if named := os.environ.get(STORE_VARIABLE):
-        return Path(named).expanduser()
-    if os.path.isabs(data_home := os.environ.get("XDG_DATA_HOME", "")):
-        return Path(data_home, "agentgate", "runs.db")
-    import platformdirs
-
-    return platformdirs.user_data_path("agentgate", appauthor=False) / "runs.db"
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: f"is damaged, or is not an agentgate store. {ELSEWHERE}",
+    sqlite3.SQLITE_CORRUPT: f"is damaged. {ELSEWHERE}",
+    sqlite3.SQLITE_ERROR: f"is damaged. {ELSEWHERE}",
+    sqlite3.SQLITE_FULL: "cannot be written: the disk is full. Free some space, then resume or run again.",
+    sqlite3.SQLITE_IOERR: "cannot be written or read: the disk is full or failing. Put that right, then try again.",
+    sqlite3.SQLITE_BUSY: f"has been locked by another program for {_BUSY_SECONDS} s. Close it, then try again.",
+}
+_NO_ACCESS = "cannot be opened or written. Check the path and its permissions, or name another file as the store."
 
 
-class Store:
-    """Keeps runs in a file that threads and processes of one machine can share. The first run creates it.
+class SqliteBackend(Backend):
+    """Writes go through one connection that stays open, and each read through one of its own."""
 
-    With no `path` it is the command line's store.
-    """
+    def __init__(self, path: Path) -> None:
+        self.path, self.location = path, str(path)
+        self._lock = threading.Lock()
+        self._writer: sqlite3.Connection | None = None
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        if path is not None and os.fspath(path) in ("", ":memory:"):
-            raise UsageError("A store is a file. Name one, such as runs.db, or give the gate no store.")
-        self.path = Path(os.path.realpath(os.path.expanduser(path or default_store_path())))
-
-    def __repr__(self) -> str:
-        return f"Store({str(self.path)!r})"
-
-    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
-        return type(self), (self.path,)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Let go of the file. The store opens it again if it is used again."""
-        self._database.close()
-
-    def result(self, run_id: str) -> Result:
-        """How a run stands: its log, replayed. `Gate.resume` takes it, and binds decisions to its draft."""
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            return Result(machine.replay(self.events(run_id)))
-        except (IllegalMove, DecisionRefused) as error:
-            raise self._database.damaged(f"run {run_id} does not replay ({error})") from error
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            raise StoreError(f"The store {self.path} {_CAUSES.get(code, _NO_ACCESS)} (SQLite: {error})") from error
+        except OSError as error:
+            raise StoreError(f"The store {self.path} {_NO_ACCESS} ({error.strerror})") from error
 
-    def report(self, run_id: str) -> Report:
-        return self.result(run_id).report
+    def read(self, work: Callable[[Execute], T]) -> T | None:
+        with self._reading() as connection:
+            return None if connection is None else work(_executor(connection))
 
-    def runs(self, *, status: Status | None = None, limit: int | None = None) -> list[Report]:
-        """The reports of the stored runs, newest first."""
-        if status not in (None, *get_args(Status)):
-            raise UsageError(f"A status is one of {', '.join(get_args(Status))}, not {status!r}.")
-        results = (each for each in map(self.result, self.run_ids()) if status in (None, each.status))
-        return [each.report for each in islice(results, limit)]
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection | None]:
+        with self._explained():
+            if not self.path.exists():
+                yield None
+                return
+            if not self.path.is_file() or 0 < self.path.stat().st_size < _SMALLEST_PAGE:
+                raise StoreError(f"The store {self.path} {_CAUSES[sqlite3.SQLITE_NOTADB]}")
+            with closing(self._connect(self._read_mode())) as connection:
+                connection.execute("BEGIN")
+                yield connection if self._is_set_up(connection) else None
 
-    def delete(self, run_id: str) -> None:
-        """Wipe one run from the disk, even an unfinished or damaged one. Raises `RunConflict` while it is at work."""
-        if run_id not in self.run_ids():
-            raise self._no_run(run_id)
-        with self.hold(run_id):
-            self._wipe([run_id])
+    def write(self, run_id: str, work: Callable[[Execute], object], *, flush: bool) -> None:
+        with self._lock, self._explained():
+            connection = self._writer = self._writer or self._open_writer()
+            connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                if not self._is_set_up(connection):
+                    for statement in SCHEMA:
+                        connection.execute(statement)
+                work(_executor(connection))
 
-    def prune(self, older_than: timedelta) -> list[str]:
-        """Wipe the runs that ended longer ago than this, and return their ids.
-
-        One that can still emit stays. So does a damaged one, of which that is unknown: `delete` removes either.
-        """
-        old = [run_id for run_id in self.run_ids() if self._ended_before(run_id, older_than)]
-        if self.path.exists():  # even with nothing to delete, to finish a wipe that a reader held up
-            self._wipe(old)
-        return old
-
-    def run_ids(self) -> list[str]:
-        """Newest first."""
-        with self._database.reading() as connection:
-            if connection is None:
-                return []
-            listed = connection.execute("SELECT id FROM runs ORDER BY number DESC").fetchall()
-            # Events that have lost their run are damage, which must be seen to be deleted.
-            orphans = connection.execute("SELECT run_id FROM events EXCEPT SELECT id FROM runs").fetchall()
-            return [row[0] for row in (*listed, *orphans)]
-
-    def events(self, run_id: str) -> Sequence[Event]:
-        """A run's whole log. Raises `StoreError` if any of it was changed or is missing."""
-        _check_id(run_id)
-        end, rows = None, []
-        with self._database.reading() as connection:
-            if connection:
-                end = connection.execute("SELECT length, head FROM runs WHERE id = ?", (run_id,)).fetchone()
-                query = "SELECT position, kind, body, digest FROM events WHERE run_id = ? ORDER BY position"
-                rows = connection.execute(query, (run_id,)).fetchall()
-        if end is None and not rows:
-            raise self._no_run(run_id)
-        head = run_id
-        for expected, (position, kind, body, recorded) in enumerate(rows):
-            head = chained(head, kind, body)
-            if (position, recorded) != (expected, head):
-                raise self._database.damaged(f"event {expected} of run {run_id} was changed or is missing")
-        if end != (len(rows), head):
-            raise self._database.damaged(f"the end of run {run_id} was changed or is missing")
-        return [self._decoded(run_id, kind, body) for _, kind, body, _ in rows]
-
-    def append(self, run_id: str, position: int, *events: Event) -> None:
-        """Add all of the events from `position` on, or none. Raises `RunConflict` if that position is taken."""
-        _check_id(run_id)
-        bodies = [(event.kind, _encode(event)) for event in events]
-        with self._database.writing(flush=any(kind in _FLUSHED for kind, _ in bodies)) as connection:
-            end = connection.execute("SELECT length, head FROM runs WHERE id = ?", (run_id,)).fetchone()
-            length, head = end or (0, run_id)
-            if end and position == 0:
-                raise RunConflict(f"There is already a run {run_id} in {self.path}. Resume it, or use another id.")
-            if position < length:
-                raise RunConflict(f"Someone else moved run {run_id} on first. See its report, then try again.")
-            if position and not end:
-                raise RunConflict(f"Run {run_id} was deleted from {self.path}. Start another.")
-            if position > length:
-                raise self._database.damaged(f"the end of run {run_id} is missing")
-            for at, (kind, body) in enumerate(bodies, position):
-                head = chained(head, kind, body)
-                connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (run_id, at, kind, body, head))
-            connection.execute(
-                "INSERT INTO runs (id, length, head) VALUES (?, ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET length = excluded.length, head = excluded.head",
-                (run_id, position + len(bodies), head),
+    def scrub(self, *, rebuild: bool) -> None:
+        """Leave no copy of what was deleted: none in the slack of a page, and none in the WAL."""
+        if not self.path.exists():
+            return
+        with self._lock, self._explained():
+            connection = self._writer = self._writer or self._open_writer()
+            try:
+                if rebuild:
+                    connection.execute("VACUUM")
+            finally:  # on a disk too full for the rebuild, the pages that `secure_delete` zeroed must still get out
+                is_blocked = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        if is_blocked:
+            raise StoreError(
+                f"Another program is reading {self.path}, so what was deleted is still on the disk. "
+                "Close it, then prune again."
             )
 
     @contextmanager
     def hold(self, run_id: str) -> Iterator[None]:
-        """Be the only one at work on a stored run. Raises `RunConflict` while a live process or thread is."""
         import filelock
 
-        self._database.open()  # a store that cannot be written should say so before anything is paid for
         path = Path(f"{self.path}-{digest(run_id)[:16]}.lock")
-        lock = filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)  # it ends with its process
-        with self._database.explained():
+        lock = filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)
+        with self._lock, self._explained():
+            # A store that cannot be written should say so before anything is paid for.
+            self._writer = self._writer or self._open_writer()
+        with self._explained():
             try:
                 lock.acquire()
             except filelock.Timeout:
-                raise RunConflict(f"Run {run_id} is under way elsewhere. Wait for its result.") from None
+                raise held_elsewhere(run_id) from None
         try:
             yield
         finally:
@@ -187,60 +124,80 @@ class Store:
                     path.unlink()
             lock.release()
 
-    @cached_property
-    def _database(self) -> "Database":
-        from agentgate.store.database import Database  # which imports sqlite3
+    def close(self) -> None:
+        with self._lock:
+            if self._writer is not None:
+                self._writer.close()
+                self._writer = None
 
-        return Database(self.path)
+    def _connect(self, access: str) -> sqlite3.Connection:
+        uri = f"{self.path.as_uri()}?{access}"
+        return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
-    def _ended_before(self, run_id: str, age: timedelta) -> bool:
-        try:
-            result = self.result(run_id)
-            state = result.state
-            if result.status not in _ENDED:
-                if not state.start.check_only or state.deliveries:
-                    return False
-                with self.hold(run_id):  # a check that was cut short waits for nobody, but a live one stays
-                    pass
-        except (StoreError, UsageError):  # damaged, live, or deleted a moment ago
-            return False
-        return datetime.now(UTC) - datetime.fromisoformat(state.updated_at) >= age
+    def _read_mode(self) -> str:
+        """Read-write access would fold a leftover WAL into the file, and read-only would leave a new WAL behind."""
+        if os.path.exists(f"{self.path}-wal"):
+            return "mode=ro"
+        return "mode=rw" if os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK) else "immutable=1"
 
-    def _wipe(self, run_ids: Sequence[str]) -> None:
-        if run_ids:
-            with self._database.writing(flush=True) as connection:
-                connection.executemany("DELETE FROM events WHERE run_id = ?", zip(run_ids))
-                connection.executemany("DELETE FROM runs WHERE id = ?", zip(run_ids))
-        self._database.scrub(rebuild=bool(run_ids))
-
-    def _no_run(self, run_id: str) -> UsageError:
-        return UsageError(f"There is no run {run_id} in {self.path}. `agentgate runs` lists the stored ones.")
-
-    def _decoded(self, run_id: str, kind: str, body: str | bytes) -> Event:
-        with suppress(KeyError, ValueError):
-            return KINDS[kind].model_validate(json.loads(body if isinstance(body, str) else zlib.decompress(body)))
-        raise StoreError(
-            f"Run {run_id} in {self.path} has a `{kind}` event that this agentgate cannot read. "
-            "It was left as it is. Upgrade agentgate."
+    def _is_set_up(self, connection: sqlite3.Connection) -> bool:
+        """False for an empty file. Raises for one that is not a store of this format."""
+        owner, version, tables = (
+            connection.execute(query).fetchone()[0]
+            for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
         )
+        if (owner, version, tables) == (0, 0, 0):
+            return False
+        if owner != APPLICATION_ID:
+            raise StoreError(f"{self.path} is another program's database. It was left as it is. Name another file.")
+        self.check_format(version)
+        return True
+
+    def _open_writer(self) -> sqlite3.Connection:
+        with self._reading() as existing:
+            is_small = existing is not None and self.path.stat().st_size <= _SCANNED_BYTES
+            if existing and is_small and existing.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise self.damaged("it fails SQLite's own check")
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its side files the mode of this one. An existing file is never opened here, because closing
+        # it would drop the locks that this process holds on it.
+        with suppress(FileExistsError):
+            self.path.touch(mode=0o600, exist_ok=False)
+        if not os.access(self.path, os.W_OK):  # SQLite would leave side files that are just as unwritable
+            raise StoreError(f"The store {self.path} {_NO_ACCESS}")
+        if self.path.stat().st_size == 0:
+            self.path.chmod(0o600)
+        connection = self._connect("mode=rw")
+        weakref.finalize(self, connection.close)
+        _switch_to_wal(connection)
+        connection.execute("PRAGMA secure_delete = ON")  # a pruned draft must not linger in free pages
+        _writing.add(self)
+        return connection
 
 
-def _check_id(run_id: object) -> None:
-    if not isinstance(run_id, str) or not run_id.isprintable() or not run_id.strip():
-        raise UsageError(f"A run id is a string of printable characters, not {run_id!r}.")
+def _executor(connection: sqlite3.Connection) -> Execute:
+    return lambda query, values: connection.execute(query, values).fetchall()
 
 
-def _encode(event: Event) -> str | bytes:
-    """Every field is written, so that a later release may change a default without changing the past."""
-    try:
-        text = event.model_dump_json()
-    except PydanticSerializationError:  # an unpaired surrogate, as in a file name that is not UTF-8
-        text = json.dumps(event.model_dump())
-    return text if len(text) <= _PLAIN_CHARS else zlib.compress(text.encode(), 1)
+def _close_before_fork() -> None:
+    """SQLite's locks do not pass to a forked child, so neither may an open connection."""
+    for database in list(_writing):
+        database.close()
 
 
-def chained(previous: str, kind: str, body: str | bytes) -> str:
-    """The digest of a row. `previous` is that of the row before or, for the first, the run's id."""
-    link = hashlib.sha256(f"{previous}\n{kind}\n".encode())
-    link.update(body if isinstance(body, bytes) else str(body).encode())
-    return link.hexdigest()
+_writing: weakref.WeakSet[SqliteBackend] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_before_fork)
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    """When two processes make the switch at once, SQLite fails one of them without waiting."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

@@ -13,8 +13,8 @@ from agentgate import Decision, Finalizer
 from agentgate.core.events import Checked, Failed, Resumed, ToolCrashed, ToolRefused
 from agentgate.core.records import CheckResult, Problem, ToolIncident
 from agentgate.store import Store
-from agentgate.store.database import APPLICATION_ID, FORMAT
 from agentgate.store.journal import Journal
+from agentgate.store.sqlite import APPLICATION_ID, FORMAT
 from tests.store.world import FALSE, TRUE, World, blocking
 
 FIXTURES = Path(__file__).with_name("fixtures")

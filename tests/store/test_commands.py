@@ -1,8 +1,6 @@
 """`runs`, `report` and `resume`, on runs that the command line began."""
 
 import json
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -95,14 +93,14 @@ def test_runs_lists_limits_and_counts_failures(world, agentgate):
 def test_one_damaged_run_does_not_hide_the_others(world, agentgate):
     for run_id in ("good", "bad"):
         world.gate().run_sync(TRUE, run_id=run_id)
-    with closing(sqlite3.connect(world.path)) as connection, connection:
-        connection.execute("DELETE FROM events WHERE run_id = 'bad' AND position = 2")
+    world.edit("DELETE FROM events WHERE run_id = 'bad' AND position = 2")
     code, out, told = agentgate("runs", "--store", world.path)
     assert code == 3
     assert "good" in out
     assert "event 2 of run bad" in told
 
 
+@pytest.mark.stores("sqlite")
 def test_pruning_wipes_ended_runs_and_no_others(world, agentgate):
     with Store(world.path) as store:
         world.gate(store=store).run_sync("Invoices go to finance.", run_id="ended")

@@ -9,18 +9,19 @@ import pytest
 from agentgate import Decision, Gate, RunConflict, StoreError, UsageError, Verifier
 from agentgate.core.events import Resumed
 from agentgate.store import Store
+from tests.store.postgres import sql
 from tests.store.world import FALSE, TRUE, World
 
 SECRET = "Invoices go to finance.\n"
 
 
 def on_disk(world):
+    if isinstance(world.path, str):  # of a server, only the rows can be seen
+        store = Store(world.path)
+        return (
+            b"".join(row[0] for row in sql(world.path, "SELECT body FROM agentgate_events")) if store.run_ids() else b""
+        )
     return b"".join(path.read_bytes() for path in world.folder.glob("runs.db*"))
-
-
-def damage(world, edit):
-    with closing(sqlite3.connect(world.path)) as connection, connection:
-        connection.execute(edit)
 
 
 def outage(moment):
@@ -64,7 +65,7 @@ def test_a_damaged_run_stops_no_pruning_and_can_be_deleted(world, agentgate, edi
     with Store(world.path) as store:
         for run_id, task in (("old", TRUE), ("bad", SECRET), ("new", TRUE)):
             world.gate(store=store).run_sync(task, run_id=run_id)
-    damage(world, edit)
+    world.edit(edit.replace("CAST(x'ff' AS TEXT)", r"'\xff'") if isinstance(world.path, str) else edit)
     code, _, told = agentgate("runs", "--store", world.path, "--prune", 0)
     assert (code, "Deleted 2 runs" in told, "--delete bad" in told) == (0, True, True)
     assert agentgate("runs", "--store", world.path, "--delete", "bad") == (0, "", "Deleted 1 run.\n")
@@ -95,14 +96,15 @@ def test_a_deleted_run_does_not_come_back(world):
 def test_a_wrong_id_deletes_and_creates_nothing(world, agentgate):
     with pytest.raises(UsageError, match="no run nope"):
         Store(world.path).delete("nope")
-    assert (Store(world.path).prune(timedelta(0)), world.path.exists()) == ([], False)
+    assert (Store(world.path).prune(timedelta(0)), on_disk(world)) == ([], b"")
     world.gate().run_sync(TRUE, run_id="run")
     assert agentgate("runs", "--store", world.path, "--delete", "run", "--delete", "nope")[0] == 2
     assert Store(world.path).run_ids() == ["run"]
 
 
+@pytest.mark.stores("sqlite")
 def test_a_wipe_that_a_reader_holds_up_says_so_and_the_next_one_finishes_it(world, monkeypatch):
-    monkeypatch.setattr("agentgate.store.database._BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("agentgate.store.sqlite._BUSY_SECONDS", 0.05)
     store = Store(world.path)
     world.gate(store=store).run_sync(SECRET)
     with closing(sqlite3.connect(world.path, isolation_level=None)) as reader:

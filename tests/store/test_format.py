@@ -8,9 +8,11 @@ import pytest
 
 from agentgate import Decision
 from agentgate.store import Store
-from agentgate.store.sqlite import KINDS
+from agentgate.store.runs import KINDS
 from tests.store.make_fixture import FIXTURES, essentials
 from tests.store.world import TRUE, blocking
+
+pytestmark = pytest.mark.stores("sqlite")
 
 
 @pytest.fixture

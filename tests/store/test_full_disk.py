@@ -11,7 +11,7 @@ import pytest
 
 from agentgate import Decision, StoreError
 from agentgate.store import Store
-from agentgate.store.database import Database
+from agentgate.store.sqlite import SqliteBackend
 from tests.store.world import FALSE, TRUE, World, blocking
 
 GATE = "tests.store.world:gate"
@@ -30,6 +30,7 @@ def limited(size, *arguments):
 
 
 @pytest.mark.parametrize("size", [0, 90_000], ids=["from the start", "midway"])
+@pytest.mark.stores("sqlite")
 def test_a_full_disk_ends_the_command_and_the_run_can_go_on_later(world, agentgate, size):
     output = world.folder / "out.md"
     done = limited(size, "run", TRUE, "--gate", GATE, "--output", output)
@@ -56,7 +57,7 @@ def test_an_output_that_does_not_fit_leaves_the_old_file(world, agentgate):
     assert [path.read_text() for path in output.parent.iterdir()] == ["as it was"]
 
 
-def test_a_store_that_fails_at_any_write_never_delivers_off_the_record(tmp_path):
+def test_a_store_that_fails_at_any_write_never_delivers_off_the_record(world, tmp_path):
     for number in itertools.count():
         world = World(tmp_path / str(number))
 
@@ -81,11 +82,12 @@ def test_a_store_that_fails_at_any_write_never_delivers_off_the_record(tmp_path)
 @pytest.mark.parametrize(
     ("pragma", "message"), [("max_page_count = 1", "disk is full"), ("query_only = 1", "permissions")]
 )
+@pytest.mark.stores("sqlite")
 def test_a_decision_that_cannot_be_stored_is_not_acted_on(world, monkeypatch, pragma, message):
     with Store(world.path) as store:
         waiting = world.gate(store=store).run_sync(FALSE)
     keep = [Decision.keep(each, by="editor", reason=os.urandom(20_000).hex()) for each in blocking(waiting)]
-    connect = Database._connect
+    connect = SqliteBackend._connect
 
     def restricted(database, access):
         connection = connect(database, access)
@@ -93,7 +95,7 @@ def test_a_decision_that_cannot_be_stored_is_not_acted_on(world, monkeypatch, pr
         return connection
 
     with monkeypatch.context() as patch:
-        patch.setattr(Database, "_connect", restricted)
+        patch.setattr(SqliteBackend, "_connect", restricted)
         with pytest.raises(StoreError, match=message):
             world.gate().resume_sync(waiting.run_id, keep)
     assert not world.noted("sent")
@@ -101,6 +103,7 @@ def test_a_decision_that_cannot_be_stored_is_not_acted_on(world, monkeypatch, pr
 
 
 @pytest.mark.parametrize("name", ["file/runs.db", "folder"])
+@pytest.mark.stores("sqlite")
 def test_a_path_that_cannot_hold_a_store_costs_nothing(world, agentgate, name):
     (world.folder / "file").touch()
     (world.folder / "folder").mkdir()

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from agentgate import Decision, RunConflict
-from agentgate.store import Store, sqlite
+from agentgate.store import Store, runs
 from tests.store.world import TRUE, TWICE_FALSE, World, blocking
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
@@ -40,12 +40,12 @@ def die_at(number, folder, ending, draft):
             World(folder).note("killed", moment)
             os.kill(os.getpid(), signal.SIGKILL)
 
-    append, chained = Store.append, sqlite.chained
+    append, chained = Store.append, runs.chained
 
     def watched_append(store, run_id, position, *events):
-        sqlite.chained = lambda *row: (at(f"writing {row[1]}"), chained(*row))[1]
+        runs.chained = lambda *row: (at(f"writing {row[1]}"), chained(*row))[1]
         append(store, run_id, position, *events)
-        sqlite.chained = chained
+        runs.chained = chained
         at(f"wrote {events[-1].kind}")
 
     Store.append = watched_append
@@ -61,7 +61,7 @@ def replace(claim_id):
 
 
 @pytest.mark.parametrize(("ending", "draft"), [(keep, None), (replace, TWICE_FALSE)], ids=["keep", "replace"])
-def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(tmp_path, ending, draft):
+def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(world, tmp_path, ending, draft):
     calm = World(tmp_path)
     expected = carry_through(calm, ending, draft)
     assert ("upstairs" in expected.footer) == (ending is keep)
@@ -77,6 +77,7 @@ def test_a_run_killed_at_any_moment_ends_as_if_it_had_not_been(tmp_path, ending,
         assert child.exitcode == -signal.SIGKILL
         (moment,) = world.noted("killed")
         moments[moment] += 1
+        world.wait_until_free("run")
         events = Store(world.path).events("run") if Store(world.path).run_ids() else []
         judged = Counter(claim.id for event in events if event.kind == "judged" for claim in event.claims)
         drafts = sum(event.kind == "drafted" for event in events)
@@ -126,5 +127,6 @@ def test_a_live_run_cannot_be_resumed_and_a_dead_one_can_at_once(world):
     finally:
         child.kill()
         child.join()
+    world.wait_until_free("run")
     assert world.gate().resume_sync("run").body == TRUE
     assert not list(world.folder.glob("*.lock"))

@@ -7,10 +7,11 @@ import pytest
 
 from agentgate import RunConflict
 from agentgate.store import Store
+from tests.store.world import World
 
 
-def test_a_held_run_is_refused_even_to_its_own_thread(tmp_path):
-    with Store(tmp_path / "runs.db") as store, store.hold("a"), store.hold("b"):
+def test_a_held_run_is_refused_even_to_its_own_thread(world, tmp_path):
+    with Store(world.path) as store, store.hold("a"), store.hold("b"):
         for _ in range(2):  # a refusal must not free the lock
             with pytest.raises(RunConflict, match="under way elsewhere"), store.hold("a"):
                 pass
@@ -18,7 +19,7 @@ def test_a_held_run_is_refused_even_to_its_own_thread(tmp_path):
 
 
 def contend(folder):
-    store, held = Store(folder / "runs.db"), 0
+    store, held = Store(World(folder).path), 0
     while held < 100:
         with suppress(RunConflict), store.hold("run"):
             (folder / "inside").mkdir()  # raises if there is a second holder
@@ -26,7 +27,7 @@ def contend(folder):
             held += 1
 
 
-def test_removing_the_file_never_lets_two_processes_in(tmp_path):
+def test_two_processes_never_hold_a_run_at_once(world, tmp_path):
     with multiprocessing.get_context("fork").Pool(3) as pool:
         pool.map(contend, [tmp_path] * 3)
     assert not list(tmp_path.glob("*.lock"))

@@ -14,7 +14,7 @@ from agentgate import Drafter, Folder, Gate, RunConflict, StoreError, UsageError
 from agentgate.core.events import Drafted, Resumed, Started
 from agentgate.core.records import Draft
 from agentgate.store import Store
-from agentgate.store.sqlite import chained, default_store_path
+from agentgate.store.runs import chained, default_store_path
 from tests.store.world import FALSE, TRUE, World
 
 START = Started(run_id="run", at="2026-01-01T00:00:00+00:00")
@@ -39,6 +39,7 @@ def test_a_stored_run_replays_to_the_same_report(world, stored):
     assert Store(world.path).report("run") == stored.report
 
 
+@pytest.mark.stores("sqlite")
 def test_a_path_will_do_for_a_store(world):
     result = world.gate(store=str(world.folder / "a b?#%.db")).run_sync(TRUE)
     assert Store(world.folder / "a b?#%.db").result(result.run_id).text == result.text
@@ -64,6 +65,7 @@ def test_reading_creates_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.stores("sqlite")
 def test_reading_changes_nothing(world, stored):
     before = files(world.folder)
     Store(world.path).runs()
@@ -78,8 +80,8 @@ def test_an_id_used_twice_is_refused_before_any_work(world, stored):
     assert Store(world.path).report("run") == stored.report
 
 
-def test_a_position_is_taken_once(tmp_path):
-    first, second = Store(tmp_path / "runs.db"), Store(tmp_path / "runs.db")
+def test_a_position_is_taken_once(world):
+    first, second = Store(world.path), Store(world.path)
     first.append("run", 0, START)
     first.append("run", 1, Resumed())
     with pytest.raises(RunConflict, match="Someone else"):
@@ -87,9 +89,11 @@ def test_a_position_is_taken_once(tmp_path):
     assert second.events("run") == [START, Resumed()]
 
 
-@pytest.mark.parametrize("text", ["a\0b", "half \ud83d a character", "'; DROP TABLE runs; --", "字" * 5000])
-def test_any_text_comes_back_as_it_went_in(tmp_path, text):
-    store, start = Store(tmp_path / "runs.db"), START.but(task=text)
+@pytest.mark.parametrize(
+    "text", ["a\0b", "half \ud83d a character", "'; DROP TABLE runs; --", "\\x41 %s ?", "字" * 5000]
+)
+def test_any_text_comes_back_as_it_went_in(world, text):
+    store, start = Store(world.path), START.but(task=text)
     store.append("run", 0, start)
     assert store.events("run") == [start]
 
@@ -150,6 +154,7 @@ def foreign(path):
         (foreign, "another program's database"),
     ],
 )
+@pytest.mark.stores("sqlite")
 def test_a_bad_file_is_named_and_left_untouched(world, stored, spoil, message):
     spoil(world.path)
     before, drafts = files(world.folder), world.noted("drafted")
@@ -165,17 +170,17 @@ def test_a_bad_file_is_named_and_left_untouched(world, stored, spoil, message):
 @pytest.mark.parametrize(
     "edit",
     [
-        "UPDATE events SET body = replace(body, '\"FAIL\"', '\"PASS\"')",
+        "UPDATE events SET body = (SELECT body FROM events WHERE kind = 'started') WHERE kind = 'judged'",
         "DELETE FROM events WHERE kind = 'judged'",
         "DELETE FROM events WHERE position = (SELECT max(position) FROM events)",
         "UPDATE events SET position = position + 100 WHERE position = 3",
-        "UPDATE events SET body = 7 WHERE position = 3",
+        "UPDATE events SET body = '7' WHERE position = 3",
         "DELETE FROM events",
         "DELETE FROM runs",
     ],
 )
 def test_an_edited_or_missing_event_shows(world, stored, edit):
-    sql(world.path, edit)
+    world.edit(edit)
     before = files(world.folder)
     with pytest.raises(StoreError, match="was changed or is missing"):
         world.gate().resume_sync("run")
@@ -201,7 +206,7 @@ def test_threads_share_one_store(world):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize("is_open", [False, True], ids=["creating it at once", "forked from one that had it open"])
-def test_processes_share_one_file(world, is_open):
+def test_processes_share_one_store(world, is_open):
     forks, store = multiprocessing.get_context("fork"), Store(world.path)
     gate, together = World(world.folder).gate(store=store), forks.Barrier(5)
     if is_open:

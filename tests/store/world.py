@@ -2,11 +2,18 @@
 
 import json
 import os
+import re
+import sqlite3
+import time
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
-from agentgate import Documents, Drafter, Finalizer, Gate, Limits, Verifier, tool
+from agentgate import Documents, Drafter, Finalizer, Gate, Limits, RunConflict, Verifier, tool
+from agentgate.core.records import digest
 from agentgate.store import Store
 from agentgate.testing import FunctionModel, call, claims_in
+from tests.store.postgres import schema, sql
 
 FACTS = {
     "Refunds": "Refunds arrive by cheque.",
@@ -17,6 +24,8 @@ TRUE = "Refunds arrive by cheque. Backups live offsite.\n"
 FALSE = "Refunds arrive by cheque. Backups live upstairs.\n"
 TWICE_FALSE = "Refunds arrive by pigeon. Backups live upstairs. Invoices go to finance.\n"
 
+_schema = cache(schema)
+
 
 class World:
     """The task is the first draft. The drafter then puts refunds right, and never learns about backups."""
@@ -24,6 +33,8 @@ class World:
     def __init__(self, folder, at=lambda moment: None):
         self.folder = Path(folder)
         self.path = self.folder / "runs.db"
+        if url := os.environ.get("WORLD_POSTGRES"):
+            self.path = _schema(url, f"w{digest(str(folder))[:16]}")
         self.at = at
 
     def gate(self, **options):
@@ -44,6 +55,22 @@ class World:
             "store": Store(self.path),
         }
         return Gate(**defaults | options)
+
+    def edit(self, query):
+        """Change the store's tables, as another program might."""
+        if isinstance(self.path, str):
+            sql(self.path, re.sub(r"\b(?=(runs|events)\b)", "agentgate_", query))
+        else:
+            with closing(sqlite3.connect(self.path)) as connection, connection:
+                connection.execute(query)
+
+    def wait_until_free(self, run_id):
+        """A server takes a moment to see that a process has died."""
+        for _ in range(1000):
+            with suppress(RunConflict), Store(self.path) as store, store.hold(run_id):
+                return
+            time.sleep(0.01)
+        raise AssertionError(f"{run_id} is still held")
 
     def note(self, name, value):
         with open(self.folder / f"{name}.jsonl", "a") as file:

@@ -61,7 +61,7 @@ def _runs(options: argparse.Namespace) -> int:
 
 def _delete(store: Store, run_ids: Sequence[str]) -> int:
     if unknown := set(run_ids).difference(store.run_ids()):
-        raise UsageError(f"There is no run {min(unknown)} in {store.path}, so nothing was deleted. Check the id.")
+        raise UsageError(f"There is no run {min(unknown)} in {store.location}, so nothing was deleted. Check the id.")
     for run_id in set(run_ids):
         store.delete(run_id)
     return len(set(run_ids))
@@ -89,7 +89,7 @@ def _readable(store: Store, unreadable: dict[str, StoreError]) -> Iterator[Resul
 def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:
     rows = [_row(each) for each in islice(results, limit or None)]
     if not rows:
-        print(f"No runs to list in {printable(str(store.path))}.", file=sys.stderr)
+        print(f"No runs to list in {printable(store.location)}.", file=sys.stderr)
         return
     _print_table(("Run", "Status", "Started (UTC)", "Rounds", "Blocking", "Document or task"), rows)
     if next(results, None):

@@ -102,7 +102,7 @@ class ServerTools:
             return "The check did not finish, and used no attempt. Call check_draft again with the same text."
         store = self._gate.store
         command = ["agentgate", "review" if result.status == "needs_human" else "resume", result.run_id]
-        command += ["--store", str(store.path)] if isinstance(store, Store) else []
+        command += ["--store", store.location] if isinstance(store, Store) else []
         return (
             f"Do not use the draft. {result.report.next_action} "
             f"Ask the user to run `{shlex.join(command)}`, and never run it yourself. Then call draft_status."
