@@ -25,6 +25,7 @@ SCHEMA = (
 
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE = 512
+_WAL_BYTES = 4_000_000
 # A scan of the whole file before the first write is cheap up to here. In a larger one, damage shows where it is met.
 _SCANNED_BYTES = 4_000_000
 
@@ -76,6 +77,8 @@ class SqliteBackend(Backend):
     def write(self, run_id: str, work: Callable[[Execute], object], *, flush: bool) -> None:
         with self._lock, self._explained():
             connection = self._writer = self._writer or self._open_writer()
+            if _size(f"{self.path}-wal") > _WAL_BYTES:
+                self._checkpoint(connection)
             connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
@@ -130,9 +133,21 @@ class SqliteBackend(Backend):
                 self._writer.close()
                 self._writer = None
 
+    def _checkpoint(self, writer: sqlite3.Connection) -> None:
+        """SQLite's automatic checkpoint can run beside another process's commit, and up to 3.51.2 that can corrupt the
+        file (the "WAL-reset bug"). So it is turned off, and this one runs while nobody can write.
+        """
+        with writer, closing(self._connect("mode=rw")) as other:
+            writer.execute("BEGIN IMMEDIATE")
+            other.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
     def _connect(self, access: str) -> sqlite3.Connection:
         uri = f"{self.path.as_uri()}?{access}"
-        return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync leaves the data in the drive's cache
+        return connection
 
     def _read_mode(self) -> str:
         """Read-write access would fold a leftover WAL into the file, and read-only would leave a new WAL behind."""
@@ -171,8 +186,14 @@ class SqliteBackend(Backend):
         weakref.finalize(self, connection.close)
         _switch_to_wal(connection)
         connection.execute("PRAGMA secure_delete = ON")  # a pruned draft must not linger in free pages
+        connection.execute("PRAGMA wal_autocheckpoint = 0")
+        connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")  # or its size would not tell when to checkpoint
         _writing.add(self)
         return connection
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.exists(path) else 0
 
 
 def _executor(connection: sqlite3.Connection) -> Execute:

@@ -210,7 +210,7 @@ def test_the_commands_work_and_never_show_the_password(world, agentgate, monkeyp
     ],
 )
 def test_a_wrong_password_or_url_is_refused_unseen(restartable, shape):
-    with pytest.raises((StoreError, UsageError), match="URL|postgresql://") as caught:
+    with pytest.raises((StoreError, UsageError), match=r"URL|postgresql://") as caught:
         Store(shape.format(at=f"127.0.0.1:{restartable.port}")).append("run", 0, START)
     assert "Zq" not in "".join(traceback.format_exception(caught.value))
 

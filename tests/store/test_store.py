@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import pickle
+import random
 import sqlite3
 import stat
 import subprocess
@@ -104,6 +105,33 @@ def test_a_long_draft_is_compressed(tmp_path):
         store.append("run", 0, START, Drafted(draft=Draft(text=text)))
     assert store.path.stat().st_size < len(text) / 4
     assert store.events("run")[1].draft.text == text
+
+
+def test_the_wal_is_copied_back_only_while_nobody_can_commit(tmp_path, monkeypatch):
+    """Or SQLite's WAL-reset bug could lose a commit."""
+    path, connect, could_write, opened = tmp_path / "runs.db", sqlite3.connect, [], []
+
+    def seen(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(path, timeout=0, isolation_level=None)) as rival:
+                try:
+                    could_write.append(bool(rival.execute("BEGIN IMMEDIATE")))
+                except sqlite3.OperationalError:
+                    could_write.append(False)
+
+    def traced(*arguments, **keywords):
+        opened.append(connect(*arguments, **keywords))
+        opened[-1].set_trace_callback(seen)
+        return opened[-1]
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    with Store(path) as store:
+        store.append("run", 0, START)
+        settings = [opened[-1].execute(f"PRAGMA {name}").fetchone()[0] for name in ("wal_autocheckpoint", "fullfsync")]
+        for number in range(12):
+            store.append(str(number), 0, START.but(task=random.Random(number).randbytes(1_000_000).hex()))
+            assert os.path.getsize(f"{path}-wal") < 6_000_000
+    assert (settings, set(could_write)) == ([0, 1], {False})
 
 
 @pytest.mark.skipif(os.name != "posix", reason="file modes")

@@ -214,3 +214,23 @@ async def test_the_steps_share_one_budget_until_the_run_is_resumed(world, served
         stopped = await fleet.run("Write it.")
         assert (stopped.report.error.code, world.noted("asked")) == ("token_limit", [])
         assert (await fleet.resume(stopped)).body == TRUE
+
+
+@pytest.mark.parametrize("method", ["wait", "resume"])
+async def test_callers_who_give_up_do_not_use_up_the_workflows_updates(world, served, method):
+    is_drafting, may_finish = asyncio.Event(), asyncio.Event()
+
+    async def slow(brief):
+        is_drafting.set()
+        await may_finish.wait()
+        return FALSE
+
+    fleet = served(world.gate(drafter=Drafter.from_function(slow)))
+    async with fleet.worker():
+        run_id = await fleet.start("Write it.")
+        await is_drafting.wait()
+        polls = [asyncio.wait_for(getattr(fleet, method)(run_id), 1) for _ in range(15)]
+        assert {type(each) for each in await asyncio.gather(*polls, return_exceptions=True)} == {TimeoutError}
+        may_finish.set()
+        (waiting, *_) = await asyncio.gather(*(fleet.wait(run_id) for _ in range(15)))
+        assert (await fleet.resume(waiting, [Decision.reject(by="editor")])).status == "rejected"

@@ -1,10 +1,11 @@
 """Reaches a run's workflow from a process that has the store."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
-from temporalio.client import Client, WorkflowUpdateFailedError
+from temporalio.client import Client, WorkflowExecutionStatus, WorkflowUpdateFailedError
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -17,6 +18,7 @@ from agentgate.machine import STEPS
 
 # Temporal warns of a payload past 512 KiB, and JSON can take twelve bytes for a character.
 _MAX_DECISION_CHARS = 40_000
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 2.0
 
 
 async def connect(address: str | None = None, namespace: str | None = None) -> Client:
@@ -71,17 +73,37 @@ class Remote:
             sent = DecisionInput([each.model_dump() for each in decisions], position)
             if not await self._update(run_id, "decide", sent):
                 raise DecisionRefused("This run ended a moment ago, so your decision was not taken. See its report.")
-        else:
+        elif opened.result.phase not in STEPS or await self._standing(run_id) != "busy":  # or it would stay in flight
             await self._update(run_id, "resume")
         return await self.wait(run_id)
 
     async def wait(self, run_id: str) -> Result:
-        answer = await self._update(run_id, "wait")
-        result = self._gate.open(run_id).result
-        if result.phase in STEPS and answer != [None]:
-            cause = answer[0] if answer else "its workflow is not running"
+        """Polls the server, so a caller who gives up leaves nothing behind in the workflow."""
+        pause = _FIRST_PAUSE
+        with _explained(run_id):
+            while (standing := await self._standing(run_id)) == "busy":
+                await asyncio.sleep(pause)
+                pause = min(pause * 1.25, _LONGEST_PAUSE)
+            result = self._gate.open(run_id).result
+            if result.phase not in STEPS:
+                return result
+            handle = self.client.get_workflow_handle(workflow_id(run_id))
+            cause = await handle.query("stalled") if standing == "idle" else "its workflow is not running"
+        if cause:
             raise StepFailed("stalled", f"Run {run_id} has stalled: {cause.rstrip('.')}. Then resume it.")
         return result
+
+    async def _standing(self, run_id: str) -> Literal["busy", "idle", "ended"]:
+        try:
+            found = await self.client.get_workflow_handle(workflow_id(run_id)).describe()
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            return "ended"
+        if found.status not in (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW):
+            return "ended"
+        raw = found.raw_description
+        return "busy" if found.close_time or raw.pending_activities or raw.HasField("pending_workflow_task") else "idle"
 
     def _check_may_be_sent(self, decisions: Sequence[Decision]) -> None:
         if not all(isinstance(each, Decision) for each in decisions):
@@ -91,15 +113,16 @@ class Remote:
         if sum(len(each.model_dump_json()) for each in decisions) > _MAX_DECISION_CHARS:
             raise DecisionRefused("These decisions are too long for one message. Send fewer, or give a new draft.")
 
-    async def _update(self, run_id: str, name: str, *arguments: DecisionInput) -> list[Any]:
-        """The update's answer in a list, which is empty if the workflow has ended."""
+    async def _update(self, run_id: str, name: str, *arguments: DecisionInput) -> bool:
+        """False if the workflow has ended."""
         with _explained(run_id):
             try:
-                return [await self.client.get_workflow_handle(workflow_id(run_id)).execute_update(name, args=arguments)]
+                await self.client.get_workflow_handle(workflow_id(run_id)).execute_update(name, args=arguments)
+                return True
             except RPCError as error:
                 if error.status != RPCStatusCode.NOT_FOUND:
                     raise
-        return []
+        return False
 
 
 @contextmanager

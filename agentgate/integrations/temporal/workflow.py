@@ -92,13 +92,18 @@ class RunWorkflow:
 
     @workflow.update
     async def wait(self) -> str | None:
-        """Returns when the run rests: None, or why its activities gave up."""
+        """For older clients and histories. Temporal allows ten updates in flight, even of callers who have left."""
         await workflow.wait_condition(lambda: self._rests() and not self._one_at_a_time.locked())
         return self._stalled
 
     @workflow.query
     def phase(self) -> str:
         return self._phase.value
+
+    @workflow.query
+    def stalled(self) -> str | None:
+        """Why its activities gave up, if they have."""
+        return self._stalled
 
     def _rests(self) -> bool:
         return self._phase not in STEPS or self._stalled is not None
