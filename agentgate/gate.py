@@ -24,6 +24,7 @@ from agentgate.guard import guarded
 from agentgate.history import turns_of
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.run import GateConfig, Run, RunContext
+from agentgate.run_inputs import from_inputs, to_inputs
 from agentgate.sources.file_tools import live_file_tools
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
@@ -176,9 +177,13 @@ class Gate:
         tools: Tools = (),
         run_id: str | None = None,
         after: Result | None = None,
+        store_inputs: bool = False,
     ) -> Run:
-        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own."""
-        return self._create(task, draft, context, sources, tools, run_id, after=after)
+        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own.
+
+        With `store_inputs`, a `context` that is JSON and `sources` that are `Documents` come back when it is opened.
+        """
+        return self._create(task, draft, context, sources, tools, run_id, after=after, store_inputs=store_inputs)
 
     def open(
         self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
@@ -348,6 +353,7 @@ class Gate:
         *,
         after: Result | None = None,
         chat: tuple[Turn, ...] | None = None,
+        store_inputs: bool = False,
     ) -> Run:
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
@@ -368,6 +374,7 @@ class Gate:
             profile=config.profile(sources, tools),
             chat=chat,
             setup=self.metadata,
+            inputs=to_inputs(context, sources, self.mask) if store_inputs else None,
             **origin,
         )
         journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
@@ -394,7 +401,8 @@ class Gate:
         if not isinstance(run, Result | str) or self.store is None:
             raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")
         journal = Journal.load(run if isinstance(run, str) else run.run_id, self.store)
-        return RunContext(journal, journal.state.start.task)
+        start = journal.state.start
+        return RunContext(journal, start.task, *(from_inputs(start.inputs) if start.inputs else (None, ())))
 
 
 def _readers(tools: Tools) -> tuple[Tool, ...]:

@@ -1,6 +1,6 @@
 """What can happen in a run. A run's log is a list of these, and its state is that list replayed."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
@@ -43,6 +43,14 @@ class Profile(Record):
     emit_tools: tuple[str, ...] = ()
 
 
+class Inputs(Record):
+    """A run's own context and documents, for a run that moves between machines."""
+
+    context: JsonValue = None
+    documents: tuple[tuple[str, dict[str, dict[str, Any]]], ...] = ()
+    """Each source's name, and the fields of its documents by path."""
+
+
 class Started(Record):
     kind: Literal["started"] = "started"
     run_id: str
@@ -63,6 +71,7 @@ class Started(Record):
     """In a stream, the text before this offset has passed already, and is only context."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
+    inputs: Inputs | None = None
 
 
 class Drafting(Record):

@@ -5,12 +5,24 @@ from datetime import timedelta
 
 import pytest
 
-from agentgate import Decision, DecisionRefused, Drafter, Limits, RunConflict, StepFailed, UsageError, Verifier
+from agentgate import (
+    Decision,
+    DecisionRefused,
+    Document,
+    Documents,
+    Drafter,
+    Folder,
+    Limits,
+    RunConflict,
+    StepFailed,
+    UsageError,
+    Verifier,
+)
 from agentgate.cli.main import main
 from agentgate.core.records import Usage
 from agentgate.models import Reply
 from agentgate.store import Store
-from agentgate.testing import FunctionModel, call
+from agentgate.testing import FunctionModel, call, honest_verifier
 from tests.store.world import FALSE, TRUE, TWICE_FALSE, World, blocking
 
 
@@ -234,3 +246,37 @@ async def test_callers_who_give_up_do_not_use_up_the_workflows_updates(world, se
         may_finish.set()
         (waiting, *_) = await asyncio.gather(*(fleet.wait(run_id) for _ in range(15)))
         assert (await fleet.resume(waiting, [Decision.reject(by="editor")])).status == "rejected"
+
+
+async def test_a_runs_context_and_documents_reach_another_worker_through_the_store(client, world, served):
+    def gate():
+        drafter = Drafter.from_function(lambda brief: f"Parcels ship from {brief.context['order']['city']}.")
+        return world.gate(drafter=drafter, verifier=Verifier(honest_verifier()))
+
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    order = Document(f"Parcels ship from Leeds.\nToken: {secret}" + " " * 2_200_000, id="O-1", date="2026-01-02")
+    own = {"sources": [Documents({"order.md": order}, name="order")]}
+    fleet = served(gate())
+    async with served(gate()).worker():
+        right = await fleet.run("Where from?", context={"order": {"city": "Leeds"}}, **own)
+        wrong = await fleet.run("Where from?", context={"order": {"city": "York"}}, **own)
+        assert (right.status, wrong.status) == ("emitted", "needs_human")
+        assert (await fleet.resume(wrong.run_id, draft=right.body)).report.claims[0].verdict == "PASS"
+    history = await handle(client, right.run_id).fetch_history()
+    assert b"Leeds" not in b"".join(each.SerializeToString() for each in history.events)
+    assert secret not in repr(Store(world.path).events(right.run_id))
+
+
+@pytest.mark.parametrize(
+    ("own", "told"),
+    [
+        *(({"context": each}, "is JSON") for each in (object(), {1: "a"}, (1, 2), float("nan"))),
+        ({"sources": [Folder("tests/temporal")]}, "only Documents"),
+        ({"sources": [Documents({"a.md": "A."}, fetch=print)]}, "only Documents"),
+        ({"context": "x" * 10_000_001}, "10,000,000"),
+    ],
+)
+async def test_what_would_not_reach_a_worker_as_given_is_refused(world, served, own, told):
+    with pytest.raises(UsageError, match=told):
+        await served(world.gate()).start(TRUE, **own)
+    assert not Store(world.path).run_ids()

@@ -8,7 +8,7 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from agentgate import Decision, Gate, GivenDraft, Result, UsageError
+from agentgate import Decision, Gate, GivenDraft, Result, Source, UsageError
 from agentgate.integrations.temporal.activities import activities_of
 from agentgate.integrations.temporal.remote import Remote
 from agentgate.integrations.temporal.workflow import RunWorkflow
@@ -31,8 +31,19 @@ class TemporalGate:
         self._task_queue = task_queue
         self._heartbeat_seconds = heartbeat_seconds
 
-    async def start(self, task: str = "", *, draft: GivenDraft | None = None, run_id: str | None = None) -> str:
-        """Store a run, hand it to the workers, and return its id at once."""
+    async def start(
+        self,
+        task: str = "",
+        *,
+        draft: GivenDraft | None = None,
+        context: object = None,
+        sources: Iterable[Source] = (),
+        run_id: str | None = None,
+    ) -> str:
+        """Store a run, hand it to the workers, and return its id at once.
+
+        `context` must be JSON, and `sources` must be `Documents`. They reach the workers through the store.
+        """
         self._gate.require_drafter(has_draft=draft is not None)
         client = self._remote.client
         where = {
@@ -42,7 +53,7 @@ class TemporalGate:
             "heartbeat_seconds": self._heartbeat_seconds,
         }
         gate = self._gate.replace(metadata={**self._gate.metadata, "temporal": where})
-        run = gate.create(task, draft=draft, run_id=run_id).result
+        run = gate.create(task, draft=draft, context=context, sources=sources, run_id=run_id, store_inputs=True).result
         await self._remote.open(run, is_new=True)
         return run.run_id
 
@@ -50,8 +61,16 @@ class TemporalGate:
         """Wait until the run is emitted or rejected, needs a person, or is in `error`."""
         return await self._remote.wait(run_id)
 
-    async def run(self, task: str = "", *, draft: GivenDraft | None = None, run_id: str | None = None) -> Result:
-        return await self.wait(await self.start(task, draft=draft, run_id=run_id))
+    async def run(
+        self,
+        task: str = "",
+        *,
+        draft: GivenDraft | None = None,
+        context: object = None,
+        sources: Iterable[Source] = (),
+        run_id: str | None = None,
+    ) -> Result:
+        return await self.wait(await self.start(task, draft=draft, context=context, sources=sources, run_id=run_id))
 
     async def resume(
         self, run: Result | str, decisions: Iterable[Decision] = (), *, draft: GivenDraft | None = None
