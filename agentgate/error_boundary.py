@@ -33,6 +33,7 @@ async def error_boundary(journal: Journal, meter: Meter) -> AsyncIterator[None]:
             if not isinstance(error, asyncio.CancelledError) or task is None or task.cancelling():
                 raise
         meter.flush()
+        await journal.flush()
         state = journal.state
         span.status, span.error = status_of(state), state.failure.code if state.failure else None
         span.counts = footer.counts(state.current) if state.drafts else {}

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from agentgate.agents.drafter import NEEDS_A_DRAFT, Drafter
@@ -31,7 +32,7 @@ from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.store.runs import Store
 from agentgate.tools.meter import Meter, Subscriber
-from agentgate.tools.threads import run_blocking
+from agentgate.tools.threads import in_thread, run_blocking
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
 
@@ -137,9 +138,7 @@ class Gate:
         only read, are more for this run alone.
         """
         self.require_drafter(has_draft=draft is not None)
-        return await self.create(
-            task, draft=draft, context=context, sources=sources, tools=tools, run_id=run_id
-        ).resume()
+        return await self._create(task, draft, context, sources, tools, run_id).resume()
 
     def run_sync(
         self,
@@ -163,7 +162,7 @@ class Gate:
         run_id: str | None = None,
     ) -> Run:
         """Begin a run whose drafts come from a loop of your own. Call it before your agent begins to work."""
-        run = self.create(task, context=context, sources=sources, tools=tools, run_id=run_id)
+        run = self._create(task, None, context, sources, tools, run_id)
         await run.watch_sources()
         return run
 
@@ -183,7 +182,9 @@ class Gate:
 
         With `store_inputs`, a `context` that is JSON and `sources` that are `Documents` come back when it is opened.
         """
-        return self._create(task, draft, context, sources, tools, run_id, after=after, store_inputs=store_inputs)
+        return self._create(
+            task, draft, context, sources, tools, run_id, after=after, store_inputs=store_inputs, waits=True
+        )
 
     def open(
         self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
@@ -236,9 +237,9 @@ class Gate:
         With a store, a run id will do; then give `context` and the run's own `sources` again.
         """
         seen = run if isinstance(run, Result) else None
-        return await self.open(run, context=context, sources=sources, tools=tools).resume(
-            decisions, draft=draft, seen=seen
-        )
+        open_run = partial(self.open, run, context=context, sources=sources, tools=tools)
+        opened = open_run() if self.store is None else await in_thread(open_run)
+        return await opened.resume(decisions, draft=draft, seen=seen)
 
     def resume_sync(
         self,
@@ -354,6 +355,7 @@ class Gate:
         after: Result | None = None,
         chat: tuple[Turn, ...] | None = None,
         store_inputs: bool = False,
+        waits: bool = False,
     ) -> Run:
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
@@ -378,6 +380,8 @@ class Gate:
             **origin,
         )
         journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
+        if waits:  # otherwise the run's first coroutine does
+            journal.flush_sync()
         return Run(config, RunContext(journal, task, context, sources, tools, values))
 
     async def _check(self, draft: GivenDraft, sources: Iterable[Source], tools: Tools, **start: Any) -> Report:

@@ -1,11 +1,9 @@
 """One run: performs the steps that the machine asks for."""
 
 import copy
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -14,7 +12,7 @@ from agentgate.agents.drafter import DraftJob, Writer
 from agentgate.agents.finalizer import Finalization
 from agentgate.core import footer
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import DecisionRefused, InputError, RunConflict, StepFailed, UsageError
+from agentgate.core.errors import DecisionRefused, InputError, StepFailed, UsageError
 from agentgate.core.events import Decided, Drafted, Drafting, Profile, Resumed, Wrote
 from agentgate.core.limits import Limits
 from agentgate.core.records import Stakes, Usage
@@ -75,7 +73,6 @@ class RunContext:
     tools: Sequence[Tool] = ()
     values: list[TypedDraft] = field(default_factory=list)
     """The typed drafts that this process has seen."""
-    busy: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Run:
@@ -99,12 +96,12 @@ class Run:
     @property
     def result(self) -> Result:
         """How the run stands now. While it waits for a draft, its status is `running`."""
-        return Result(self._journal.state, self._own, self._value_of)
+        return Result(self._journal.stored, self._own, self._value_of)
 
     @property
     def brief(self) -> Brief | None:
         """What the next draft must do; None once the run takes no more."""
-        state = self._journal.state
+        state = self._journal.stored
         return brief_for(state, self._own.task, self._own.context) if state.phase is Phase.DRAFT else None
 
     @property
@@ -114,12 +111,12 @@ class Run:
 
     def refresh(self) -> Result:
         """How the run stands, with what other processes have added to the store."""
-        self._journal.catch_up()
+        self._journal.catch_up_sync()
         return self.result
 
     async def submit(self, draft: GivenDraft) -> Result:
         """Verify one draft, as one round, and emit it if nothing blocks."""
-        with self._alone():
+        async with self._journal.writing():
             if self._journal.state.phase is not Phase.DRAFT:
                 raise UsageError(f"This run takes no draft now: it is {self.result.status}. See `Gate.resume`.")
             self._check_gate()
@@ -127,7 +124,7 @@ class Run:
             self._journal.append(*await self._writes(), event)
             await self._advance([Phase.VERIFY, Phase.FINALIZE])
             if self._journal.state.phase is Phase.DRAFT:
-                await self.watch_sources()
+                await self._watch_sources()
         return self.result
 
     def check_decisions(self, decisions: Iterable[Decision], *, seen: Result | None = None) -> list[Decision]:
@@ -148,8 +145,8 @@ class Run:
 
     async def step(self) -> Result:
         """Perform the one step that is due, if any. Steps share the run's limits, whichever process takes each."""
-        with self._alone():
-            self._journal.catch_up()
+        async with self._journal.writing():
+            await self._journal.catch_up()
             self._check_gate()
             state = self._journal.state
             await self._advance([state.phase] if state.phase in STEPS else [], state.usage_of_call)
@@ -168,11 +165,11 @@ class Run:
         if not any(each.action == "reject" for each in decisions):
             self._check_gate()
         journal = self._journal
-        with self._alone():
+        async with self._journal.writing():
             if journal.state.start.check_only and (decisions or draft is not None or not journal.state.drafts):
                 raise DecisionRefused(ONLY_A_CHECK)
             loaded = self.result
-            journal.catch_up()
+            await journal.catch_up()
             if seen is None and journal.state is not loaded.state:  # someone else came first, a moment ago
                 check_approvals(journal.state, decisions)
                 seen = loaded
@@ -201,16 +198,6 @@ class Run:
         if same := next((each for each in values if each.text == text), None):
             return copy.deepcopy(same.instance)
         return parsed(text, values[-1].kind if values else writer and writer.output)
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        if not self._own.busy.acquire(blocking=False):
-            raise RunConflict(f"Run {self._journal.state.start.run_id} is under way elsewhere. Wait for its result.")
-        try:
-            with self._journal.hold():
-                yield
-        finally:
-            self._own.busy.release()
 
     def _masked(self, decisions: Sequence[Decision]) -> tuple[Decision, ...]:
         mask = self._config.policy.mask
@@ -261,6 +248,7 @@ class Run:
         )
         async with error_boundary(journal, meter):
             while (step := journal.state.phase) in steps:
+                await journal.flush()
                 meter.round = journal.state.round
                 if step is Phase.FINALIZE:
                     await config.finalization.perform(journal, meter)
@@ -275,7 +263,7 @@ class Run:
     async def _draft(self, writer: Writer, meter: Meter) -> None:
         with meter.span("agent", role="drafter"):
             if writer.changes_files:
-                await self.watch_sources()
+                await self._watch_sources()
             state, own = self._journal.state, self._own
             job = DraftJob(brief_for(state, own.task, own.context), meter, own.sources, own.tools)
             try:
@@ -296,9 +284,14 @@ class Run:
 
     async def watch_sources(self) -> None:
         """What changes in the sources before the next draft is taken for the Drafter's work, and is no evidence."""
+        async with self._journal.writing(hold=False):
+            await self._watch_sources()
+
+    async def _watch_sources(self) -> None:
         if self._journal.state.drafting_since_ns is None:
             self._files_before = await self._files_on_disk()
             self._journal.append(Drafting(at_ns=time.time_ns()))
+            await self._journal.flush()
 
     async def _writes(self, texts: Sequence[str] = ()) -> list[Wrote]:
         since, before = self._journal.state.drafting_since_ns, self._files_before

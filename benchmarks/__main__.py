@@ -1,11 +1,11 @@
-"""python -m benchmarks [peers] [check] [scaling] [tokens] [ledger]"""
+"""python -m benchmarks [peers] [check] [scaling] [tokens] [ledger] [store]"""
 
 import compileall
 import os
 import platform
 import sys
 
-from benchmarks import check, ledger, peers, tokens
+from benchmarks import check, ledger, peers, store, tokens
 from benchmarks.processes import ROOT
 
 SECTIONS = {
@@ -14,6 +14,7 @@ SECTIONS = {
     "scaling": check.scaling,
     "tokens": tokens.measure,
     "ledger": ledger.measure,
+    "store": store.measure,
 }
 
 if unknown := [name for name in sys.argv[1:] if name not in SECTIONS]:

@@ -1,5 +1,6 @@
 """The agent that emits, and only what the machine has cleared."""
 
+import asyncio
 import inspect
 import socket
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -64,6 +65,16 @@ class Finalizer:
         journal = report._journal if isinstance(report, Report) else None  # noqa: SLF001
         if journal is None:
             raise GateBlocked("A Finalizer takes only the report that `check` gave in this process. Check the draft.")
+        if journal.state.phase is Phase.FINALIZE:
+            raise RunConflict("This draft is being finalized already.")
+        async with journal.writing(hold=False):
+            await self._finalize(journal, decisions)
+        return Result(journal.stored)
+
+    def finalize_sync(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
+        return run_blocking(self.finalize(report, decisions))
+
+    async def _finalize(self, journal: Journal, decisions: Iterable[Decision]) -> None:
         state = journal.state
         if state.phase is Phase.NEEDS_HUMAN:
             if answers := tuple(decisions):
@@ -74,18 +85,12 @@ class Finalizer:
             journal.append(Released())
         elif state.interrupted is Phase.FINALIZE:
             journal.append(Resumed())
-        elif state.phase is Phase.FINALIZE:
-            raise RunConflict("This draft is being finalized already.")
         elif state.phase is not Phase.EMITTED:
             raise GateBlocked(f"The draft has not passed. {next_action(state)}")
         if journal.state.phase is Phase.FINALIZE:
             meter = Meter(state.start.run_id, record=journal.append)
             async with error_boundary(journal, meter):
                 await self._step.perform(journal, meter)
-        return Result(journal.state)
-
-    def finalize_sync(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
-        return run_blocking(self.finalize(report, decisions))
 
 
 @dataclass(frozen=True)
@@ -183,6 +188,12 @@ class _Emitter:
                 raise OutOfBounds(f"Refused: {name} has been called already, and runs only once.")
             # On record before it runs, so that a crash can never be mistaken for "not sent".
             journal.append(Delivery(tool=name, status="started"))
+            try:
+                await journal.flush()
+            except asyncio.CancelledError:  # by the caller or a time limit, and certainly before anything went out
+                raised[name] = TimeoutError("it was not called, since the store was too slow")
+                journal.append(Delivery(tool=name, status="failed"))
+                raise
             try:
                 answer = await call_either(self._tool.function, **arguments, **given)
             except Exception as error:

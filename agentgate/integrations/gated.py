@@ -8,6 +8,7 @@ from typing import Any
 from agentgate import Brief, Decision, Draft, Drafter, Gate, GivenDraft, Result, StepFailed, UsageError
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.sources.source import Source
+from agentgate.tools.threads import in_thread
 
 
 def stored(gate: Gate, run_id: str) -> Result | None:
@@ -63,7 +64,7 @@ class Gated(ABC):
         **options: Any,
     ) -> Result:
         """As `Gate.resume`. With a run id, give the `options` again: the agent starts afresh from its last draft."""
-        opened = self._gate.open(run)
+        opened = await in_thread(lambda: self._gate.open(run))
         conversation, before = opened.context, opened.result
         if isinstance(conversation, AgentConversation):
             conversation.options = self._conversation({**conversation.options, **options}).options

@@ -12,6 +12,7 @@ from agentgate.core.records import digest
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated, stored
+from agentgate.tools.threads import in_thread
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
@@ -86,7 +87,7 @@ class GatedAgent(Gated):
         prompt, arguments = _arguments(state, config)
         *earlier, run_id = _run_ids(state, config)
         cut_short = (each for each in map(self._find, reversed(earlier)) if each and each.status == "error")
-        known = self._find(run_id) or next(cut_short, None)
+        known = await in_thread(lambda: self._find(run_id) or next(cut_short, None))
         with _apart():
             if known is None:
                 return self._update(await self.run(prompt, run_id=run_id, **arguments))
@@ -100,15 +101,16 @@ class GatedAgent(Gated):
             return await self._decide(shown, answer, arguments)
 
     async def _decide(self, shown: Mapping[str, Any], answer: object, arguments: Mapping[str, Any]) -> _Update:
-        result = self._known(shown["run_id"])
+        result = await in_thread(lambda: self._known(shown["run_id"]))
         if result.status != "needs_human":  # settled elsewhere, or this node failed after it took the answer
             return self._update(await self._finish(result, arguments))
         try:
             decisions, draft = _read(answer)
             tied = [each.but(draft_hash=each.draft_hash or shown["draft_hash"]) for each in decisions]
             # As given too, since the answer may be to an earlier interrupt than this one.
+            opened = await in_thread(lambda: self._gate.open(result))
             for given in (tied, decisions) if decisions else ():
-                self._gate.open(result).check_decisions(given)
+                opened.check_decisions(given)
             result = await self.resume(self._handle(result), tied, draft=draft, **arguments)
         except (DecisionRefused, InputError) as refusal:
             # Were it raised, the checkpoint would keep this answer and give it again on every retry.

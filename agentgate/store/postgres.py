@@ -38,6 +38,7 @@ CREATE TABLE agentgate_runs (
 CREATE TABLE agentgate_events (
     run_id text, position integer, kind text NOT NULL, body bytea NOT NULL, digest text NOT NULL,
     write_id text DEFAULT current_setting('agentgate.write_id', true), PRIMARY KEY (run_id, position));
+CREATE TABLE agentgate_statuses (run_id text PRIMARY KEY, digest text NOT NULL, status text NOT NULL);
 """
 # Either end gives up on a machine that has gone silent after about 25 s, and the server then frees its runs.
 _CLIENT_DEFAULTS = {
@@ -220,7 +221,9 @@ class PostgresBackend(Backend):
 
 def _execute(connection: _Connection, query: str, values: Sequence[object]) -> list[Any]:
     """The tables have a prefix here, since the database may be the app's own."""
-    cursor = connection.execute(re.sub(r"\b(?=(?:runs|events)\b)", "agentgate_", query).replace("?", "%s"), values)
+    cursor = connection.execute(
+        re.sub(r"\b(?=(?:runs|events|statuses)\b)", "agentgate_", query).replace("?", "%s"), values
+    )
     return cursor.fetchall() if cursor.description else []
 
 

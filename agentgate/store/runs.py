@@ -22,7 +22,7 @@ from pydantic_core import PydanticSerializationError
 from agentgate.core import machine
 from agentgate.core.errors import DecisionRefused, IllegalMove, RunConflict, StoreError, UsageError
 from agentgate.core.events import Event
-from agentgate.core.report import Report, Status
+from agentgate.core.report import Report, Status, status_of
 from agentgate.core.result import Result
 from agentgate.store.backend import Backend, Execute
 
@@ -35,6 +35,20 @@ _PLAIN_CHARS = 4000
 # Losing one of these to a power cut would lose a verdict or a decision, or emit twice. The rest can be done again.
 _FLUSHED = frozenset({"drafting", "judged", "decided", "delivery", "emitted"})
 _POSTGRES = ("postgresql://", "postgres://")
+
+# A run's status follows from the last event that moved it. Only for the two of `_OPEN_MOVES` must the machine say where
+# to, so its answer is noted in `statuses` under that event's digest. Without a note, the run is replayed.
+_OPEN_MOVES = ("verified", "decided")
+_STATUS_AFTER = {"emitted": "emitted", "failed": "error", "doubted": "needs_human"} | dict.fromkeys(
+    ("started", "drafted", "released", "resumed"), "running"
+)
+_LAST_MOVES = f"""
+SELECT id, kind, status FROM runs
+LEFT JOIN events AS move ON move.run_id = id AND move.position = (
+    SELECT position FROM events WHERE run_id = id AND kind IN {(*_OPEN_MOVES, *_STATUS_AFTER)}
+    ORDER BY position DESC LIMIT 1)
+LEFT JOIN statuses AS note ON note.run_id = id AND note.digest = move.digest
+ORDER BY number DESC"""
 _ENDED = ("emitted", "rejected", "passed", "blocked")
 
 
@@ -100,9 +114,7 @@ class Store:
 
     def runs(self, *, status: Status | None = None, limit: int | None = None) -> list[Report]:
         """The reports of the stored runs, newest first."""
-        if status not in (None, *get_args(Status)):
-            raise UsageError(f"A status is one of {', '.join(get_args(Status))}, not {status!r}.")
-        results = (each for each in map(self.result, self.run_ids()) if status in (None, each.status))
+        results = (each for each in map(self.result, self.run_ids(status=status)) if status in (None, each.status))
         return [each.report for each in islice(results, limit)]
 
     def delete(self, run_id: str) -> None:
@@ -121,8 +133,13 @@ class Store:
         self._wipe(old)  # even with nothing to delete, to finish a wipe that a reader held up
         return old
 
-    def run_ids(self) -> list[str]:
-        """Newest first."""
+    def run_ids(self, *, status: Status | None = None) -> list[str]:
+        """Newest first. With `status`, it leaves out the runs that are known, without a replay, to have another."""
+        if status not in (None, *get_args(Status)):
+            raise UsageError(f"A status is one of {', '.join(get_args(Status))}, not {status!r}.")
+        if status:
+            moves = self._backend.read(lambda execute: execute(_LAST_MOVES, ())) or ()
+            return [run_id for run_id, kind, noted in moves if _STATUS_AFTER.get(kind, noted) in (status, None)]
 
         def listed(execute: Execute) -> list[Any]:
             # Events that have lost their run are damage, which must be seen to be deleted.
@@ -173,6 +190,8 @@ class Store:
                 "ON CONFLICT (id) DO UPDATE SET length = excluded.length, head = excluded.head",
                 (run_id, position + len(bodies), head),
             )
+            if events and events[-1].kind in _OPEN_MOVES:
+                self._note_status(execute, run_id, head)
 
         self._backend.write(run_id, add, flush=any(kind in _FLUSHED for kind, _ in bodies))
 
@@ -193,6 +212,17 @@ class Store:
             raise UsageError("A store in PostgreSQL needs the extra agentgate-verify[postgres]. Install it.") from None
         return PostgresBackend(self._target)
 
+    def _note_status(self, execute: Execute, run_id: str, head: str) -> None:
+        try:
+            state = machine.replay(self._decoded(run_id, kind, body) for _, kind, body, _ in _rows(execute, run_id))
+        except (StoreError, IllegalMove, DecisionRefused):  # a listing will replay it, and say what is wrong
+            return
+        execute(
+            "INSERT INTO statuses VALUES (?, ?, ?) "
+            "ON CONFLICT (run_id) DO UPDATE SET digest = excluded.digest, status = excluded.status",
+            (run_id, head, status_of(state)),
+        )
+
     def _ended_before(self, run_id: str, age: timedelta) -> bool:
         try:
             result = self.result(run_id)
@@ -210,6 +240,7 @@ class Store:
         def delete(execute: Execute) -> None:
             for run_id in run_ids:
                 execute("DELETE FROM events WHERE run_id = ?", (run_id,))
+                execute("DELETE FROM statuses WHERE run_id = ?", (run_id,))
                 execute("DELETE FROM runs WHERE id = ?", (run_id,))
 
         if run_ids:

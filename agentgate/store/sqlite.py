@@ -22,6 +22,8 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
+# Files of release 0.1.0 lack this table. That release ignores it, so the format is the same.
+_STATUSES = "statuses (run_id TEXT PRIMARY KEY, digest TEXT NOT NULL, status TEXT NOT NULL) WITHOUT ROWID"
 
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE = 512
@@ -60,6 +62,8 @@ class SqliteBackend(Backend):
 
     def read(self, work: Callable[[Execute], T]) -> T | None:
         with self._reading() as connection:
+            if connection and not connection.execute("PRAGMA table_info(statuses)").fetchall():
+                connection.execute(f"CREATE TEMP TABLE {_STATUSES}")
             return None if connection is None else work(_executor(connection))
 
     @contextmanager
@@ -85,6 +89,7 @@ class SqliteBackend(Backend):
                 if not self._is_set_up(connection):
                     for statement in SCHEMA:
                         connection.execute(statement)
+                connection.execute(f"CREATE TABLE IF NOT EXISTS {_STATUSES}")
                 work(_executor(connection))
 
     def scrub(self, *, rebuild: bool) -> None:

@@ -117,6 +117,7 @@ class Dispatcher:
                 asked, self._sources(group, ruled), validator, meter, record_as_written if citations else record
             )
             async with slots:
+                await self.journal.flush()  # nothing more is paid for once the store has failed
                 if has_failed or judge is None:  # batches under way finish, but the rest do not each meet an outage
                     return
                 try:

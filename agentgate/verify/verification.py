@@ -200,11 +200,10 @@ async def check_once(
     started = Started(at=now(), check_only=True, profile=config.profile(policy, sources), **start)
     journal = Journal.begin(started, log, loaded.event)
     meter = Meter(start["run_id"], limits, journal.append, policy.mask, subscribers)
-    with journal.hold():
-        async with error_boundary(journal, meter):
-            with meter.span("round") as span:
-                await Verification(journal, config, policy, sources).perform(meter)
-                span.counts = footer.counts(journal.state.current)
-    report = report_of(journal.state)
+    async with journal.writing(), error_boundary(journal, meter):
+        with meter.span("round") as span:
+            await Verification(journal, config, policy, sources).perform(meter)
+            span.counts = footer.counts(journal.state.current)
+    report = report_of(journal.stored)
     report._journal = journal  # noqa: SLF001
     return report

@@ -67,6 +67,7 @@ def fill(world):
     check = CheckResult(name="length", layer=2, severity="warning", status="failed", details=found, owner="editor")
     checked = Checked(draft_hash=journal.state.current.draft_hash, checks=(check,))
     journal.append(Resumed(), checked, Failed(failure=journal.state.failure))
+    journal.flush_sync()
     with suppress(Crash):
         failing("sent", Crash()).run_sync(TRUE, run_id="doubted")
     gate.resume_sync(gate.resume_sync("doubted"), [Decision.delivered("send", by="operator")])

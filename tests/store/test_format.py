@@ -3,10 +3,12 @@
 import json
 import sqlite3
 from contextlib import closing
+from typing import get_args
 
 import pytest
 
 from agentgate import Decision
+from agentgate.core.report import Status
 from agentgate.store import Store
 from agentgate.store.runs import KINDS
 from tests.store.make_fixture import FIXTURES, essentials
@@ -36,3 +38,19 @@ def test_its_runs_can_go_on(store, world):
     assert gate.resume_sync("interrupted").body == TRUE
     done = gate.resume_sync(waiting, [Decision.delete(each, by="editor") for each in blocking(waiting)])
     assert done.body.strip() == "Refunds arrive by cheque."
+
+
+def test_its_runs_are_found_by_status_and_the_file_stays_as_it_is(store):
+    before = store.path.read_bytes()
+    for status in get_args(Status):
+        assert store.runs(status=status) == [each for each in store.runs() if each.status == status]
+    assert store.path.read_bytes() == before
+
+
+def test_a_status_is_known_without_a_replay_after_every_kind_of_event(store, tmp_path):
+    copy = Store(tmp_path / "copy.db")
+    for run_id in store.run_ids():
+        for position, event in enumerate(store.events(run_id)):
+            copy.append(run_id, position, event)
+            listed = [status for status in get_args(Status) if run_id in copy.run_ids(status=status)]
+            assert listed == [copy.result(run_id).status]

@@ -84,7 +84,9 @@ def test_a_sign_off_that_an_earlier_release_took_unnamed_still_replays(world):
     gate = world.gate(stakes="high")
     draft_hash = gate.run_sync(TRUE.replace("cheque", "pigeon"), run_id="run").report.draft.id
     decided = Decided(draft_hash=draft_hash, at=now(), decisions=(Decision.sign_off(by="legal"),))
-    Journal.load("run", Store(world.path)).append(decided)
+    journal = Journal.load("run", Store(world.path))
+    journal.append(decided)
+    journal.flush_sync()
     assert gate.resume_sync("run").body == TRUE
 
 

@@ -53,7 +53,8 @@ def test_runs_come_newest_first_and_by_status(world):
     store = pickle.loads(pickle.dumps(Store(world.path)))
     assert [each.run_id for each in store.runs()] == ["c", "a", "b"]
     assert [each.run_id for each in store.runs(status="emitted", limit=1)] == ["c"]
-    assert [each.run_id for each in store.runs(status="needs_human")] == ["a"]
+    assert [each.run_id for each in store.runs(status="needs_human")] == store.run_ids(status="needs_human") == ["a"]
+    assert store.run_ids(status="passed") == []
     with pytest.raises(UsageError, match="needs_human"):
         store.runs(status="waiting")
 

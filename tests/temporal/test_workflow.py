@@ -1,6 +1,7 @@
 import asyncio
 import socket
 import sys
+import threading
 from datetime import timedelta
 
 import pytest
@@ -280,3 +281,21 @@ async def test_what_would_not_reach_a_worker_as_given_is_refused(world, served, 
     with pytest.raises(UsageError, match=told):
         await served(world.gate()).start(TRUE, **own)
     assert not Store(world.path).run_ids()
+
+
+async def test_a_worker_and_its_client_never_wait_for_the_store_on_the_loop(world, served):
+    """Or a locked store would stop the heartbeats of every step."""
+    threads = set()
+
+    class Watched(Store):
+        def __getattribute__(self, name):
+            if name in ("append", "events", "hold"):
+                threads.add(threading.current_thread())
+            return super().__getattribute__(name)
+
+    fleet = served(world.gate(store=Watched(world.path)))
+    async with fleet.worker():
+        waiting = await fleet.run(FALSE)
+        assert (await fleet.resume(waiting.run_id, [Decision.delete(*blocking(waiting), by="editor")])).body
+    assert threads
+    assert threading.current_thread() not in threads

@@ -46,7 +46,7 @@ def _runs(options: argparse.Namespace) -> int:
         print(f"Deleted {some(count, 'run')}.", file=sys.stderr)
         return Exit.CLEAR
     unreadable: dict[str, StoreError] = {}
-    results = (each for each in _readable(store, unreadable) if options.status in (None, each.status))
+    results = (each for each in _readable(store, unreadable, options.status) if options.status in (None, each.status))
     if options.failures:
         _print_failures(islice(results, options.limit or None), options.format)
     elif options.format == "json":
@@ -78,8 +78,8 @@ def _prune(store: Store, days: int) -> int:
     return len(pruned)
 
 
-def _readable(store: Store, unreadable: dict[str, StoreError]) -> Iterator[Result]:
-    for run_id in store.run_ids():
+def _readable(store: Store, unreadable: dict[str, StoreError], status: Status | None = None) -> Iterator[Result]:
+    for run_id in store.run_ids(status=status):
         try:
             yield store.result(run_id)
         except StoreError as error:  # one damaged run must not hide the others

@@ -10,6 +10,7 @@ import itertools
 from agentgate import Gate, Result, Run, Store, UsageError
 from agentgate.integrations.gated import stored
 from agentgate.machine import Phase
+from agentgate.tools.threads import in_thread
 
 _TASK = "Check an assistant's draft."
 
@@ -27,16 +28,16 @@ class Session:
     async def standing(self) -> Result | None:
         """The latest run, with whatever a person has decided since."""
         async with self._turn:
-            return self._latest()
+            return await in_thread(self._latest)
 
     async def check(self, text: str) -> tuple[Result, bool]:
         """How the run stands after this draft, and whether that is about this draft at all."""
         if not text.strip():
             raise UsageError("The draft is empty. Give the whole document as `text`.")
         async with self._turn:
-            result, run = self._latest(), self._run
+            result, run = await in_thread(self._latest), self._run
             if result is None or run is None:
-                return await self._follow(None).submit(text), True
+                return await self._submit_to_next(None, text), True
             state = result.state
             if state.phase is Phase.DRAFT:
                 return await run.submit(text), True
@@ -45,7 +46,10 @@ class Session:
                 return result, is_same
             if is_same:  # nothing is emitted twice, and a check that was cut short goes on
                 return await self._gate.resume(result) if result.status in ("error", "running") else result, True
-            return await self._follow(result).submit(text), True
+            return await self._submit_to_next(result, text), True
+
+    async def _submit_to_next(self, last: Result | None, text: str) -> Result:
+        return await (await in_thread(lambda: self._follow(last))).submit(text)
 
     def _latest(self) -> Result | None:
         if self._run is None:

@@ -11,6 +11,7 @@ from agentgate import AgentgateError, Gate, StoreError, machine
 from agentgate.integrations.temporal.messages import ActivityInput, ActivityResult
 from agentgate.machine import STEPS, TRANSITIONS, Phase
 from agentgate.store import EventLog
+from agentgate.tools.threads import in_thread
 
 Activity = Callable[[ActivityInput], Awaitable[ActivityResult]]
 
@@ -21,7 +22,7 @@ _BEATS_PER_TIMEOUT = 4
 def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
     def step(phase: Phase) -> Callable[[ActivityInput], Awaitable[None]]:
         async def perform(given: ActivityInput) -> None:
-            run = gate.open(given.run_id)
+            run = await in_thread(lambda: gate.open(given.run_id))
             # A worker that was shut down leaves `cancelled`. Any other error waits for someone to resume the run.
             failure = run.result.state.failure
             if failure and failure.code == "cancelled" and activity.info().attempt > 1:
@@ -32,7 +33,8 @@ def activities_of(gate: Gate, store: EventLog) -> list[Activity]:
         return perform
 
     async def resume(given: ActivityInput) -> None:
-        await gate.open(given.run_id).resume(given.ruling.parsed() if given.ruling else [], work=False)
+        run = await in_thread(lambda: gate.open(given.run_id))
+        await run.resume(given.ruling.parsed() if given.ruling else [], work=False)
 
     async def look(given: ActivityInput) -> None:
         """Only its result is wanted."""
@@ -47,7 +49,7 @@ def _as_activity(name: str, perform: Callable[[ActivityInput], Awaitable[None]],
         heartbeat = asyncio.create_task(_beat())
         try:
             await perform(given)
-            return _progress(store, given)
+            return await in_thread(lambda: _progress(store, given))
         except AgentgateError as error:
             is_lasting = not isinstance(error, StoreError)
             raise ApplicationError(str(error), type=type(error).__name__, non_retryable=is_lasting) from None

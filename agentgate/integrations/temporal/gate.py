@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from temporalio.client import Client
@@ -12,6 +13,7 @@ from agentgate import Decision, Gate, GivenDraft, Result, Source, UsageError
 from agentgate.integrations.temporal.activities import activities_of
 from agentgate.integrations.temporal.remote import Remote
 from agentgate.integrations.temporal.workflow import RunWorkflow
+from agentgate.tools.threads import in_thread
 
 
 class TemporalGate:
@@ -53,7 +55,8 @@ class TemporalGate:
             "heartbeat_seconds": self._heartbeat_seconds,
         }
         gate = self._gate.replace(metadata={**self._gate.metadata, "temporal": where})
-        run = gate.create(task, draft=draft, context=context, sources=sources, run_id=run_id, store_inputs=True).result
+        create = partial(gate.create, task, draft=draft, context=context, sources=sources, run_id=run_id)
+        run = (await in_thread(lambda: create(store_inputs=True))).result
         await self._remote.open(run, is_new=True)
         return run.run_id
 

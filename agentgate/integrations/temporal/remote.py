@@ -15,6 +15,7 @@ from agentgate import Decision, DecisionRefused, Gate, GivenDraft, Result, RunCo
 from agentgate.integrations.temporal.messages import REFUSED, WORKFLOW, DecisionInput, WorkflowInput, workflow_id
 from agentgate.integrations.temporal.workflow import FINAL
 from agentgate.machine import STEPS
+from agentgate.tools.threads import in_thread
 
 # Temporal warns of a payload past 512 KiB, and JSON can take twelve bytes for a character.
 _MAX_DECISION_CHARS = 40_000
@@ -59,7 +60,7 @@ class Remote:
     async def resume(self, run: Result | str, decisions: Iterable[Decision], draft: GivenDraft | None) -> Result:
         decisions = [decisions] if isinstance(decisions, Decision) else list(decisions)
         run_id, seen = (run.run_id, run) if isinstance(run, Result) else (run, None)
-        position, opened = len(self.store.events(run_id)), self._gate.open(run_id)
+        position, opened = await in_thread(lambda: (len(self.store.events(run_id)), self._gate.open(run_id)))
         if draft is not None:  # it may be larger than a payload, so it goes by the store
             await opened.resume(decisions, draft=draft, seen=seen, work=False)
         self._check_may_be_sent(decisions)
@@ -84,7 +85,7 @@ class Remote:
             while (standing := await self._standing(run_id)) == "busy":
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.25, _LONGEST_PAUSE)
-            result = self._gate.open(run_id).result
+            result = await in_thread(lambda: self._gate.open(run_id).result)
             if result.phase not in STEPS:
                 return result
             handle = self.client.get_workflow_handle(workflow_id(run_id))
