@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from agentgate import Decision
 from agentgate.store import Store
+from scripts.fleet import Exercise
 from tests.store.world import FALSE, blocking
 
 GATE = "tests.temporal.fleet:gate"
@@ -80,3 +81,9 @@ async def test_fifty_runs_on_two_workers_with_one_killed_and_one_run_waiting_for
     assert len({key for key, _ in world.noted("sent")}) == 50
     assert all(each.rounds == 2 and each.history[0].blocking for each in store.runs())
     assert hung <= len(world.noted("drafted")) - 100 <= 4, "only the steps that the dead worker held are done again"
+
+
+async def test_workers_that_share_only_the_servers_outlive_kills_and_a_restart(address, restartable, tmp_path):
+    async with asyncio.timeout(400):
+        counts = await Exercise(tmp_path, restartable, address, runs=18).perform(kills=2, restarts=1)
+    assert (counts["emitted"], counts["rejected"], counts["kills"], counts["restarts"]) == (15, 3, 2, 1)
