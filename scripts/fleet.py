@@ -75,8 +75,9 @@ class Exercise:
             variables = inherited | own | {"AGENTGATE_STORE": self.url, "PYTHONPATH": str(ROOT)}
             return subprocess.Popen(command, cwd=home, env=variables, stderr=log)
 
-    def sent(self):
-        return [json.loads(line) for path in self.folder.glob("*/sent.jsonl") for line in path.read_text().splitlines()]
+    def sent(self, by="*"):
+        paths = self.folder.glob(f"{by}/sent.jsonl")
+        return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
 
     async def carry_through(self, fleet, number, slots):
         """As an app and its reviewers would."""
@@ -115,6 +116,10 @@ class Exercise:
         for turn in range(times):
             await self.after((turn + 0.5) / (times + 1))
             doomed = self.workers[turn % 3]
+            if turn % 2 == 0:  # between a delivery and its record, if one comes soon
+                before, deadline = self.sent(f"worker-{turn % 3}"), time.monotonic() + 10
+                while self.sent(f"worker-{turn % 3}") == before and time.monotonic() < deadline:  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
             assert doomed.poll() is None, "a worker ended by itself"
             doomed.kill()
             doomed.wait()
