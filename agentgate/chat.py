@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, Self
 
 from agentgate.core.errors import AgentgateError, InputError, UsageError
+from agentgate.core.records import WAITS_FOR_THE_END
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 
@@ -19,8 +20,8 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r(?=[^\n]))")
 # A blank line does not end these: a list or indented code may go on, and a heading belongs with what follows.
 _MAY_GO_ON = ("bullet_list_open", "ordered_list_open", "code_block", "heading_open")
 
-CheckPart = Callable[[str, int], Awaitable[Report]]
-"""Checks a text from an offset on."""
+CheckPart = Callable[[str, int, bool], Awaitable[Report]]
+"""Checks a text from an offset on. The flag says that more may follow."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Stream:
 
     @property
     def reports(self) -> tuple[Report, ...]:
-        """One for each paragraph so far. After a fallback, the last says what blocked."""
+        """One for each paragraph, and one if a check waited for the end. After a fallback, the last says why."""
         return tuple(self._outcome.reports)
 
     @property
@@ -95,14 +96,17 @@ async def _verified(
     try:
         while (paragraph := await written.get()) is not None:
             if paragraph.strip():
-                outcome.reports.append(await check(shown + paragraph, len(shown)))
+                outcome.reports.append(await check(shown + paragraph, len(shown), True))
                 if outcome.reports[-1].status != "passed":
                     break
             shown += paragraph
             yield paragraph
         else:
             outcome.error = _failure(reader)
-            outcome.verified = outcome.error is None and bool(shown.strip())
+            if outcome.error is None and outcome.reports:
+                if any(each.message == WAITS_FOR_THE_END for by in outcome.reports[-1].checks for each in by.details):
+                    outcome.reports.append(await check(shown, len(shown), False))
+                outcome.verified = outcome.reports[-1].status == "passed"
     except AgentgateError as error:
         outcome.error = error
     finally:

@@ -11,7 +11,7 @@ from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
 from agentgate.chat import FALLBACK, Answer, Stream
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import StoreError, UsageError
+from agentgate.core.errors import GateBlocked, StoreError, UsageError
 from agentgate.core.events import Drafted, Event, Failed, Planned, Started, Verified
 from agentgate.core.limits import Limits
 from agentgate.core.machine import replay
@@ -308,8 +308,8 @@ class Gate:
         chat = self._chat("A stream", question, history, fallback)
         sources, tools = checked_sources(sources), _readers(tools)
 
-        async def check(text: str, start: int) -> Report:
-            return await self._check(text, sources, tools, chat=chat, checked_from=start)
+        async def check(text: str, start: int, is_partial: bool) -> Report:
+            return await self._check(text, sources, tools, chat=chat, checked_from=start, is_partial=is_partial)
 
         return Stream(chunks, check, fallback, self.limits.max_draft_chars)
 
@@ -325,7 +325,13 @@ class Gate:
 
         async def check(arguments: Mapping[str, Any], purpose: str) -> Report:
             chat = (Turn(role="app", content=self.mask(purpose.strip())),)
-            return await self._check(TypedDraft.of(arguments), sources, tools, chat=chat)
+            draft = TypedDraft.of(arguments)
+            report = await self._check(draft, sources, tools, chat=chat)
+            if TypedDraft.of(arguments).text != draft.text:
+                raise GateBlocked(
+                    "The call was not made: an argument changed while it was checked. Pass a copy.", report
+                )
+            return report
 
         return cast(F, guarded(function, check, ignore))
 

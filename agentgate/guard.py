@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterator, Mapping
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
@@ -49,6 +50,15 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
         run_blocking(verify(*arguments, **keywords))
         return function(*arguments, **keywords)
 
+    @functools.wraps(function)
+    async def iterate(*arguments: Any, **keywords: Any) -> AsyncIterator[Any]:
+        await verify(*arguments, **keywords)
+        async with aclosing(function(*arguments, **keywords)) as items:
+            async for item in items:
+                yield item
+
+    if inspect.isasyncgenfunction(function):
+        return iterate
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
     return call_async if is_async else call_sync
 

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, TypedDict, TypeVar, Unpack, cast, get_args, overload
 
 from agentgate.core.errors import UsageError
-from agentgate.core.records import CheckResult, Claim, Problem, Severity
+from agentgate.core.records import WAITS_FOR_THE_END, CheckResult, Claim, Problem, Severity
 from agentgate.core.state import DraftState
 from agentgate.formats.data import Unparsed, parsed
 from agentgate.sources.catalogue import Catalogue
@@ -103,6 +103,8 @@ class CheckContext(Subject):
     cache: dict[object, Any] = field(default_factory=dict)
     found_so_far: list[Problem] = field(default_factory=list)
     """The running check's problems, which are recorded even if it then raises."""
+    is_partial: bool = False
+    """In a stream: more text may follow."""
 
     def __post_init__(self) -> None:
         super().__init__(self.outline, self.library, self.drafts)
@@ -243,6 +245,11 @@ def make_check(
         raise UsageError(f"The check {name} has no setting {min(unknown)!r}. See its signature in the manual.")
     run = cast(CheckFunction, function)  # every Subject that a gate makes is a CheckContext
     return kind(run, layer=layer, **Options(name=name) | options)
+
+
+def when_whole(function: Callable[[CheckContext], Any]) -> Callable[[CheckContext], Any]:
+    """For a check of what a draft lacks, which a stream's later paragraphs may bring."""
+    return lambda draft: Remark(WAITS_FOR_THE_END) if draft.is_partial else function(draft)
 
 
 def as_strings(given: str | Iterable[str], what: str) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ from agentgate.checks.citation_parser import (
     without_markers,
 )
 from agentgate.core.errors import StepFailed, UsageError
-from agentgate.core.records import Claim, Problem, digest
+from agentgate.core.records import WAITS_FOR_THE_END, Claim, Problem, digest
 from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, CitedDocument
 from agentgate.text.dates import dates
 from agentgate.text.normalise import Plain
@@ -73,14 +73,15 @@ async def _cited_documents(draft: CheckContext) -> dict[str, CitedDocument | Non
 def citations(**options: Unpack[Options]) -> Check:
     """Each cited document or reference exists, and holds the words that are quoted from it. On by default."""
 
-    async def run(draft: CheckContext) -> list[Problem]:
+    async def run(draft: CheckContext) -> list[Problem] | Remark:
         found = await _cited_documents(draft)
         problems = []
         for each in citations_in(draft):
             if found[each.name] is None:
                 message = f"No document has the id or name {each.name}."
                 problems.append(draft.problem(message, draft.text[each.start : each.end], at=each.start))
-        for (start, end, _), missing in draft.derived(References).unlisted(set(draft.catalogue.ids)):
+        unlisted = list(draft.derived(References).unlisted(set(draft.catalogue.ids)))
+        for (start, end, _), missing in () if draft.is_partial else unlisted:  # a footnote follows its marker
             message = f"No reference or footnote has the label {', '.join(missing)}. Add it, or correct the citation."
             problems.append(draft.problem(message, draft.text[start:end], at=start))
         as_read = cache(Plain)
@@ -90,7 +91,7 @@ def citations(**options: Unpack[Options]) -> Check:
             if texts and stems(words) and not any(as_read(text).find_quotation(words) for text in texts):
                 names = " or ".join(each.name for each in entries)
                 problems.append(draft.problem(f"These quoted words are not in {names}.", words, at=at))
-        return problems
+        return Remark(WAITS_FOR_THE_END) if unlisted and not problems else problems
 
     return make_check(run, "citations", TOOLS, options, BeforeModel)
 

@@ -37,7 +37,7 @@ def weekdays(**options: Unpack[Options]) -> Check:
 def _wrong_weekdays(draft: CheckContext) -> Iterator[Problem]:
     # Years are rarer than the first letters of weekdays, and much quicker to find.
     done = 0
-    for year in re.finditer(r"[12]\d\d\d", draft.text):
+    for year in re.finditer(r"[12]\d\d\d", draft.text) if draft.outline.sentences else ():
         start = max(done, year.start() - _NEAR_CHARS)
         near = draft.text[start : year.end() + _NEAR_CHARS].replace("İ", "I")  # the one letter that lowers to two
         for name in re.finditer(_WEEKDAY, near.lower()):

@@ -24,6 +24,7 @@ from agentgate.checks.base import (
     blocks_under,
     label,
     make_check,
+    when_whole,
 )
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Problem
@@ -48,7 +49,7 @@ Members = Callable[[Subject], Iterable[str]]
 def parses(syntax: Syntax, **options: Unpack[Options]) -> Check:
     """The whole draft is JSON, YAML or XML."""
     _check_syntax(syntax, get_args(Syntax))
-    return make_check(_on_parsed(syntax, lambda value: []), "parses", STRUCTURE, options)
+    return make_check(when_whole(_on_parsed(syntax, lambda value: [])), "parses", STRUCTURE, options)
 
 
 def fits(schema: type[BaseModel] | Mapping[str, Any], *, syntax: Syntax = "json", **options: Unpack[Options]) -> Check:
@@ -69,7 +70,7 @@ def fits(schema: type[BaseModel] | Mapping[str, Any], *, syntax: Syntax = "json"
                 errors = [(each["loc"], each["msg"]) for each in error.errors()]
         return [f"{'.'.join(map(str, path)) or 'The document'}: {why}" for path, why in errors]
 
-    return make_check(_on_parsed(syntax, mismatches), "fits", STRUCTURE, options)
+    return make_check(when_whole(_on_parsed(syntax, mismatches)), "fits", STRUCTURE, options)
 
 
 def _check_syntax(syntax: str, known: tuple[str, ...]) -> None:
@@ -115,7 +116,7 @@ def required_sections(titles: str | Iterable[str], **options: Unpack[Options]) -
             elif all(block.kind == "heading" or draft.text.startswith("<!--", block.start) for block in blocks):
                 yield f'The section "{title}" is empty.'
 
-    return make_check(run, "required_sections", STRUCTURE, options)
+    return make_check(when_whole(run), "required_sections", STRUCTURE, options)
 
 
 def no_placeholders(patterns: Patterns | None = None, **options: Unpack[Options]) -> Check:
@@ -202,7 +203,7 @@ def required_fields(names: str | Iterable[str], **options: Unpack[Options]) -> C
                 if value.strip(" -–—_.?…[]").casefold() in _NO_VALUE:
                     yield draft.problem(f'The field "{name}" has no value.', at=at)
 
-    return make_check(run, "required_fields", DETERMINISTIC, options)
+    return make_check(when_whole(run), "required_fields", DETERMINISTIC, options)
 
 
 def ids(
@@ -287,7 +288,7 @@ def covers(members: str | Members, *, by: str | Iterable[str] | Members, **optio
                     yield draft.problem(f'Nothing in the section "{title}" covers {named}.', member, at=at)
 
     runs_user_code = callable(members) or callable(by)
-    return make_check(run, "covers", CROSS_VALIDATION, options, Check if runs_user_code else BuiltIn)
+    return make_check(when_whole(run), "covers", CROSS_VALIDATION, options, Check if runs_user_code else BuiltIn)
 
 
 def _items(draft: CheckContext, title: str) -> list[tuple[int | None, str]]:

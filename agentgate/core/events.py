@@ -61,6 +61,8 @@ class Started(Record):
     """What the Verifier is told of the draft's purpose. Set for answers, streams and calls, which have no footer."""
     checked_from: int = 0
     """In a stream, the text before this offset has passed already, and is only context."""
+    is_partial: bool = False
+    """In a stream: more text may follow."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
 

@@ -17,6 +17,8 @@ Grade = Literal["quoted", "computed", "reworded"]
 
 WHOLE_SOURCE = "*"
 """The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
+WAITS_FOR_THE_END = "It waits for the end of the stream."
+"""What a check says that the rest of a partial draft may yet satisfy."""
 
 
 _set = object.__setattr__

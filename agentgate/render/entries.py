@@ -94,7 +94,7 @@ def claim_entry(claim: Claim) -> Entry:
         quote=claim.quote,
         line=claim.line or None,
         column=claim.column or None,
-        location=claim.location,
+        location=claim.path or claim.location,
         actual=claim.actual,
         grade=claim.grade,
         remarks=tuple((label, text) for label, text in remarks.items() if text),
@@ -190,9 +190,9 @@ def is_revised(report: Report) -> bool:
 
 
 def is_extracted(report: Report) -> bool:
-    """A docx, a PDF or a page is checked as text taken out of it, whose lines are not the file's."""
+    """A docx, a PDF, a page or a value is checked as text taken out of it, whose lines are not the file's."""
     by_name = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml", ".ipynb"))
-    return by_name or bool(report.claims and report.claims[-1].location)
+    return by_name or bool(report.claims and (report.claims[-1].location or report.claims[-1].path))
 
 
 def position(report: Report, entry: Entry) -> str:

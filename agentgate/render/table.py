@@ -187,7 +187,7 @@ def _cleared(report: Report) -> Iterator[_Row]:
                 locator = printable(claim.evidence[0].locator) if claim.evidence else ""
                 yield _Row(
                     [_Piece(claim.verdict, _DIM)],
-                    _Piece(f"round {old.round}, line {claim.line}", _DIM),
+                    _Piece(f"round {old.round}, {printable(claim.path or f'line {claim.line}')}", _DIM),
                     [_Piece(shortened(printable(claim.quote), _BRIEF_QUOTE), _BOLD, "claim")],
                     [_Piece(shortened(says, _BRIEF_QUOTE), _GREEN, "", locator)] if says else [],
                 )

@@ -51,7 +51,7 @@ _IMPLYING = re.compile(rf"\b(?:(?P<word>{'|'.join(_IMPLIED)})d?|an? (?P<unit>[a-
 class Fact:
     """`start` and `end` are offsets into the statement's plain text."""
 
-    kind: Literal["identifier", "date", "time", "figure", "name"]
+    kind: Literal["identifier", "date", "time", "figure", "name", "token"]
     text: str
     start: int
     end: int
@@ -89,6 +89,12 @@ class Statement:
         self._take(_figures(self._rest, coarsest))
         self._take(_names(self._rest, opens_sentence))
         self.facts.sort(key=lambda fact: fact.start)
+
+    def take_whole(self) -> None:
+        """For a field's value. One token, such as a UUID, a grade or `007`, must stand whole and not just in parts."""
+        is_one_fact = len(self.facts) == 1 and not any(map(str.isalnum, self._rest))
+        if self.text and " " not in self.text and (not is_one_fact or re.fullmatch(r"0\d+", self.text)):
+            self.facts.append(Fact("token", self.text, 0, len(self.text)))
 
     def _take(self, found: Iterable[Fact]) -> None:
         facts = list(found)
@@ -248,7 +254,7 @@ class Quoted:
                     and is_same_measure(statement.text, figure, self.text, each)
                     for each in self.figures
                 )
-        if fact.kind == "name":
+        if fact.kind == "name" or (fact.kind == "token" and _WORD.fullmatch(fact.text)):
             name = _as_name(fact.text)
             return not self._words.isdisjoint({name, f"{name}s", name.removesuffix("s")})
         if fact.is_exact:

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from decimal import Decimal
 
+from agentgate.text.facts import Statement
 from agentgate.text.outline import Block, Outline, Sentence
 from agentgate.text.spans import Edit
 
@@ -13,6 +16,9 @@ NUMBER, CHOICE, TEXT = "number", "choice", "text"
 # A masked number is no JSON, and must still be found.
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]:,]|[^\s{}\[\]:,"]+')
 _DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_DATETIME = re.compile(r"(\d{4}-\d\d-\d\dT)?(\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?")
+_DURATION = re.compile(r"P(?=.*\d)(?:(\d{1,9})Y)?(?:(\d{1,3})D)?(?:T(?:(\d\d?)H)?(?:(\d\d?)M)?(?:(\d\d?)S)?)?")
+_SECONDS = {"years": 365 * 86_400, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def outline_of_fields(text: str, choices: Collection[str] = ()) -> Outline:
@@ -30,6 +36,39 @@ def outline_of_fields(text: str, choices: Collection[str] = ()) -> Outline:
 
 def path_of(sentence: Sentence) -> str:
     return sentence.block.headings[0]
+
+
+def statement_of_field(quote: str, leaf: Sentence, *, may_be_prose: bool = False, quoted: str = "") -> Statement:
+    """What a leaf states, without JSON's own spelling of it, unless the `quoted` evidence has that too."""
+    kind, written = leaf.block.language, quote
+    with suppress(ValueError):
+        written = json.loads(f'"{quote}"')
+    if kind == CHOICE:  # `in_transit` is the program's spelling, which no source need share
+        written = written.replace("_", " ").lower()
+    elif moment := _DATETIME.fullmatch(written):  # the zone takes a reading, and midnight is how a date is stored
+        day, time = (moment[1] or "")[:-1], moment[2]
+        written = day if day and time == "00:00:00" else f"{day} {time}".strip()
+    elif written not in quoted:
+        written = _as_a_figure(written)
+    statement = Statement(
+        written,
+        opens_sentence=may_be_prose and written.endswith((".", "!", "?")),
+        coarsest=Decimal("0.01") if kind == NUMBER else None,  # an amount is never rounded off
+    )
+    # A choice is a reading in any case, so it needs this only where it has nothing else to compare.
+    if kind != CHOICE or not statement.other_words:
+        statement.take_whole()
+    return statement
+
+
+def _as_a_figure(written: str) -> str:
+    """A duration in its largest whole unit, and a float without its exponent or its binary noise."""
+    if duration := _DURATION.fullmatch(written):
+        total = sum(int(count or 0) * size for count, size in zip(duration.groups(), _SECONDS.values(), strict=True))
+        return next(f"{total // size} {unit}" for unit, size in list(_SECONDS.items())[1:] if total % size == 0)
+    if _DECIMAL.fullmatch(written) and repr(float(written)) == written:
+        return f"{Decimal(f'{float(written):.15g}'):f}"
+    return written
 
 
 def edit_of_field(outline: Outline, at: int, new: str | None) -> Edit:

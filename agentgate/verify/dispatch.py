@@ -87,7 +87,8 @@ class Dispatcher:
 
     async def _judge(self, groups: Iterable[_Group], record: Callable[[Sequence[Claim]], None]) -> None:
         state, judge, meter = self.journal.state, self.config.judge, self.context.meter
-        own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
+        # An answer is saved nowhere while it is checked, and may well repeat all that a tool gave.
+        own = OwnWork(list(map(one_line, state.own_drafts if state.start.chat is None else ())), state.written_texts)
         outline, today = self.context.outline, Day(*datetime.date.today().timetuple()[:3])
         known: dict[int, list[Claim]] = defaultdict(list)
         for claim in state.current.claims:

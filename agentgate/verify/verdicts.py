@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -13,7 +12,7 @@ from agentgate.core.receipts import Receipt
 from agentgate.core.records import WHOLE_SOURCE, Claim, Step, Verdict
 from agentgate.text.dates import Day
 from agentgate.text.facts import Quoted, Statement
-from agentgate.text.fields import CHOICE, NUMBER
+from agentgate.text.fields import statement_of_field
 from agentgate.text.normalise import Plain, plain
 from agentgate.text.outline import Outline
 from agentgate.text.words import occurrences, one_line, widen
@@ -23,6 +22,7 @@ from agentgate.verify.steps import Search, support
 
 _MAX_QUOTES = 40
 _MAX_NOTE_CHARS = 1000
+_RECORD_CHARS = 300
 _CATEGORIES = ("R1", "R3", "R4", "R5", "R6", "R7")  # not R2, whose FAILs are not remembered
 _CODE_CATEGORIES = ("R1", "R6")  # values and keys, which are exact even when they look like words
 _UNDISMISSED = "it has a `suspicion`: confirm that with FAIL, or say in `dismiss` why it is mistaken"
@@ -191,18 +191,10 @@ class VerdictValidator:
         )
         return Accepted(unexplained)
 
-    def _statement(self, claim: Claim, cited: Sequence[str] = ()) -> Statement:
+    def _statement(self, claim: Claim, cited: Sequence[str] = (), quoted: str = "") -> Statement:
         text, sentence = self.outline.text, self.outline.sentence_at(claim.start)
         if claim.path is not None:
-            # `in_transit` is the program's spelling, which no source need share. An amount is never rounded off.
-            written = claim.quote.replace("_", " ").lower() if sentence.block.language == CHOICE else claim.quote
-            coarsest = Decimal("0.01") if sentence.block.language == NUMBER else None
-            return Statement(
-                written,
-                opens_sentence=claim.may_be_no_fact and written.endswith((".", "!", "?")),
-                cited=cited,
-                coarsest=coarsest,
-            )
+            return statement_of_field(claim.quote, sentence, may_be_prose=claim.may_be_no_fact, quoted=quoted)
         is_literal = claim.origin == "extracted" and claim.category in _CODE_CATEGORIES
         return Statement(
             claim.quote,
@@ -214,6 +206,8 @@ class VerdictValidator:
 
     def _find(self, claim: Claim, verdict: Verdict, receipts: Sequence[Receipt]) -> list[tuple[str, list[Found]]]:
         sentence = self.outline.sentence_at(claim.start).text
+        if claim.path is not None:  # a record that was looked up by this very value shares only its other fields
+            sentence = self.outline.text[max(0, claim.start - _RECORD_CHARS) : claim.end + _RECORD_CHARS]
         quotes = dict.fromkeys(quote for quote in verdict.quotes[:_MAX_QUOTES] if quote.strip())
         return [
             *((quote, find_quote(quote, receipts, sentence=sentence, own=self.own)) for quote in quotes),
@@ -260,7 +254,7 @@ class VerdictValidator:
             return found
         paths = [each.origin for each in found if each.is_file]
         paths += filter(None, map(self.document_ids.get, list(paths)))
-        statement = self._statement(claim, paths)
+        statement = self._statement(claim, paths, "\n".join(each.text for each in found))
         if claim.may_be_no_fact and self._is_all_own(claim, verdict.steps):
             steps = tuple(map(_noted, verdict.steps))
             return Accepted(_judged(claim, verdict.but(verdict="NO_FACT"), reason="no_fact", steps=steps))
@@ -273,7 +267,12 @@ class VerdictValidator:
 
         quoted = Quoted([each.own_words or each.text for each in found], paths)
         proved = self.proved.get(claim.id, ())
-        result = support(statement, quoted, verdict.steps, proved=proved, today=self.today, search=search)
+        # A step names a field's value as the draft spells it, which the statement may not.
+        steps = tuple(
+            each.but(draft=statement.plain.raw) if claim.path is not None and each.draft == claim.quote else each
+            for each in verdict.steps
+        )
+        result = support(statement, quoted, steps, proved=proved, today=self.today, search=search)
         if result.problems:
             return Refusal(f"the PASS is unsupported: {'; '.join(result.problems)}", blocks=True)
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))

@@ -63,7 +63,7 @@ class Verification:
             )
             has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
-            context = CheckContext(self.outline_of(state.current), library, meter)
+            context = CheckContext(self.outline_of(state.current), library, meter, is_partial=state.start.is_partial)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -92,7 +92,7 @@ class Verification:
             max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
-        claims = [claim for claim in claims if claim.start >= state.start.checked_from]
+        claims = [claim for claim in claims if claim.end > state.start.checked_from]
         if current.choices is not None:
             claims = [_as_field(claim, parsed) for claim in claims]
         if current.choices is not None or state.start.chat is not None:

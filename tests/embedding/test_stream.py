@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentgate import Gate, Limits, UsageError
+from agentgate import Gate, Limits, UsageError, checks
 from tests.embedding.kit import FALSE, TRUE, UNKNOWN, Reader
 
 LEEDS = "Parcels ship from Leeds."
@@ -119,3 +119,43 @@ def test_what_is_no_text_is_a_mistake_in_the_program():
         pieces(b"Hello.")
     with pytest.raises(UsageError, match="async iterable"):
         Gate(verifier=Reader()).stream(["Hello."])
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "given"),
+    [
+        (f"{LEEDS}[^1]\n\n", "[^1]: terms.md", []),
+        (f"# Parcels\n\n{LEEDS}\n\n", f"# Refunds\n\n{TRUE}", [checks.required_sections(["Parcels", "Refunds"])]),
+    ],
+)
+def test_a_check_of_what_is_missing_waits_for_the_end(first, last, given):
+    assert pieces(first, last, checks=given) == [first, last]
+    assert pieces(first, checks=given) == [first, "Sorry."]
+
+
+def test_any_other_check_holds_a_paragraph_back():
+    assert pieces(f"{TRUE}\n\n", LEEDS, checks=[lambda draft: "Leeds" not in draft.text]) == [f"{TRUE}\n\n", "Sorry."]
+
+
+async def test_one_gate_serves_streams_at_once():
+    async def read(text):
+        return [each async for each in gate.stream(chunks_of(*f"{LEEDS}\n\n{text}"), fallback="Sorry.")][-1]
+
+    gate = Gate(verifier=Reader())
+    assert await asyncio.gather(*map(read, [TRUE, FALSE] * 5)) == [TRUE, "Sorry."] * 5
+
+
+async def test_a_check_under_way_is_cancelled_with_its_consumer():
+    has_begun = asyncio.Event()
+
+    class Slow(Reader):
+        async def judge(self, draft, claims, tools):
+            has_begun.set()
+            await asyncio.Event().wait()
+
+    waiting = asyncio.ensure_future(anext(Gate(verifier=Slow()).stream(chunks_of(TRUE))))
+    await has_begun.wait()
+    waiting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await waiting
+    assert len(asyncio.all_tasks()) == 1

@@ -11,6 +11,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from agentgate import Decision, DecisionRefused, Drafter, Gate, GateBlocked, InputError, UsageError, Verifier, tool
+from agentgate.render import render
 from agentgate.testing import ScriptedModel, call
 from tests.embedding.kit import Reader
 from tests.gate.kit import writes
@@ -224,3 +225,76 @@ def test_a_frameworks_context_and_ignored_parameters_are_not_checked():
 def test_a_call_that_could_not_be_checked_is_not_made():
     with pytest.raises(GateBlocked, match="could not be checked"):
         Gate(verifier=reader(passes=lambda claim, text: 1 / 0)).guard(refund)("INV-2041", 1249.99)
+
+
+NOON = datetime.datetime(2026, 12, 12, 14, 30)
+
+
+@pytest.mark.parametrize(
+    ("value", "source", "other"),
+    [
+        (NOON.replace(tzinfo=datetime.UTC), "On 12 December 2026 at 14:30 UTC.", "On 12 December 2026 at 15:30 UTC."),
+        (NOON.replace(microsecond=123456), "At 2026-12-12T14:30:00.123456.", "At 2026-12-13T14:30:00.123456."),
+        (NOON.replace(hour=0, minute=0), "Due on 12 December 2026.", "Due on 12 December 2025."),
+        (datetime.timedelta(days=30), "Due in 30 days.", "Due in 30 hours."),
+        (datetime.timedelta(minutes=90), "It takes 1.5 hours.", "It takes 2 hours."),
+        ("P30D", "Part P30D.", "Part P60D."),
+        (1e-7, "A rate of 0.0000001.", "A rate of 1 in 07."),
+        (0.1 + 0.2, "The sum is 0.3.", "The sum is 0.4."),
+        ("C:\\new\\table.txt", "In C:\\new\\table.txt now.", "In C:\\new\\chair.txt now."),
+        (
+            "9f1c2a7e-aaaa-4bbb-0d1e2f3a4b5c",
+            "Id 9F1C2A7E-AAAA-4BBB-0D1E2F3A4B5C.",
+            "Id 9f1c2a7e-aaaa-4bbb-0d1e2f3a4b5d.",
+        ),
+        ("007", "Account 007.", "Account 7."),
+        ("A", "Grade A.", "Grade B."),
+        ("€", "Prices in €.", "Prices in $."),
+        ("approved", "It was Approved.", "Approval is pending."),
+        ("東京都", "住所：東京都", "住所：京都府"),
+        ([[1, 2], [3]], "Sizes 1, 2 and 3.", "Sizes 1, 2 and 4."),
+    ],
+)
+def test_a_leaf_is_compared_by_what_it_states(value, source, other):
+    def status(text):
+        return Gate(verifier=Reader(text, wrong=(), passes=lambda claim, text: True)).check_sync(Box(value)).status
+
+    assert (status(source), status(other)) == ("passed", "blocked")
+
+
+def test_a_step_names_a_value_as_the_draft_spells_it():
+    verifier = Reader(
+        "Sent on 12 November 2026, due in 30 days.", steps={"content": {"equals": "2026-11-12 + 30 days"}}
+    )
+    assert Gate(verifier=verifier).check_sync(Box(datetime.datetime(2026, 12, 12))).claims[0].grade == "computed"
+
+
+def test_a_value_with_no_leaf_meets_the_default_checks():
+    assert Gate(verifier=reader()).check_sync(Box({"Monday 14 December 2026": None})).status == "passed"
+
+
+async def test_an_argument_that_changes_while_it_is_checked_is_refused():
+    items = ["Walnut desk"]
+    verifier = reader(passes=lambda claim, text: not items.append("Oak desk"))
+    with pytest.raises(GateBlocked, match="changed"):
+        Gate(verifier=verifier).guard(lambda items: None)(items)
+
+
+async def test_a_guarded_async_generator_is_still_one():
+    async def instalments(amount: float):
+        yield amount
+
+    guarded = Gate(verifier=reader()).guard(instalments)
+    assert inspect.isasyncgenfunction(guarded) and [each async for each in guarded(1249.99)] == [1249.99]
+    with pytest.raises(GateBlocked):
+        await anext(guarded(777))
+
+
+@pytest.mark.parametrize("name", ["table", "markdown", "html", "github", "sarif"])
+def test_a_report_gives_the_path_as_the_place(name):
+    assert "lines.0.unit_price" in render(Gate(verifier=reader()).check_sync(invoice(unitPrice="777")), name)
+
+
+def test_a_mended_field_is_listed_by_its_path():
+    result = Gate(drafter=writes(invoice(quantity=777), invoice()), verifier=reader()).run_sync("Extract.")
+    assert "round 1, lines.0.quantity" in render(result.report, "table", width=200)
