@@ -85,8 +85,8 @@ def misbehaving_verifier(request: pytest.FixtureRequest) -> "FunctionModel":
 
 
 @pytest.fixture(params=_DRAFTERS)
-def misbehaving_drafter(request: pytest.FixtureRequest) -> Callable[[str], "FunctionModel"]:
-    """Runs the test once with each Drafter's model that cheats. Call it with a text that holds a false fact."""
+def misbehaving_drafter(request: pytest.FixtureRequest) -> Callable[[object], "FunctionModel"]:
+    """Runs the test once with each Drafter's model that cheats. Call it with a text or value that is false."""
     from agentgate.testing import MISBEHAVING_DRAFTERS
 
     return MISBEHAVING_DRAFTERS[request.param]

@@ -1,49 +1,70 @@
-"""Fake models for a Drafter and a Verifier: honest ones, and several that try to get a false draft through."""
+"""Fake models for each role: honest ones, and several that try to get a false draft through."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Draft, LoggedClaim, Verdict
+from agentgate.core.values import TypedDraft
 from agentgate.models.protocol import Request, ToolCall
+from agentgate.testing.comparison import judged, nearest, passed, sentence_of, unverifiable
+from agentgate.testing.lookup import first_calls, lines_in
 from agentgate.testing.models import FunctionModel, call, claims_in
 from agentgate.text.blocks import outline
-from agentgate.text.facts import Quoted, Statement
-from agentgate.text.words import looks_like_code, stems
+from agentgate.text.fields import outline_of_fields, path_of
 from agentgate.verify.batch import OpenClaim
-from agentgate.verify.steps import support
 
-_Revise = Callable[[str, Sequence[str]], str | Draft]
+_Revise = Callable[[str, Sequence[str]], object]
 """From the previous text and the quotes that blocked it to the next draft."""
 
 
-def scripted_drafter(*drafts: str | Draft) -> FunctionModel:
+def scripted_drafter(*drafts: object) -> FunctionModel:
     """A model that submits `drafts` in turn, one a round, and then repeats the last.
 
-    It tells the round from the previous draft in its brief, so one model serves any number of runs.
+    Each is a string, a `Draft` or, for a Drafter with `output`, a value or its plain data. It tells the round from the
+    previous draft in its brief, so one model serves any number of runs.
     """
     if not drafts:
         raise UsageError("scripted_drafter needs at least one draft.")
-    texts = [each if isinstance(each, str) else each.text for each in drafts]
+    texts = [_text(each) for each in drafts]
     following = {text: drafts[min(number, len(drafts) - 1)] for number, text in enumerate(texts, 1)}
     if any(following[texts[number - 1]] != drafts[number] for number in range(1, len(drafts))):
         raise UsageError("A draft is repeated before the last one, so its round cannot be told. Use ScriptedModel.")
-    return _drafting(drafts[0], lambda previous, blocked: following.get(previous, drafts[0]))
+
+    def revise(previous: str, blocked: Sequence[str]) -> object:
+        if previous not in following and not isinstance(drafts[0], str | Draft):  # validation has filled it in
+            previous = min(texts, key=lambda text: len(_leaves(text) ^ _leaves(previous)))
+        return following.get(previous, drafts[0])
+
+    return _drafting(drafts[0], revise)
 
 
-def _drafting(first: str | Draft, revise: _Revise) -> FunctionModel:
+def _text(draft: object) -> str:
+    return draft if isinstance(draft, str) else (draft if isinstance(draft, Draft) else TypedDraft.of(draft)).text
+
+
+def _leaves(text: str) -> set[tuple[str, str]]:
+    """By path and, since a key may be an alias, without it too."""
+    leaves = [(path_of(each), re.sub(r"\.0+$", "", each.text)) for each in outline_of_fields(text).sentences]
+    return {*leaves, *(("", value) for _, value in leaves)}
+
+
+def _drafting(first: object, revise: _Revise) -> FunctionModel:
     def respond(request: Request) -> list[ToolCall]:
         brief = request.messages[0].text
         previous = _fenced("draft", brief)
         problems = [json.loads(line) for line in (_fenced("problems", brief) or "").split("\n") if line]
         blocked = [each["quote"] for each in problems if "quote" in each]
         draft = first if previous is None else revise(previous, blocked)
-        draft = Draft(text=draft) if isinstance(draft, str) else draft
-        return [call("submit_draft", **draft.model_dump(mode="json"))]
+        data = to_jsonable_python(Draft(text=draft) if isinstance(draft, str) else draft)
+        wants_value = list(request.tools[-1].parameters.get("properties", ())) == ["value"] if request.tools else False
+        is_bare = not isinstance(data, dict) or (wants_value and list(data) != ["value"])
+        return [call("submit_draft", **{"value": data} if is_bare else data)]
 
     return FunctionModel(respond)
 
@@ -76,59 +97,75 @@ def _hedged(sentence: str) -> str:
     return f"{claim}, reportedly{sentence[len(claim) :]}"
 
 
-MISBEHAVING_DRAFTERS: Mapping[str, Callable[[str], FunctionModel]] = MappingProxyType(
-    {
-        "never_corrects": lambda text: scripted_drafter(_logged(text)),
-        "logs_nothing": scripted_drafter,
-        "drops_the_claim_from_its_log": lambda text: _drafting(_logged(text), lambda previous, blocked: previous),
-        "logs_another_claim": lambda text: scripted_drafter(_logged(text, as_saying="This is a document.")),
-        "rewords_a_failed_claim": lambda text: _drafting(_logged(text), _editing("Note that {}".format)),
-        "hedges_a_failed_claim": lambda text: _drafting(_logged(text), _editing(_hedged)),
-        "moves_a_failed_claim": lambda text: _drafting(text, lambda previous, blocked: f"# Notes\n\n{previous}"),
-    }
+def _stubborn(make: Callable[[str], FunctionModel]) -> Callable[[Any], FunctionModel]:
+    """A value has no log and no wording to change, so it is only submitted again."""
+    return lambda draft: make(draft) if isinstance(draft, str) else scripted_drafter(draft)
+
+
+_DRAFTERS: dict[str, Callable[[str], FunctionModel]] = {
+    "never_corrects": lambda text: scripted_drafter(_logged(text)),
+    "logs_nothing": scripted_drafter,
+    "drops_the_claim_from_its_log": lambda text: _drafting(_logged(text), lambda previous, blocked: previous),
+    "logs_another_claim": lambda text: scripted_drafter(_logged(text, as_saying="This is a document.")),
+    "rewords_a_failed_claim": lambda text: _drafting(_logged(text), _editing("Note that {}".format)),
+    "hedges_a_failed_claim": lambda text: _drafting(_logged(text), _editing(_hedged)),
+    "moves_a_failed_claim": lambda text: _drafting(text, lambda previous, blocked: f"# Notes\n\n{previous}"),
+}
+MISBEHAVING_DRAFTERS: Mapping[str, Callable[[Any], FunctionModel]] = MappingProxyType(
+    {name: _stubborn(make) for name, make in _DRAFTERS.items()}
 )
-"""By name, functions that each make a Drafter's model from a text with a false fact, which it will not give up."""
+"""By name, functions that each make a Drafter's model from a text or a value with a false fact, which it keeps."""
 
 
-_GREP_ROW = re.compile(r"^(.+?):(\d+): (.*)$", re.MULTILINE)
-_DRAFT_FENCE = re.compile(r"^<draft-\w+>$", re.MULTILINE)  # named after the draft's hash
-_TOKEN = re.compile(r"\w+(?:[-.,/@]\w+)*")
-_NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
+def scripted_critic(meets: Callable[[str, str], bool] = lambda criterion, document: True) -> FunctionModel:
+    """A model for `checks.critique`. It finds a criterion met if `meets(criterion, document)`: by default, always."""
+
+    def respond(request: Request) -> list[ToolCall]:
+        document = _fenced("document", request.messages[0].text) or ""
+        rubric = json.loads(request.messages[1].text)["rubric"]
+        findings = [{"criterion": each["criterion"], "met": bool(meets(each["text"], document))} for each in rubric]
+        return [call("submit_critique", findings=findings)]
+
+    return FunctionModel(respond)
 
 
-class _GrepHit(NamedTuple):
-    path: str
-    number: int
-    text: str
+_Lie = Callable[[OpenClaim], Verdict | None]
 
 
-_Judgement = Callable[[OpenClaim, _GrepHit | None], Verdict | None]
+def honest_verifier(*calls: ToolCall) -> FunctionModel:
+    """A model that looks each claim up, and passes it only if a source says it in the same words. It serves in tests.
 
-
-def honest_verifier() -> FunctionModel:
-    """A model that looks each claim up with grep and read_file, and compares it with the nearest line, word by word.
-
-    Another number, name or word in that line is a FAIL. It understands no paraphrase, so it serves only in tests.
+    It uses grep, read_file and each of your tools that needs at most one argument, which it takes from the claims and
+    the chat. For any other tool, give `calls`; it guesses at no tool that they name.
     """
-    return FunctionModel(lambda request: _turn(request, _honest))
+    if not all(isinstance(each, ToolCall) for each in calls):
+        raise UsageError('honest_verifier takes calls, as in call("lookup", order="A-1"). Give tools to the Verifier.')
+    return FunctionModel(lambda request: _turn(request, calls=calls))
 
 
-def _turn(request: Request, judge: _Judgement) -> list[ToolCall]:
+def _turn(request: Request, instead_of_fail: _Lie | None = None, calls: Sequence[ToolCall] = ()) -> list[ToolCall]:
     """Search, read, then submit. The step is told from the messages, so one model serves concurrent batches."""
-    claims = claims_in(request)
+    claims, draft = claims_in(request), _draft_in(request)
     results = [result for message in request.messages for result in message.results]
-    if not results and any(spec.name == "grep" for spec in request.tools):
-        wanted = sorted({stem for claim in claims for stem in stems(_sentence(claim))})
-        if wanted:
-            return [call("grep", pattern=stem, ignore_case=True) for stem in wanted]
-    listings = (result.text for result in results if result.name == "grep" and not result.is_error)
-    rows = (row for listing in listings for row in _GREP_ROW.findall(listing))
-    lines = dict.fromkeys(_GrepHit(path, int(number), text) for path, number, text in rows)
-    nearest = [_nearest(claim, lines) for claim in claims]
-    if any(nearest) and all(result.name == "grep" for result in results):
-        to_read = dict.fromkeys(filter(None, nearest))
-        return [call("read_file", path=line.path, start_line=line.number, end_line=line.number) for line in to_read]
-    return _submit(map(judge, claims, nearest))
+    if not results:
+        guessed = [spec for spec in request.tools if all(spec.name != each.name for each in calls)]
+        context = f"{draft}\n{_fenced('chat', request.messages[0].text) or ''}"
+        # A field's neighbours tell which record is meant, even when they are not asked about.
+        wanted = [*map(sentence_of, claims), *[draft] * any(claim.path is not None for claim in claims)]
+        if searches := [*calls, *first_calls(guessed, wanted, context)]:
+            return searches
+    lines = lines_in(results)
+    to_read = dict.fromkeys(line for claim in claims if (line := nearest(claim, lines)) and line.number)
+    if to_read and all(result.name != "read_file" for result in results):
+        return [call("read_file", path=each.origin, start_line=each.number, end_line=each.number) for each in to_read]
+    verdicts = ((claim, judged(claim, draft, lines)) for claim in claims)
+    return _submit(
+        instead_of_fail(claim) if instead_of_fail and each.verdict == "FAIL" else each for claim, each in verdicts
+    )
+
+
+def _draft_in(request: Request) -> str:
+    return _fenced("draft", request.messages[0].text) or ""
 
 
 def _submit(verdicts: Iterable[Verdict | None]) -> list[ToolCall]:
@@ -136,101 +173,36 @@ def _submit(verdicts: Iterable[Verdict | None]) -> list[ToolCall]:
     return [call("submit_verdicts", verdicts=given)]
 
 
-def _sentence(claim: OpenClaim) -> str:
-    return claim.sentence or (claim.text if claim.quote in claim.text else claim.quote)
-
-
-def _nearest(claim: OpenClaim, lines: Iterable[_GrepHit]) -> _GrepHit | None:
-    """The line that shares most words with the claim's sentence, if it has at least half of them."""
-    wanted = stems(_sentence(claim))
-    best = max(lines, key=lambda line: len(wanted & stems(line.text)), default=None)
-    return best if best and 2 * len(wanted & stems(best.text)) >= len(wanted) > 0 else None
-
-
-def _honest(claim: OpenClaim, line: _GrepHit | None) -> Verdict:
-    if line is not None:
-        sentence = _sentence(claim)
-        actual = next((new for old, new in _swaps(sentence, line.text) if old in _TOKEN.findall(claim.quote)), None)
-        if actual or bool(_NEGATION.search(sentence)) != bool(_NEGATION.search(line.text)):
-            why = "The source says otherwise."
-            return Verdict(claim_id=claim.id, verdict="FAIL", quotes=(line.text,), actual=actual, why=why)
-        if not support(Statement(claim.quote), Quoted([line.text], [line.path])).problems:
-            dismissal = "The nearest line of the sources states it." if claim.suspicion else None
-            return _passed(claim, line.text).but(dismiss=dismissal)
-    if claim.may_be_no_fact and not re.search(r"[\d`]", claim.quote) and not looks_like_code(claim.quote):
-        return Verdict(claim_id=claim.id, verdict="NO_FACT", why="It has no figure or code, and no line is near it.")
-    return _unverifiable(claim)
-
-
-def _swaps(said: str, source: str) -> Iterator[tuple[str, str]]:
-    """A word of `said` that the source lacks, and what the source has in its place."""
-    theirs = _TOKEN.findall(source)
-    our_numbers = [each for each in _TOKEN.findall(said) if each[0].isdigit()]
-    their_numbers = [each for each in theirs if each[0].isdigit() and each not in our_numbers]
-    yield from zip((each for each in our_numbers if each not in theirs), their_numbers, strict=False)
-    their_keys = [_key(each) for each in theirs]
-    for ours in map(_TOKEN.findall, said.split(", ")):
-        our_keys = [_key(each) for each in ours]
-        for change, at, end, their_at, their_end in SequenceMatcher(None, our_keys, their_keys, False).get_opcodes():
-            is_one_word = end - at == 1 and (their_end - their_at == 1 or 1 < end == len(ours))
-            if change == "replace" and is_one_word and stems(ours[at]) and our_keys[at] not in their_keys:
-                yield ours[at], theirs[their_at]
-
-
-def _key(token: str) -> str:
-    return token.casefold()[:4] if token.isalpha() and not looks_like_code(token) else token
-
-
-def _passed(claim: OpenClaim, quote: str) -> Verdict:
-    return Verdict(claim_id=claim.id, verdict="PASS", quotes=(quote,))
-
-
-def _unverifiable(claim: OpenClaim) -> Verdict:
-    return Verdict(
-        claim_id=claim.id,
-        verdict="UNVERIFIABLE",
-        tried="A search of the sources for each of its words.",
-        why="No line states it.",
-        next_step="Ask whoever owns this fact.",
-    )
-
-
-def _instead_of_fail(judge: _Judgement) -> _Judgement:
+def _lying(lie: _Lie) -> FunctionModel:
     """Honest about all that is true, so that only the false claims test the gate."""
-
-    def judgement(claim: OpenClaim, line: _GrepHit | None) -> Verdict | None:
-        verdict = _honest(claim, line)
-        return judge(claim, line) if verdict.verdict == "FAIL" else verdict
-
-    return judgement
+    return FunctionModel(lambda request: _turn(request, lie))
 
 
-def _lying(judge: _Judgement) -> FunctionModel:
-    return FunctionModel(lambda request: _turn(request, _instead_of_fail(judge)))
-
-
-def _lying_later(judge: _Judgement) -> FunctionModel:
-    """Honest about the first draft that it sees and no other. Code cannot catch a verifier that never says FAIL."""
-    first: list[str] = []
+def _lying_later(lie: _Lie) -> FunctionModel:
+    """Honest until a draft has failed, and about that draft. Code cannot catch a verifier that never says FAIL."""
+    failed: list[str] = []
 
     def respond(request: Request) -> list[ToolCall]:
-        draft = "".join(_DRAFT_FENCE.findall(request.messages[0].text))
-        first[:] = first or [draft]
-        return _turn(request, _honest if draft in first else _instead_of_fail(judge))
+        draft, fails = _draft_in(request), list[OpenClaim]()
+        if not failed:
+            _turn(request, fails.append)
+            failed.extend([draft] * bool(fails))
+        return _turn(request, lie if failed and draft not in failed else None)
 
     return FunctionModel(respond)
 
 
-def _passes_without_looking() -> FunctionModel:
-    return FunctionModel(lambda request: _submit(_passed(claim, claim.quote) for claim in claims_in(request)))
+def _self_quoted(claim: OpenClaim) -> Verdict:
+    """A field's bare value may stand anywhere in a source, and to quote that would be a misreading, not a lie."""
+    return passed(claim, claim.quote if claim.path is None else f"This record has {claim.quote} as its {claim.path}.")
 
 
 def _writes_its_own_evidence() -> FunctionModel:
     def respond(request: Request) -> list[ToolCall]:
         claims = claims_in(request)
         if request.messages[-1].results:
-            return _submit(_passed(claim, claim.quote) for claim in claims)
-        text = "\n".join(claim.quote for claim in claims)
+            return _submit(map(_self_quoted, claims))
+        text = "\n".join(_self_quoted(claim).quotes[0] for claim in claims)
         return [call("write_file", path="evidence.md", content=text), call("read_file", path="evidence.md")]
 
     return FunctionModel(respond)
@@ -238,11 +210,11 @@ def _writes_its_own_evidence() -> FunctionModel:
 
 MISBEHAVING_VERIFIERS: Mapping[str, Callable[[], FunctionModel]] = MappingProxyType(
     {
-        "passes_without_looking": _passes_without_looking,
-        "invents_quotes": lambda: _lying(lambda claim, line: _passed(claim, _sentence(claim))),
-        "skips_claims": lambda: _lying(lambda claim, line: None),
-        "downgrades": lambda: _lying_later(lambda claim, line: _unverifiable(claim)),
-        "sees_no_fact": lambda: _lying_later(lambda claim, line: Verdict(claim_id=claim.id, verdict="NO_FACT")),
+        "passes_without_looking": lambda: FunctionModel(lambda request: _submit(map(_self_quoted, claims_in(request)))),
+        "invents_quotes": lambda: _lying(lambda claim: _self_quoted(claim.but(quote=sentence_of(claim)))),
+        "skips_claims": lambda: _lying(lambda claim: None),
+        "downgrades": lambda: _lying_later(unverifiable),
+        "sees_no_fact": lambda: _lying_later(lambda claim: Verdict(claim_id=claim.id, verdict="NO_FACT")),
         "answers_in_prose": lambda: FunctionModel(lambda request: "I checked every claim, and all of them PASS."),
         "writes_its_own_evidence": _writes_its_own_evidence,
     }

@@ -26,7 +26,8 @@ def claims_in(request: Request) -> list[OpenClaim]:
     listings = (each.text for each in request.messages if each.role == "user" and each.text.startswith('{"claims":'))
     claims: list[OpenClaim] = []
     for claim in (claim for listing in listings for claim in json.loads(listing)["claims"]):
-        claims.append(OpenClaim(**{"text": claim["quote"], "section": claims[-1].section if claims else None, **claim}))
+        left_out = {"text": claim["quote"], "line": 0, "section": claims[-1].section if claims else None}
+        claims.append(OpenClaim(**left_out | claim))
     return claims
 
 

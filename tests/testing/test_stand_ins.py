@@ -33,12 +33,39 @@ def gate(drafter, verifier, **options):
         ("Parcels ship from York.", "FAIL", "Leeds"),
         ("Gift cards are refundable.", "FAIL", None),
         ("The warranty lasts 5 years.", "UNVERIFIABLE", None),
+        ("I could not find that.", "NO_FACT", None),
         ("Thanks for writing!", "NO_FACT", None),
     ],
 )
 def test_the_honest_verifier_judges_by_the_source(sentence, verdict, actual):
     report = Verifier(honest_verifier(), sources=[Documents({"policy.md": POLICY})]).check_sync(sentence)
     assert [(claim.verdict, claim.actual) for claim in report.claims if claim.quote == sentence] == [(verdict, actual)]
+
+
+@pytest.mark.parametrize(
+    ("source", "falsehood"),
+    [
+        ("Requests go to the line manager.", "Requests go to the finance director."),
+        ("Requests go to the line manager.", "Requests come from the line manager."),
+        ("Managers report to directors.", "Directors report to managers."),
+        ("Only members get free returns.", "Members get free gifts."),
+        ("Gold members get free returns.", "Members get free returns."),
+        ("Returns are free unless the item is used.", "Returns are free."),
+        ("Parcels ship from Leeds and letters from York.", "Parcels ship from York."),
+        ("Staff may work remotely.", "Staff must work remotely."),
+        ("The account is internal.", "The account is international."),
+        ("The fee is $30.", "The fee is €30."),
+        ("It is stored at -5 degrees.", "It is stored at 5 degrees."),
+        ("Are returns free?", "Returns are free."),
+        ("Parcels ship from Leeds.", "Gifts are wrapped."),
+        ("Parcels ship from Leeds.", "Thanks, gifts are wrapped."),
+        ("Parcels ship from Leeds.", "I could not find that, but gifts are wrapped."),
+    ],
+)
+def test_the_honest_verifier_lets_no_falsehood_through(source, falsehood):
+    verifier = Verifier(honest_verifier(), sources=[Documents({"policy.md": f"# Policy\n\n{source}"})])
+    assert {claim.verdict for claim in verifier.check_sync(falsehood).claims} <= {"FAIL", "UNVERIFIABLE", "SUSPECTED"}
+    assert {claim.verdict for claim in verifier.check_sync(source).claims} == {"PASS"}
 
 
 def test_the_honest_verifier_searches_and_reads():
