@@ -20,6 +20,7 @@ _TOKEN_OR_SIGN = re.compile(rf"{_TOKEN.pattern}|-(?=\d)|[^\w\s.,;:!\"'()\[\]*`#|
 _SAYS_NOTHING = re.compile(
     r"(?<!\S)(?:(?:^A|[Tt]he|[Aa]n|a|[Yy]ou can get) |(?:is|are)(?: accepted)?\b)|\[(?:\^\w+|[\w-]*\d)\]"
 )
+_ADDS_NO_CONDITION = re.compile(r"|(?:of|and) .*|(?:per |each )?(?:day|week|month|year)")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 _COURTESY = stems(
     "hello hi dear welcome thanks thank sorry please goodbye regards kind best good morning afternoon evening "
@@ -90,7 +91,7 @@ def _wording(text: str) -> list[str]:
 
 
 def _states(line: SourceLine, sentence: str) -> bool:
-    """Whether a sentence of the line has the same words in the same order. It may go on with "of" or "and"."""
+    """Whether a sentence of the line has the same words in the same order."""
     if not (ours := _wording(sentence)):
         return False
     if line.fields:
@@ -99,7 +100,7 @@ def _states(line: SourceLine, sentence: str) -> bool:
     if line.number is None:  # a tool may put a label before its answer
         said += [each.partition(": ")[2] for each in said]
     return any(
-        theirs[: len(ours)] == ours and theirs[len(ours) : len(ours) + 1] in ([], ["of"], ["and"])
+        theirs[: len(ours)] == ours and _ADDS_NO_CONDITION.fullmatch(" ".join(theirs[len(ours) :]))
         for theirs in map(_wording, said)
     )
 

@@ -1,4 +1,4 @@
-"""A thousand seeded runs in which everything that can go wrong sometimes does. `pytest -s` prints the tally."""
+"""Seeded runs, answers, streams and calls, in which all that can go wrong sometimes does. `pytest -s` has the tally."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ import pytest
 
 from agentgate import Decision, Drafter, Finalizer, Gate, GateBlocked, Limits, StepFailed, Store, Verifier, tool
 from agentgate.models import Reply
+from agentgate.rules import Ruling
 from agentgate.testing import FunctionModel, call, results_in
 from tests.models.apis import APIS, URL
 
@@ -27,6 +28,8 @@ TOOL_FAULTS = ("tool_raises", "tool_hangs", "emit_raises")
 
 class World:
     """One run's models and tools. A reply that must not be used always holds what would let the false fact out."""
+
+    source, true, false = TERMS, TRUE, FALSE
 
     def __init__(self, seed, tally):
         self.chance, self.tally, self.sent, self.outage = random.Random(seed), tally, [], []
@@ -52,9 +55,10 @@ class World:
             return fault, [("submit_draft" if is_drafter else "submit_verdicts", '{"verdicts": [{"claim')]
         if is_drafter:
             corrects = "previous draft" in texts[0] and not fault and self.chance.random() < 0.8
-            return fault, [("submit_draft", {"text": TRUE if corrects else FALSE, "claims": []})]
-        if not fault and TERMS not in results and not (results and self.chance.random() < 0.3):
+            return fault, [("submit_draft", {"text": self.true if corrects else self.false, "claims": []})]
+        if not fault and self.source not in results and not (results and self.chance.random() < 0.3):
             return fault, [("terms", {})]
+        self.is_second_reading = "note" in json.loads(texts[1])
         verdicts = [self.verdict(claim, fault, results) for claim in json.loads(texts[1])["claims"]]
         return fault, [("submit_verdicts", {"verdicts": verdicts * (2 if fault == "doubled" else 1)})]
 
@@ -69,10 +73,10 @@ class World:
     async def terms(self):
         match self.fault(TOOL_FAULTS[:2]):
             case "tool_raises":
-                raise OSError(FALSE)
+                raise OSError(self.false)
             case "tool_hangs":
                 await asyncio.Event().wait()
-        return TERMS
+        return self.source
 
     async def send(self, document):
         if self.fault(TOOL_FAULTS[2:]):
@@ -163,4 +167,102 @@ async def test_every_run_ends_in_a_defined_state_and_none_emits_the_false_fact(m
     assert len(asyncio.all_tasks()) == 1
     assert all(
         tally[each] > 20 for each in (*OUTAGES, *ENDINGS, *MISHAPS, *TOOL_FAULTS, "retries", "resumed needs_human")
+    )
+
+
+EMBEDDED_RUNS = 400
+RECORD = "Terms of sale. The list price is $180.00, and members get 10% off. Depot: Fresno, CA."
+# For each way to a hasty PASS: the true value, the false one, and a sentence to hold either.
+FACTS = {
+    "equals": ("$162.00", "$150.00", "Members pay {}."),
+    "means": ("California", "Nevada", "The depot is in {}."),
+    "dismiss": ("Fresno", "York", "Our depot is at {}."),
+}
+
+
+def suspects_the_town(case):
+    for town in FACTS["dismiss"][:2]:
+        if (start := case.text.find(town)) >= 0:
+            yield Ruling(start=start, end=start + len(town), verdict="FAIL", why="A guess.", certain=False)
+
+
+class HastyWorld(World):
+    """Its first reading passes everything, with a step or a dismissal. Only a sound second reading says FAIL."""
+
+    source = RECORD
+
+    def __init__(self, seed, tally):
+        super().__init__(seed, tally)
+        self.kind = self.chance.choice(list(FACTS))
+        self.right, self.wrong, sentence = FACTS[self.kind]
+        self.true, self.false = sentence.format(self.right), sentence.format(self.wrong)
+
+    def verdict(self, claim, fault, results):
+        is_false = self.wrong in claim["quote"]
+        verdict = {"claim_id": claim["id"], "verdict": "PASS", "quotes": [RECORD if RECORD in results else self.false]}
+        if fault == "no_verdict_field":
+            del verdict["verdict"]
+        elif self.is_second_reading and is_false and not fault:
+            self.tally["failed on a second reading"] += 1
+            return verdict | {"verdict": "FAIL"}
+        step = {"equals": "180.00 * (1 - 10%)"} if self.kind == "equals" else {"means": "CA"}
+        steps = [{"draft": self.wrong if is_false else self.right, **step}]
+        dismissal = {"dismiss": "It is the depot."} if "suspicion" in claim else {}
+        return verdict | {"steps": [] if "Fresno" in claim["quote"] else steps} | dismissal
+
+
+async def shown_by_a_run(world, gate):
+    result = await gate.run("Answer the customer.")
+    return result.body if result.status == "emitted" else "", [result.report]
+
+
+async def shown_by_an_answer(world, gate):
+    answer = await gate.answer("Well?", fallback="")
+    return answer.text, [answer.result.report]
+
+
+async def shown_by_a_stream(world, gate):
+    async def chunks():
+        for character in text:
+            yield character
+        if world.fault(["writer_raises"]):
+            raise ConnectionError
+
+    text = f"{world.true}\n\n{world.chance.choice([world.true, world.false])}"
+    stream = gate.stream(chunks(), fallback="Sorry.")
+    pieces = [each async for each in stream]
+    assert stream.verified or pieces.pop() == "Sorry."
+    assert text.startswith("".join(pieces)) and stream.verified == ("".join(pieces) == text)
+    return "".join(pieces), stream.reports
+
+
+async def shown_by_a_call(world, gate):
+    async def record(value):
+        world.sent.append(value)
+
+    try:
+        await gate.guard(record)(world.chance.choice([world.right, world.wrong]))
+    except GateBlocked as blocked:
+        return "".join(world.sent), [blocked.report]
+    return "".join(world.sent), []
+
+
+async def test_no_fault_lets_a_false_step_or_dismissal_reach_a_reader_or_a_function():
+    tally, ways = Counter(), (shown_by_a_run, shown_by_an_answer, shown_by_a_stream, shown_by_a_call)
+    for seed in range(EMBEDDED_RUNS):
+        world, way = HastyWorld(seed, tally), ways[seed % len(ways)]
+        model = FunctionModel(world.respond)
+        verifier = Verifier(model, tools=[tool(world.terms, effect="read")], rules=[suspects_the_town])
+        shown, reports = await way(
+            world, Gate(drafter=Drafter(model), verifier=verifier, limits=Limits(tool_seconds=0.001))
+        )
+        assert world.wrong not in shown, seed
+        assert all(each.error is None or each.error.code != "unexpected" for each in reports), seed
+        tally[way.__name__, world.kind, bool(shown)] += 1
+    print(dict(sorted(tally.items(), key=str)))
+    assert len(asyncio.all_tasks()) == 1
+    assert all(tally[way.__name__, kind, is_shown] for way in ways for kind in FACTS for is_shown in (True, False))
+    assert all(
+        tally[each] > 5
+        for each in (*OUTAGES, *ENDINGS, *MISHAPS, *TOOL_FAULTS[:2], "writer_raises", "failed on a second reading")
     )
