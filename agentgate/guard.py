@@ -3,8 +3,9 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 from agentgate.core.errors import GateBlocked, UsageError
 from agentgate.core.records import Claim
@@ -31,6 +32,7 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
     signature, name = inspect.signature(function), getattr(function, "__name__", "the function")
     if isinstance(ignore, str) or set(ignore) - signature.parameters.keys():
         raise UsageError(f"`ignore` is a list of parameters of {name}, which has: {', '.join(signature.parameters)}.")
+    ignore = {*ignore, *_injected(function)}
     purpose = f"The draft holds the arguments of a call of {name}, yet to be made. {inspect.getdoc(function) or ''}"
 
     async def verify(*arguments: Any, **keywords: Any) -> None:
@@ -51,6 +53,19 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
 
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
     return call_async if is_async else call_sync
+
+
+def _injected(function: Any) -> Iterator[str]:
+    """LangChain passes its config, a graph's state and a call's id as plain data, so only the annotation tells."""
+    hints = getattr(function, "__annotations__", {})
+    with suppress(NameError, TypeError):
+        hints = get_type_hints(function, include_extras=True)
+    for name, hint in hints.items():
+        for each in (hint, *get_args(hint)):
+            kind = each if isinstance(each, type) else type(each)
+            is_theirs = kind.__module__.partition(".")[0] in _FRAMEWORKS
+            if is_theirs and kind.__name__.startswith(("Injected", "RunnableConfig")):
+                yield name
 
 
 def _is_written(name: str, value: object, ignore: Collection[str]) -> bool:

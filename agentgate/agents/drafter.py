@@ -203,6 +203,8 @@ class _FunctionWriter(Writer):
             raise
         except Exception as error:
             raise StepFailed("drafter_raised", f"The drafter raised {error!r}. Fix it, then resume.") from error
+        if isinstance(answer, TypedDraft):  # from a framework, which has validated it
+            return answer
         if self.output:
             try:
                 return TypedDraft.of(TypeAdapter(self.output).validate_python(answer), self.output)

@@ -1,13 +1,33 @@
 """What the framework adapters share: an agent as a gate's Drafter, with one private conversation for each run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
-from agentgate import Brief, Decision, Draft, Drafter, Gate, GivenDraft, Result, StepFailed, UsageError
+from agentgate import (
+    Answer,
+    Brief,
+    Decision,
+    Draft,
+    Drafter,
+    Gate,
+    GivenDraft,
+    Result,
+    Source,
+    StepFailed,
+    Stream,
+    Tool,
+    UsageError,
+)
+from agentgate.chat import FALLBACK
+from agentgate.core.values import TypedDraft
+from agentgate.history import turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
-from agentgate.sources.source import Source
+from agentgate.integrations.streaming import AgentStream, Write, each_paragraph_once
+
+_Tools = Iterable[Tool | Callable[..., Any]]
 
 
 def stored(gate: Gate, run_id: str) -> Result | None:
@@ -23,15 +43,22 @@ class AgentConversation:
     """One run's conversation with the agent. It holds unverified drafts, so it is never handed to the caller."""
 
     options: dict[str, Any]
+    history: Sequence[Any] = ()
+    """The chat before this run, in the framework's shape."""
     messages: Sequence[Any] | None = None
     """None until the agent has answered."""
     last_draft: str | None = None
     speaker: Any = None
     """The agent that answered last, where agents hand over to one another."""
+    write: Write | None = None
+    """Set while the agent streams."""
 
 
 class Gated(ABC):
     """Later rounds continue the agent's conversation, so it keeps its tool results and need not act twice."""
+
+    _HISTORY_OPTIONS: ClassVar[tuple[str, ...]]
+    """The framework's own ways to give a chat's earlier messages."""
 
     def __init__(self, gate: Gate) -> None:
         if not isinstance(gate, Gate):
@@ -43,9 +70,12 @@ class Gated(ABC):
     ) -> Result:
         """Run the agent until the gate emits its answer or stops it. `options` go to the framework in each round."""
         conversation = self._conversation(options)
-        result = await self._gate.run(prompt, context=conversation, sources=sources, run_id=run_id)
+        with self._apart():
+            result = await self._gate_for(conversation).run(
+                prompt, context=conversation, sources=sources, run_id=run_id
+            )
         if result.status == "emitted":
-            await self._emitted(result, conversation)
+            await self._emitted(result.task, result.body, conversation)
         return result
 
     def run_sync(
@@ -60,6 +90,7 @@ class Gated(ABC):
         *,
         draft: GivenDraft | None = None,
         sources: Iterable[Source] = (),
+        tools: _Tools = (),
         **options: Any,
     ) -> Result:
         """As `Gate.resume`. With a run id, give the `options` again: the agent starts afresh from its last draft."""
@@ -69,9 +100,14 @@ class Gated(ABC):
             conversation.options = self._conversation({**conversation.options, **options}).options
         else:
             conversation = self._conversation(options)
-        result = await self._gate.resume(run, decisions, draft=draft, context=conversation, sources=sources)
+            if not self._has_own_history(options):
+                conversation.history = self._as_messages((before.state.start.chat or ())[:-1])
+        with self._apart():
+            result = await self._gate_for(conversation).resume(
+                run, decisions, draft=draft, context=conversation, sources=sources, tools=tools
+            )
         if result.status == "emitted" and before.status != "emitted":
-            await self._emitted(result, conversation)
+            await self._emitted(result.task, result.body, conversation)
         return result
 
     def resume_sync(
@@ -85,22 +121,115 @@ class Gated(ABC):
     ) -> Result:
         return run_on_lasting_loop(self.resume(run, decisions, draft=draft, sources=sources, **options))
 
-    def _conversation(self, options: Mapping[str, Any]) -> AgentConversation:
-        self._check(options)
-        return AgentConversation(dict(options))
-
-    async def _draft(self, brief: Brief) -> str | Draft:
-        conversation: AgentConversation = brief.context
-        has_draft = brief.previous is not None and brief.previous == conversation.last_draft
-        answer, messages = await self._ask(
-            brief.feedback if has_draft else replace(brief, context=None).prompt, conversation
-        )
-        if not isinstance(answer, str | Draft):
-            raise StepFailed(
-                "no_draft", f"The agent's output is a {type(answer).__name__}. Make its output type str or Draft."
+    async def answer(
+        self,
+        question: str,
+        *,
+        history: Iterable[Any] | None = None,
+        sources: Iterable[Source] = (),
+        tools: _Tools = (),
+        fallback: str = FALLBACK,
+        **options: Any,
+    ) -> Answer:
+        """As `Gate.answer`. The agent gets `history` as messages, and the Verifier gets `sources` and `tools`."""
+        conversation = self._conversation(options, history)
+        chat = await self._kept_history(conversation) or conversation.history
+        with self._apart():
+            answer = await self._gate_for(conversation).answer(
+                question, history=chat, sources=sources, tools=tools, context=conversation, fallback=fallback
             )
-        conversation.messages, conversation.last_draft = messages, answer if isinstance(answer, str) else answer.text
+        if answer.verified:
+            await self._emitted(answer.result.task, answer.text, conversation)
         return answer
+
+    def answer_sync(
+        self,
+        question: str,
+        *,
+        history: Iterable[Any] | None = None,
+        sources: Iterable[Source] = (),
+        tools: _Tools = (),
+        fallback: str = FALLBACK,
+        **options: Any,
+    ) -> Answer:
+        return run_on_lasting_loop(
+            self.answer(question, history=history, sources=sources, tools=tools, fallback=fallback, **options)
+        )
+
+    def stream(
+        self,
+        question: str,
+        *,
+        history: Iterable[Any] | None = None,
+        sources: Iterable[Source] = (),
+        tools: _Tools = (),
+        fallback: str = FALLBACK,
+        **options: Any,
+    ) -> Stream:
+        """As `Gate.stream`, of what the agent writes. A paragraph that it writes again is not shown again."""
+        conversation = self._conversation(options, history)
+        if self._typed_output(conversation):
+            raise UsageError("A stream is text, and this agent's output is typed. Use `run` or `answer`.")
+        sources, tools = list(sources) if isinstance(sources, Iterable) else sources, list(tools)
+
+        async def ask(write: Write) -> str:
+            conversation.write = write
+            if isinstance(draft := await self._next_draft(question, conversation), TypedDraft):
+                raise StepFailed("no_draft", "A stream is text, and the agent gave a typed value. Use `answer`.")
+            return draft if isinstance(draft, str) else draft.text
+
+        def start(chat: Sequence[Any]) -> Stream:
+            chunks = each_paragraph_once(ask, self._gate.limits.max_draft_chars)
+            return self._gate.stream(
+                chunks, question=question, history=chat, sources=sources, tools=tools, fallback=fallback
+            )
+
+        async def before() -> Stream | None:
+            return start(chat) if (chat := await self._kept_history(conversation)) else None
+
+        async def after(text: str) -> None:
+            await self._emitted(self._gate.mask(question), text, conversation)
+
+        return AgentStream(start(conversation.history), before, after, self._apart)
+
+    def _conversation(self, options: Mapping[str, Any], history: Iterable[Any] | None = None) -> AgentConversation:
+        self._check(options)
+        if history is None:
+            return AgentConversation(dict(options))
+        if name := self._has_own_history(options):
+            raise UsageError(f"`history` and `{name}` both give the chat so far. Pass one of them.")
+        is_list = isinstance(history, Iterable) and not isinstance(history, str | bytes | Mapping)
+        turns_of(messages := list(history) if is_list else history)  # it names what is wrong
+        return AgentConversation(dict(options), self._as_messages(list(messages)))
+
+    def _has_own_history(self, options: Mapping[str, Any]) -> str | None:
+        return next((name for name in self._HISTORY_OPTIONS if options.get(name) is not None), None)
+
+    def _typed_output(self, conversation: AgentConversation) -> Any:
+        kind = self._output_type(conversation.options)
+        return None if kind in (str, Draft) else kind
+
+    def _gate_for(self, conversation: AgentConversation) -> Gate:
+        """Knowing the type, it can rebuild a value after an edit, or from the store."""
+        kind = self._typed_output(conversation)
+        return self._gate.replace(drafter=Drafter.from_function(self._draft, output=kind)) if kind else self._gate
+
+    async def _draft(self, brief: Brief) -> str | Draft | TypedDraft:
+        conversation: AgentConversation = brief.context
+        if brief.previous is not None and brief.previous == conversation.last_draft:
+            return await self._next_draft(brief.feedback, conversation)
+        # The agent has the chat as messages already.
+        alone = replace(brief, context=None, history=None if brief.history is None else ())
+        return await self._next_draft(alone.prompt, conversation)
+
+    async def _next_draft(self, prompt: str, conversation: AgentConversation) -> str | Draft | TypedDraft:
+        output, messages = await self._ask(prompt, conversation)
+        if output is None:
+            raise StepFailed("no_draft", "The agent's output is None. Make it end with an answer.")
+        kind = self._typed_output(conversation)
+        draft = output if isinstance(output, str | Draft) and not kind else TypedDraft.of(output, kind)
+        conversation.messages, conversation.last_draft = messages, draft if isinstance(draft, str) else draft.text
+        return draft
 
     @abstractmethod
     def _check(self, options: Mapping[str, Any]) -> None:
@@ -110,5 +239,21 @@ class Gated(ABC):
     async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
         """The agent's output, and its whole conversation."""
 
-    async def _emitted(self, result: Result, conversation: AgentConversation) -> None:  # noqa: B027 (optional)
-        """Called once, when the run is emitted."""
+    @abstractmethod
+    def _as_messages(self, history: Sequence[Any]) -> Sequence[Any]:
+        """A history in the framework's shape. Of messages in another shape, only the words are kept."""
+
+    @abstractmethod
+    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
+        """For the Verifier: the chat that one of `_HISTORY_OPTIONS` gives."""
+
+    def _output_type(self, options: Mapping[str, Any]) -> Any:
+        """None unless the agent is bound to one type."""
+        return None
+
+    def _apart(self) -> AbstractContextManager[object]:
+        """Inside it, the framework shows the caller nothing."""
+        return nullcontext()
+
+    async def _emitted(self, prompt: str, text: str, conversation: AgentConversation) -> None:  # noqa: B027 (optional)
+        """Called once, when all of the answer is verified."""

@@ -2,24 +2,26 @@
 
 import secrets
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, aclosing, contextmanager
+from typing import Any, NotRequired
 
 from pydantic import ValidationError
 
 from agentgate import Decision, DecisionRefused, Gate, InputError, Report, Result, StepFailed, UsageError
 from agentgate.core.records import digest
+from agentgate.history import turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated, stored
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
-    from langchain_core.messages import AIMessage, HumanMessage
+    from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, convert_to_messages
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
     from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.graph import END, START, MessagesState, StateGraph
     from langgraph.graph.state import CompiledStateGraph
+    from langgraph.pregel import Pregel
     from langgraph.runtime import Runtime, get_runtime
     from langgraph.types import Checkpointer, interrupt
 
@@ -32,6 +34,7 @@ _Update = dict[str, Any]
 
 class _GraphState(MessagesState):
     agentgate: dict[str, Any]
+    structured_response: NotRequired[Any]
 
 
 class GatedAgent(Gated):
@@ -39,6 +42,8 @@ class GatedAgent(Gated):
 
     The agent runs apart from the graph around it: none of its tokens, updates or checkpoints reach that graph.
     """
+
+    _HISTORY_OPTIONS = ("messages",)
 
     def __init__(self, agent: Runnable[Any, Any], gate: Gate) -> None:
         super().__init__(gate)
@@ -71,33 +76,51 @@ class GatedAgent(Gated):
 
     async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = dict(conversation.options)
-        earlier = options.pop("messages", ())
+        earlier = options.pop("messages", None) or conversation.history
         messages = [*(conversation.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
-        with _apart():
+        if isinstance(self._agent, Pregel):
+            state = await _last_state(self._agent, messages, options, conversation)
+        else:
             state = await self._agent.ainvoke({"messages": messages}, **options)
-        if isinstance(state, Mapping) and state.get("__interrupt__"):
+        state = state if isinstance(state, Mapping) else {}
+        if state.get("__interrupt__"):
             raise StepFailed("needs_approval", "The agent called interrupt(). Do that in a node outside the gate.")
-        last = state["messages"][-1] if isinstance(state, Mapping) and state.get("messages") else None
+        if (value := state.get("structured_response")) is not None:  # a tool message may then be the last
+            return value, state.get("messages") or messages
+        last = state["messages"][-1] if state.get("messages") else None
         if not isinstance(last, AIMessage) or last.tool_calls or any(last is each for each in messages):
             raise StepFailed("no_draft", "The agent must return `messages` that end with a new AIMessage: its answer.")
-        return state.get("structured_response") or str(last.text), state["messages"]
+        return str(last.text), state["messages"]
+
+    def _as_messages(self, history: Sequence[Any]) -> list[BaseMessage]:
+        messages: list[BaseMessage] = []
+        for each in history:
+            try:  # a copy, since a graph gives ids to the messages that it gets
+                messages += [message.model_copy() for message in convert_to_messages([each])]
+            except (ValueError, NotImplementedError, KeyError):
+                messages += convert_to_messages((turn.role, turn.content) for turn in turns_of([each]))
+        return messages
+
+    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
+        return convert_to_messages(conversation.options.get("messages") or ())
+
+    def _apart(self) -> AbstractContextManager[None]:
+        return _without_parent()
 
     async def _begin(self, state: _GraphState, config: RunnableConfig) -> _Update:
         prompt, arguments = _arguments(state, config)
         *earlier, run_id = _run_ids(state, config)
         cut_short = (each for each in map(self._find, reversed(earlier)) if each and each.status == "error")
         known = self._find(run_id) or next(cut_short, None)
-        with _apart():
-            if known is None:
-                return self._update(await self.run(prompt, run_id=run_id, **arguments))
-            return self._update(await self._finish(known, arguments))
+        if known is None:
+            return self._update(await self.run(prompt, run_id=run_id, **arguments))
+        return self._update(await self._finish(known, arguments))
 
     async def _review(self, state: _GraphState, config: RunnableConfig) -> _Update:
         shown = state["agentgate"]
         answer = interrupt(shown)
         _, arguments = _arguments(state, config)
-        with _apart():
-            return await self._decide(shown, answer, arguments)
+        return await self._decide(shown, answer, arguments)
 
     async def _decide(self, shown: Mapping[str, Any], answer: object, arguments: Mapping[str, Any]) -> _Update:
         result = self._known(shown["run_id"])
@@ -143,11 +166,31 @@ class GatedAgent(Gated):
                 f'GatedAgent.report("{result.run_id}").error says why. To resume it, invoke the graph with None.',
             )
         messages = [AIMessage(result.text, id=f"agentgate-{result.run_id}")] if result.status == "emitted" else []
-        return {"messages": messages, "agentgate": {**_standing(report), **more}}
+        value = {"structured_response": result.value} if messages and result.state.current.choices is not None else {}
+        return {"messages": messages, "agentgate": {**_standing(report), **more}, **value}
+
+
+async def _last_state(
+    agent: Pregel[Any, Any, Any, Any], messages: list[Any], options: Mapping[str, Any], conversation: AgentConversation
+) -> Any:
+    write, state, replies = conversation.write, None, list[str | None]()
+    modes: Any = ["values", "messages"] if write else ["values"]
+    events: Any = agent.astream({"messages": messages}, stream_mode=modes, subgraphs=True, **options)
+    async with aclosing(events):
+        async for namespace, mode, event in events:
+            if mode == "values":
+                state = state if namespace else event
+            elif write and isinstance(chunk := event[0], AIMessageChunk) and not event[1].get("lc_tool_call_id"):
+                if chunk.id not in replies:
+                    replies.append(chunk.id)
+                    write(None)
+                if chunk.id == replies[-1]:  # models that write at once must not be mixed
+                    write(str(chunk.text))
+    return state
 
 
 @contextmanager
-def _apart() -> Iterator[None]:
+def _without_parent() -> Iterator[None]:
     """Whatever LangChain runs in here, for the agent or the Verifier, inherits no stream, callback or checkpointer."""
     token = var_child_runnable_config.set(None)
     try:

@@ -2,26 +2,44 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from agentgate import Gate, Result, StepFailed, UsageError
+from agentgate import Gate, GateBlocked, StepFailed, UsageError
+from agentgate.history import field, turns_of
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated
+from agentgate.integrations.streaming import Write
 
 with needs_extra("openai-agents"):
-    from agents import Agent, RunConfig, Runner
+    from agents import (
+        Agent,
+        AgentOutputSchemaBase,
+        RunConfig,
+        RunContextWrapper,
+        Runner,
+        RunResultStreaming,
+        default_tool_error_function,
+    )
 
-__all__ = ["GatedAgent"]
+__all__ = ["GatedAgent", "explain_blocked"]
 
 _KEPT_BY_THE_SERVER = ("conversation_id", "previous_response_id", "auto_previous_response_id")
 
 
+def explain_blocked(context: RunContextWrapper[Any], error: Exception) -> str:
+    """A `failure_error_function` that tells the model why a guarded tool was not called. Other errors stay hidden."""
+    return str(error) if isinstance(error, GateBlocked) else default_tool_error_function(context, error)
+
+
 class GatedAgent(Gated):
-    """Runs `agent` as the Drafter of `gate`. It gives a `Result`, never a stream or the agent's own items.
+    """Runs `agent` as the Drafter of `gate`. It gives verified output, never the agent's own items.
 
     A `session` is read before the first round, and gets the prompt and the answer only once that is emitted.
     """
+
+    _HISTORY_OPTIONS = ("session",)
 
     def __init__(self, agent: Agent[Any], gate: Gate) -> None:
         super().__init__(gate)
@@ -40,22 +58,70 @@ class GatedAgent(Gated):
         options = dict(conversation.options)
         session, earlier = options.pop("session", None), conversation.messages
         if earlier is None:
-            earlier = [] if session is None else await session.get_items()
+            earlier = conversation.history if session is None else await session.get_items()
         options["run_config"] = _without_traced_text(options.get("run_config"))
         items: list[Any] = [*earlier, {"role": "user", "content": prompt}]
         # After a handoff, it is the agent that wrote the draft that must revise it.
-        answer = await Runner.run(conversation.speaker or self._agent, items, **options)
+        agent = conversation.speaker or self._agent
+        answer = await (
+            _streamed(Runner.run_streamed(agent, items, **options), conversation.write)
+            if conversation.write
+            else Runner.run(agent, items, **options)
+        )
         if answer.interruptions:
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
         conversation.speaker = answer.last_agent
         return answer.final_output, answer.to_input_list(mode="normalized")
 
-    async def _emitted(self, result: Result, conversation: AgentConversation) -> None:
+    def _as_messages(self, history: Sequence[Any]) -> list[Any]:
+        items: list[Any] = []
+        for each in history:
+            if isinstance(each, Mapping) and _is_item(each):
+                items.append(each)
+            else:
+                items += [{"role": turn.role, "content": turn.content} for turn in turns_of([each])]
+        return items
+
+    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
         if (session := conversation.options.get("session")) is not None:
-            prompt = result.task
-            await session.add_items(
-                [{"role": "user", "content": prompt}, {"role": "assistant", "content": result.body}]
-            )
+            with suppress(Exception):  # the agent's own read then fails too, inside the run
+                return turns_of(each for each in await session.get_items() if "role" in each)
+        return ()
+
+    def _output_type(self, options: Mapping[str, Any]) -> Any:
+        kind = self._agent.output_type
+        return None if self._agent.handoffs or isinstance(kind, AgentOutputSchemaBase) else kind
+
+    async def _emitted(self, prompt: str, text: str, conversation: AgentConversation) -> None:
+        if (session := conversation.options.get("session")) is not None:
+            await session.add_items([{"role": "user", "content": prompt}, {"role": "assistant", "content": text}])
+
+
+def _is_item(message: Mapping[str, Any]) -> bool:
+    """Whether the Responses API takes it, as against a message of Chat Completions or another vendor."""
+    if "role" not in message:
+        return str(message.get("type")).endswith(("_call", "_call_output", "reasoning"))
+    content = message.get("content")
+    has_own_parts = isinstance(content, list) and all(
+        str(field(each, "type")).startswith(("input_", "output_", "refusal")) for each in content
+    )
+    is_known = message["role"] in ("user", "assistant", "system", "developer") and "tool_calls" not in message
+    return is_known and (isinstance(content, str) or has_own_parts)
+
+
+async def _streamed(run: RunResultStreaming, write: Write) -> RunResultStreaming:
+    try:
+        async for event in run.stream_events():
+            if event.type != "raw_response_event":
+                continue
+            if event.data.type == "response.output_text.delta":
+                write(event.data.delta)
+            elif event.data.type in ("response.created", "response.output_item.added"):
+                write(None)
+    except BaseException:
+        run.cancel()
+        raise
+    return run
 
 
 def _without_traced_text(config: RunConfig | dict[str, Any] | None) -> RunConfig | dict[str, Any] | None:

@@ -1,25 +1,53 @@
 """A pydantic-ai agent behind a gate."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import AsyncIterable, Mapping, Sequence
+from functools import partial
+from types import UnionType
+from typing import Any, Union, get_origin
 
-from agentgate import Gate, Result, UsageError
+from agentgate import Gate, GateBlocked, Result, StepFailed, UsageError
+from agentgate.history import field, turns_of
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated
+from agentgate.integrations.streaming import Write
 
 with needs_extra("pydantic-ai"):
+    from pydantic_ai import DeferredToolRequests, NativeOutput, PromptedOutput, RunContext, ToolFailed, ToolOutput
     from pydantic_ai.agent import AbstractAgent
     from pydantic_ai.capabilities import AbstractCapability, ProcessEventStream
-    from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
+    from pydantic_ai.messages import (
+        AgentStreamEvent,
+        BaseToolCallPart,
+        ModelMessage,
+        ModelMessagesTypeAdapter,
+        ModelRequest,
+        ModelResponse,
+        PartDeltaEvent,
+        PartStartEvent,
+        TextPart,
+        TextPartDelta,
+        UserPromptPart,
+    )
 
-__all__ = ["GatedAgent", "new_messages"]
+__all__ = ["ExplainBlocked", "GatedAgent", "new_messages"]
 
 # These say where the conversation starts, and later rounds go on from where it stands.
 _FIRST_ROUND_ONLY = ("message_history", "conversation", "conversation_id", "deferred_tool_results")
 
 
+class ExplainBlocked(AbstractCapability[Any]):
+    """Tells the model why a guarded tool was not called, where `GateBlocked` would end the run. `GatedAgent` has it."""
+
+    async def on_tool_execute_error(self, ctx: RunContext[Any], *, error: Exception, **call: Any) -> Any:
+        if isinstance(error, GateBlocked):
+            raise ToolFailed(str(error)) from error
+        raise error
+
+
 class GatedAgent(Gated):
-    """Runs `agent` as the Drafter of `gate`. It gives a `Result`, never a stream or the agent's own messages."""
+    """Runs `agent` as the Drafter of `gate`. It gives verified output, never the agent's own messages."""
+
+    _HISTORY_OPTIONS = ("message_history", "conversation")
 
     def __init__(self, agent: AbstractAgent[Any, Any], gate: Gate) -> None:
         super().__init__(gate)
@@ -37,16 +65,56 @@ class GatedAgent(Gated):
         if has_handler or any(isinstance(each, ProcessEventStream) for each in capabilities):
             raise UsageError(
                 "An event stream would show drafts before they are verified. "
-                "Remove the event_stream_handler or ProcessEventStream, and follow the run with Gate(on_progress=...)."
+                "Remove the event_stream_handler or ProcessEventStream, and use GatedAgent.stream."
             )
 
     async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = {"infer_name": False, **conversation.options}
         if conversation.messages is not None:
             options = {name: value for name, value in options.items() if name not in _FIRST_ROUND_ONLY}
-            options["message_history"] = conversation.messages
+        if earlier := conversation.messages or conversation.history:
+            options["message_history"] = earlier
+        options["capabilities"] = [ExplainBlocked(), *(options.get("capabilities") or ())]
+        if conversation.write:
+            options["event_stream_handler"] = partial(_forward, conversation.write)
         answer = await self._agent.run(prompt, **options)
+        if isinstance(answer.output, DeferredToolRequests):
+            raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
         return answer.output, answer.all_messages()
+
+    def _as_messages(self, history: Sequence[Any]) -> list[ModelMessage]:
+        messages: list[ModelMessage] = []
+        for each in history:
+            if field(each, "kind") in ("request", "response"):
+                messages += ModelMessagesTypeAdapter.validate_python([each]) if isinstance(each, Mapping) else [each]
+                continue
+            for turn in turns_of([each]):
+                asked, said = ModelRequest([UserPromptPart(turn.content)]), ModelResponse([TextPart(turn.content)])
+                messages.append(asked if turn.role == "user" else said)
+        return messages
+
+    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
+        options = conversation.options
+        return options.get("message_history") or field(options.get("conversation"), "messages") or ()
+
+    def _output_type(self, options: Mapping[str, Any]) -> Any:
+        kind = options.get("output_type") or self._agent.output_type
+        if isinstance(kind, ToolOutput | NativeOutput | PromptedOutput):
+            kind = kind.output if isinstance(kind, ToolOutput) else kind.outputs
+        is_one_type = isinstance(kind, type) or get_origin(kind) not in (None, Union, UnionType)
+        return kind if is_one_type else None
+
+
+async def _forward(write: Write, context: RunContext[Any], events: AsyncIterable[AgentStreamEvent]) -> None:
+    write(None)
+    async for event in events:
+        match event:
+            case PartStartEvent(part=TextPart(content=text)) | PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+                write(text)
+            case PartStartEvent(part=BaseToolCallPart()):
+                write(None)
+            case _ if event.event_kind == "model_response_rejected":
+                write(None)
 
 
 def new_messages(result: Result) -> list[ModelMessage]:

@@ -48,12 +48,10 @@ async def test_deps_reach_a_tool_which_is_not_called_again_in_round_two():
     assert booked == ["order-7"]
 
 
-async def test_an_agent_may_log_its_claims_and_give_nothing_else():
+async def test_an_agent_may_log_its_claims():
     draft = {"text": TRUE, "claims": [{"text": TRUE, "quote": "ship from Leeds"}]}
     result = await GatedAgent(Agent(CannedModel(custom_output_args=draft), output_type=Draft), make_gate()).run("Go.")
     assert "logged" in [claim.origin for claim in result.report.claims]
-    result = await GatedAgent(Agent(CannedModel(), output_type=int), make_gate()).run("Go.")
-    assert "str or Draft" in result.report.error.message
 
 
 async def test_streams_are_refused_before_the_model_is_called():
