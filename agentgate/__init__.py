@@ -28,6 +28,7 @@ from agentgate.run import Run
 from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
 from agentgate.sources.source import Document, Source
+from agentgate.sources.tool_history import ToolHistory
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
@@ -68,6 +69,7 @@ __all__ = [
     "Stream",
     "Tool",
     "ToolError",
+    "ToolHistory",
     "Toolbox",
     "Turn",
     "Usage",

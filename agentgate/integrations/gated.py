@@ -1,7 +1,7 @@
 """What the framework adapters share: an agent as a gate's Drafter, with one private conversation for each run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -19,6 +19,7 @@ from agentgate import (
     StepFailed,
     Stream,
     Tool,
+    ToolHistory,
     UsageError,
 )
 from agentgate.chat import FALLBACK
@@ -26,6 +27,7 @@ from agentgate.core.values import TypedDraft
 from agentgate.history import turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.streaming import AgentStream, Write, each_paragraph_once
+from agentgate.sources import Listing
 
 _Tools = Iterable[Tool | Callable[..., Any]]
 
@@ -36,6 +38,28 @@ def stored(gate: Gate, run_id: str) -> Result | None:
         return None if gate.store is None else gate.open(run_id).result
     except UsageError:
         return None
+
+
+class ToolResults(Source):
+    """A `ToolHistory` that grows while the agent works, and keeps what the agent trims from its own messages."""
+
+    name = "tool_history"
+
+    def __init__(self) -> None:
+        self.messages: dict[Hashable, Any] = {}
+        """By a key of the adapter's choice, so that each is taken once."""
+        self.is_complete = True
+        self._listed = ToolHistory([])
+
+    def listing(self) -> Listing:
+        self._listed = ToolHistory(list(self.messages.values()), complete=self.is_complete)
+        return self._listed.listing()
+
+    def read(self, path: str) -> str:
+        return self._listed.read(path)
+
+    def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
+        return self._listed.why_not_enough(path, lines)
 
 
 @dataclass(repr=False)
@@ -52,6 +76,15 @@ class AgentConversation:
     """The agent that answered last, where agents hand over to one another."""
     write: Write | None = None
     """Set while the agent streams."""
+    results: ToolResults | None = None
+
+    def note(self, key: Hashable, message: object) -> None:
+        """A message that may hold a tool call or its result."""
+        if self.results:
+            self.results.messages.setdefault(key, message)
+
+    def with_results(self, sources: Iterable[Source]) -> Iterable[Source]:
+        return [*sources, *filter(None, [self.results])] if isinstance(sources, Iterable) else sources
 
 
 class Gated(ABC):
@@ -60,10 +93,11 @@ class Gated(ABC):
     _HISTORY_OPTIONS: ClassVar[tuple[str, ...]]
     """The framework's own ways to give a chat's earlier messages."""
 
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, tool_results: bool) -> None:
         if not isinstance(gate, Gate):
             raise UsageError(f"`gate` must be a Gate, not {type(gate).__name__}. The agent comes first, then the gate.")
         self._gate = gate.replace(drafter=Drafter.from_function(self._draft))
+        self._tool_results = tool_results
 
     async def run(
         self, prompt: str, *, sources: Iterable[Source] = (), run_id: str | None = None, **options: Any
@@ -72,7 +106,7 @@ class Gated(ABC):
         conversation = self._conversation(options)
         with self._apart():
             result = await self._gate_for(conversation).run(
-                prompt, context=conversation, sources=sources, run_id=run_id
+                prompt, context=conversation, sources=conversation.with_results(sources), run_id=run_id
             )
         if result.status == "emitted":
             await self._emitted(result.task, result.body, conversation)
@@ -98,10 +132,15 @@ class Gated(ABC):
         conversation, before = opened.context, opened.result
         if isinstance(conversation, AgentConversation):
             conversation.options = self._conversation({**conversation.options, **options}).options
+            sources = conversation.with_results(sources) if sources else ()  # with none, the run keeps its own
+            has_missed_calls = opened.refresh().state is not before.state  # another process has worked on it
         else:
             conversation = self._conversation(options)
             if not self._has_own_history(options):
                 conversation.history = self._as_messages((before.state.start.chat or ())[:-1])
+            sources, has_missed_calls = conversation.with_results(sources), True
+        if conversation.results and has_missed_calls:
+            conversation.results.is_complete = False
         with self._apart():
             result = await self._gate_for(conversation).resume(
                 run, decisions, draft=draft, context=conversation, sources=sources, tools=tools
@@ -134,6 +173,7 @@ class Gated(ABC):
         """As `Gate.answer`. The agent gets `history` as messages, and the Verifier gets `sources` and `tools`."""
         conversation = self._conversation(options, history)
         chat = await self._kept_history(conversation) or conversation.history
+        sources = conversation.with_results(sources)
         with self._apart():
             answer = await self._gate_for(conversation).answer(
                 question, history=chat, sources=sources, tools=tools, context=conversation, fallback=fallback
@@ -170,7 +210,7 @@ class Gated(ABC):
         conversation = self._conversation(options, history)
         if self._typed_output(conversation):
             raise UsageError("A stream is text, and this agent's output is typed. Use `run` or `answer`.")
-        sources, tools = list(sources) if isinstance(sources, Iterable) else sources, list(tools)
+        sources, tools = conversation.with_results(sources), list(tools)
 
         async def ask(write: Write) -> str:
             conversation.write = write
@@ -194,13 +234,14 @@ class Gated(ABC):
 
     def _conversation(self, options: Mapping[str, Any], history: Iterable[Any] | None = None) -> AgentConversation:
         self._check(options)
+        results = ToolResults() if self._tool_results else None
         if history is None:
-            return AgentConversation(dict(options))
+            return AgentConversation(dict(options), results=results)
         if name := self._has_own_history(options):
             raise UsageError(f"`history` and `{name}` both give the chat so far. Pass one of them.")
         is_list = isinstance(history, Iterable) and not isinstance(history, str | bytes | Mapping)
         turns_of(messages := list(history) if is_list else history)  # it names what is wrong
-        return AgentConversation(dict(options), self._as_messages(list(messages)))
+        return AgentConversation(dict(options), self._as_messages(list(messages)), results=results)
 
     def _has_own_history(self, options: Mapping[str, Any]) -> str | None:
         return next((name for name in self._HISTORY_OPTIONS if options.get(name) is not None), None)
@@ -210,9 +251,12 @@ class Gated(ABC):
         return None if kind in (str, Draft) else kind
 
     def _gate_for(self, conversation: AgentConversation) -> Gate:
-        """Knowing the type, it can rebuild a value after an edit, or from the store."""
-        kind = self._typed_output(conversation)
-        return self._gate.replace(drafter=Drafter.from_function(self._draft, output=kind)) if kind else self._gate
+        changes: dict[str, Any] = {}
+        if kind := self._typed_output(conversation):  # so that a value can be rebuilt after an edit, or from the store
+            changes["drafter"] = Drafter.from_function(self._draft, output=kind)
+        if conversation.results and not conversation.results.is_complete:
+            changes["max_unverifiable"] = 0  # what a lost call would refute is now merely UNVERIFIABLE
+        return self._gate.replace(**changes) if changes else self._gate
 
     async def _draft(self, brief: Brief) -> str | Draft | TypedDraft:
         conversation: AgentConversation = brief.context
@@ -223,7 +267,12 @@ class Gated(ABC):
         return await self._next_draft(alone.prompt, conversation)
 
     async def _next_draft(self, prompt: str, conversation: AgentConversation) -> str | Draft | TypedDraft:
-        output, messages = await self._ask(prompt, conversation)
+        try:
+            output, messages = await self._ask(prompt, conversation)
+        except BaseException:
+            if conversation.results:  # it may have acted before it failed
+                conversation.results.is_complete = False
+            raise
         if output is None:
             raise StepFailed("no_draft", "The agent's output is None. Make it end with an answer.")
         kind = self._typed_output(conversation)

@@ -8,15 +8,23 @@ from typing import Any, NotRequired
 from pydantic import ValidationError
 
 from agentgate import Decision, DecisionRefused, Gate, InputError, Report, Result, StepFailed, UsageError
+from agentgate.calls import OUTPUT_TAKEN
 from agentgate.core.records import digest
-from agentgate.history import turns_of
+from agentgate.history import field, turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import AgentConversation, Gated, stored
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
-    from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, convert_to_messages
+    from langchain_core.messages import (
+        AIMessage,
+        AIMessageChunk,
+        BaseMessage,
+        HumanMessage,
+        ToolMessage,
+        convert_to_messages,
+    )
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
     from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.graph import END, START, MessagesState, StateGraph
@@ -41,18 +49,19 @@ class GatedAgent(Gated):
     """Runs `agent`, a compiled graph that takes and returns `messages`, as the Drafter of `gate`.
 
     The agent runs apart from the graph around it: none of its tokens, updates or checkpoints reach that graph.
+    With `tool_results`, its tool calls and their results are a source too.
     """
 
     _HISTORY_OPTIONS = ("messages",)
 
-    def __init__(self, agent: Runnable[Any, Any], gate: Gate) -> None:
-        super().__init__(gate)
+    def __init__(self, agent: Runnable[Any, Any], gate: Gate, *, tool_results: bool = False) -> None:
+        super().__init__(gate, tool_results)
         if not isinstance(agent, Runnable):
             raise UsageError(f"`agent` must be a compiled graph, not {type(agent).__name__}. Call its compile().")
         if getattr(agent, "checkpointer", None):
             raise UsageError("The agent's checkpointer would keep unverified drafts. Give it to GatedAgent.compile.")
         self._agent = agent
-        self._unfinished: dict[str, Result] = {}  # used only where the gate has no store
+        self._unfinished: dict[str, Result] = {}  # for what a store does not hold: all of a run, or its tool results
 
     def compile(self, checkpointer: Checkpointer = None) -> CompiledStateGraph[Any, Any, Any, Any]:
         """A graph to run in the agent's place, alone or as a node. It adds one message: the emitted document."""
@@ -82,10 +91,12 @@ class GatedAgent(Gated):
             state = await _last_state(self._agent, messages, options, conversation)
         else:
             state = await self._agent.ainvoke({"messages": messages}, **options)
+            _note_calls(state, conversation)
         state = state if isinstance(state, Mapping) else {}
         if state.get("__interrupt__"):
             raise StepFailed("needs_approval", "The agent called interrupt(). Do that in a node outside the gate.")
         if (value := state.get("structured_response")) is not None:  # a tool message may then be the last
+            _forget_call_of(type(value).__name__, conversation)
             return value, state.get("messages") or messages
         last = state["messages"][-1] if state.get("messages") else None
         if not isinstance(last, AIMessage) or last.tool_calls or any(last is each for each in messages):
@@ -143,10 +154,13 @@ class GatedAgent(Gated):
         return await self.resume(self._handle(result), **arguments) if is_cut_short else result
 
     def _handle(self, result: Result) -> Result | str:
-        return result if self._gate.store is None else result.run_id
+        if self._gate.store is None:
+            return result
+        kept = self._unfinished.get(result.run_id)
+        return kept if kept and kept.draft_hash == result.draft_hash else result.run_id
 
     def _find(self, run_id: str) -> Result | None:
-        return self._unfinished.get(run_id) or stored(self._gate, run_id)
+        return self._unfinished.get(run_id) if self._gate.store is None else stored(self._gate, run_id)
 
     def _known(self, run_id: str) -> Result:
         if (result := self._find(run_id)) is None:
@@ -156,7 +170,7 @@ class GatedAgent(Gated):
     def _update(self, result: Result, **more: str) -> _Update:
         if result.status in ("emitted", "rejected"):
             self._unfinished.pop(result.run_id, None)
-        elif self._gate.store is None:
+        elif self._gate.store is None or self._tool_results:
             self._unfinished[result.run_id] = result
         report = result.report
         if report.error and result.status == "error":  # its message may quote the agent
@@ -180,6 +194,7 @@ async def _last_state(
         async for namespace, mode, event in events:
             if mode == "values":
                 state = state if namespace else event
+                _note_calls(event, conversation)
             elif write and isinstance(chunk := event[0], AIMessageChunk) and not event[1].get("lc_tool_call_id"):
                 if chunk.id not in replies:
                     replies.append(chunk.id)
@@ -187,6 +202,22 @@ async def _last_state(
                 if chunk.id == replies[-1]:  # models that write at once must not be mixed
                     write(str(chunk.text))
     return state
+
+
+def _note_calls(state: object, conversation: AgentConversation) -> None:
+    messages = field(state, "messages") if conversation.results else None
+    for each in messages if isinstance(messages, list) else ():
+        conversation.note(field(each, "id") or id(each), each)
+
+
+def _forget_call_of(output_tool: str, conversation: AgentConversation) -> None:
+    """LangChain may take a typed answer as a call of a tool with the type's name. That call is what the agent said."""
+    noted = conversation.results.messages if conversation.results else {}
+    calls = (call for each in noted.values() if isinstance(each, AIMessage) for call in each.tool_calls)
+    ids = {call["id"] for call in calls if call["name"] == output_tool}
+    for key, each in noted.items():
+        if isinstance(each, ToolMessage) and each.tool_call_id in ids:
+            noted[key] = each.model_copy(update={"content": OUTPUT_TAKEN[-1]})
 
 
 @contextmanager

@@ -19,6 +19,7 @@ with needs_extra("openai-agents"):
         RunConfig,
         RunContextWrapper,
         Runner,
+        RunResult,
         RunResultStreaming,
         default_tool_error_function,
     )
@@ -37,12 +38,13 @@ class GatedAgent(Gated):
     """Runs `agent` as the Drafter of `gate`. It gives verified output, never the agent's own items.
 
     A `session` is read before the first round, and gets the prompt and the answer only once that is emitted.
+    With `tool_results`, its tool calls and their results are a source too.
     """
 
     _HISTORY_OPTIONS = ("session",)
 
-    def __init__(self, agent: Agent[Any], gate: Gate) -> None:
-        super().__init__(gate)
+    def __init__(self, agent: Agent[Any], gate: Gate, *, tool_results: bool = False) -> None:
+        super().__init__(gate, tool_results)
         if not isinstance(agent, Agent):
             raise UsageError(f"`agent` must be an agents.Agent, not {type(agent).__name__}.")
         self._agent = agent
@@ -64,10 +66,11 @@ class GatedAgent(Gated):
         # After a handoff, it is the agent that wrote the draft that must revise it.
         agent = conversation.speaker or self._agent
         answer = await (
-            _streamed(Runner.run_streamed(agent, items, **options), conversation.write)
+            _streamed(Runner.run_streamed(agent, items, **options), conversation.write, conversation)
             if conversation.write
             else Runner.run(agent, items, **options)
         )
+        _note_calls(answer, conversation)
         if answer.interruptions:
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
         conversation.speaker = answer.last_agent
@@ -109,7 +112,15 @@ def _is_item(message: Mapping[str, Any]) -> bool:
     return is_known and (isinstance(content, str) or has_own_parts)
 
 
-async def _streamed(run: RunResultStreaming, write: Write) -> RunResultStreaming:
+def _note_calls(run: RunResult | RunResultStreaming, conversation: AgentConversation) -> None:
+    if conversation.messages is None and not isinstance(run.input, str):
+        for at, item in enumerate(run.input):
+            conversation.note(("input", at), item)
+    for each in run.new_items:
+        conversation.note(id(each.raw_item), each)
+
+
+async def _streamed(run: RunResultStreaming, write: Write, conversation: AgentConversation) -> RunResultStreaming:
     try:
         async for event in run.stream_events():
             if event.type != "raw_response_event":
@@ -117,6 +128,7 @@ async def _streamed(run: RunResultStreaming, write: Write) -> RunResultStreaming
             if event.data.type == "response.output_text.delta":
                 write(event.data.delta)
             elif event.data.type in ("response.created", "response.output_item.added"):
+                _note_calls(run, conversation)
                 write(None)
     except BaseException:
         run.cancel()

@@ -1,6 +1,7 @@
 """A pydantic-ai agent behind a gate."""
 
 from collections.abc import AsyncIterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from types import UnionType
 from typing import Any, Union, get_origin
@@ -44,13 +45,33 @@ class ExplainBlocked(AbstractCapability[Any]):
         raise error
 
 
+@dataclass
+class _NoteCalls(AbstractCapability[Any]):
+    conversation: AgentConversation
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        """Each message passes here before a history processor can drop it."""
+        self.note([each for name in ("request", "model_response") if (each := field(node, name))])
+        return node
+
+    def note(self, messages: Sequence[ModelMessage]) -> None:
+        for message in messages:
+            for part in message.parts:
+                if call_id := field(part, "tool_call_id"):
+                    key = part.part_kind, call_id, field(part, "timestamp") or message.timestamp
+                    self.conversation.note(key, {"kind": message.kind, "parts": [part]})
+
+
 class GatedAgent(Gated):
-    """Runs `agent` as the Drafter of `gate`. It gives verified output, never the agent's own messages."""
+    """Runs `agent` as the Drafter of `gate`. It gives verified output, never the agent's own messages.
+
+    With `tool_results`, its tool calls and their results are a source too.
+    """
 
     _HISTORY_OPTIONS = ("message_history", "conversation")
 
-    def __init__(self, agent: AbstractAgent[Any, Any], gate: Gate) -> None:
-        super().__init__(gate)
+    def __init__(self, agent: AbstractAgent[Any, Any], gate: Gate, *, tool_results: bool = False) -> None:
+        super().__init__(gate, tool_results)
         if not isinstance(agent, AbstractAgent):
             raise UsageError(f"`agent` must be a pydantic-ai Agent, not {type(agent).__name__}.")
         self._agent = agent
@@ -74,10 +95,13 @@ class GatedAgent(Gated):
             options = {name: value for name, value in options.items() if name not in _FIRST_ROUND_ONLY}
         if earlier := conversation.messages or conversation.history:
             options["message_history"] = earlier
-        options["capabilities"] = [ExplainBlocked(), *(options.get("capabilities") or ())]
+        calls = _NoteCalls(conversation)
+        calls.note(earlier or await self._kept_history(conversation))
+        options["capabilities"] = [ExplainBlocked(), calls, *(options.get("capabilities") or ())]
         if conversation.write:
             options["event_stream_handler"] = partial(_forward, conversation.write)
         answer = await self._agent.run(prompt, **options)
+        calls.note(answer.all_messages())
         if isinstance(answer.output, DeferredToolRequests):
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
         return answer.output, answer.all_messages()

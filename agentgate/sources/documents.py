@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from agentgate.calls import advice_on_messages, is_saved_history
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.receipts import Excerpts
 from agentgate.formats import FileText
@@ -38,15 +39,22 @@ class Documents(Source):
         self, documents: Mapping[str, str | Document], *, name: str = "documents", fetch: Fetch | None = None
     ) -> None:
         if not isinstance(documents, Mapping):
-            raise UsageError('Documents takes a mapping of names to texts, as in Documents({"policy.md": text}).')
+            usage = 'Documents takes a mapping of names to texts, as in Documents({"policy.md": text}).'
+            raise UsageError(usage + advice_on_messages(documents))
         self.name = name
         self.fetch_document = fetch
         self._documents: dict[str, Document] = {}
         owners: dict[str, str] = {}
         for path, value in documents.items():
             if not isinstance(value, str | Document):
-                raise UsageError(f"Documents[{path!r}] is a {type(value).__name__}. Give a string or a Document.")
+                advice = advice_on_messages(value) or " Give a string or a Document."
+                raise UsageError(f"Documents[{path!r}] is a {type(value).__name__}.{advice}")
             document = self._documents[path] = Document(value) if isinstance(value, str) else value
+            if is_saved_history(document.text):
+                raise UsageError(
+                    f"Documents[{path!r}] is an agent's messages, so its answer would vouch for itself. "
+                    "Use ToolHistory(messages)."
+                )
             if document.id and owners.setdefault(document.id.casefold(), path) != path:
                 raise UsageError(f"{owners[document.id.casefold()]} and {path} share the id {document.id}. Change one.")
         self._listing = Listing.of({path: each.text for path, each in self._documents.items()})

@@ -17,6 +17,7 @@ from functools import cached_property, partial
 from itertools import count
 from typing import Any, TypeVar
 
+from agentgate.calls import advice_on_messages
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
@@ -47,7 +48,8 @@ _CODE_SUFFIXES = (".py", ".js", ".ts")  # a test may expect a tally
 def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
     listed = tuple(sources) if isinstance(sources, Iterable) else None
     if listed is None or not all(isinstance(each, Source) for each in listed):
-        raise UsageError('`sources` is a list of sources, as in sources=[Folder("backend")].')
+        advice = advice_on_messages([each for each in listed or () if not isinstance(each, Source)])
+        raise UsageError(f'`sources` is a list of sources, as in sources=[Folder("backend")].{advice}')
     return listed
 
 
@@ -123,6 +125,17 @@ class Library:
         source, inside = self.source_of(path)
         return source.document(inside)
 
+    def why_not_enough(self, cited: Iterable[tuple[str, int]]) -> str | None:
+        """Why a source holds that these places, each a path and a line, cannot back a PASS by themselves."""
+        lines: dict[str, set[int]] = {}
+        for path, line in (each for each in cited if each[0] in self._files):
+            lines.setdefault(path, set()).add(line)
+        for path, numbers in lines.items():
+            source, inside = self.source_of(path)
+            if why := source.why_not_enough(inside, numbers):
+                return f"in {path}, {why}"
+        return None
+
     def stamps_on_disk(self) -> dict[str, Stamp]:
         return {str(at): stamp for source, path, stamp in self._files.values() if (at := source.on_disk(path))}
 
@@ -152,7 +165,7 @@ class Library:
         if path in self.peer_texts or self._is_a_draft(file.as_draft or file.text):
             text = ""
             self._hidden.add(path.removesuffix(inside))
-        elif _is_own_output(file.text, inside):
+        elif is_own_output(file.text, inside):
             text, self._skipped[path] = "", "agentgate's own output, which is no evidence"
         else:
             text = evidence_text(file, inside, self._secrets)
@@ -314,7 +327,7 @@ def evidence_text(file: FileText, name: str, secrets: set[str] | None = None) ->
     return masked(text, finds)
 
 
-def _is_own_output(text: str, name: str) -> bool:
+def is_own_output(text: str, name: str) -> bool:
     """An emitted document, a report in any format, a ledger, or a recording."""
     if _OUTPUT_OPENING.match(text) or _PAGE_FOOTER in text[-_EDGE_CHARS:]:
         return True

@@ -1,7 +1,7 @@
 """The base class of every source, and the types that its methods return."""
 
 import datetime
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +99,10 @@ class Source:
 
     def document(self, path: str) -> Document | None:
         """A listed file as a document that drafts can cite, with its id, date and successor."""
+        return None
+
+    def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
+        """Why these lines, which are all that a PASS cites of a file, cannot back it. None if they can."""
         return None
 
     def canonical(self, path: str) -> str:

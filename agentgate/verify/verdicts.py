@@ -63,6 +63,8 @@ class VerdictValidator:
     """By path. Evidence from a document bears out its id, as it does its path."""
     proved: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By claim: the literals in it that a rule has passed."""
+    why_not_enough: Callable[[Iterable[tuple[str, int]]], str | None] = lambda cited: None
+    """What the sources hold against a PASS that cites only these lines."""
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
 
@@ -249,6 +251,9 @@ class VerdictValidator:
             found += places
             if flaw := places[0].flaw if places else "it is not in the source text that you were given":
                 flaws.append(f"{one_line(quote, 80)!r} is no evidence: {flaw}")
+        starts = [(each, each.line) for each in found if each.line]
+        cited = ((each.origin, line + more) for each, line in starts for more in range(each.text.count("\n") + 1))
+        flaws += filter(None, [self.why_not_enough(cited)])
         rests_on_absence = any(step.absent for step in (*verdict.steps, *claim.steps))
         if not (found or flaws or rests_on_absence):
             flaws.append("PASS needs `lines` or `quotes` from the sources")

@@ -81,6 +81,7 @@ class Verification:
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
         _check_count(len(parsed.sentences), "sentences", limits)
         ruled = await (self._rule_on_prose(context) if current.choices is None else self._rule_on_fields(context))
+        ruled = [_unless_too_little(claim, library) for claim in ruled]
         history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
             parsed,
@@ -140,6 +141,14 @@ class Verification:
 
         draft = replace(context, drafts=state.drafts)
         await self.policy.run_checks(draft, record, before_model=before_model)
+
+
+def _unless_too_little(claim: Claim, library: Library) -> Claim:
+    """A rule's PASS on lines that their source holds to be too little is left open."""
+    places = (each.locator.rpartition(":") for each in claim.evidence if claim.verdict == "PASS")
+    if library.why_not_enough((path, int(line)) for path, _, line in places if line.isdecimal()):
+        return claim.but(verdict="UNCHECKED", judged_by=None, reason=None, evidence=())
+    return claim
 
 
 def _as_field(claim: Claim, parsed: Outline) -> Claim:

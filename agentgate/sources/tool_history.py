@@ -1,0 +1,63 @@
+"""What an agent's tools were asked and what they returned, as a source."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from agentgate.calls import calls_of
+from agentgate.sources.library import is_own_output
+from agentgate.sources.source import Listing, Source
+from agentgate.text.words import one_line
+
+# One file, so that a verdict on any call is asked again once there is a later one.
+_PATH = "calls.txt"
+_COMPLETE = "This is all that the agent did. An action that is not here, or whose call failed, was not done."
+_INCOMPLETE = "Other calls may have been made, so this does not show that an action was not done."
+
+
+class ToolHistory(Source):
+    """The tool calls in OpenAI, Anthropic, pydantic-ai or LangChain messages, given as objects or dicts.
+
+    System, user and assistant text is left out, and a PASS that cites a call's arguments must cite its result too.
+    Pass `complete=False` if calls may be missing, as from a trimmed chat: it then proves no absence.
+    """
+
+    def __init__(self, messages: Iterable[Any], *, name: str = "tool_history", complete: bool = True) -> None:
+        self.name = name
+        calls = calls_of(messages)
+        count = f"Tool calls, in order: {len(calls)}." if calls else "No tool calls."
+        lines = [f"{count} {_COMPLETE if complete else _INCOMPLETE}"]
+        if calls:
+            lines.append("Arguments are the agent's own words, and only say what a result is about. Cite both.")
+        self._results: dict[int, range] = {}
+        """From the line of each call's arguments to the lines of its result."""
+        for call in calls:
+            tool = one_line(call.tool, 100)
+            lines += ["", f"Called {tool} with {_unless_own(call.arguments)}"]
+            asked = len(lines)
+            if call.result is None:
+                lines.append(f"{tool} has no result, so it is not known whether it ran.")
+            else:
+                # Indented, so that no result can pass for another call.
+                result = "\n    ".join(_unless_own(call.result).strip().splitlines()) or "(nothing)"
+                lines += f"{tool} {'FAILED' if call.has_failed else 'returned'}: {result}".split("\n")
+            self._results[asked] = range(asked + 1, len(lines) + 1)
+        self._text = "\n".join(lines).encode("utf-8", "replace").decode()
+        self._listing = Listing.of({_PATH: self._text})
+        self._listing.gaps = {} if complete else {"other calls": "they were not kept"}
+
+    def listing(self) -> Listing:
+        return self._listing
+
+    def read(self, path: str) -> str:
+        return self._text
+
+    def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
+        for asked in sorted(self._results.keys() & set(lines)):
+            if not any(line in lines for line in self._results[asked]):
+                return f"line {asked} is only a call's arguments; cite its result too, from line {asked + 1}"
+        return None
+
+
+def _unless_own(text: str) -> str:
+    """A library would leave out the whole file for holding one report."""
+    return "(agentgate's own output, which is no evidence)" if is_own_output(text, _PATH) else text
