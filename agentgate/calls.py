@@ -25,6 +25,7 @@ _MEDIA = (
 )
 # pydantic-ai and LangChain take a typed answer as a tool call, and answer it so. That call is what the agent said.
 OUTPUT_TAKEN = ("Final result processed.", "Returning structured response:")
+_RAISED = "An error occurred while running the tool"  # all that openai-agents leaves of an exception
 
 
 class RecordedCall(NamedTuple):
@@ -67,7 +68,8 @@ def calls_of(messages: Iterable[Any]) -> list[RecordedCall]:
                 calls.append(RecordedCall(str(event.tool or "an unknown tool"), arguments))
             if isinstance(event, _Answered):
                 at = places.popleft()
-                calls[at] = calls[at]._replace(result=_as_text(event.content), has_failed=event.has_failed)
+                result = _as_text(event.content)
+                calls[at] = calls[at]._replace(result=result, has_failed=event.has_failed or result.startswith(_RAISED))
     for_output = {each.tool for each in calls if (each.result or "").startswith(OUTPUT_TAKEN)}
     return [each for each in calls if each.tool not in for_output]
 

@@ -286,6 +286,7 @@ class Usage(Record):
     input_tokens: int | None = Field(default=0, description="All input, cached or not.")
     output_tokens: int | None = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     cost: float | None = Field(default=0, description="In US dollars.")
 
     def __add__(self, other: "Usage") -> "Usage":

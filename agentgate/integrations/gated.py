@@ -31,6 +31,18 @@ from agentgate.sources import Listing
 
 _Tools = Iterable[Tool | Callable[..., Any]]
 
+UNFINISHED = (
+    *("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "incomplete"),
+    *("content_filter", "content_filtered", "refusal", "safety", "recitation", "error"),
+)
+"""The stop reasons with which the frameworks' vendors mark a reply that did not end by itself."""
+
+
+def cut_off() -> StepFailed:
+    return StepFailed(
+        "cut_off", "The agent's answer was cut off, at its token limit or by a filter. Raise that limit, then resume."
+    )
+
 
 def stored(gate: Gate, run_id: str) -> Result | None:
     """How a run stands in the gate's store, if it has one and the run is there."""
@@ -172,7 +184,7 @@ class Gated(ABC):
     ) -> Answer:
         """As `Gate.answer`. The agent gets `history` as messages, and the Verifier gets `sources` and `tools`."""
         conversation = self._conversation(options, history)
-        chat = await self._kept_history(conversation) or conversation.history
+        chat = await self._kept_history(question, conversation) or conversation.history
         sources = conversation.with_results(sources)
         with self._apart():
             answer = await self._gate_for(conversation).answer(
@@ -225,7 +237,7 @@ class Gated(ABC):
             )
 
         async def before() -> Stream | None:
-            return start(chat) if (chat := await self._kept_history(conversation)) else None
+            return start(chat) if (chat := await self._kept_history(question, conversation)) else None
 
         async def after(text: str) -> None:
             await self._emitted(self._gate.mask(question), text, conversation)
@@ -293,7 +305,7 @@ class Gated(ABC):
         """A history in the framework's shape. Of messages in another shape, only the words are kept."""
 
     @abstractmethod
-    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
+    async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         """For the Verifier: the chat that one of `_HISTORY_OPTIONS` gives."""
 
     def _output_type(self, options: Mapping[str, Any]) -> Any:

@@ -13,10 +13,11 @@ from agentgate.core.records import digest
 from agentgate.history import field, turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import AgentConversation, Gated, stored
+from agentgate.integrations.gated import UNFINISHED, AgentConversation, Gated, cut_off, stored
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
+    from langchain_core.callbacks import BaseCallbackHandler
     from langchain_core.messages import (
         AIMessage,
         AIMessageChunk,
@@ -25,6 +26,7 @@ with needs_extra("langgraph"):
         ToolMessage,
         convert_to_messages,
     )
+    from langchain_core.outputs import LLMResult
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
     from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.graph import END, START, MessagesState, StateGraph
@@ -37,12 +39,44 @@ __all__ = ["GatedAgent"]
 
 _SOURCES = "agentgate_sources"
 _RUNTIME = "__pregel_runtime"
+_STOP_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_LABEL_CHARS = 20
 _Update = dict[str, Any]
 
 
 class _GraphState(MessagesState):
     agentgate: dict[str, Any]
     structured_response: NotRequired[Any]
+
+
+class _Endings(BaseCallbackHandler):
+    """Sees each model's own reply, since a node may pass its text on without its stop reason."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self._texts: list[str] = []
+        self._is_last_cut_off = False
+
+    def on_llm_end(self, response: LLMResult, **more: Any) -> None:
+        for reply in (each[0] for each in response.generations if each):
+            metadata = field(field(reply, "message"), "response_metadata") or {}
+            self._is_last_cut_off = _is_unfinished({**(reply.generation_info or {}), **metadata})
+            self._texts += [reply.text.strip()] * self._is_last_cut_off
+
+    def cut_short(self, state: Mapping[str, Any]) -> bool:
+        """Whether the agent's answer is such a reply. A router that is held to one token is not."""
+        last = next((each for each in reversed(state.get("messages") or ()) if isinstance(each, AIMessage)), None)
+        if last and _is_unfinished(last.response_metadata):
+            return True
+        if state.get("structured_response") is not None:  # LangChain completes JSON that was cut off
+            return self._is_last_cut_off
+        said = str(last.text).strip() if last else ""
+        return any(text == said or (len(text) > _LABEL_CHARS and text in said) for text in self._texts)
+
+
+def _is_unfinished(metadata: Mapping[str, Any]) -> bool:
+    return any(str(metadata.get(name)).lower() in UNFINISHED for name in _STOP_REASONS)
 
 
 class GatedAgent(Gated):
@@ -87,6 +121,7 @@ class GatedAgent(Gated):
         options = dict(conversation.options)
         earlier = options.pop("messages", None) or conversation.history
         messages = [*(conversation.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
+        options["config"] = {**(options.get("config") or {}), "callbacks": [endings := _Endings()]}
         if isinstance(self._agent, Pregel):
             state = await _last_state(self._agent, messages, options, conversation)
         else:
@@ -95,6 +130,8 @@ class GatedAgent(Gated):
         state = state if isinstance(state, Mapping) else {}
         if state.get("__interrupt__"):
             raise StepFailed("needs_approval", "The agent called interrupt(). Do that in a node outside the gate.")
+        if endings.cut_short(state):
+            raise cut_off()
         if (value := state.get("structured_response")) is not None:  # a tool message may then be the last
             _forget_call_of(type(value).__name__, conversation)
             return value, state.get("messages") or messages
@@ -112,7 +149,7 @@ class GatedAgent(Gated):
                 messages += convert_to_messages((turn.role, turn.content) for turn in turns_of([each]))
         return messages
 
-    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
+    async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         return convert_to_messages(conversation.options.get("messages") or ())
 
     def _apart(self) -> AbstractContextManager[None]:

@@ -1,21 +1,25 @@
 """An agent of the OpenAI Agents SDK behind a gate."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
+from inspect import isawaitable, signature
 from typing import Any
 
 from agentgate import Gate, GateBlocked, StepFailed, UsageError
 from agentgate.history import field, turns_of
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import AgentConversation, Gated
+from agentgate.integrations.gated import AgentConversation, Gated, cut_off
 from agentgate.integrations.streaming import Write
 
 with needs_extra("openai-agents"):
     from agents import (
         Agent,
         AgentOutputSchemaBase,
+        ItemHelpers,
         RunConfig,
         RunContextWrapper,
         Runner,
@@ -23,6 +27,8 @@ with needs_extra("openai-agents"):
         RunResultStreaming,
         default_tool_error_function,
     )
+
+    from agentgate.integrations.chat_endings import cut_off_texts
 
 __all__ = ["GatedAgent", "explain_blocked"]
 
@@ -59,20 +65,23 @@ class GatedAgent(Gated):
     async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = dict(conversation.options)
         session, earlier = options.pop("session", None), conversation.messages
-        if earlier is None:
-            earlier = conversation.history if session is None else await session.get_items()
+        if earlier is None and session is not None:  # the SDK applies its settings and its input callback
+            options["session"] = _ReadOnlySession(session)
         options["run_config"] = _without_traced_text(options.get("run_config"))
-        items: list[Any] = [*earlier, {"role": "user", "content": prompt}]
+        items: list[Any] = [*(earlier or conversation.history), {"role": "user", "content": prompt}]
         # After a handoff, it is the agent that wrote the draft that must revise it.
         agent = conversation.speaker or self._agent
-        answer = await (
-            _streamed(Runner.run_streamed(agent, items, **options), conversation.write, conversation)
-            if conversation.write
-            else Runner.run(agent, items, **options)
-        )
+        with cut_off_texts() as texts:
+            answer = await (
+                _streamed(Runner.run_streamed(agent, items, **options), conversation.write, conversation)
+                if conversation.write
+                else Runner.run(agent, items, **options)
+            )
         _note_calls(answer, conversation)
         if answer.interruptions:
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
+        if _is_cut_off(answer, texts, options["run_config"]):
+            raise cut_off()
         conversation.speaker = answer.last_agent
         return answer.final_output, answer.to_input_list(mode="normalized")
 
@@ -85,10 +94,19 @@ class GatedAgent(Gated):
                 items += [{"role": turn.role, "content": turn.content} for turn in turns_of([each])]
         return items
 
-    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
-        if (session := conversation.options.get("session")) is not None:
+    async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
+        """What the app keeps from its agent's model is kept from the Verifier's too."""
+        session, config = conversation.options.get("session"), conversation.options.get("run_config")
+        if session is not None:
             with suppress(Exception):  # the agent's own read then fails too, inside the run
-                return turns_of(each for each in await session.get_items() if "role" in each)
+                limit = field(field(config, "session_settings"), "limit")
+                read = _scoped(session.get_items, conversation)
+                items = await (read() if limit is None else read(limit))
+                if combine := field(config, "session_input_callback"):
+                    question = {"role": "user", "content": prompt}
+                    items = combine(deepcopy(items), [question])
+                    items = [each for each in (await items if isawaitable(items) else items) if each != question]
+                return turns_of(each for each in items if "role" in each)
         return ()
 
     def _output_type(self, options: Mapping[str, Any]) -> Any:
@@ -97,7 +115,41 @@ class GatedAgent(Gated):
 
     async def _emitted(self, prompt: str, text: str, conversation: AgentConversation) -> None:
         if (session := conversation.options.get("session")) is not None:
-            await session.add_items([{"role": "user", "content": prompt}, {"role": "assistant", "content": text}])
+            add = _scoped(session.add_items, conversation)
+            await add([{"role": "user", "content": prompt}, {"role": "assistant", "content": text}])
+
+
+def _scoped(method: Callable[..., Any], conversation: AgentConversation) -> Callable[..., Any]:
+    """A session may keep its tenants apart by the run's context, which the SDK passes as `wrapper`."""
+    if "wrapper" not in signature(method).parameters:
+        return method
+    context = conversation.options.get("context")
+    return partial(method, wrapper=context if isinstance(context, RunContextWrapper) else RunContextWrapper(context))
+
+
+class _ReadOnlySession:
+    """Lets the SDK read a session in its own way, and keeps the drafts out of it."""
+
+    def __init__(self, session: Any) -> None:
+        self.session_id, self.session_settings = field(session, "session_id"), field(session, "session_settings")
+        self.get_items = session.get_items
+
+    async def add_items(self, items: list[Any], wrapper: object = None) -> None: ...
+
+    async def pop_item(self, wrapper: object = None) -> None: ...
+
+    async def clear_session(self, wrapper: object = None) -> None: ...
+
+
+def _is_cut_off(run: RunResult | RunResultStreaming, texts: Sequence[str], config: object) -> bool:
+    if not run.raw_responses:
+        return False
+    last = run.raw_responses[-1]
+    text = "".join(ItemHelpers.extract_text(each) or "" for each in last.output)
+    # All that other models give away is a reply that used up its limit.
+    limit = field(field(config, "model_settings"), "max_tokens") or run.last_agent.model_settings.max_tokens
+    is_marked = any(field(each, "status") == "incomplete" for each in last.output)
+    return text in texts or is_marked or bool(limit and last.usage.output_tokens >= limit)
 
 
 def _is_item(message: Mapping[str, Any]) -> bool:

@@ -18,7 +18,14 @@ with needs_extra("otel"):
 
 __all__ = ["Tracing", "with_content"]
 
-_PROVIDERS = {"anthropic": "anthropic", "openai": "openai", "openai-chat": "openai"}
+_PROVIDERS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "openai-chat": "openai",
+    "bedrock": "aws.bedrock",
+    "vertex": "gcp.vertex_ai",
+    "azure": "azure.ai.openai",
+}
 _FINISH_REASONS = {"cut_off": "length", "refusal": "content_filter", "malformed": "error"}
 
 
@@ -89,6 +96,7 @@ def _closing(progress: Progress) -> dict[str, Any]:
             "gen_ai.usage.input_tokens": usage.input_tokens,
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens or None,
+            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens or None,
             "agentgate.cost.usd": usage.cost,
         }
     return _known(attributes)

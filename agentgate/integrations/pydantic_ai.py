@@ -9,7 +9,7 @@ from typing import Any, Union, get_origin
 from agentgate import Gate, GateBlocked, Result, StepFailed, UsageError
 from agentgate.history import field, turns_of
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import AgentConversation, Gated
+from agentgate.integrations.gated import UNFINISHED, AgentConversation, Gated, cut_off
 from agentgate.integrations.streaming import Write
 
 with needs_extra("pydantic-ai"):
@@ -96,12 +96,14 @@ class GatedAgent(Gated):
         if earlier := conversation.messages or conversation.history:
             options["message_history"] = earlier
         calls = _NoteCalls(conversation)
-        calls.note(earlier or await self._kept_history(conversation))
+        calls.note(earlier or await self._kept_history(prompt, conversation))
         options["capabilities"] = [ExplainBlocked(), calls, *(options.get("capabilities") or ())]
         if conversation.write:
             options["event_stream_handler"] = partial(_forward, conversation.write)
         answer = await self._agent.run(prompt, **options)
         calls.note(answer.all_messages())
+        if answer.response.finish_reason in UNFINISHED:
+            raise cut_off()
         if isinstance(answer.output, DeferredToolRequests):
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
         return answer.output, answer.all_messages()
@@ -117,7 +119,7 @@ class GatedAgent(Gated):
                 messages.append(asked if turn.role == "user" else said)
         return messages
 
-    async def _kept_history(self, conversation: AgentConversation) -> Sequence[Any]:
+    async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         options = conversation.options
         return options.get("message_history") or field(options.get("conversation"), "messages") or ()
 

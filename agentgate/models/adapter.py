@@ -54,7 +54,9 @@ class Adapter(ABC):
         if not isinstance(model, str) or not model.strip().removeprefix(f"{self._prefix}:"):
             raise UsageError(f'The model has no ID. Write "{self._prefix}:ID" or {type(self).__name__}("ID").')
         self._id = model.strip().removeprefix(f"{self._prefix}:")
-        self.name = f"{self._prefix}:{self._id}"
+        classes = " ".join(each.__name__ for each in type(client).__mro__)
+        cloud = next((each.lower() for each in ("Bedrock", "Vertex", "Azure") if each in classes), None)
+        self.name = f"{cloud or self._prefix}:{self._id}"
         self._options = dict(options or {})
         if reserved := _RESERVED & {*self._options, *(self._options.get("extra_body") or ())}:
             raise UsageError(f"{self.name} cannot take the option {min(reserved)!r}: agentgate decides it. Remove it.")
@@ -152,7 +154,13 @@ class Adapter(ABC):
         else:  # the reply names the model behind an alias or a deployment
             model_ids = [each for each in (body.get("model"), self._id) if each and isinstance(each, str)]
             cost = listed_cost(tokens, model_ids, url, self._vendor.package)
-        return Usage(input_tokens=tokens.input, output_tokens=tokens.output, cached_tokens=tokens.cache_read, cost=cost)
+        return Usage(
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            cached_tokens=tokens.cache_read,
+            cache_write_tokens=tokens.cache_write,
+            cost=cost,
+        )
 
     @abstractmethod
     def _write(self, request: Request) -> Json:

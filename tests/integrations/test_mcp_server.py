@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from agentgate import Decision, Finalizer, Folder, Gate, Verifier, tool
+from agentgate import Decision, Finalizer, Folder, Gate, Verifier, Web, tool
 from agentgate.cli import main
 from agentgate.findings import Ledger
 from agentgate.integrations.mcp.server import ServerTools, server_for
@@ -141,7 +141,8 @@ async def test_no_tool_takes_a_decision_a_source_or_an_id(make_gate):
         }
         assert list(tools["check_draft"]["properties"]) == ["text"]
         assert "draft_id" in await assistant.text("check_draft", fails=True, text=TRUE, draft_id="new")
-        assert "no such tool" in await assistant.text("keep", fails=True, claim="c1")
+        with pytest.raises(MCPError, match="no such tool"):
+            await assistant.text("keep", claim="c1")
         assert "empty" in await assistant.text("check_draft", fails=True, text=" ")
         assert (await assistant.ask("draft_status"))["status"] == "none"
 
@@ -264,3 +265,12 @@ async def test_a_session_keeps_its_fails_when_its_first_run_is_pruned(make_gate)
         assert (answer["run_id"], answer["attempts_left"]) == ("s-2", 1)
         gate.store.delete("s-2")
         assert (await assistant.check(TRUE))["run_id"] == "s-3"
+
+
+@pytest.mark.parametrize("has_web", [False, True])
+async def test_no_tool_reads_as_destructive_and_only_a_check_with_the_web_as_open(source, has_web):
+    gate = Gate(verifier=Verifier(sources=[Folder(source), *[Web(allow_hosts=["example.org"])] * has_web]))
+    async with assistant_of(gate) as assistant:
+        hints = {each.name: each.annotations for each in (await assistant.client.list_tools()).tools}
+    assert {each.destructive_hint for each in hints.values()} == {False}
+    assert [name for name, each in hints.items() if each.open_world_hint is not False] == ["check_draft"] * has_web

@@ -1,6 +1,7 @@
 import pytest
-from mcp import Client
+from mcp import Client, types
 from mcp.server import MCPServer
+from mcp.server.lowlevel import Server
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
@@ -79,3 +80,40 @@ async def test_names_are_checked(server):
             await mcp_tools(client, read=["policy"])
         with pytest.raises(UsageError, match="only its word"):
             await mcp_tools(client, read_only=True)
+
+
+def serving(schema=None, **result):
+    async def list_tools(context, parameters):
+        return types.ListToolsResult(tools=[types.Tool(name="find", input_schema=schema or {"type": "object"})])
+
+    async def call_tool(context, request):
+        return types.CallToolResult(**result)
+
+    return Client(Server("shop", on_list_tools=list_tools, on_call_tool=call_tool))
+
+
+@pytest.mark.parametrize(
+    ("content", "data", "expected"),
+    [
+        ("Found one.", {"depot": "Leeds"}, 'Found one.\n{"depot": "Leeds"}'),
+        ('{"depot":"Leeds"}', {"depot": "Leeds"}, '{"depot":"Leeds"}'),
+        ("Leeds", {"result": "Leeds"}, "Leeds"),
+        (types.ResourceLink(name="policy", uri="shop://policy"), None, "Link to policy: shop://policy"),
+    ],
+)
+async def test_data_and_links_are_passed_on_once(content, data, expected):
+    block = types.TextContent(text=content) if isinstance(content, str) else content
+    async with serving(content=[block], structured_content=data) as client:
+        [find] = await mcp_tools(client)
+        assert await find() == expected
+
+
+@pytest.mark.parametrize("key", ["anyOf", "oneOf", "allOf"])
+async def test_alternatives_at_the_top_of_a_schema_become_one_object(key):
+    by_id, by_name = ({"properties": {name: {"type": "string"}}, "required": [name]} for name in ("id", "name"))
+    async with serving(
+        {"type": "object", key: [by_id, {"$ref": "#/$defs/Name"}], "$defs": {"Name": by_name}}
+    ) as client:
+        [find] = await mcp_tools(client)
+    schema = find.parameters.schema
+    assert (key in schema, "required" in schema, list(schema["properties"])) == (False, False, ["id", "name"])

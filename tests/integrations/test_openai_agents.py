@@ -1,9 +1,10 @@
 import pytest
-from agents import Agent, RunConfig, RunContextWrapper, SQLiteSession, function_tool
+from agents import Agent, RunConfig, RunContextWrapper, SessionSettings, SQLiteSession, function_tool
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from agentgate import Decision, UsageError
 from agentgate.integrations.openai_agents import GatedAgent
+from agentgate.testing import FunctionModel, honest_verifier
 from tests.integrations.shop import FALSE, QUESTION, TRUE, make_gate
 from tests.integrations.speakers import openai_agent, saying
 
@@ -82,3 +83,46 @@ async def test_the_sdks_traces_get_no_draft_unless_asked(config, is_asked_for, m
     agent = Agent(name="support", model=Watching([[assistant_message(TRUE)]]))
     assert (await GatedAgent(agent, make_gate()).run(QUESTION, run_config=config)).body == TRUE
     assert seen == [is_asked_for]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        RunConfig(session_settings=SessionSettings(limit=1)),
+        {"session_input_callback": lambda history, new: [*history[1:], *new]},
+    ],
+)
+@pytest.mark.parametrize("is_streamed", [False, True])
+async def test_what_a_session_filters_out_reaches_no_model(session, config, is_streamed):
+    await session.add_items([{"role": "user", "content": text} for text in ("Private.", "Public.")])
+    speak, verifier = saying(*[FALSE] * (not is_streamed), TRUE), honest_verifier()
+    requests = []
+
+    async def respond(request):
+        requests.append(request.model_dump_json())
+        return await verifier.respond(request)
+
+    agent, options = GatedAgent(openai_agent(speak), make_gate(FunctionModel(respond))), {"run_config": config}
+    if is_streamed:
+        assert [each async for each in agent.stream(QUESTION, session=session, **options)] == [TRUE]
+    else:
+        assert (await agent.answer(QUESTION, session=session, **options)).text == TRUE
+    assert {tuple(each[:2]) for each in speak.heard} == {("Public.", QUESTION)}
+    assert ("Public." in requests[0], "Private." in "".join(requests)) == (True, False)
+    assert await contents(session) == ["Private.", "Public.", QUESTION, TRUE]
+
+
+async def test_a_session_that_keeps_tenants_apart_is_read_and_written_for_one():
+    kept = {"ours": [{"role": "user", "content": "Hello."}]}
+
+    class ByTenant:
+        session_id = "shared"
+
+        async def get_items(self, limit=None, wrapper=None):
+            return list(kept[wrapper.context])
+
+        async def add_items(self, items, wrapper=None):
+            kept[wrapper.context] += items
+
+    await GatedAgent(openai_agent(saying(TRUE)), make_gate()).answer(QUESTION, session=ByTenant(), context="ours")
+    assert [each["content"] for each in kept["ours"]] == ["Hello.", QUESTION, TRUE]

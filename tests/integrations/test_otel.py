@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import anthropic
+import httpx2
 import pytest
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
@@ -10,7 +12,7 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
 from agentgate import Drafter, Limits, Usage
 from agentgate.integrations.otel import Tracing, with_content
-from agentgate.models import Reply
+from agentgate.models import AnthropicModel, Reply
 from agentgate.testing import FunctionModel, call, honest_verifier, scripted_drafter
 from tests.integrations.shop import FALSE, MARKER, QUESTION, TRUE, down_once, make_gate
 
@@ -156,3 +158,19 @@ async def test_a_cancelled_run_ends_its_spans(traces):
     task.cancel()
     await asyncio.wait([task])
     assert [span.attributes["error.type"] for span in traces.spans] == ["CancelledError"] * 4
+
+
+def test_bedrock_is_named_and_cache_writes_are_counted(traces):
+    submit = {"type": "tool_use", "id": "1", "name": "submit_draft", "input": {"text": TRUE, "claims": []}}
+    usage = {"input_tokens": 900, "output_tokens": 8, "cache_creation_input_tokens": 70}
+    reply = {"role": "assistant", "content": [submit], "stop_reason": "tool_use", "usage": usage}
+    client = anthropic.AnthropicBedrock(
+        api_key="dummy",
+        aws_region="eu-west-2",
+        base_url="http://models.example.org",
+        http_client=httpx2.Client(transport=httpx2.MockTransport(lambda request: httpx2.Response(200, json=reply))),
+    )
+    assert traces.gate(AnthropicModel("m", client=client)).run_sync(QUESTION).body == TRUE
+    [span] = traces.named("chat m")
+    assert span.attributes["gen_ai.provider.name"] == gen_ai_attributes.GenAiProviderNameValues.AWS_BEDROCK.value
+    assert span.attributes[gen_ai_attributes.GEN_AI_USAGE_CACHE_CREATION_INPUT_TOKENS] == 70

@@ -168,3 +168,9 @@ async def test_a_graph_keeps_its_calls_while_a_person_decides(tmp_path):
     await graph.ainvoke({"messages": ASK}, thread)
     state = await graph.ainvoke(Command(resume={"draft": DECLINED}), thread)
     assert state["messages"][-1].text.startswith(DECLINED)
+
+
+async def test_a_tool_that_raised_in_the_agents_sdk_is_marked():
+    gate = Gate(verifier=(auditor := Auditor()), max_rounds=1)
+    await SCRIPTED["openai-agents"](Script(CALL, DONE), gate, refunds(), tool_results=True).run(ASK)
+    assert "refund FAILED" in auditor.seen[0]

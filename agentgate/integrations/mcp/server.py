@@ -13,7 +13,7 @@ from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.mcp.session import Session
 
 with needs_extra("mcp"):
-    from mcp import types
+    from mcp import MCPError, types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 
@@ -40,11 +40,13 @@ class ServerTools:
         self._own = {each.name: each for each in own}
         self.tools = [*own, *self._toolbox.offered()]
 
+    def reaches_out(self, offered: Tool) -> bool:
+        """Only a check can, by fetching the draft's links."""
+        return offered.name == "check_draft" and any(each.web_client for each in self._gate.sources)
+
     async def call(self, name: str, arguments: Mapping[str, Any]) -> str:
         if chosen := self._own.get(name):
             return json.dumps(await chosen(**chosen.parameters.validate(arguments)), ensure_ascii=False)
-        if name not in (each.name for each in self.tools):
-            raise ToolError(f"There is no such tool. There are: {', '.join(each.name for each in self.tools)}.")
         receipt = await self._toolbox.call(name, **arguments)
         if name == self._recorder.name:
             self._on_finding()
@@ -111,9 +113,11 @@ class ServerTools:
 
 def server_for(served: ServerTools) -> Server[Any]:
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(each) for each in served.tools])
+        return types.ListToolsResult(tools=[_described(each, served.reaches_out(each)) for each in served.tools])
 
     async def call_tool(context: object, request: types.CallToolRequestParams) -> types.CallToolResult:
+        if request.name not in (names := [each.name for each in served.tools]):
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {', '.join(names)}.")
         try:
             text, is_error = await served.call(request.name, request.arguments or {}), False
         except AgentgateError as error:
@@ -123,12 +127,14 @@ def server_for(served: ServerTools) -> Server[Any]:
     return Server("agentgate", instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _described(each: Tool) -> types.Tool:
+def _described(each: Tool, reaches_out: bool) -> types.Tool:
     return types.Tool(
         name=each.name,
         description=each.parameters.description,
         input_schema=each.parameters.schema,
-        annotations=types.ToolAnnotations(read_only_hint=each.effect == "read"),
+        annotations=types.ToolAnnotations(
+            read_only_hint=each.effect == "read", destructive_hint=False, open_world_hint=reaches_out
+        ),
     )
 
 

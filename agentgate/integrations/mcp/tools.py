@@ -72,14 +72,44 @@ def _as_tool(client: Client, remote: types.Tool, effect: Effect, prefix: str) ->
         return _text_of(result)
 
     name = re.sub(r"[^A-Za-z0-9_-]", "_", prefix + remote.name)[:_LONGEST_NAME]  # all that vendors accept
-    return Tool(name, effect, call, _Declared(remote.description or "", remote.input_schema))
+    return Tool(name, effect, call, _Declared(remote.description or "", _as_one_object(remote.input_schema)))
+
+
+def _as_one_object(schema: dict[str, Any]) -> dict[str, Any]:
+    """Vendors refuse alternatives at the top of a schema. The server still checks which of them a call fits."""
+    choices = {key: schema[key] for key in ("anyOf", "oneOf", "allOf") if key in schema}
+    if not choices:
+        return schema
+    properties = dict(schema.get("properties", {}))
+    for branch in (each for branches in choices.values() for each in branches if isinstance(each, dict)):
+        name = branch.get("$ref", "").rpartition("/")[2]
+        branch = {**schema.get("definitions", {}), **schema.get("$defs", {})}.get(name, branch)
+        for key, kind in branch.get("properties", {}).items():
+            properties[key] = kind if properties.get(key, kind) == kind else {"anyOf": [properties[key], kind]}
+    description = f"{schema.get('description', '')} The arguments must fit: {json.dumps(choices)}".strip()
+    rest = {key: value for key, value in schema.items() if key not in choices}
+    return {**rest, "type": "object", "properties": properties, "description": description}
 
 
 def _text_of(result: types.CallToolResult) -> str:
     blocks = [each.resource if isinstance(each, types.EmbeddedResource) else each for each in result.content]
     texts = [each.text for each in blocks if isinstance(each, types.TextContent | types.TextResourceContents)]
-    if not texts and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
+    if (data := result.structured_content) is not None and not _repeats(data, texts):
+        texts.append(json.dumps(data, ensure_ascii=False))
+    for link in (each for each in blocks if isinstance(each, types.ResourceLink)):
+        texts.append(f"Link to {link.name}: {link.uri} {link.description or ''}".strip())
     if blocks and not texts:
         raise ToolError("The result holds no text, and only text can be passed on.")
     return "\n".join(texts)
+
+
+def _repeats(data: object, texts: list[str]) -> bool:
+    """Most servers give their data as text too. The SDK wraps what is no object in `result`."""
+    values: list[object] = []
+    for text in texts:
+        try:
+            values.append(json.loads(text))
+        except ValueError:
+            values.append(text)
+    same = [values, texts, *values, *texts]
+    return bool(texts) and any(data in (each, {"result": each}) for each in same)
