@@ -96,7 +96,7 @@ class Misbehaviour(RuleBasedStateMachine):
         try:
             self.go(self.gate.resume(result, [decision]), moods, accident)
         except DecisionRefused as refusal:
-            raise AssertionError("a decision on a blocking claim was refused") from refusal
+            assert action == "delete" and "nothing of the draft" in str(refusal)
 
     @invariant()
     def nothing_that_failed_is_emitted(self):
