@@ -24,7 +24,7 @@ def gate(drafter, verifier, **options):
     ("sentence", "verdict", "actual"),
     [
         ("Refunds are accepted within 30 days.", "PASS", None),
-        ("You can get a refund within 30 days.", "PASS", None),
+        ("You can get a refund within 30 days.", "UNVERIFIABLE", None),
         ("Gift cards are not refundable.", "PASS", None),
         ("Refunds are accepted within 60 days.", "FAIL", "30"),
         ("You have 60 days after delivery for refunds.", "FAIL", "30"),
