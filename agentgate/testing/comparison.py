@@ -17,9 +17,7 @@ from agentgate.verify.batch import OpenClaim
 
 _TOKEN = re.compile(r"\w+(?:[-.,/@]\w+)*")
 _TOKEN_OR_SIGN = re.compile(rf"{_TOKEN.pattern}|-(?=\d)|[^\w\s.,;:!\"'()\[\]*`#|。-]")
-_SAYS_NOTHING = re.compile(
-    r"(?<![\w-])(?:(?:^A|[Tt]he|[Aa]n|a) |(?:is|are)\b)|\[(?:\^\w+|[\w-]*\d)\]"
-)
+_SAYS_NOTHING = re.compile(r"(?<![\w-])(?:(?:^A|[Tt]he|[Aa]n|a) |(?:is|are)\b)|\[(?:\^\w+|[\w-]*\d)\]")
 _ADDS_NO_CONDITION = re.compile(r"|(?:of|and) .*|(?:per |each )?(?:day|week|month|year)")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 _COURTESY = stems(

@@ -17,12 +17,14 @@ from agentgate.verify.memory import around
 from agentgate.verify.verdicts import Refusal, ValidatedVerdicts, VerdictValidator, read_verdict
 
 _ABOUT_CHAT = (
-    "The chat shows what the draft is for. It is no evidence: where the draft only repeats a name or figure that the "
-    "user gave, use `own`. An offer, a question, or saying that it found nothing or cannot help, is NO_FACT."
+    "The chat shows what the draft is for. It is no evidence. `own` is for a name or figure of the user's that the "
+    "draft refers to without stating it as a fact. An offer, a question, or saying that it found nothing or "
+    "cannot help, is NO_FACT."
 )
 _ABOUT_FIELDS = (
     "Each claim is the value of the field at `path`: PASS only if the sources give that value for that field of this "
-    "very record. Keys need no evidence. For true, false or a code word, give a `means` step."
+    "very record. Keys need no evidence. For true, false, or a code such as GBP that the evidence lacks, "
+    "give a `means` step."
 )
 _NO_VERDICT = Refusal("it has no verdict")
 

@@ -18,6 +18,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from decimal import Decimal
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -254,9 +255,18 @@ def _swaps_values(old: str, new: str, quoted: Quoted) -> bool:
     changes = [each for each in SequenceMatcher(None, before, after, False).get_opcodes() if each[0] != "equal"]
     return bool(changes) and all(
         change == "replace"
-        and quoted.find(" ".join(after[start:end]))
+        and _has(quoted, " ".join(after[start:end]))
         and (old_end - old_start == len(before) or _lacks(quoted, " ".join(before[old_start:old_end])))
         for change, old_start, old_end, start, end in changes
+    )
+
+
+def _has(quoted: Quoted, words: str) -> bool:
+    """In these words or, for figures and dates, in any notation."""
+    statement = Statement(words, opens_sentence=False, coarsest=Decimal("0.01"))
+    is_all_values = bool(statement.facts) and all(fact.value for fact in statement.facts) and not statement.other_words
+    return bool(quoted.find(words)) or (
+        is_all_values and all(quoted.holds(each, statement) for each in statement.facts)
     )
 
 

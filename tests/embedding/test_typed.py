@@ -107,6 +107,12 @@ def test_a_model_is_told_which_field_to_mend():
     assert [claim.path for claim in verifier.asked[9:]] == ["lines.0.unit_price"]
 
 
+def test_the_sources_value_in_another_notation_is_no_restatement():
+    verifier = Reader(SOURCE.replace("\n", " "), wrong=("1294.99",), passes=lambda claim, text: True, steps=STEPS)
+    result = Gate(drafter=writes(invoice(unitPrice="1294.99"), invoice()), verifier=verifier).run_sync("x")
+    assert result.value == invoice() and not any(claim.suspicion for claim in verifier.asked)
+
+
 def test_a_value_that_does_not_fit_its_type_is_asked_for_again():
     lines = data()["lines"]
     model = ScriptedModel([call("submit_draft", value=[{"item": "desk"}])], [call("submit_draft", value=lines)])
