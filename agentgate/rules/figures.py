@@ -24,6 +24,7 @@ from agentgate.text.quantities import Quantity, is_same_measure, quantities
 from agentgate.text.words import looks_like_code, one_line, stems
 
 _MOST_VALUES = 40  # in one sentence; more is a data dump
+_LONGEST_SENTENCE = 5000  # a log with no full stops reads as one sentence, in which all words are near each other
 _QUOTE_CHARS = 300
 # Words that a paraphrase swaps or drops without changing what the value is said of.
 _LIGHT = stems("can may must will please see per customer user get offer allow accept request within date")
@@ -68,7 +69,8 @@ class _Paragraph:
 
     @cached_property
     def values(self) -> list[_Value]:
-        return [value for sentence in outline(self.text).sentences for value in _values(sentence)]
+        sentences = (each for each in outline(self.text).sentences if len(each.text) <= _LONGEST_SENTENCE)
+        return [value for sentence in sentences for value in _values(sentence)]
 
     def evidence(self, value: _Value) -> Evidence:
         sentence, at = value.sentence, value.sentence.start + value.read.start
