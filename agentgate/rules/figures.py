@@ -6,7 +6,7 @@ claim is left to the model, and if it differs, it is a suspicion.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from agentgate.codeindex.languages import current_paths, is_prose
@@ -62,15 +62,24 @@ class _Paragraph:
     origin: str
     line: int
     accessed: str | None
+    _values: dict[int, list[_Value]] = field(default_factory=dict)
 
     @cached_property
     def words(self) -> set[str]:
         return stems(f"{self.heading} {self.text}")
 
     @cached_property
-    def values(self) -> list[_Value]:
+    def _sentences(self) -> list[tuple[Sentence, set[str]]]:
         sentences = (each for each in outline(self.text).sentences if len(each.text) <= _LONGEST_SENTENCE)
-        return [value for sentence in sentences for value in _values(sentence)]
+        return [(each, stems(" ".join([self.heading, *each.block.headings, each.text]))) for each in sentences]
+
+    def values_near(self, subject: frozenset[str]) -> Iterator[_Value]:
+        """Those of the sentences that have all of these words."""
+        for sentence, words in self._sentences:
+            if subject <= words:
+                if sentence.start not in self._values:
+                    self._values[sentence.start] = _values(sentence)
+                yield from self._values[sentence.start]
 
     def evidence(self, value: _Value) -> Evidence:
         sentence, at = value.sentence, value.sentence.start + value.read.start
@@ -152,7 +161,7 @@ def _alike(claim: _Value, prose: Sequence[_Paragraph]) -> list[tuple[_Value, _Pa
         (value, paragraph)
         for paragraph in (prose if claim.subject else ())
         if claim.subject <= paragraph.words
-        for value in paragraph.values
+        for value in paragraph.values_near(claim.subject)
         if claim.subject <= value.subject | stems(paragraph.heading) and _agrees(claim, value) is not None
     ]
     least = min((len(value.subject - claim.subject) for value, _ in found), default=0)

@@ -8,6 +8,7 @@ checked as one claim, and half a sentence cannot be checked at all.
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from agentgate.text.dates import dates
@@ -43,6 +44,15 @@ _DOTTED = re.compile(r"(?<![\w.])[a-z]\.[a-z]$")
 _OPENING_QUOTE = re.compile(r"(?<![\w.])['‘][^\s']")
 _NEXT_WORD = re.compile(r"\s*(\w{1,20}\.?|\S?)")
 
+_LETTER = re.compile(r"[^\W\d_]")
+_LINE_WITH_A_LETTER = re.compile(r"[^\W\d_].*")
+# A fence; a line that may be a heading, a row, HTML or indented code; or prose up to the next of those or of an item.
+_ROUGH_BLOCK = re.compile(
+    r"""^(?: [ \t>]*(?P<fence>`{3,}|~{3,}).* | (?P<line>\ *[\#|<].*|(?<=\n\n)(?:\ {4}|\t).*)
+           | (?:\S|\ *[-*+]\ ).*(?:\n(?![-*+\#|<`~\s]|\d{1,9}[.)]\ ).+)*+ )""",
+    re.VERBOSE | re.MULTILINE,
+)
+
 
 @cache
 def _parser() -> "MarkdownIt":
@@ -56,6 +66,25 @@ def outline(text: str, file_name: str | None = None) -> Outline:
     reader = _BlockReader(text)
     blocks = tuple(reader.read_rst() if (file_name or "").lower().endswith((".rst", ".rest")) else reader.read())
     return Outline(text, blocks, tuple(sentence for block in blocks for sentence in _sentences(text, block)))
+
+
+def has_more_sentences(text: str, limit: int) -> bool:
+    """True if `outline` would surely find more than `limit`. It parses no Markdown, so it may miss some."""
+    count, fence = 0, ""
+    for piece in _ROUGH_BLOCK.finditer(text):
+        start, end = piece.span()
+        if piece["fence"]:
+            fence = piece["fence"] if not fence else "" if piece[0].strip().startswith(fence) else fence
+        elif fence or piece["line"]:
+            count += len(_LINE_WITH_A_LETTER.findall(piece[0])) if fence else bool(_LETTER.search(piece[0]))
+        else:
+            for cut in chain(_sentence_ends(text, start, end), [end]):
+                count, start = count + bool(_LETTER.search(text, start, cut)), cut
+                if count > limit:
+                    break
+        if count > limit:
+            return True
+    return False
 
 
 class _BlockReader:
@@ -231,7 +260,7 @@ def _is_in_a_date(text: str, at: int) -> bool:
     """As the full stop of "15. März 2026" is."""
     left = max(0, at - 2)
     return (
-        re.search(r"\d{4}", text[left : at + 20]) is not None
+        not text[left - 1 : left].isdigit()
+        and re.search(r"(?<!\d)\d{4}(?!\d)", text[left : at + 20]) is not None
         and any(date.start < at - left < date.end and date.readings[0].year for date in dates(text[left : at + 20]))
-        and not text[left - 1 : left].isdigit()
     )

@@ -24,7 +24,7 @@ from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
-from agentgate.text.blocks import outline
+from agentgate.text.blocks import has_more_sentences, outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.outline import Outline, without_markup
 from agentgate.tools.meter import Meter, Subscriber
@@ -33,6 +33,8 @@ from agentgate.verify.dispatch import Dispatcher
 from agentgate.verify.memory import FailMemory
 from agentgate.verify.plan import plan
 from agentgate.verify.verdicts import left_to_nobody
+
+_QUICK_TO_PARSE_CHARS = 200_000
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Verification:
     async def perform(self, meter: Meter) -> None:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
+            _check_length(state.current, meter.limits)
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             sources = [*self.config.sources, *self.sources]
             library = await open_library(
@@ -181,6 +184,13 @@ def _with_places(claim: Claim, library: Library) -> Claim:
     if not any(places):
         return claim
     return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))
+
+
+def _check_length(draft: DraftState, limits: Limits) -> None:
+    """Parsing a huge draft takes many seconds, so one that is plainly past the limit is refused before that."""
+    text, limit = draft.draft.text, limits.max_claims
+    if len(text) > _QUICK_TO_PARSE_CHARS and draft.choices is None and has_more_sentences(text, limit):
+        raise InputError(f"The draft has more than {limit:,} sentences, the limit. Split it, or raise max_claims.")
 
 
 def _check_count(count: int, what: str, limits: Limits) -> None:
