@@ -46,6 +46,8 @@ class Finding(Record):
     justification: str | None = None
     receipt: Citation | None = None
     """`None` for a finding that the program recorded itself, and not an agent through `record_finding`."""
+    rules_out: bool = False
+    """It says that its subject is not at fault, so it neither corroborates nor is corroborated."""
 
 
 class GradedFinding(Finding):
@@ -58,6 +60,8 @@ class GradedFinding(Finding):
     """Ids of findings on the same subject from other sources: at most ten, from as many sources as possible."""
     corroborations: int = 0
     """How many such findings there are in all."""
+    ruled_out_by: tuple[str, ...] = ()
+    """Ids of the first ten findings that rule out the same subject. They change no tier."""
 
 
 class RefusedFinding(Record):

@@ -2,6 +2,7 @@
 
 Such a finding keeps its tier if an independent source has a finding on the same subject (a sibling), or if it has a
 long enough justification. Otherwise it becomes medium. Sources that share a file or an upstream are not independent.
+A finding that rules its subject out is no sibling, and has none.
 """
 
 import copy
@@ -55,11 +56,15 @@ def grade(findings: Sequence[Finding], *, upstreams: Mapping[str, Sequence[str]]
             if findings[index].claimed in ELEVATED:
                 siblings[index] = ranked.other_than(origins[index])
 
+    ruling_out: dict[str, tuple[str, ...]] = {}
+    for finding in (each for each in findings if each.rules_out):
+        ruling_out[finding.subject_key] = (*ruling_out.get(finding.subject_key, ()), finding.id)[:_MAX_SIBLINGS]
+
     sections: dict[tuple[Standing, Tier], list[GradedFinding]] = {
         (standing, tier): [] for standing in STANDINGS for tier in reversed(TIERS)
     }
     for finding, its_siblings in zip(findings, siblings, strict=True):
-        graded = _graded(finding, its_siblings, floor)
+        graded = _graded(finding, its_siblings, ruling_out.get(finding.subject_key, ()), floor)
         sections[graded.standing, graded.claimed].append(graded)
     return [graded for section in sections.values() for graded in section]
 
@@ -73,7 +78,8 @@ def _shared_subjects(findings: Sequence[Finding]) -> Iterator[list[int]]:
     earlier = []
     for index, finding in enumerate(findings):
         earlier.append(latest.get(finding.subject_key, -1))
-        latest[finding.subject_key] = index
+        if not finding.rules_out:
+            latest[finding.subject_key] = index
     for last in latest.values():
         indexes = [last]
         while earlier[indexes[-1]] >= 0:
@@ -144,11 +150,12 @@ class _RankedSiblings:
         return tuple(ids[:_MAX_SIBLINGS]), self._total - self._counts[origin]
 
 
-def _graded(finding: Finding, siblings: _Siblings, floor: int) -> GradedFinding:
-    standing, reason = _standing(finding, siblings[1], floor)
+def _graded(finding: Finding, siblings: _Siblings, ruled_out_by: tuple[str, ...], floor: int) -> GradedFinding:
+    standing, reason = _standing(finding, siblings[1], bool(ruled_out_by), floor)
     fields = {**vars(finding), "standing": standing, "reason": reason}
     fields["enforced"] = "medium" if standing == "downgraded" else finding.claimed
     fields["corroborated_by"], fields["corroborations"] = siblings
+    fields["ruled_out_by"] = () if finding.rules_out else ruled_out_by
     # Copies, so that nothing done to a graded finding reaches the ledger.
     fields["evidence"] = copy.deepcopy(finding.evidence)
     fields["receipt"] = finding.receipt and finding.receipt.model_copy(deep=True)
@@ -156,12 +163,14 @@ def _graded(finding: Finding, siblings: _Siblings, floor: int) -> GradedFinding:
     return GradedFinding.model_construct(_ALL_FIELDS, **fields)
 
 
-def _standing(finding: Finding, corroborations: int, floor: int) -> tuple[Standing, str]:
+def _standing(finding: Finding, corroborations: int, is_ruled_out: bool, floor: int) -> tuple[Standing, str]:
     if finding.claimed not in ELEVATED:
         return "not_elevated", "It claims no elevated tier."
     if corroborations:
         return "corroborated", "Another source has a finding on this subject."
     alone = "No other source has a finding on this subject"
+    if finding.rules_out or is_ruled_out:
+        alone = "No other source corroborates it"
     length = _unpadded_length(finding.justification or "")
     if length > floor:
         return "single_source", f"{alone}, so it stands on its justification."

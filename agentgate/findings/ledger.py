@@ -1,7 +1,7 @@
 """The public `Ledger`: it records, grades and saves findings, and serves their receipts as a source."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, StrictStr, TypeAdapter, ValidationError
@@ -14,8 +14,12 @@ from agentgate.findings import grading
 from agentgate.findings.log import FindingLog, Predicate, finding_id
 from agentgate.findings.subjects import Normaliser
 from agentgate.sources.source import Listing, Source
+from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, explain, tool
+from agentgate.verify.evidence import scalars
 
+WORDS_OF_A_STATEMENT = 4
+_CALL_CHARS = 1000
 _LISTED_AT_ONCE = 100
 _FORMAT_VERSION = 1
 _UPSTREAMS = TypeAdapter(dict[StrictStr, tuple[StrictStr, ...]])
@@ -67,12 +71,16 @@ class Ledger(Source):
         evidence: Mapping[str, Any] | None = None,
         justification: str | None = None,
         subject_key: str | None = None,
+        rules_out: bool = False,
     ) -> Finding:
         """Add a finding on your program's own word, or raise `FindingRefused`. Agents use `record_finding`.
 
-        `subject_key` is compared in place of the normalised subject.
+        `subject_key` is compared in place of the normalised subject. `rules_out` marks a finding such as "the logs
+        are clean", which is shown beside its subject and corroborates nothing.
         """
-        finding = self.log.prepare(source, subject, observation, severity, evidence, justification, subject_key)
+        finding = self.log.prepare(
+            source, subject, observation, severity, evidence, justification, subject_key, rules_out=rules_out
+        )
         return self.log.append(finding)
 
     def grade(self) -> list[GradedFinding]:
@@ -127,10 +135,20 @@ class Ledger(Source):
         return ledger
 
     def listing(self) -> Listing:
-        return Listing.of(self.log.receipts.copy())  # the copy is atomic, while other threads write
+        paths = self.log.receipts.copy()  # the copy is atomic, while other threads write
+        return Listing.of({path: self.read(path) for path in paths})
 
     def read(self, path: str) -> str:
-        return self.log.receipts[path]
+        """The result and, on the last line, the call: "error_rate: 0.07" does not say of which service."""
+        receipt = self.log.receipts[path]
+        given = (f"{name}={'…' if _is_prose(value) else repr(value)}" for name, value in receipt.arguments.items())
+        return f"{receipt.text}\n\n" + one_line(f"Call: {receipt.tool}({', '.join(given)})", _CALL_CHARS)
+
+    def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
+        result = self.log.receipts[path].text.split("\n")
+        if any(line.strip() for number in lines for line in result[number - 1 : number]):
+            return None
+        return "the call only says what its result is about, so cite the result too"
 
     def tools(self) -> Sequence[Tool]:
         return [tool(self._list_findings, effect="read", name="list_findings")]
@@ -143,13 +161,19 @@ class Ledger(Source):
         """
         graded, start = self.grade(), max(start, 1)
         lines = [
-            f"{each.id}: {each.enforced} ({each.standing}, claimed {each.claimed}) on {each.subject_key:.120}; "
-            + (f"receipt in {each.id}.txt" if each.receipt and each.receipt.text else "no receipt")
+            f"{each.id}: {each.enforced} ({each.standing}, claimed {each.claimed}) "
+            f"{'rules out' if each.rules_out else 'on'} {each.subject_key:.120}; "
+            + (f"{each.receipt.locator} in {each.id}.txt" if each.receipt and each.receipt.text else "no receipt")
             for each in graded[start - 1 : start - 1 + _LISTED_AT_ONCE]
         ]
         if len(graded) >= start + _LISTED_AT_ONCE:
             lines.append(f"[There are {len(graded)}. Go on with start={start + _LISTED_AT_ONCE}.]")
         return Excerpts("\n".join([*(lines or ["No findings."]), self.log.rule]))
+
+
+def _is_prose(argument: object) -> bool:
+    """A sentence that the agent sent must not come back as evidence. A query's conditions name its subject."""
+    return any(len(text.split()) >= WORDS_OF_A_STATEMENT and "=" not in text for text in scalars(argument))
 
 
 def _checked_upstreams(upstreams: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:

@@ -54,8 +54,8 @@ class FindingLog:
             raise UsageError("`normalisers` is a list of functions, as in normalisers=[pod_suffix()].")
         self.gating_fields = tuple(self._predicates)
         self.origin = origin
-        self.receipts: dict[str, str] = {}
-        """The text of each receipt, by the name of the file that a Verifier reads it from."""
+        self.receipts: dict[str, Citation] = {}
+        """Each receipt that has text, by the name of the file that a Verifier reads it from."""
         self._lock = threading.Lock()
         self._findings: list[Finding] = []
         self._refusals: list[RefusedFinding] = []
@@ -80,6 +80,8 @@ class FindingLog:
         evidence: Mapping[str, Any] | None,
         justification: str | None,
         override: str | None = None,
+        *,
+        rules_out: bool = False,
     ) -> Finding:
         """A validated finding, for `append`. `override` replaces the normalised subject."""
         claimed = severity.strip().lower() if isinstance(severity, str) else severity
@@ -94,6 +96,7 @@ class FindingLog:
             claimed=claimed,
             evidence={} if evidence is None else evidence,
             justification=justification,
+            rules_out=rules_out,
         )
         key = subject_key(finding.subject, self._normalisers) if override is None else folded(finding.subject_key)
         return finding.but(subject_key=key)
@@ -113,7 +116,7 @@ class FindingLog:
                 finding = finding.but(subject_key=f"{finding.subject_key} {finding.id}")  # masks are all alike
             self._findings.append(finding)
             if finding.receipt and finding.receipt.text:
-                self.receipts[f"{finding.id}.txt"] = finding.receipt.text
+                self.receipts[f"{finding.id}.txt"] = finding.receipt
         return finding.model_copy(deep=True)
 
     def refuse(self, finding: Finding, code: RefusalCode, why: str) -> NoReturn:

@@ -2,26 +2,27 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urldefrag
 
 from pydantic_core import to_jsonable_python
 
-from agentgate.core.findings import Citation
+from agentgate.core.findings import Citation, Finding
 from agentgate.core.receipts import CUT_OFF, Receipt
 from agentgate.core.records import digest
-from agentgate.findings.ledger import Ledger
+from agentgate.findings.index import ReceiptIndex
+from agentgate.findings.ledger import WORDS_OF_A_STATEMENT, Ledger
 from agentgate.findings.log import Origin
 from agentgate.sources.library import Library
 from agentgate.text.quantities import quantities
 from agentgate.text.words import one_line, whole_occurrences, widen
-from agentgate.verify.evidence import Found, OwnWork, call_label, find_quote, scalars
+from agentgate.verify.evidence import NO_MATCH_FLAW, Found, OwnWork, call_label, find_quote, scalars
 
 _MAX_QUOTE_CHARS = 4000
 _KEPT_CHARS = 40_000
 _OPENING_CHARS = 400
-_WORDS_OF_A_STATEMENT = 4
+_SOURCES_NAMED = 5
 _FILE_TOOLS = frozenset({"grep", "read_file", "read", "glob"})
 
 
@@ -33,48 +34,51 @@ class NotCited(Exception):
 class Calls:
     """What one agent has done so far."""
 
-    reads: Sequence[Receipt]
+    reads: ReceiptIndex
     written: Sequence[str] = ()
     library: Library | None = None
 
-    def cite(self, quote: str, tool: str | None, observation: str, origin: Origin | None) -> tuple[str, Citation]:
-        """The source that `quote` comes from, and the latest call that returned it."""
+    def cite(self, quote: str, tool: str | None, finding: Finding, origin: Origin | None) -> tuple[str, Citation]:
+        """The source that `quote` comes from, and the latest call that returned it, if possible one on the subject."""
         if len(quote) > _MAX_QUOTE_CHARS:
             raise NotCited(f"The quote is over {_MAX_QUOTE_CHARS:,} characters. Quote the part that matters.")
         cited: dict[str, tuple[Receipt, Found, Citation]] = {}
         problem = None
-        for receipt in (
-            part for each in reversed(self.reads) if each.ok and tool in (None, each.tool) for part in _by_origin(each)
-        ):
-            try:
-                if found := self._find(quote, receipt, observation):
-                    source, citation = self._source_of(receipt, found, origin)
-                    cited.setdefault(source, (receipt, found, citation))
-            except NotCited as error:
-                problem = problem or error
+        waiting = {tool} if tool else set(self.reads.tools)
+        for call in self.reads.holding(quote, finding.subject):
+            for receipt in _by_origin(call) if call.tool in waiting else ():
+                try:
+                    if found := self._find(quote, receipt, finding):
+                        source, citation = self._source_of(receipt, found, origin)
+                        cited.setdefault(source, (receipt, found, citation))
+                        if receipt.passages is None and origin is None:  # its other calls are the same source
+                            waiting.discard(call.tool)
+                except NotCited as error:
+                    problem = problem or error
+            if not waiting or len(cited) >= _SOURCES_NAMED:
+                break
         if len(cited) > 1:
-            names = ", ".join(sorted(cited)[:5])
+            names = ", ".join(sorted(cited)[:_SOURCES_NAMED])
             raise NotCited(
                 f"That quote stands in several sources: {names}. Quote what only one holds, with its `path:line:` "
                 "if it has one, or name the `tool`."
             )
         if not cited:
-            called = ", ".join(dict.fromkeys(each.tool for each in self.reads if each.ok)) or "none yet"
+            called = ", ".join(self.reads.tools) or "none yet"
             raise problem or NotCited(
                 f"That quote is not in a successful result of {one_line(tool or 'a reading tool', 64)}. "
                 f"Copy it exactly from the source's own text. Calls that you can cite: {called}."
             )
         ((source, (receipt, found, citation)),) = cited.items()
-        return source, citation.but(text=_encodable(_own_text(receipt, found)))
+        return source, citation.but(text=_encodable(_own_text(receipt, found, finding.rules_out)))
 
-    def _find(self, quote: str, receipt: Receipt, observation: str) -> Found | None:
-        # Without the arguments only the test for a miss applies, which the observation lifts by speaking of that miss.
-        places = find_quote(quote, [replace(receipt, arguments={})], sentence=observation, own=OwnWork())
+    def _find(self, quote: str, receipt: Receipt, finding: Finding) -> Found | None:
+        places = find_quote(quote, [receipt], sentence=finding.observation, own=OwnWork())
         if not places:
             return None
         found = places[0]._replace(text="\n".join(each.text for each in places))
-        if found.flaw:
-            raise NotCited(f"That quote is no evidence: {found.flaw}.")
+        if found.flaw == NO_MATCH_FLAW and not finding.rules_out:
+            raise NotCited(f"That quote is no evidence: {found.flaw}. To record that all is well, give `rules_out`.")
         if any(one_line(found.text) in text for text in self.written):
             raise NotCited("That quote is no evidence: it is something that you wrote yourself.")
         if receipt.passages is None and not any(map(str.isalnum, _without_echoes(found.text, receipt))):
@@ -117,31 +121,46 @@ def _encodable(text: str) -> str:
     return text.encode("utf-8", "replace").decode()
 
 
-def _own_text(receipt: Receipt, found: Found) -> str:
+def _own_text(receipt: Receipt, found: Found, rules_out: bool) -> str:
     """All that the receipt holds from the quote's source, without what could never back a PASS."""
     if receipt.passages is not None:
         return "\n".join(receipt.text[each.start : each.end] for each in receipt.passages)
     text = receipt.text.removesuffix(CUT_OFF)
-    # Further down a long result, "not found" is a line of a log. At the top it is the tool's own answer.
     opening = text if len(text) <= _OPENING_CHARS else text.lstrip()[:_OPENING_CHARS].partition("\n")[0]
-    if any(each.flaw for each in _find_in(opening, replace(receipt, arguments={}), sentence="")):
-        return ""
+    if any(each.flaw == NO_MATCH_FLAW for each in _find_in(opening, receipt, sentence="")):
+        # That nothing was found is just what a finding that rules out rests on.
+        return _without(opening, scalars(receipt.arguments)) if rules_out else ""
     if len(text) > _KEPT_CHARS:
         start = max(text.find(found.text) - _KEPT_CHARS // 2, 0)
         text = text[slice(*widen(text, start, min(start + _KEPT_CHARS, len(text))))]
-    return "\n".join(_without_echoes(line, receipt) for line in text.split("\n"))
+    # A line that holds no argument echoes none, nor does one that is part of none.
+    sent = [line.casefold() for each in scalars(receipt.arguments) for line in each.split("\n") if line.strip()]
+    lines = ((line, line.strip().casefold()) for line in text.split("\n"))
+    return (
+        "\n".join(
+            _without_echoes(line, receipt) if any(each.strip() in seen or seen in each for each in sent) else line
+            for line, seen in lines
+        )
+        if sent
+        else text
+    )
 
 
 def _find_in(text: str, receipt: Receipt, *, sentence: str) -> list[Found]:
     return find_quote(text, [replace(receipt, text=text)], sentence=sentence, own=OwnWork())
 
 
-def _without_echoes(text: str, receipt: Receipt) -> str:
-    """A short key such as `checkout` may stay where the result names it. A number or a statement never does."""
-    for echo in sorted(_statements(receipt), key=len, reverse=True):
+def _without(text: str, echoes: Iterable[str]) -> str:
+    for echo in sorted(echoes, key=len, reverse=True):
         cuts = list(whole_occurrences(text.lower() if len(text.lower()) == len(text) else text, echo.lower()))
         starts = [0, *(at + len(echo) for at in cuts)]
         text = "…".join(text[start:end] for start, end in zip(starts, [*cuts, len(text)], strict=True))
+    return text
+
+
+def _without_echoes(text: str, receipt: Receipt) -> str:
+    """A short key such as `checkout` may stay where the result names it. A number or a statement never does."""
+    text = _without(text, _statements(receipt))
     for found in _find_in(text, receipt, sentence=text):
         return "" if found.flaw else text if found.own_words in (None, found.text) else str(found.own_words)
     return text
@@ -152,5 +171,5 @@ def _statements(receipt: Receipt) -> Iterator[str]:
         for line in filter(None, map(str.strip, argument.split("\n"))):
             numbers = list(quantities(line))
             has_amount = bool(numbers) and (" " in line or (numbers[0].start <= 1 and numbers[0].end == len(line)))
-            if has_amount or len(line.split()) >= _WORDS_OF_A_STATEMENT:
+            if has_amount or len(line.split()) >= WORDS_OF_A_STATEMENT:
                 yield line

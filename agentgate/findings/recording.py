@@ -4,7 +4,6 @@ import contextlib
 import functools
 import inspect
 import json
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -20,6 +19,7 @@ from pydantic_core import to_json, to_jsonable_python
 from agentgate.core.errors import UsageError
 from agentgate.core.findings import Tier
 from agentgate.core.receipts import Excerpts, Receipt
+from agentgate.findings.index import ReceiptIndex
 from agentgate.findings.ledger import Ledger
 from agentgate.findings.log import FindingRefused
 from agentgate.findings.receipts import Calls, NotCited
@@ -46,6 +46,7 @@ Args:
     evidence: Measured values by field name.
     justification: Why one source is enough for a high or critical finding.
     tool: The tool whose result you quote. It is needed only where several returned the same text.
+    rules_out: True if it shows that the subject is not at fault, as clean logs do. It then corroborates nothing.
 """
 
 
@@ -60,6 +61,7 @@ def _recording_into(ledger: Ledger | None) -> Callable[..., str]:
         evidence: dict[str, Any] | None = None,
         justification: str | None = None,
         tool: str | None = None,
+        rules_out: bool = False,
         *,
         caller: object,
     ) -> str:
@@ -69,9 +71,11 @@ def _recording_into(ledger: Ledger | None) -> Callable[..., str]:
         log = (ledger or _ledger_of_run(calls.library)).log
         if isinstance(evidence, Mapping):  # under strict tool calling, null is how a model leaves a field out
             evidence = {name: value for name, value in evidence.items() if value is not None}
-        finding = log.prepare("not yet known", subject, observation, severity, evidence, justification)
+        finding = log.prepare(
+            "not yet known", subject, observation, severity, evidence, justification, rules_out=rules_out or False
+        )
         try:
-            source, citation = calls.cite(str(quote or ""), str(tool or "") or None, finding.observation, log.origin)
+            source, citation = calls.cite(str(quote or ""), str(tool or "") or None, finding, log.origin)
         except NotCited as error:
             log.refuse(finding, "no_receipt", str(error))
         if not isinstance(source, str):
@@ -88,7 +92,7 @@ def _recording_into(ledger: Ledger | None) -> Callable[..., str]:
     return record_finding
 
 
-def _plain_function(ledger: Ledger, calls: Callable[[], Calls]) -> Callable[..., str]:
+def _plain_function(ledger: Ledger, calls: Calls) -> Callable[..., str]:
     record = _recording_into(ledger)
 
     def record_finding(
@@ -99,9 +103,10 @@ def _plain_function(ledger: Ledger, calls: Callable[[], Calls]) -> Callable[...,
         evidence: dict[str, Any] | None = None,
         justification: str | None = None,
         tool: str | None = None,
+        rules_out: bool = False,
     ) -> str:
         try:
-            return record(subject, observation, severity, quote, evidence, justification, tool, caller=calls())
+            return record(subject, observation, severity, quote, evidence, justification, tool, rules_out, caller=calls)
         except FindingRefused as refusal:  # many frameworks end the run on an exception, or hide its message
             return str(refusal)
 
@@ -125,7 +130,7 @@ def _calls_of(toolbox: Toolbox) -> Calls:
     writes = [each for each in receipts if not toolbox.only_reads(each.tool)]
     given = (value for each in toolbox.offered() for value in each.given.values())
     return Calls(
-        reads=[each for each in receipts if toolbox.only_reads(each.tool)],
+        reads=ReceiptIndex(each for each in receipts if each.ok and toolbox.only_reads(each.tool)),
         written=[one_line(text) for each in writes for text in scalars(each.arguments)],
         library=next((value for value in given if isinstance(value, Library)), None),
     )
@@ -155,9 +160,8 @@ class Recorder:
     def __init__(self, ledger: Ledger) -> None:
         if not isinstance(ledger, Ledger):
             raise UsageError(f"A Recorder takes a Ledger, not a {type(ledger).__name__}.")
-        self._lock = threading.Lock()
-        self._receipts: list[Receipt] = []
-        self.record_finding = _plain_function(ledger, lambda: Calls(tuple(self._receipts)))
+        self._receipts = ReceiptIndex()
+        self.record_finding = _plain_function(ledger, Calls(self._receipts))
         """Hand it to the framework as a tool. A refusal is its result, not an exception."""
 
     def watch(self, function: F, *, name: str | None = None) -> F:
@@ -192,10 +196,8 @@ class Recorder:
         if tool == _NAME or tool.endswith(f"__{_NAME}"):  # its answers repeat the agent's own words
             return
         sent, passages = _plain(arguments), result.passages if isinstance(result, Excerpts) else None
-        texts = dict.fromkeys(_spellings(result))
-        with self._lock:
-            name = f"r{len(self._receipts) + 1}"
-            self._receipts += [Receipt(name, tool, sent, text, True, passages) for text in texts]
+        for text in dict.fromkeys(_spellings(result)):
+            self._receipts.add(Receipt("", tool, sent, text, True, passages))
 
 
 def _spellings(result: object) -> Iterator[str]:

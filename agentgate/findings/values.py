@@ -59,7 +59,7 @@ def _why_missing(name: str, given: JsonValue, citation: Citation) -> str | None:
     if value.is_among(citation.arguments):
         return "is among the arguments of that call, so the result may only echo it. Cite a call that was not given it."
     if not citation.text:
-        return 'comes from a "no match" or error answer, which is no evidence.'
+        return 'comes from a "no match" answer, which is no evidence.'
     # The whole result is searched, or a quote could leave out the name and borrow a neighbour's value.
     named = list(value.after_its_name(citation.text)) or list(value.counted_by_its_name(citation.text))
     if named and not any(map(value.starts, named)):

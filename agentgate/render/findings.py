@@ -43,8 +43,8 @@ def _sections(report: FindingsReport) -> Iterator[tuple[str, list[GradedFinding]
             yield f"{_HEADINGS[standing]} ({len(findings):,})", findings
 
 
-def _details(finding: GradedFinding, sources: dict[str, str]) -> Iterator[tuple[str, str]]:
-    yield "observation", finding.observation
+def _details(finding: GradedFinding, by_id: dict[str, GradedFinding]) -> Iterator[tuple[str, str]]:
+    yield "rules out" if finding.rules_out else "observation", finding.observation
     if finding.evidence:
         pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in finding.evidence.items())
         yield "evidence", ", ".join(pairs)
@@ -52,8 +52,10 @@ def _details(finding: GradedFinding, sources: dict[str, str]) -> Iterator[tuple[
         yield "receipt", f"{finding.receipt.locator}: {shortened(finding.receipt.quote, _QUOTE_CHARS)}"
     if finding.corroborated_by:
         more = finding.corroborations - len(finding.corroborated_by)
-        siblings = ", ".join(f"{name} ({sources[name]})" for name in finding.corroborated_by)
+        siblings = ", ".join(f"{name} ({by_id[name].source})" for name in finding.corroborated_by)
         yield "siblings", f"{siblings} and {more:,} more" if more else siblings
+    for other in map(by_id.__getitem__, finding.ruled_out_by):
+        yield "ruled out by", f"{other.id} ({other.source}): {other.observation}"
     if finding.justification and finding.standing in ("single_source", "downgraded"):
         yield "justification", finding.justification
     if finding.standing == "downgraded":
@@ -80,7 +82,7 @@ def _percent(ratio: float | None) -> str:
 
 
 def _terminal(report: FindingsReport, screen: Screen) -> Iterator[str]:
-    sources = {finding.id: finding.source for finding in report.findings}
+    by_id = {finding.id: finding for finding in report.findings}
     if not report.findings:
         yield "No findings were recorded.\n"
     for heading, findings in _sections(report):
@@ -88,7 +90,7 @@ def _terminal(report: FindingsReport, screen: Screen) -> Iterator[str]:
         for each in findings:
             lead = f"  {each.id} {each.enforced.upper()} "
             yield from screen.hanging(lead, f"{each.subject}, from {each.source}", _COLOURS[each.enforced])
-            for label, text in _details(each, sources):
+            for label, text in _details(each, by_id):
                 yield from screen.hanging(f"    {label:<{_LABEL_WIDTH}} ", text, "2")
         yield ""
     yield screen.paint("Ratios", "1")
@@ -97,19 +99,19 @@ def _terminal(report: FindingsReport, screen: Screen) -> Iterator[str]:
 
 
 def _markdown(report: FindingsReport) -> Iterator[str]:
-    sources = {finding.id: finding.source for finding in report.findings}
+    by_id = {finding.id: finding for finding in report.findings}
     yield "## Findings"
     if not report.findings:
         yield "No findings were recorded."
     for heading, findings in _sections(report):
         yield f"### {heading}"
-        yield "\n".join(line for each in findings for line in _item(each, sources))
+        yield "\n".join(line for each in findings for line in _item(each, by_id))
     yield "### Ratios"
     rows = (f"| {label.capitalize()} | {share} | {whole} |" for label, share, whole in _ratios(report))
     yield "\n".join(["| Ratio | Share | Of |", "|---|---:|---|", *rows])
 
 
-def _item(finding: GradedFinding, sources: dict[str, str]) -> Iterator[str]:
+def _item(finding: GradedFinding, by_id: dict[str, GradedFinding]) -> Iterator[str]:
     yield f"- **{finding.id} {finding.enforced}**: {as_code(finding.subject)}, from {as_code(finding.source)}"
-    for label, text in _details(finding, sources):
+    for label, text in _details(finding, by_id):
         yield f"  - {label.capitalize()}: {as_code(text) if label in _LITERAL else as_prose(text)}"

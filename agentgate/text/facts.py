@@ -37,6 +37,7 @@ _IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
 _IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
 _NAME_GOES_ON = re.compile(r"-?[0-9A-Za-z_]")
 _PATH_GOES_ON = re.compile(r"[-./]?[0-9A-Za-z_]|/[{:<]")
+_PERCENT, _PERCENT_SIGN = unit_named("%"), re.compile("%|per ?cent|pct", re.IGNORECASE)
 _FALSE_FIELD = re.compile(r"""(\w+)["']?: (?:false|False)\b""")
 _DEFINER = r"(?:^|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
@@ -203,6 +204,18 @@ class Quoted:
         if self.text.startswith(")", figure.end) and self.text[max(0, figure.start - 2) : figure.start].count("("):
             yield replace(figure, value=-abs(figure.value))
 
+    def _on_the_scale_of(self, claimed: Quantity) -> Iterator[Quantity]:
+        """A rate of 0.124 is 12.4%, unless a label or a header says that the bare figures are percentages already."""
+        if claimed.unit == _PERCENT:
+            taken = Spans((each.start, each.end) for each in self.figures)
+            if all(taken.hold(sign.span()) for sign in _PERCENT_SIGN.finditer(self.text)):
+                shares = filter(_may_be_a_share, self.figures)
+                yield from (replace(each, value=each.value * 100, unit=_PERCENT) for each in shares)
+        elif _may_be_a_share(claimed):
+            yield from (
+                replace(each, value=each.value / 100, unit=None) for each in self.figures if each.unit == _PERCENT
+            )
+
     def _implied(self) -> Iterator[Quantity]:
         for match in _IMPLYING.finditer(self.text):
             if match["word"]:
@@ -246,7 +259,7 @@ class Quoted:
                     (str(figure.value) == str(each.value) if fact.is_exact else figure.is_rounded_from(each))
                     and is_in_reach(each)
                     and is_same_measure(statement.text, figure, self.text, each)
-                    for each in self.figures
+                    for each in (*self.figures, *self._on_the_scale_of(figure))
                 )
         if fact.kind == "name":
             name = _as_name(fact.text)
@@ -257,6 +270,10 @@ class Quoted:
         return _has_identifier(fact.text.casefold(), code, paths) or (
             fact.text.isalpha() and _stands_whole(fact.text.casefold(), code.replace("-", ""))  # WiFi and Wi-Fi
         )
+
+
+def _may_be_a_share(figure: Quantity) -> bool:
+    return figure.unit is None and abs(figure.value) <= 1 and 0 < figure.precision < 1
 
 
 def _as_name(word: str) -> str:

@@ -191,6 +191,11 @@ class Plain:
     def _letters(self) -> _Pass:
         return _letters_of(self.text)
 
+    @property
+    def letters(self) -> str:
+        """What `find` compares."""
+        return self._letters.text
+
     def find(self, piece: str) -> Iterator[Span]:
         """Each span of `raw` that has the words and numbers of `piece`. Case, spaces and punctuation may differ."""
         wanted = _letters_of(plain(piece)).text

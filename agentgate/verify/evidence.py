@@ -6,7 +6,8 @@ model can neither invent a quote, nor turn 300 into 30 by cutting it short.
 
 Built-in tools mark which parts of a result are source text. A user's tool returns plain text, where three things can
 pass for evidence: a "no match" answer that repeats the question, an echo of the call's arguments, and this run's own
-draft come back. Such a quote is found with a `flaw`: it can illustrate a FAIL, but never back a PASS.
+draft come back. Such a quote is found with a `flaw`: it can illustrate a FAIL, but never back a PASS. A result
+that speaks of an error is data like any other: a call that failed has no `ok` receipt.
 
 Whether the evidence bears out the claim is for `steps` to say.
 """
@@ -20,7 +21,7 @@ from typing import NamedTuple
 from agentgate.core.receipts import CUT_OFF, Passage, Receipt
 from agentgate.core.records import Evidence
 from agentgate.text.quantities import quantities
-from agentgate.text.words import occurrences, one_line, stems, widen, words
+from agentgate.text.words import FILLER, occurrences, one_line, stems, widen, words
 
 _SHOWN_CHARS = 300
 _MAX_PLACES = 50  # in one result; a quote that stands more often than this says too little
@@ -28,15 +29,18 @@ _SHORT_RESULT_CHARS = 400
 _MARGIN_CHARS = 30
 _MAX_POINTED_LINES = 200
 
+NO_MATCH_FLAW = 'it comes from a "no match" answer'
+
 _NO_MATCH = re.compile(
     r"""\b(?: no\ (?:\w+\ )?(?:match|result|hit|record|entr(?:y|ies)|row|occurrence|such)
             | no\ .{1,80}\b(?:found|named|called|matching)\b | not\ found | nothing\ (?:found|match)
             | (?:0|zero)\ (?:results|matches|hits|rows) | (?:does|do|did)(?:\ not|n't)\ (?:exist|match|find)
-            | (?:could\ not|couldn't|cannot|can't|unable\ to|failed\ to)\ (?:find|fetch|load|read|locate) )
-      | ^\W*(?:\w*error\b\W*:|exception\b|traceback\b|unknown\b|invalid\b)
-      | "(?: error":\ ?["{] | (?:found|exists|ok|success)":\ ?false | (?:results|matches|hits|items|rows)":\ ?\[\] )""",
+            | (?:could\ not|couldn't|cannot|can't|unable\ to)\ (?:find|locate) | unknown | invalid )
+      | (?P<field>"(?: (?:found|exists|ok|success)":\ ?false | (?:results|matches|hits|items|rows)":\ ?\[\] ))""",
     re.VERBOSE,
 )
+_TOKEN = re.compile(r"\w(?:[\w./-]*\w)?")
+_REST_OF_LINE = re.compile(r".*(?:(?<=:)\n.*)?")
 _ASKED = re.compile(r"results?|matches|hits|search\w*|look\w*|asked|quer\w+|pattern|check\w*|echo")
 _POINTER = re.compile(r"(?:(?P<path>.+):)?(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?")
 _PIECE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
@@ -181,12 +185,12 @@ def scalars(value: object) -> Iterator[str]:
 
 def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Found:
     """A user's tool returns plain text, which may be a miss, an echo, or this run's own words come back."""
-    result = receipt.text
-    if len(result) > _SHORT_RESULT_CHARS:
-        result = result[result.rfind("\n", 0, start) + 1 : end] + result[end:].partition("\n")[0]
-    miss = _NO_MATCH.search(result.lower())
-    if miss and miss[0] not in sentence.casefold():
-        return found._replace(flaw='it comes from a "no match" or error answer')
+    text = receipt.text
+    line = text[text.rfind("\n", 0, start) + 1 : end] + text[end : end + _SHORT_RESULT_CHARS].partition("\n")[0]
+    result = text if len(text) <= _SHORT_RESULT_CHARS else line
+    misses = [each for each in _NO_MATCH.finditer(result.lower()) if each[0] not in sentence.casefold()]
+    if any(_answers_the_call(each, receipt) for each in misses):
+        return found._replace(flaw=NO_MATCH_FLAW)
     if _is_own_work(one_line(found.text), receipt.text, own):
         return found._replace(flaw="it is the draft itself, or something that the Drafter wrote")
     quoted = found.text.casefold()
@@ -196,11 +200,24 @@ def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence:
     remainder, own_words = result, found.text
     for echo in sorted(echoes, key=len, reverse=True):
         remainder = _without(remainder, echo)
-        if _is_introduced(result, echo, receipt):
+        if _is_introduced(result, echo, receipt) or any(each[0] in line.lower() for each in misses):
             own_words = _without(own_words, echo) if len(echo) <= len(own_words) else ""
     if not own_words.strip() or stems(remainder).isdisjoint(stems(sentence)):
         return found._replace(flaw="it only echoes your own call")
     return found if own_words == found.text else found._replace(own_words=own_words)
+
+
+def _answers_the_call(miss: re.Match[str], receipt: Receipt) -> bool:
+    """Whether the miss is the tool's own answer: it opens the result, or what is missing is what was asked for.
+
+    Any other "not found" is something that the tool reports, such as a line of a log.
+    """
+    text, start = miss.string, miss.start()
+    is_first = not _TOKEN.search(text, 0, start) and receipt.text[: len(text)].lower() == text
+    before = [each for each in _TOKEN.findall(text[text.rfind("\n", 0, start) + 1 : start]) if each not in FILLER]
+    missing = {*before[-1:], *_TOKEN.findall(_REST_OF_LINE.findall(text, start)[0])} - FILLER
+    asked = _TOKEN.findall(" ".join(scalars(receipt.arguments)).lower())
+    return bool(miss["field"]) or is_first or not missing.isdisjoint(asked)
 
 
 def _without(text: str, echo: str) -> str:
@@ -216,7 +233,8 @@ def _is_introduced(result: str, echo: str, receipt: Receipt) -> bool:
     if not before:
         return False
     names = [words(name)[-1:] for name in receipt.arguments] if " " in echo else []
-    return _ASKED.fullmatch(before[-1]) is not None or before[-1:] in names
+    is_quoted = " " in echo and re.search(r"\w ['\"`‘“]\Z", result[:at]) is not None  # no policy on 'late fees'
+    return is_quoted or _ASKED.fullmatch(before[-1]) is not None or before[-1:] in names
 
 
 def _is_own_work(quote: str, result: str, own: OwnWork) -> bool:

@@ -203,7 +203,7 @@ def test_only_receipts_are_evidence_for_a_verifier():
 
     offered = " ".join(ledger.read(path) for path in ledger.listing().files)
     assert "9000" not in offered
-    assert "meltdown" not in offered
+    assert "for meltdown" not in offered
 
     def verdicts(verifier, draft):
         return {each.verdict for each in verifier(sources=[ledger]).check_sync(draft).claims}

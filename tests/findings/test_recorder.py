@@ -85,9 +85,8 @@ def test_other_arguments_do_not_get_in_the_way():
 
 
 @pytest.mark.parametrize("observation", ["It fails.", "Error: no results."])
-@pytest.mark.parametrize("result", ["Error: timed out after 30 tries", "No results in 30 days"])
-def test_an_error_or_a_miss_admits_nothing_whatever_the_observation_says(result, observation):
-    assert "error answer" in attempt(result, None, {"failures": 30}, observation=observation)
+def test_a_miss_admits_nothing_whatever_the_observation_says(observation):
+    assert "no match" in attempt("No results in 30 days", None, {"failures": 30}, observation=observation)
 
 
 def test_an_invented_gating_value_is_refused_at_any_tier():

@@ -85,12 +85,54 @@ def through_a_tool(draft, query, answer, quote=None):
         ("within 60 days", "Results for within 60 days: refunds are paid in 30 days", None),
         ("within 60 days", '{"query": "within 60 days", "top": "Refunds are paid in 30 days"}', None),
         ("refunds", "No results for refunds paid within 60 days", "refunds paid within 60 days"),
-        ("x", "Error: refunds paid within 60 days is not a policy", "refunds paid within 60 days"),
+        (
+            "refunds paid within 60 days",
+            "Error: refunds paid within 60 days is not a policy",
+            "refunds paid within 60 days",
+        ),
         ("draft", FALSE, None),
     ],
 )
 def test_echoes_misses_and_the_draft_itself_are_no_evidence(query, answer, quote):
     assert through_a_tool(FALSE, query, answer, quote).verdict == "UNSUPPORTED"
+
+
+@pytest.mark.parametrize(
+    ("log", "draft"),
+    [
+        ("ERROR: POST /pay returned 503", "POST /pay returned 503 errors."),
+        ("Error: checkout failed to load 3 prices", "Checkout could not get 3 prices."),
+        (
+            "Traceback (most recent call last):\nFileNotFoundError: No such file: rates.csv",
+            "The file `rates.csv` is gone.",
+        ),
+        ('{"level": "warn", "error": "pool exhausted after 50 connections"}', "The pool ran out at 50 connections."),
+    ],
+)
+def test_an_error_that_a_tool_reports_is_data(log, draft):
+    assert through_a_tool(draft, "checkout", log).verdict == "PASS"
+
+
+def test_a_key_beside_a_miss_is_only_an_echo():
+    answer = "Order A-1002 of this customer was not found"
+    assert through_a_tool("Order A-1002 is with this customer.", "A-1002", answer).verdict == "UNSUPPORTED"
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "verdict"),
+    [
+        ("error_rate: 0.124", "The error rate is 12.4%.", "PASS"),
+        ("error_rate: 0.124", "The error rate is 12%.", "PASS"),
+        ("The error rate is 12.4% now.", "The error rate is 0.124.", "PASS"),
+        ("error_rate: 0.124", "The error rate is 1.24%.", "UNSUPPORTED"),
+        ("error_rate: 0.124", "The error rate is 12.4.", "UNSUPPORTED"),
+        ("Error rate (%): 0.124", "The error rate is 12.4%.", "UNSUPPORTED"),
+        ("error_rate_pct: 0.124", "The error rate is 12.4%.", "UNSUPPORTED"),
+        ("errors: 1", "Errors are at 100%.", "UNSUPPORTED"),
+    ],
+)
+def test_a_share_may_be_written_as_a_percentage(source, draft, verdict):
+    assert through_a_tool(draft, "checkout", source).verdict == verdict
 
 
 def test_a_record_that_names_its_own_key_is_evidence():

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from agentgate import Decision
+from agentgate import Decision, Documents, Limits, Verifier
 from agentgate.core import machine
 from agentgate.core.review import edited, is_repeat
+from agentgate.findings import Ledger, Recorder
+from agentgate.text.blocks import has_more_sentences
 from tests.core.kit import Rounds, after, claim, claim_on, decided, drafted, judged, outline, planned, waiting
 
 
@@ -42,6 +44,18 @@ def deletions(count):
     assert is_repeat(machine.apply(state, decided(*decisions)), decisions)
 
 
+def findings(count, quote):
+    recorder = Recorder(Ledger())
+    for number in range(count):
+        recorder.note("logs", {"service": f"k{number}x"}, f"k{number}x has run out of connections")
+        assert recorder.record_finding("a", "Down.", "low", quote.format(number)).startswith("Recorded")
+
+
+def log_as_source(count, line):
+    log = Documents({"app.txt": each(line, count, "\n")})
+    assert Verifier(sources=[log]).check_sync("A checkout request took 17 ms.").error is None
+
+
 JOBS = {
     "one giant token": lambda n: Rounds().draft("a" * n * 5, "a"),
     "one quote all over a sentence": lambda n: revised("red blue " * n, "red", "blue red " * n),
@@ -57,6 +71,10 @@ JOBS = {
     "rulings in one sentence": rulings_in_one_sentence,
     "verdicts in batches": verdicts_in_batches,
     "deletions": deletions,
+    "findings": lambda n: findings(n, "k{}x has run out"),
+    "findings with one quote": lambda n: findings(n, "has run out"),
+    "a log": lambda n: log_as_source(n, "14:02:11 INFO checkout request {} took 17 ms"),
+    "a log of sentences": lambda n: log_as_source(n, "14:02:11 INFO checkout request {} took 17 ms."),
 }
 
 
@@ -86,6 +104,21 @@ def test_three_times_the_input_costs_about_three_times_as_much(name):
     (lines, peak), (more_lines, higher_peak) = cost(JOBS[name], 150), cost(JOBS[name], 450)
     assert more_lines < 3.6 * lines
     assert higher_peak < 4.5 * peak
+
+
+@pytest.mark.parametrize("form", ["It is red. ", "It is red.\r\n\r\n", "- It is red\n", "It is red.\n"])
+def test_a_draft_far_past_the_limit_is_refused_unparsed(form):
+    def refuse(count):
+        assert "raise max_claims" in Verifier().check_sync(form * count, limits=Limits(max_claims=100)).error.message
+
+    refuse(20_000)
+    assert cost(refuse, 60_000)[0] < 1.2 * cost(refuse, 20_000)[0]
+
+
+def test_the_quick_count_refuses_no_page_that_is_within_the_limit():
+    for page in (Path(__file__).parents[2] / "docs").rglob("*.md"):
+        text = page.read_text(encoding="utf-8")
+        assert not has_more_sentences(text, len(outline(text).sentences)), page
 
 
 PAST_THE_LIMITS = """
