@@ -27,6 +27,7 @@ from agentgate.core.review import (
     checked_decisions,
     edited,
     is_repeat,
+    lifts_a_stop,
     may_sign,
 )
 from agentgate.core.state import Phase, State
@@ -230,9 +231,9 @@ class Run:
             except InputError as error:
                 raise DecisionRefused(f"{error} Give the field a value of its type, or reject the run.") from None
             edit = self._loaded(text, by_person=True).but(choices=state.current.choices)
-        self._journal.append(
-            Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
-        )
+        event = Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
+        to_drafter = bool(state.drafts) and lifts_a_stop(state.current, decisions)
+        self._journal.append(event.but(to_drafter=to_drafter))
 
     def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
         state = self._journal.state

@@ -35,7 +35,8 @@ from agentgate.text.dates import dates
 from agentgate.text.normalise import Plain
 from agentgate.text.outline import Sentence
 from agentgate.text.quantities import quantities
-from agentgate.text.words import one_line, stems, whole_occurrences
+from agentgate.text.spans import Edit, with_edits
+from agentgate.text.words import has_content, one_line, stems, whole_occurrences
 from agentgate.tools.threads import all_of
 
 _OBLIGATION = (
@@ -44,10 +45,6 @@ _OBLIGATION = (
 )
 _ABOUT_THE_DRAFT = (
     r"(?i)\W*(?:date|version|author|status|to|from|(?:last )?(?:updated|reviewed))\W{0,2}:.{0,60}$|\[\^[\w-]+\]:"
-)
-_SAYS_REPLACED = (
-    r"(?i)\b(?:replac|supersed|withdr[ae]w|repeal|retire|previous|former|earlier|no longer|used to|unlike|instead of"
-    r"|(?:up|down) from)"
 )
 _FETCHES_AT_ONCE = 8
 
@@ -172,23 +169,40 @@ def _question(draft: CheckContext, sentence: Sentence, claim_id: str, entries: S
 
 
 def key_claims_cited(is_key: Callable[[str], object] | None = None, **options: Unpack[Options]) -> Check:
-    """Each sentence with a number, a date or an obligation has a citation. `is_key(sentence)` replaces that test."""
+    """Each sentence with a number, a date or an obligation has a citation. `is_key(sentence)` replaces that test.
+
+    What the Verifier found to be the writer's own, such as a recommendation or a risk, needs none.
+    """
     if is_key is not None and not callable(is_key):
         raise UsageError(f"`is_key` is a function of one sentence, not {type(is_key).__name__}.")
 
     def run(draft: CheckContext) -> Iterator[Problem]:
         cited, markers = by_sentence(draft), citations_in(draft)
         reads_links = any(tool.name == "fetch_url" for each in draft.library.sources for tool in each.tools())
+        own = _writers_own(draft)
         for sentence in draft.outline.sentences:
             if sentence.start in cited or not _is_a_statement(sentence):
                 continue
             if reads_links and re.search("https?://", sentence.text):
                 continue
-            if (is_key or _is_key)(without_markers(markers, sentence.text, sentence.start)):
+            rest = with_edits(sentence.text, own[sentence.start])
+            if has_content(rest) and (is_key or _is_key)(without_markers(markers, rest, sentence.start)):
                 message = "This key claim has no citation. Put its document's id after it, in square brackets."
                 yield draft.problem(message, sentence.text, at=sentence.start)
 
-    return make_check(run, "key_claims_cited", TOOLS, options, BeforeModel)
+    return make_check(run, "key_claims_cited", TOOLS, options)
+
+
+def _writers_own(draft: CheckContext) -> dict[int, list[Edit]]:
+    """By the start of each sentence, edits that blank what the Verifier took for no fact, or for the writer's own."""
+    blanks: dict[int, list[Edit]] = defaultdict(list)
+    for claim in draft.claims:
+        spans = [span for step in claim.steps if step.own for span in Plain(claim.quote).find(step.draft)]
+        sentence = draft.outline.sentence_at(claim.start)
+        at = claim.start - sentence.start
+        for start, end in [(0, len(claim.quote))] if claim.verdict == "NO_FACT" else spans:
+            blanks[sentence.start].append((at + start, at + end, " " * (end - start)))
+    return blanks
 
 
 def _is_a_statement(sentence: Sentence) -> bool:
@@ -208,11 +222,11 @@ class _Use(NamedTuple):
     entry: CitedDocument
     sentence: Sentence
     claim: Claim | None = None
-    """Set if the document is a verdict's evidence, and the draft itself does not name it."""
+    """Set if the document is a PASS's evidence, and the draft itself does not name it."""
 
 
 async def _uses(draft: CheckContext) -> list[_Use]:
-    """Each document that the draft cites, names by its id, copies, or owes a verdict to."""
+    """Each document that the draft cites, names by its id, copies, or owes a PASS to."""
     catalogue, outline = draft.catalogue, draft.outline
     if not catalogue.fetchers and not any(each.date or each.superseded_by for each in catalogue.documents.values()):
         return []
@@ -226,11 +240,9 @@ async def _uses(draft: CheckContext) -> list[_Use]:
     for path, document in catalogue.documents.items():
         if outline.sentences and document.text.strip() == draft.text.strip():
             uses.append(_Use(CitedDocument(path, document), outline.sentences[0]))
-    for claim in draft.claims:
-        entries = [catalogue.listed(path) for path in sorted(_origins(claim))]
-        # A FAIL may rightly quote the old text beside the new one that refutes it.
-        if claim.verdict == "PASS" or all(each and each.document.superseded_by for each in entries):
-            uses += [_Use(each, outline.sentence_at(claim.start), claim) for each in entries if each]
+    for claim in (each for each in draft.claims if each.verdict == "PASS"):
+        entries = filter(None, map(catalogue.listed, sorted(_origins(claim))))
+        uses += [_Use(each, outline.sentence_at(claim.start), claim) for each in entries]
     return uses
 
 
@@ -239,9 +251,11 @@ def not_superseded(**options: Unpack[Options]) -> Check:
 
     async def run(draft: CheckContext) -> list[Problem]:
         catalogue = draft.catalogue
-        uses = [use for use in await _uses(draft) if use.entry.document.superseded_by]
+        every = await _uses(draft)
+        cited = {(use.entry.path, use.sentence.start) for use in every if use.claim is None}
+        uses = [use for use in every if use.entry.document.superseded_by]
         distinct = {(use.entry.path, use.sentence.start): use for use in uses}
-        comparisons = {place for place, use in distinct.items() if _is_a_comparison(use, catalogue)}
+        comparisons = {place for place, use in distinct.items() if _is_a_comparison(use, catalogue, cited)}
         compared = {path for path, _ in comparisons}
         flattened = cache(one_line)
         problems: dict[str, Problem] = {}
@@ -259,13 +273,13 @@ def not_superseded(**options: Unpack[Options]) -> Check:
     return make_check(run, "not_superseded", TOOLS, {"severity": "stop_ship", **options}, BeforeAndAfterModel)
 
 
-def _is_a_comparison(use: _Use, catalogue: Catalogue) -> bool:
-    """Whether the sentence itself says that the document is the old one, as in "POL-2025 replaces POL-2023"."""
+def _is_a_comparison(use: _Use, catalogue: Catalogue, cited: set[tuple[str, int]]) -> bool:
+    """Whether the sentence also cites or names a successor. What it says of the two is for the Verifier to judge."""
     successors = catalogue.successors(use.entry)
-    entries = filter(None, map(catalogue.listed, successors))
+    entries = list(filter(None, map(catalogue.listed, successors)))
     names = [*successors, *(name for each in entries for name in (each.name, each.path.rpartition("/")[2]))]
-    text = use.sentence.text
-    return re.search(_SAYS_REPLACED, text) is not None and any(name in text for name in names)
+    is_named = any(True for name in names for _ in whole_occurrences(use.sentence.text, name))
+    return is_named or any((each.path, use.sentence.start) in cited for each in entries)
 
 
 def _still_holds(use: _Use, catalogue: Catalogue, flattened: Callable[[str], str]) -> bool:
@@ -277,8 +291,7 @@ def _still_holds(use: _Use, catalogue: Catalogue, flattened: Callable[[str], str
     quotes = [one_line(each.quote) for each in use.claim.evidence if each.locator.startswith(f"{use.entry.path}:")]
     # A report keeps only part of a long quote, so the draft's own figures must be there as well.
     figures = re.findall(r"\d+(?:[.,]\d+)*", re.sub(r"\[[^\[\]]*\]", "", use.claim.quote))
-    pieces = [*quotes, *figures] if use.claim.verdict == "PASS" else quotes
-    return all(next(whole_occurrences(text, piece), None) is not None for piece in pieces)
+    return all(next(whole_occurrences(text, piece), None) is not None for piece in (*quotes, *figures))
 
 
 def not_stale(max_age_days: int = 365, *, today: datetime.date | None = None, **options: Unpack[Options]) -> Check:

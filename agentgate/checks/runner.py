@@ -7,9 +7,11 @@ the same text is reused, so that sending a draft again cannot get a second opini
 """
 
 import inspect
+from collections import Counter
 from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
+from operator import attrgetter
 from typing import Literal
 
 from pydantic import BaseModel
@@ -157,12 +159,17 @@ class CheckRunner:
         )
 
     def _keep(self, check: Check, details: Sequence[Problem]) -> Kept | None:
-        """A person kept the problems that they were shown, and no others."""
-        earlier = self._current.results.get(check.name)
-        if earlier and earlier.kept and not earlier.kept.waiver:
-            key = (lambda each: each.message) if isinstance(check, BeforeAndAfterModel) else (lambda each: each)
-            if set(map(key, details)) <= set(map(key, earlier.details)):
-                return earlier.kept
+        """A person kept the problems that they were shown, and no others. That outlasts the Drafter's revisions."""
+        for draft in reversed(self.draft.drafts):
+            earlier = draft.results.get(check.name)
+            if earlier and earlier.kept and not earlier.kept.waiver:
+                # Verdicts can show the same use of a document in an earlier sentence of the same draft.
+                may_move = draft is self._current and isinstance(check, BeforeAndAfterModel)
+                key = attrgetter("message") if may_move else attrgetter("message", "quote")
+                if Counter(map(key, details)) <= Counter(map(key, earlier.details)):
+                    return earlier.kept
+            if draft.by_person:
+                break
         return self.waivers.get(check.name)
 
     def _recordable(self, problem: Problem) -> Problem:

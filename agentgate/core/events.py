@@ -130,6 +130,8 @@ class Decided(Record):
     at: str
     decisions: tuple[Decision, ...]
     edit: Drafted | None = None
+    to_drafter: bool = False
+    """A stop-ship check was kept, so what else blocks is the Drafter's to mend, while it has rounds."""
 
 
 class Released(Record):

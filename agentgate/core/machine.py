@@ -188,7 +188,7 @@ def _decided(event: events.Decided, state: State) -> State:
         answers = {str(each.target): "done" if each.action == "delivered" else "failed" for each in event.decisions}
         return replace(state, phase=move(state.phase, Signal.ANSWERED), deliveries={**state.deliveries, **answers})
     state = _with_current(state, _with_signatures(state.current, event.decisions))
-    state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=True)
+    state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=not event.to_drafter)
     return _with_draft(state, event.edit) if event.edit else state
 
 

@@ -63,14 +63,21 @@ def check_approvals(state: State, decisions: Sequence[Decision]) -> None:
     if state.phase is not Phase.NEEDS_HUMAN:
         return
     others = [each for each in state.drafts if each.draft_hash != state.current.draft_hash]
-    # Only a person's edit comes after the run has waited for a keep.
-    failed_before = {check.name for each in others if state.with_person for check in each.blocking_checks}
+    # Only after a person has acted can the draft differ from the one with which the run first waited.
+    has_waited = state.with_person or state.decided
+    failed_before = {check.name for each in others if has_waited for check in each.blocking_checks}
     for each in (each for each in decisions if each.draft_hash is None):
         if (each.action == "sign_off" and others) or (each.action == "keep" and each.target in failed_before):
             raise DecisionRefused(
                 f"The draft has changed during this run, so a {each.action.replace('_', '-')} must name the text that "
                 "it approves. Read the report, then give its `draft.id` as --draft-hash or `draft_hash`."
             )
+
+
+def lifts_a_stop(current: DraftState, decisions: Sequence[Decision]) -> bool:
+    """Whether they keep a stop-ship check, and neither edit the draft nor sign it off."""
+    stops = {check.name for check in current.checks if check.stops}
+    return all(each.action == "keep" for each in decisions) and any(each.target in stops for each in decisions)
 
 
 def may_sign(name: str, signers: Sequence[str]) -> bool:

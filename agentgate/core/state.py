@@ -84,7 +84,7 @@ class State:
     interrupted: Phase | None = None
     failure: Failure | None = None
     with_person: bool = False
-    """Once a person has decided anything, what blocks goes back to them and not to the Drafter."""
+    """What blocks goes back to the person who decided last, and not to the Drafter."""
     decided: tuple[Decided, ...] = ()
     drafting_since_ns: int | None = None
     written_paths: frozenset[str] = frozenset()
