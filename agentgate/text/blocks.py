@@ -49,7 +49,7 @@ _LINE_WITH_A_LETTER = re.compile(r"[^\W\d_].*")
 # A fence; a line that may be a heading, a row, HTML or indented code; or prose up to the next of those or of an item.
 _ROUGH_BLOCK = re.compile(
     r"""^(?: [ \t>]*(?P<fence>`{3,}|~{3,}).* | (?P<line>\ *[\#|<].*|(?<=\n\n)(?:\ {4}|\t).*)
-           | (?:\S|\ *[-*+]\ ).*(?:\n(?![-*+\#|<`~\s]|\d{1,9}[.)]\ ).+)*+ )""",
+           | (?:\S|\ *[-*+]\ ).*(?:\n(?![\#|<\s]|```|~~~|(?:[-*+]|\d{1,9}[.)])\ ).+)*+ )""",
     re.VERBOSE | re.MULTILINE,
 )
 

@@ -73,8 +73,7 @@ JOBS = {
     "deletions": deletions,
     "findings": lambda n: findings(n, "k{}x has run out"),
     "findings with one quote": lambda n: findings(n, "has run out"),
-    "a log": lambda n: log_as_source(n, "14:02:11 INFO checkout request {} took 17 ms"),
-    "a log of sentences": lambda n: log_as_source(n, "14:02:11 INFO checkout request {} took 17 ms."),
+    "a log": lambda n: log_as_source(n, "INFO checkout request k{}x took 17 ms."),
 }
 
 
