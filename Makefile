@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := anthropic,openai,cost,docx,pdf,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
+EXTRAS := anthropic,openai,cost,docx,pdf,postgres,tables,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
 
 .PHONY: demo test test-lowest lint docs mutate benchmark test-local test-live
 

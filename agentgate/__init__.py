@@ -27,7 +27,10 @@ from agentgate.load_draft import GivenDraft
 from agentgate.run import Run
 from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
+from agentgate.sources.retriever import Retriever
 from agentgate.sources.source import Document, Source
+from agentgate.sources.sql.database import Database
+from agentgate.sources.sql.tables import Tables
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
@@ -39,6 +42,7 @@ __all__ = [
     "Answer",
     "Brief",
     "Claim",
+    "Database",
     "Decision",
     "DecisionRefused",
     "Document",
@@ -58,6 +62,7 @@ __all__ = [
     "Progress",
     "Report",
     "Result",
+    "Retriever",
     "Run",
     "RunConflict",
     "Source",
@@ -66,6 +71,7 @@ __all__ = [
     "Store",
     "StoreError",
     "Stream",
+    "Tables",
     "Tool",
     "ToolError",
     "Toolbox",

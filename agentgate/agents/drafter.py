@@ -147,6 +147,8 @@ class _ModelWriter(Writer):
             return what_is_wrong(drafts[-1])
 
         opening = [job.brief.prompt or "Write the document."]
+        fetched = await library.prefetch([job.brief.task] * is_answer, job.meter.limits.tool_seconds)
+        opening[:0] = [as_data("passages", each.text) for each in fetched]
         if self.output or is_answer:  # someone is waiting, so small sources cost no call
             small = await library.beside_the_loop(partial(library.derived, SmallSources))
             opening[:0] = [as_data("sources", small.passages.shown)] * bool(small.passages.shown)

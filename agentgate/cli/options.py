@@ -12,7 +12,13 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # n
 
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is checked, and against what").add_argument
-    add("--source", dest="sources", action="append", metavar="PATH", help="a folder or file of truth; repeatable")
+    add(
+        "--source",
+        dest="sources",
+        action="append",
+        metavar="PATH",
+        help="a folder, a file or a database URL; repeatable",
+    )
     add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
     add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")
     add(

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from agentgate import InputError, Limits, Waiver
+from agentgate.cli.sources import anchored
 from agentgate.core.records import Record, Stakes, Suspicions
 from agentgate.formats import decode
 from agentgate.tools.tool import explain
@@ -82,7 +83,7 @@ def _read(path: Path) -> dict[str, Any] | None:
         values["limits"] = _with_underscores(values["limits"])
     settings = validated(values, f"[tool.agentgate] in {path}")
     if settings.sources:
-        values["sources"] = [str(path.resolve().parent / Path(source).expanduser()) for source in settings.sources]
+        values["sources"] = [anchored(source, path.resolve().parent) for source in settings.sources]
     return values
 
 

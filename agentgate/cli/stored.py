@@ -11,6 +11,7 @@ from agentgate import Decision, Gate, GivenDraft, Result, Store, UsageError, Ver
 from agentgate.cli.build_gate import gate_for_stored, gate_from, source_paths
 from agentgate.cli.output import complain
 from agentgate.cli.output_file import OutputFile
+from agentgate.cli.sources import is_url
 
 
 def add_run_argument(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +38,7 @@ def output_of(store: Store, run: Result, options: argparse.Namespace) -> OutputF
     start = run.state.start
     settings: Any = start.setup.get("settings", {})  # all that a run of release 0.1.0 says of their paths
     sources = [*start.profile.source_paths, *settings.get("sources", ()), *(options.sources or ())]
+    sources = [each for each in sources if not is_url(each)]
     if options.output.exists():
         with suppress(UsageError):  # an emitted run is written out again even if its gate has gone
             sources += source_paths(_gate_of(store, run, options))

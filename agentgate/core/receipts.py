@@ -11,6 +11,31 @@ CUT_OFF = "\n[Cut off at the size limit. The rest was not shown, so this proves 
 
 
 @dataclass(frozen=True, slots=True)
+class QueryContext:
+    """What a query says about its result."""
+
+    text: str
+    names: tuple[str, ...]
+    """Of the stored tables and columns that it reads."""
+    keys: tuple[tuple[str, ...], ...]
+    """Values that each selected row has. Where a tuple has several, a row has one of them."""
+    bounds: tuple[tuple[str, ...], ...]
+    """The values of its other conditions, which need not be in the data."""
+    scales: bool
+    """Whether it multiplies by a unit constant."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A row of a query's result."""
+
+    query: QueryContext
+    labels: tuple[str, ...]
+    values: tuple[tuple[int, int], ...]
+    """The spans of the passage that come from the data."""
+
+
+@dataclass(frozen=True, slots=True)
 class Passage:
     """A span of a tool's result that is a source's own text, as against headers, line numbers and remarks."""
 
@@ -20,6 +45,9 @@ class Passage:
     """A path or a URL."""
     line: int | None = None
     accessed: str | None = None
+    row: Row | None = None
+    is_retrieved: bool = False
+    """It comes from a search, and is in no file that could be searched in full."""
 
 
 @dataclass(frozen=True, slots=True)

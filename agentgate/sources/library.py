@@ -19,12 +19,13 @@ from typing import Any, TypeVar
 
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
+from agentgate.core.receipts import Excerpts
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
 from agentgate.sources.source import Document, Source, Stamp
 from agentgate.text.secrets import find_secrets, masked
-from agentgate.tools.threads import in_thread
+from agentgate.tools.threads import all_of, in_thread
 
 T = TypeVar("T")
 
@@ -73,6 +74,7 @@ class Library:
         self.unread_pages: dict[str, str] = {}
         self.peer_texts: dict[str, str] = {}
         """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
+        self._unqueried: list[str] = []
         self._peers = frozenset(peers)
         self._secrets: set[str] = set()
         self._guessed_encodings: dict[str, str] = {}
@@ -205,6 +207,18 @@ class Library:
             elif is_all or source.on_disk(""):
                 raise InputError(f"The source {source.name} has nothing to read. {self._why_empty(prefix)}")
 
+    async def prefetch(self, topics: Sequence[str], seconds: float) -> list[Excerpts]:
+        """For a first message: what the sources that can only be queried have to show."""
+        shown = await all_of(source.prefetch(topics, seconds) for source in self.sources)
+        return [each for each in shown if each and each.text]
+
+    async def check_reachable(self, seconds: float, *, has_judge: bool, has_rules: bool) -> None:
+        """An outage ends the run before any verdict. So do sources of which nothing could be read."""
+        queried = [each.name for each in self.sources if await each.prefetch((), seconds) is not None]
+        self._unqueried = [] if has_judge else queried
+        if self._unqueried and len(queried) == len(self.sources) and not has_rules:
+            raise InputError(f"Only a model can query the source {queried[0]}. Give the Verifier one, or --verifier.")
+
     def _has_text(self, source: Source) -> bool:
         paths = (path for path, (owner, _, _) in self._files.items() if owner is source)
         return any(self.read(path).strip() for path in paths)
@@ -267,6 +281,8 @@ class Library:
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
         notes = [f"The source {name} has only drafts, which vouch for nothing." for name in self._only_drafts]
+        notes += [f"The source {name} was not read: only a model can query it." for name in self._unqueried]
+        notes += [note for source in self.sources for note in source.reading_notes]
         if self._skipped:
             notes.append(f"Left out: {_first_few(self._skipped)}.")
         if self.gaps:

@@ -1,5 +1,6 @@
 """The base class of every source, and the types that its methods return."""
 
+import asyncio
 import datetime
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +10,12 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, ValidationError
 
-from agentgate.core.errors import ToolError, UsageError
+from agentgate.core.errors import AgentgateError, StepFailed, ToolError, UsageError
+from agentgate.core.receipts import Excerpts
 from agentgate.core.records import Record, digest
 from agentgate.formats import FileText
 from agentgate.sources.http import WebClient
+from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool, explain
 
 
@@ -76,6 +79,8 @@ class Source:
     """Sync or async. Given the id of a cited document that is not listed, it returns the document, or None."""
     web_client: WebClient | None = None
     """Fetches the draft's links."""
+    reading_notes: Sequence[str] = ()
+    """What the report must say of how the source was read."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -97,6 +102,13 @@ class Source:
         """
         return ()
 
+    async def prefetch(self, topics: Sequence[str], seconds: float) -> Excerpts | None:
+        """For a source that only a model can query: what a first message on these claims, or this question, shows.
+
+        Each verification first calls it with no topics. Raise `StepFailed` if the source is down.
+        """
+        return None
+
     def document(self, path: str) -> Document | None:
         """A listed file as a document that drafts can cite, with its id, date and successor."""
         return None
@@ -116,3 +128,15 @@ class Source:
     def parse_cache(self) -> dict[tuple[object, str], tuple[str, Any]]:
         """What `Library.derived_from` has built, by builder and path, with the digest of the text that it read."""
         return {}
+
+
+async def answer_of(source: Source, ask: Callable[[], Any], seconds: float) -> Any:
+    """A source that fails or hangs ends the run. Were the model told, it would give a verdict on what it never saw."""
+    try:
+        async with asyncio.timeout(seconds * 0.9) as clock:  # before the toolbox's own limit
+            return await call_either(ask)
+    except AgentgateError:
+        raise
+    except Exception as error:
+        what = "did not answer in time" if clock.expired() else f"raised {type(error).__name__}: {error}"
+        raise StepFailed("source_failed", f"The source {source.name} {what}. Mend that, and resume.") from error

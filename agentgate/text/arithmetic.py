@@ -122,7 +122,7 @@ class Calculation:
         if sources := self._sources_of(figure):
             units = frozenset(each.unit for each in sources if not is_percent)
             return Intermediate(amount, units, is_ratio=is_percent or amount < 1, written=figure)
-        is_constant = amount == 1 or (not figure.unit and (_digits(figure.value) == (1,) or amount in _UNIT_CONSTANTS))
+        is_constant = amount == 1 or (not figure.unit and is_unit_constant(figure.value))
         return Intermediate(amount, is_constant=True, written=figure) if is_constant else None
 
     def _sources_of(self, figure: Quantity) -> list[Quantity]:
@@ -260,6 +260,11 @@ def _number(value: Intermediate) -> Fraction:
 
 def _decimal(amount: Fraction) -> Decimal:
     return Decimal(amount.numerator) / amount.denominator
+
+
+def is_unit_constant(value: Decimal) -> bool:
+    """A power of ten, or a factor such as 60."""
+    return _digits(value) == (1,) or value in _UNIT_CONSTANTS
 
 
 def _digits(value: Decimal) -> tuple[int, ...]:

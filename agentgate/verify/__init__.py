@@ -10,6 +10,7 @@ batch          holds one batch's questions, and the verdicts that wait for a sec
 verdicts       decides which submitted verdicts count
 evidence       finds a verdict's quotes in the Verifier's own receipts
 steps          checks that the quotes and steps account for each fact of the claim
+rows           says what a query adds to the rows that a verdict quotes
 
-`plan`, `memory`, `matching`, `verdicts`, `evidence` and `steps` are pure: they have no I/O, clock or model.
+`plan`, `memory`, `matching`, `verdicts`, `evidence`, `steps` and `rows` are pure: they have no I/O, clock or model.
 """

@@ -61,8 +61,8 @@ class BatchSources(NamedTuple):
     """What a batch is judged against."""
 
     tools: Sequence[Tool]
-    passages: Callable[[Sequence[Claim], Sequence[Evidence]], Awaitable[tuple[Passages, Passages]]]
-    """For some claims, and evidence already given: the small sources, and what was found in the large ones."""
+    passages: Callable[[Sequence[Claim], Sequence[Evidence]], Awaitable[Sequence[Passages]]]
+    """For some claims, and evidence already given: the small sources, and then what was found in the others."""
     needless: Callable[[], Collection[str]]
     """Tools that have nothing to add to those. A model is not told of them."""
     chat: Sequence[Turn] | None = None
@@ -149,8 +149,8 @@ class ClaimBatch:
 
     async def opening(self, draft: str, claims: Sequence[OpenClaim]) -> tuple[str, str]:
         """A model's first two messages, with what most requests share in front. Their source text gets a receipt."""
-        small, found = await self._sources.passages([self._claims[claim.id] for claim in claims], self._cited)
-        for each in (each for each in (small, found) if each.shown):
+        small, *found = await self._sources.passages([self._claims[claim.id] for claim in claims], self._cited)
+        for each in (each for each in (small, *found) if each.shown):
             self.tools.add_passages(each.evidence)
         listing = {"claims": list(_listed(claims)), "today": "{:04}-{:02}-{:02}".format(*self._validator.today)}
         if self._sources.chat:
@@ -163,7 +163,7 @@ class ClaimBatch:
             "sources": small.shown,
             "chat": as_transcript(self._sources.chat),
             "draft": draft,
-            "passages": found.shown,
+            "passages": "\n\n".join(each.shown for each in found if each.shown),
         }
         first = "\n".join(as_data(label, text) for label, text in parts.items() if text)
         return first, json.dumps(listing, ensure_ascii=False, separators=(",", ":"))

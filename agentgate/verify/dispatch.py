@@ -133,13 +133,15 @@ class Dispatcher:
     def _sources(self, group: _Group, ruled: dict[str, list[Claim]]) -> BatchSources:
         library = group.library
 
-        async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> tuple[Passages, Passages]:
+        async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> list[Passages]:
+            fetched = await library.prefetch([each.text for each in claims], self.context.meter.limits.tool_seconds)
+            queried = [Passages(each.text, each) for each in fetched]
             async with self._indexing:
                 small = await library.beside_the_loop(partial(library.derived, SmallSources))
                 if small.are_all:
-                    return small.passages, Passages()
+                    return [small.passages, *queried]
                 known = {each.id: [one for by in ruled[each.id] for one in by.evidence] + [*cited] for each in claims}
-                return small.passages, await in_thread(partial(found_for, library, claims, known))
+                return [small.passages, await in_thread(partial(found_for, library, claims, known)), *queried]
 
         def needless() -> set[str]:
             if not library.derived(SmallSources).are_all:

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from agentgate.core.receipts import CUT_OFF, Passage, Receipt
+from agentgate.core.receipts import CUT_OFF, Passage, Receipt, Row
 from agentgate.core.records import Evidence
 from agentgate.text.quantities import quantities
 from agentgate.text.words import occurrences, one_line, stems, widen, words
@@ -56,6 +56,7 @@ class Found(NamedTuple):
     """Why it cannot back a PASS."""
     line_text: str = ""
     """With what stands just before and after it."""
+    row: Row | None = None
 
     def as_evidence(self, about: str) -> Evidence:
         """For a report: of a long quote, the part that bears most on `about`."""
@@ -88,6 +89,7 @@ def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: O
     """Where `quote` stands in a successful result: one entry for each passage that it runs through."""
     quote = quote.strip()
     best: list[Found] = []
+    receipts = sorted(receipts, key=lambda each: -_bearing(each, sentence))
     for loosely in (False, True) if quote else ():
         for receipt in [each for each in receipts if each.ok and (loosely or quote in each.text)]:
             for start, end in islice(_spans(receipt, quote, loosely), _MAX_PLACES):
@@ -99,6 +101,12 @@ def find_quote(quote: str, receipts: Sequence[Receipt], *, sentence: str, own: O
         if best:
             break
     return best
+
+
+def _bearing(receipt: Receipt, sentence: str) -> int:
+    """Two queries may give the same figure. The one that shares more words with the claim is meant."""
+    row = receipt.passages[0].row if receipt.passages else None
+    return len(stems(row.query.text) & stems(sentence)) if row else 0
 
 
 def _spans(receipt: Receipt, quote: str, loosely: bool) -> Iterator[tuple[int, int]]:
@@ -145,11 +153,21 @@ def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: Own
         left, right = max(start, passage.start) - passage.start, min(end, passage.end) - passage.start
         if left >= right or not (text := receipt.text[passage.start : passage.end])[left:right].strip():
             continue
+        if passage.row:
+            yield _whole_row(text, passage.origin, passage.row)
+            continue
         left, right = _with_unit(text, *widen(text, left, right))
         line = None if passage.line is None else passage.line + text.count("\n", 0, left)
         found = Found(text[left:right], passage.origin, line, passage.accessed, receipt.passages is not None)
         found = found._replace(line_text=text[max(0, left - _MARGIN_CHARS) : right + _MARGIN_CHARS])
         yield found if receipt.passages is not None else _scrutinised(found, receipt, left, right, sentence, own)
+
+
+def _whole_row(text: str, source: str, row: Row) -> Found:
+    values = " ; ".join(text[start:end] for start, end in row.values)
+    flaw = None if values.strip(" ;") else "it holds only NULL, or the query's own constants"
+    origin = f"{source}: {row.query.text}"
+    return Found(text, origin, is_file=False, own_words=values, flaw=flaw, line_text=values, row=row)
 
 
 def _with_unit(text: str, start: int, end: int) -> tuple[int, int]:

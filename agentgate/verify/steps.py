@@ -42,8 +42,12 @@ def support(
     proved: Sequence[str] = (),
     today: Day | None = None,
     search: Search = lambda term: "there are no files to search",
+    labels: str = "",
 ) -> Support:
-    """`proved` are pieces of the claim that a rule has passed. Their identifiers need no quote."""
+    """`proved` are pieces of the claim that a rule has passed. Their identifiers need no quote.
+
+    `labels` are the aliases of a query. They may share the claim's ordinary words, but hold none of its facts.
+    """
     if len(steps) > _MAX_STEPS:
         return Support([f"a verdict takes at most {_MAX_STEPS} steps"])
     work = _Work(claim, quoted, today, search)
@@ -54,7 +58,7 @@ def support(
         work.result.problems += [f"the step for {one_line(step.draft, 60)!r}: {each}" for each in work.check(step)]
     if work.missing:
         work.result.problems.append(f"no quote or step accounts for {_listed(work.missing)}")
-    if not steps and (unshared := _unshared_words(claim, quoted)):
+    if not steps and (unshared := _unshared_words(claim, f"{quoted.text} {labels}")):
         work.result.problems.append(f"the quotes lack most of its words ({unshared}); give a `means` step")
     # `"parking": false` holds every word of "there is parking".
     work.result.needs_second_reading |= not quoted.denied.isdisjoint(claim.other_words)
@@ -69,10 +73,10 @@ def _letters(fact: Fact) -> Span:
     return fact.end - len(fact.text.lstrip(marks)), fact.start + len(fact.text.rstrip(marks))
 
 
-def _unshared_words(claim: Statement, quoted: Quoted) -> str:
+def _unshared_words(claim: Statement, quoted: str) -> str:
     """Empty if the quotes share enough."""
     wanted = claim.other_words
-    lacking = wanted - stems(quoted.text)
+    lacking = wanted - stems(quoted)
     if len(wanted) - len(lacking) >= _SHARE_OF_WORDS * len(wanted):
         return ""
     return ", ".join([word for word in dict.fromkeys(words(claim.text)) if stems(word) & lacking][:_MAX_NAMED])

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -12,13 +13,14 @@ from pydantic import ValidationError
 from agentgate.core.receipts import Receipt
 from agentgate.core.records import WHOLE_SOURCE, Claim, Step, Verdict
 from agentgate.text.dates import Day
-from agentgate.text.facts import Quoted, Statement
+from agentgate.text.facts import Statement
 from agentgate.text.fields import CHOICE, NUMBER
 from agentgate.text.normalise import Plain, plain
 from agentgate.text.outline import Outline
 from agentgate.text.words import occurrences, one_line, widen
 from agentgate.verify.evidence import Found, OwnWork, find_lines, find_quote
 from agentgate.verify.memory import is_the_sources_wording
+from agentgate.verify.rows import with_rows
 from agentgate.verify.steps import Search, support
 
 _MAX_QUOTES = 40
@@ -266,14 +268,12 @@ class VerdictValidator:
             return Accepted(_judged(claim, verdict.but(verdict="NO_FACT"), reason="no_fact", steps=steps))
 
         def search(term: str) -> str | None:
-            holders = (
-                each.tool for each in receipts if each.passages is None and each.ok and any(each.plain.find(term))
-            )
+            holders = (each.tool for each in receipts if each.ok and _holds_outside_files(each, term))
             return self.search(term) or next((f"it stands in a result of {tool}" for tool in holders), None)
 
-        quoted = Quoted([each.own_words or each.text for each in found], paths)
         proved = self.proved.get(claim.id, ())
-        result = support(statement, quoted, verdict.steps, proved=proved, today=self.today, search=search)
+        test = partial(support, statement, steps=verdict.steps, proved=proved, today=self.today, search=search)
+        result = with_rows(test, statement, found, paths, verdict.steps)
         if result.problems:
             return Refusal(f"the PASS is unsupported: {'; '.join(result.problems)}", blocks=True)
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))
@@ -286,6 +286,13 @@ def _undismissed(claim: Claim) -> Claim:
     if claim.verdict == "SUSPECTED":
         return claim.but(reopened=False)
     return claim.but(verdict="FAIL", judged_by="verifier", reason="restates_a_fail", why=claim.suspicion)
+
+
+def _holds_outside_files(receipt: Receipt, term: str) -> bool:
+    if receipt.passages is None:
+        return any(receipt.plain.find(term))
+    texts = (receipt.text[each.start : each.end] for each in receipt.passages if each.row or each.is_retrieved)
+    return any(any(Plain(text).find(term)) for text in texts)
 
 
 def _stands_in(text: str, value: str) -> bool:

@@ -63,6 +63,9 @@ class Verification:
             )
             has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
+            await library.check_reachable(
+                meter.limits.tool_seconds, has_judge=self.config.judge is not None, has_rules=bool(self.config.rules)
+            )
             context = CheckContext(self.outline_of(state.current), library, meter)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))

@@ -11,8 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 HEAVY = (
-    "agents anthropic bs4 filelock httpx httpx2 jinja2 langgraph markdown_it mcp openai opentelemetry "
-    "pydantic_ai re2 rich sqlite3 structlog temporalio tenacity tree_sitter urllib3 yaml"
+    "agents anthropic bs4 duckdb filelock httpx httpx2 jinja2 langgraph markdown_it mcp openai opentelemetry "
+    "openpyxl psycopg pydantic_ai re2 rich sqlglot sqlite3 structlog temporalio tenacity tree_sitter urllib3 yaml"
 )
 LOADED = "import sys, agentgate; print(*sys.modules)"
 
