@@ -72,7 +72,7 @@ def typed(cells: Mapping[int, Cell], mark: str | None) -> TypedColumn:
         values = [f"{numbers[cell][0]:f}" if cell in given else "" for cell in cells.values()]
         kind = _number_type([value for value, _ in numbers.values()])
         return kind, [each.partition(".")[0] for each in values] if kind == "BIGINT" else values, note
-    readings = [read for form in _DATE_FORMATS if given and (read := _dates(given, form))]
+    readings = [dates for form in _DATE_FORMATS if given and (dates := _dates(given, form))]
     if readings and all(each == readings[0] for each in readings):
         is_day = all(each.time() == datetime.time() for each in readings[0].values())
         days = {cell: each.date() if is_day else each for cell, each in readings[0].items()}

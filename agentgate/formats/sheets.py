@@ -147,8 +147,8 @@ def _table(grid: Iterable[Sequence[Cell]], usual_mark: str | None) -> Sheet:
     for at, mark in enumerate(marks):
         name = one_line(str(header[used[at]])) or f"column_{at + 1}"
         name += f"_{at + 1}" * (name.casefold() in map(str.casefold, columns))
-        columns[name], cells, note = typed({line: row[at] for line, row in rows.items()}, mark)
-        values.append(cells)
+        columns[name], column, note = typed({line: row[at] for line, row in rows.items()}, mark)
+        values.append(column)
         notes += [f"The column {name} {note}."] * bool(note)
     more = [f"{len(notes) - _MAX_NOTES} more notes are not shown."] * (len(notes) > _MAX_NOTES)
     return Sheet(columns, list(zip(*values, strict=True)), notes[:_MAX_NOTES] + more)

@@ -75,7 +75,7 @@ class Retriever(Source):
 
     async def _ask(self, query: str, seconds: float) -> list[Document]:
         try:
-            answer = await answer_of(self, partial(self._search, query), seconds)
+            answer: Any = await answer_of(self, partial(self._search, query), seconds)
             is_many = isinstance(answer, Iterable) and not isinstance(answer, str | Document | Mapping)
             items = await answer_of(self, partial(list, answer), seconds) if is_many else [answer]
         except ToolError:  # a tool's way to say that it found nothing

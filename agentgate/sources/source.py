@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
@@ -17,6 +17,8 @@ from agentgate.formats import FileText
 from agentgate.sources.http import WebClient
 from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool, explain
+
+T = TypeVar("T")
 
 
 class Stamp(NamedTuple):
@@ -130,11 +132,12 @@ class Source:
         return {}
 
 
-async def answer_of(source: Source, ask: Callable[[], Any], seconds: float) -> Any:
+async def answer_of(source: Source, ask: Callable[[], T], seconds: float) -> T:
     """A source that fails or hangs ends the run. Were the model told, it would give a verdict on what it never saw."""
     try:
         async with asyncio.timeout(seconds * 0.9) as clock:  # before the toolbox's own limit
-            return await call_either(ask)
+            answer: T = await call_either(ask)
+        return answer
     except AgentgateError:
         raise
     except Exception as error:

@@ -160,6 +160,8 @@ def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: Own
         line = None if passage.line is None else passage.line + text.count("\n", 0, left)
         found = Found(text[left:right], passage.origin, line, passage.accessed, receipt.passages is not None)
         found = found._replace(line_text=text[max(0, left - _MARGIN_CHARS) : right + _MARGIN_CHARS])
+        if passage.is_retrieved and any(one_line(text) in written for written in own.written):
+            found = found._replace(flaw="it is something that the Drafter wrote")
         yield found if receipt.passages is not None else _scrutinised(found, receipt, left, right, sentence, own)
 
 

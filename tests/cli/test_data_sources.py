@@ -59,6 +59,17 @@ def test_a_csv_is_still_a_file(lack, agentgate, monkeypatch):
         assert "sql" not in [each.name for each in request.tools]
 
 
+def test_review_verifies_a_replacement_against_the_database(agentgate, postgres_url):
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute(SETUP)
+    Path("note.md").write_text("North's total was 999.\n")
+    assert agentgate(f"run --draft note.md --source {postgres_url} {MODEL} --store runs.db")[0] == 1
+    (run,) = Store("runs.db").runs()
+    claim = Store("runs.db").result(run.run_id).report.claims[-1]
+    edit = ["--replace", claim.id, "North's total was 420.", "--by", "ana"]
+    assert main(["review", run.run_id, "--store", "runs.db", "--source", postgres_url, *edit]) == 0
+
+
 def test_the_output_does_not_replace_a_database(agentgate):
     code, shown = agentgate(f"run --draft note.md --source sqlite:///shop.db {MODEL} --output shop.db")
     assert (code, Path("shop.db").read_bytes()[:6]) == (2, b"SQLite"), shown

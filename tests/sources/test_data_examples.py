@@ -8,7 +8,7 @@ from agentgate.testing import FunctionModel
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("name", ["with_langchain.py", "with_sqlite_vec.py"])
+@pytest.mark.parametrize("name", ["with_langchain.py", "with_qdrant.py"])
 def test_a_retriever_passes_the_true_draft_and_blocks_the_false(name, capsys, monkeypatch):
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.syspath_prepend(EXAMPLES / "retrievers")

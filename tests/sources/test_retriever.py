@@ -3,7 +3,8 @@ import asyncio
 import pytest
 from langchain_core.documents import Document as LangChainDocument
 
-from agentgate import Document, Documents, Limits, Retriever, Verifier
+from agentgate import Document, Documents, Drafter, Gate, Limits, Retriever, Verifier, tool
+from agentgate.testing import ScriptedModel, call
 from tests.sources.kit import Credulous, check
 
 TRUE, FALSE = "Refunds are paid within 30 days.", "Refunds are paid within 60 days."
@@ -81,3 +82,16 @@ def test_a_term_in_a_retrieved_passage_is_not_absent():
         ]
         verifier = Verifier(Credulous(quote="The policy covers returns.", steps=steps), sources=sources)
         assert verifier.check_sync("The policy mentions no warranty.").status == status
+
+
+def test_what_the_drafter_put_into_the_index_is_no_evidence():
+    index = []
+
+    @tool
+    def remember(text: str):
+        index.append(text)
+
+    drafter = Drafter(ScriptedModel(call("remember", text=FALSE), call("submit_draft", text=FALSE)), tools=[remember])
+    verifier = Verifier(Credulous(quote=FALSE), sources=[Retriever(lambda query: index)])
+    result = Gate(drafter=drafter, verifier=verifier, max_rounds=1).run_sync("When are refunds paid?")
+    assert "the Drafter wrote" in result.report.claims[-1].why

@@ -119,6 +119,9 @@ def test_wrong_usage_names_the_fix(tmp_path, monkeypatch):
     (tmp_path / "old.xls").write_text("")
     with pytest.raises(InputError, match=r"Save it as \.csv"):
         Tables(tmp_path / "old.xls")
+    (tmp_path / "credentials.csv").write_text("user,word\nana,x")
+    with pytest.raises(InputError, match="holds secrets"):
+        Tables(tmp_path / "credentials.csv")
     monkeypatch.setitem(sys.modules, "duckdb", None)
     with pytest.raises(UsageError, match=r"agentgate-verify\[tables\]"):
         Tables(tmp_path / "sales.csv")

@@ -117,7 +117,7 @@ class Query:
         return bool(arms) and all(map(self._is_data, arms))
 
     def _context(self, tree: Any, text: str) -> QueryContext:
-        scales, keys, bounds = self._scales, [], []
+        scales, keys, bounds = self._scales, list[tuple[str, ...]](), list[tuple[str, ...]]()
         for condition in tree.find_all(exp.EQ, exp.In, exp.Or, *_RANGES):
             if condition.find_ancestor(exp.Not, exp.Or) or condition.args.get("negate"):
                 continue

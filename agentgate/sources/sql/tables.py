@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agentgate.core.errors import InputError, ToolError, UsageError
+from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.sql.schema import quoted, schemas_of
 from agentgate.sources.sql.source import ResultSet, SqlSession, SqlSource, too_slow
 from agentgate.text.words import one_line
@@ -83,6 +84,8 @@ class Tables(SqlSource):
         execute, stem = self._database.execute, _table_name(path.stem)
         if path.suffix.lower() not in TABLE_SUFFIXES:
             raise InputError("Save it as .csv, .xlsx or .parquet.")
+        if is_secret_name(path.name):
+            raise InputError("By its name it holds secrets. If it does not, rename it.")
         if path.suffix.lower() == ".parquet":
             path.stat()
             only_this_file = re.sub(r"[*?\[]", r"[\g<0>]", str(path))
