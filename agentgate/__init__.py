@@ -31,6 +31,7 @@ from agentgate.sources.retriever import Retriever
 from agentgate.sources.source import Document, Source
 from agentgate.sources.sql.database import Database
 from agentgate.sources.sql.tables import Tables
+from agentgate.sources.tool_history import ToolHistory
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
@@ -74,6 +75,7 @@ __all__ = [
     "Tables",
     "Tool",
     "ToolError",
+    "ToolHistory",
     "Toolbox",
     "Turn",
     "Usage",

@@ -87,7 +87,8 @@ class Dispatcher:
 
     async def _judge(self, groups: Iterable[_Group], record: Callable[[Sequence[Claim]], None]) -> None:
         state, judge, meter = self.journal.state, self.config.judge, self.context.meter
-        own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
+        # An answer is saved nowhere while it is checked, and may well repeat all that a tool gave.
+        own = OwnWork(list(map(one_line, state.own_drafts if state.start.chat is None else ())), state.written_texts)
         outline, today = self.context.outline, Day(*datetime.date.today().timetuple()[:3])
         known: dict[int, list[Claim]] = defaultdict(list)
         for claim in state.current.claims:
@@ -105,7 +106,14 @@ class Dispatcher:
             # That a rule found a name somewhere says nothing of what one cited document holds.
             proved = {each.id: _passed_in(each, ruled[each.id]) for each in batch if library is self.context.library}
             validator = VerdictValidator(
-                outline, own, library.digest, partial(why_not_absent, library), today, ids, proved
+                outline,
+                own,
+                library.digest,
+                partial(why_not_absent, library),
+                today,
+                ids,
+                proved,
+                library.why_not_enough,
             )
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]
