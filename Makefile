@@ -34,7 +34,7 @@ mutate: $(VENV)/.dev
 benchmark: $(VENV)/.core
 	$(BIN)/python -m benchmarks
 
-# All three adapters against llama.cpp on loopback. Needs micromamba, and downloads about 2 GB once.
+# Every adapter against llama.cpp on loopback. Needs micromamba, and downloads about 2 GB once.
 test-local: $(VENV)/.dev
 	PYTHON=$(BIN)/python tests/live/local.sh
 

@@ -10,6 +10,7 @@ from agentgate.core.events import Failed
 from agentgate.core.records import Failure
 from agentgate.core.report import status_of
 from agentgate.core.transitions import STEPS
+from agentgate.models.connection import retrying_for
 from agentgate.store.journal import Journal
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
@@ -21,7 +22,8 @@ async def error_boundary(journal: Journal, meter: Meter) -> AsyncIterator[None]:
     with meter.span("run") as span:
         try:
             async with asyncio.timeout(meter.limits.max_seconds) as clock:
-                yield
+                with retrying_for(meter.limits.max_seconds):
+                    yield
         except (StoreError, IllegalMove):
             raise
         except Exception as error:

@@ -406,6 +406,6 @@ def _as_earlier_rounds(failed: Iterable[DraftState]) -> Iterator[Event]:
     """Another run's failed drafts as events of a new one. A person's keep was for that document alone."""
     for old in failed:
         claims = tuple(claim if claim.kept and claim.kept.waiver else claim.but(kept=None) for claim in old.claims)
-        yield Drafted(draft=old.draft, choices=old.choices)
+        yield Drafted(draft=old.draft, choices=old.choices, model=old.model)
         yield Planned(draft_hash=old.draft_hash, claims=claims, coverage=old.coverage)
         yield Verified(draft_hash=old.draft_hash, at=now())

@@ -1,14 +1,27 @@
 """The one tool loop, shared by every agent that has a model."""
 
-import contextlib
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from agentgate.core.errors import AgentgateError, StepFailed
 from agentgate.core.records import Role, Turn, Usage, digest
-from agentgate.models.protocol import Message, Model, Reply, Request, ToolCall, ToolResult, ToolSpec
+from agentgate.models.fallback import StartOver
+from agentgate.models.protocol import (
+    FULL_CONTEXT,
+    MALFORMED_CALL,
+    Message,
+    Model,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    connected,
+    name_of,
+)
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 from agentgate.tools.threads import all_of
@@ -49,19 +62,27 @@ class Conversation:
     """Takes what was submitted. Returns None if that ends the conversation, or else what to put right."""
     on_text: Callable[[str], str | None] | None = None
     """As `on_submit`, where a reply in plain text will do."""
+    model_name: str | None = None
+    """Of the model that was asked last."""
     _messages: list[Message] = field(default_factory=list)
     _call_ids: set[str] = field(default_factory=set)
 
     async def run(self, *opening: str) -> str | None:
         """Returns None once a submission is accepted; otherwise what was still wrong after the last re-ask."""
-        self._messages += [Message(role="user", text=text) for text in opening]
         specs = [
             ToolSpec(name=each.name, description=each.parameters.description, parameters=each.parameters.schema)
             for each in self.toolbox.offered()
         ]
-        connect = getattr(self.model, "connect", None)
-        async with connect() if connect else contextlib.nullcontext(self.model) as model:
-            return await self._turns(model, (*specs, self.submit))
+        async with connected(self.model) as model:
+            while True:
+                # A model that takes over sees nothing of the one before, but must not do again what that one did.
+                done = {
+                    each.tool for each in self.toolbox.receipts if each.ok and not self.toolbox.only_reads(each.tool)
+                }
+                note = [f"An earlier attempt was interrupted after it had called: {', '.join(sorted(done))}."]
+                self._messages = [Message(role="user", text=text) for text in (*opening, *note * bool(done))]
+                with suppress(StartOver):
+                    return await self._turns(model, (*specs, self.submit))
 
     async def _turns(self, model: Model, specs: tuple[ToolSpec, ...]) -> str | None:
         limits, reasks = self.meter.limits, 0
@@ -75,7 +96,10 @@ class Conversation:
                 continue
             else:
                 has_submitted, problem = True, f"A text reply counts for nothing. Call {self.submit.name}."
-                problem = self.on_text(reply.text) if self.on_text else problem
+                if reply.detail == MALFORMED_CALL:
+                    problem = "Your tool call could not be read. Make it again, with arguments that fit its schema."
+                elif self.on_text:
+                    problem = self.on_text(reply.text)
                 self._messages.append(Message(role="user", text=problem or ""))
             if has_submitted and (problem is None or reasks >= limits.max_reasks):
                 return problem
@@ -88,7 +112,8 @@ class Conversation:
         self.meter.check_budget()
         cap = self.meter.limits.max_output_tokens
         request = Request(system=self.system, messages=tuple(self._messages), tools=specs, max_output_tokens=cap)
-        with self.meter.span("model", role=self.role, name=getattr(self.model, "name", None)) as span:
+        self.model_name = name_of(model) or name_of(self.model)
+        with self.meter.span("model", role=self.role, name=self.model_name) as span:
             try:
                 reply = await model.respond(request)
             except AgentgateError:
@@ -106,6 +131,12 @@ class Conversation:
         """Comes before anything in the reply is read: cut-off JSON can happen to parse."""
         who, detail = f"The {self.role}'s model", f" ({one_line(reply.detail, 200)})" if reply.detail else ""
         match reply.stop:
+            case "cut_off" if reply.detail in FULL_CONTEXT:
+                raise StepFailed(
+                    "context_too_long",
+                    f"{who} ran out of context{detail}, so its reply was not used. Shorten the draft, lower "
+                    "Limits.batch_size or tool_output_chars, or give a local server more, as by OLLAMA_CONTEXT_LENGTH.",
+                )
             case "cut_off":
                 raise StepFailed(
                     "cut_off",

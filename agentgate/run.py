@@ -279,7 +279,8 @@ class Run:
             state, own = self._journal.state, self._own
             job = DraftJob(brief_for(state, own.task, own.context), meter, own.sources, own.tools)
             try:
-                event = self._loaded(await writer.write(job)).but(corrections=writer.corrections(job.brief))
+                event = self._loaded(await writer.write(job))
+                event = event.but(corrections=writer.corrections(job.brief), model=job.model_name)
                 if event.choices is None and state.drafts and state.current.choices is not None:
                     if event.draft.text != state.current.draft.text:
                         raise StepFailed("no_draft", "The drafter gave text after a typed value. Keep to one type.")
@@ -326,6 +327,8 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
         lacks.append(f"a sign-off by {' or '.join(then.signers)} only")
     if then.judges_prose and not now.judges_prose:
         lacks.append("a verifier model")
+    if then.second_opinion and not now.second_opinion:
+        lacks.append("a second opinion")
     if (then.suspicions, now.suspicions) == ("block", "warn"):
         lacks.append("suspicions that block")
     if get_args(Stakes).index(now.stakes) < get_args(Stakes).index(then.stakes):

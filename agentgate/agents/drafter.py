@@ -16,7 +16,7 @@ from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.records import Correction, Draft
 from agentgate.core.values import TypedDraft, is_value
 from agentgate.loop import Conversation, as_data
-from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.protocol import Model, ModelLike, ToolSpec
 from agentgate.models.vendors import resolve_model
 from agentgate.sources.file_tools import tools_for
 from agentgate.sources.library import checked_sources, open_library
@@ -36,7 +36,7 @@ DraftFunction = Callable[[Brief], Any]
 NEEDS_A_DRAFT = "The corrector has no model, so it cannot write. Give it a draft to correct."
 
 
-@dataclass(frozen=True)
+@dataclass
 class DraftJob:
     """One round's brief, with the run's own sources and tools."""
 
@@ -46,6 +46,8 @@ class DraftJob:
     tools: Sequence[Tool] = ()
     written: list[str] = field(default_factory=list)
     """What a model has passed to its writing tools, even if it then failed."""
+    model_name: str | None = None
+    """Of the model that wrote the draft, once one has."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +78,7 @@ class Drafter:
 
     def __init__(
         self,
-        model: str | Model,
+        model: ModelLike,
         *,
         sources: Iterable[Source] = (),
         tools: Iterable[Tool | Callable[..., Any]] = (),
@@ -162,6 +164,7 @@ class _ModelWriter(Writer):
             job.written.extend(one_line(text) for each in writes for text in scalars(each.arguments))
         if problem:
             raise StepFailed("no_draft", f"The drafter gave no usable draft. It was last told: {problem}")
+        job.model_name = conversation.model_name
         return drafts[-1]
 
 

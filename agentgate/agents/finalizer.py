@@ -18,7 +18,7 @@ from agentgate.core.result import Result
 from agentgate.core.state import Phase
 from agentgate.error_boundary import error_boundary
 from agentgate.loop import Conversation, as_data
-from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.protocol import Model, ModelLike, ToolSpec
 from agentgate.models.vendors import resolve_model
 from agentgate.store.journal import Journal, now
 from agentgate.tools.meter import Meter
@@ -41,7 +41,7 @@ class Finalizer:
 
     def __init__(
         self,
-        model: str | Model | None = None,
+        model: ModelLike | None = None,
         *,
         tools: Iterable[Tool | Callable[..., Any]] = (),
         instructions: str = "",

@@ -15,7 +15,7 @@ from agentgate.core.records import Suspicions, Verdict
 from agentgate.core.report import Report
 from agentgate.load_draft import GivenDraft
 from agentgate.loop import Conversation
-from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.protocol import Model, ModelLike, ToolSpec
 from agentgate.models.vendors import resolve_model
 from agentgate.rules.rule import Rule
 from agentgate.sources.library import checked_sources
@@ -34,11 +34,12 @@ class Verifier:
 
     It may have only `read` tools. `rules` are added to the built-in ones. `deliverable` is the format in which the
     document will go out, such as "docx". With `suspicions="warn"`, a SUSPECTED claim is listed and does not block.
+    `second_opinion` is another model, which reads again each verdict that rests on the first one's word.
     """
 
     def __init__(
         self,
-        model: str | Model | None = None,
+        model: ModelLike | None = None,
         *,
         sources: Iterable[Source] = (),
         tools: Iterable[Tool | Callable[..., Any]] = (),
@@ -46,12 +47,16 @@ class Verifier:
         instructions: str = "",
         deliverable: str | None = None,
         suspicions: Suspicions = "block",
+        second_opinion: ModelLike | None = None,
     ) -> None:
         if suspicions not in ("block", "warn"):
             raise UsageError(f'`suspicions` is "block" or "warn", not {suspicions!r}.')
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
+        if second_opinion is not None and not (self._model or self._is_custom):
+            raise UsageError("A second opinion needs a first. Give the Verifier a model too, as with --verifier.")
+        self._second_opinion = None if second_opinion is None else resolve_model(second_opinion)
         self._config = VerifierConfig(
             sources=checked_sources(sources),
             tools=tuple(allowed("verifier", tools).values()),
@@ -59,6 +64,7 @@ class Verifier:
             deliverable=deliverable,
             suspicions=suspicions,
             judge=self._judge_batch if self._model or self._is_custom else None,
+            has_second_opinion=second_opinion is not None,
         )
 
     def with_sources(self, *sources: Source) -> Self:
@@ -82,12 +88,14 @@ class Verifier:
 
         Look things up with `await tools.call(name, **arguments)`: a PASS must quote what such a call returned.
         """
-        return await self._converse(draft, claims, BatchTools.batch_of(tools), is_final=False)
+        return await self._converse(self._model, draft, claims, BatchTools.batch_of(tools), is_final=False)
 
     async def _judge_batch(self, draft: str, batch: ClaimBatch) -> None:
-        if not self._is_custom:
-            await self._converse(draft, batch.questions(again=False), batch, is_final=True)
-        for attempt in range(batch.meter.limits.max_reasks + 1 if self._is_custom else 0):
+        other = self._second_opinion if batch.is_second_reading else None
+        asks_judge = self._is_custom and other is None
+        if not asks_judge:
+            await self._converse(other or self._model, draft, batch.questions(again=False), batch, is_final=True)
+        for attempt in range(batch.meter.limits.max_reasks + 1 if asks_judge else 0):
             if questions := batch.questions(again=attempt > 0):
                 batch.take(await self._ask_judge(draft, questions, batch), is_final=True)
         batch.close()
@@ -108,9 +116,9 @@ class Verifier:
             raise StepFailed("verifier_raised", f"The verifier raised {error!r}. Fix it, then resume.") from error
 
     async def _converse(
-        self, draft: str, claims: Sequence[OpenClaim], batch: ClaimBatch, *, is_final: bool
+        self, model: Model | None, draft: str, claims: Sequence[OpenClaim], batch: ClaimBatch, *, is_final: bool
     ) -> Verdicts:
-        if self._model is None:
+        if model is None:
             raise UsageError("This Verifier has no model to judge with. Give it one, or do not call super().judge.")
         waiting = dict.fromkeys((claim.id for claim in claims), "it has no verdict")
         latest: dict[str, Mapping[str, Any]] = {}
@@ -120,6 +128,7 @@ class Verifier:
             items = (
                 [each for each in given if isinstance(each, Mapping)] if isinstance(given, list) else _fails_in(given)
             )
+            batch.model_name = conversation.model_name
             checked = batch.take(items, is_final=is_final)
             latest.update({name: each for each in items if (name := str(each.get("claim_id"))) in checked.accepted})
             waiting.update({name: refusal.reason for name, refusal in checked.refused.items() if name in waiting})
@@ -129,7 +138,7 @@ class Verifier:
             return f"These did not count. Submit again for these claims only.\n{listed}" if waiting else None
 
         system = system_prompt("verifier", self._instructions)
-        conversation = Conversation(self._model, "verifier", system, batch.tools, batch.meter, _SUBMIT, on_submit)
+        conversation = Conversation(model, "verifier", system, batch.tools, batch.meter, _SUBMIT, on_submit)
         await conversation.run(*await batch.opening(draft, claims))
         return latest.values()
 

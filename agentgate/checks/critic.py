@@ -12,7 +12,7 @@ from agentgate.checks.base import CRITIQUE, AsksModel, Check, CheckContext, Opti
 from agentgate.core.errors import StepFailed
 from agentgate.core.records import Problem, Record
 from agentgate.loop import Conversation, as_data
-from agentgate.models.protocol import Model, ToolSpec
+from agentgate.models.protocol import ModelLike, ToolSpec
 from agentgate.models.vendors import resolve_model
 from agentgate.tools.toolbox import Toolbox
 
@@ -35,7 +35,7 @@ def _submit() -> ToolSpec:
 
 
 class Critic:
-    def __init__(self, model: str | Model, rubric: str | Iterable[str], instructions: str) -> None:
+    def __init__(self, model: ModelLike, rubric: str | Iterable[str], instructions: str) -> None:
         self._model = resolve_model(model)
         self.criteria = dict(enumerate(as_strings(rubric, "the rubric's criteria"), 1))
         prompt = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
@@ -76,7 +76,7 @@ class Critic:
 
 
 def critique(
-    model: str | Model, rubric: str | Iterable[str], *, instructions: str = "", **options: Unpack[Options]
+    model: ModelLike, rubric: str | Iterable[str], *, instructions: str = "", **options: Unpack[Options]
 ) -> Check:
     """`model` finds each criterion of `rubric` met. It sees the draft and the rubric, and nothing else."""
     critic = Critic(model, rubric, instructions)

@@ -12,11 +12,13 @@ from agentgate import Drafter, Folder, Gate, Store, UsageError, Verifier, Web
 from agentgate.checks import from_settings
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
+from agentgate.models import Fallback
 from agentgate.sources.source import Source
 from agentgate.store.sqlite import STORE_VARIABLE
 
 _FLAGS = (
     "verifier",
+    "second_opinion",
     "drafter",
     "stakes",
     "max_unverifiable",
@@ -69,6 +71,10 @@ def _sources(settings: Settings) -> list[Source]:
     return [*map(Folder, settings.sources), *([web] if settings.web or settings.allow_hosts else [])]
 
 
+def _model(names: str | None) -> str | Fallback | None:
+    return Fallback(*names.split(",")) if names and "," in names else names
+
+
 def _built(settings: Settings, only_checks: bool) -> Gate:
     if not (sources := _sources(settings)):
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
@@ -77,9 +83,16 @@ def _built(settings: Settings, only_checks: bool) -> Gate:
     folders = [source for source in sources if isinstance(source, Folder)]
     # A linter emits nothing, so a guess that no model can settle need not stop it.
     suspicions = settings.suspicions or ("warn" if only_checks and not settings.verifier else "block")
+    drafter, verifier, second_opinion = map(_model, (settings.drafter, settings.verifier, settings.second_opinion))
     return Gate(
-        drafter=Drafter(settings.drafter, sources=folders) if settings.drafter else Drafter.corrector(),
-        verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable, suspicions=suspicions),
+        drafter=Drafter(drafter, sources=folders) if drafter else Drafter.corrector(),
+        verifier=Verifier(
+            verifier,
+            sources=sources,
+            deliverable=settings.deliverable,
+            suspicions=suspicions,
+            second_opinion=second_opinion,
+        ),
         max_rounds=settings.max_rounds,
         stakes=settings.stakes,
         checks=from_settings(settings.checks),

@@ -13,7 +13,8 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # n
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is checked, and against what").add_argument
     add("--source", dest="sources", action="append", metavar="PATH", help="a folder or file of truth; repeatable")
-    add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
+    add("--verifier", metavar="MODEL", help="such as anthropic:ID, openai:ID or google:ID (default: rules only)")
+    add("--second-opinion", metavar="MODEL", help="reads again each verdict that rests on the verifier's word")
     add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")
     add(
         "--suspicions",

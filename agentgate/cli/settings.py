@@ -21,6 +21,7 @@ class Settings(Record):
 
     sources: tuple[str, ...] = ()
     verifier: str | None = None
+    second_opinion: str | None = None
     drafter: str | None = None
     stakes: Stakes = "medium"
     max_unverifiable: NonNegativeInt | None = None

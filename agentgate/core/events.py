@@ -39,6 +39,7 @@ class Profile(Record):
     tools: tuple[str, ...] = ()
     """The run's own."""
     judges_prose: bool = False
+    second_opinion: bool = False
     suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
 
@@ -94,6 +95,7 @@ class Drafted(Record):
     """Set for a typed draft: the paths of its enums and literals."""
     corrections: tuple[Correction, ...] = ()
     """What the corrector changed to make it."""
+    model: str | None = None
 
 
 class Planned(Record):

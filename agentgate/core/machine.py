@@ -95,7 +95,7 @@ def _with_draft(state: State, event: events.Drafted, *, is_an_edit: bool = True)
     new = replace(
         new, corrections=earlier + event.corrections, path=event.path, file_notes=event.notes, choices=event.choices
     )
-    return replace(state, drafts=(*state.drafts, new))
+    return replace(state, drafts=(*state.drafts, replace(new, model=event.model)))
 
 
 @singledispatch

@@ -166,6 +166,8 @@ class Claim(Record):
     verdict: Outcome = "UNCHECKED"
     reason: str | None = Field(default=None, description="A short code for how the verdict was reached.")
     judged_by: Literal["rule", "verifier"] | None = None
+    model: str | None = Field(default=None, description="The name of the model that gave the verdict.")
+    second_model: str | None = Field(default=None, description="The name of the model that gave a second reading.")
     actual: str | None = None
     evidence: tuple[Evidence, ...] = ()
     tried: str | None = None

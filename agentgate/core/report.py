@@ -18,6 +18,7 @@ class ReportedDraft(Record):
     id: str = Field(description="The SHA-256 of the text. Verdicts and decisions are bound to it.")
     verified: bool = Field(description="While this is false, the text must not be used.")
     text: str
+    model: str | None = Field(default=None, description="The name of the model that wrote it.")
 
 
 class Revision(Record):
@@ -139,7 +140,9 @@ def unread(document: str, why: str, at: str) -> Report:
 
 
 def _draft(draft_state: DraftState, *, verified: bool) -> ReportedDraft:
-    return ReportedDraft(id=draft_state.draft_hash, verified=verified, text=draft_state.draft.text)
+    return ReportedDraft(
+        id=draft_state.draft_hash, verified=verified, text=draft_state.draft.text, model=draft_state.model
+    )
 
 
 def _revision(old: DraftState) -> Revision:

@@ -39,6 +39,7 @@ class DraftState:
     """All that the corrector changed since the text was last written afresh."""
     choices: tuple[str, ...] | None = None
     """Set for a typed draft."""
+    model: str | None = None
     planned: bool = False
     claims: tuple[Claim, ...] = ()
     positions: Mapping[str, int] = field(default_factory=dict)

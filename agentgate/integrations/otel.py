@@ -10,6 +10,7 @@ from typing import Any
 from agentgate import Progress
 from agentgate.integrations.extras import needs_extra
 from agentgate.models import Message, Model, Reply, Request
+from agentgate.models.protocol import ModelLike
 from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import mask_secrets
 
@@ -94,7 +95,7 @@ def _closing(progress: Progress) -> dict[str, Any]:
     return _known(attributes)
 
 
-def with_content(model: str | Model) -> Model:
+def with_content(model: ModelLike) -> Model:
     """The same model, which also puts its prompts and replies on its spans: unverified drafts and source text too."""
     return _Recorded(resolve_model(model))
 

@@ -11,10 +11,11 @@ from typing import Any, ClassVar
 
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.records import Usage
-from agentgate.models.connection import Connection, Vendor, is_async
-from agentgate.models.prices import Price, Tokens, cost_at, listed_cost
-from agentgate.models.protocol import Model, Reply, Request
-from agentgate.models.wire import Json, Malformed, dig, without_nulls, word
+from agentgate.models.connection import Connection, Retries, Vendor, is_async
+from agentgate.models.failures import CallFailed
+from agentgate.models.prices import Price, Tokens, checked_price, usage_of
+from agentgate.models.protocol import MALFORMED_CALL, Model, Reply, Request
+from agentgate.models.wire import Json, Malformed, dig, was_truncated, without_nulls, word
 
 # These would replace what an agent is shown, share a conversation between agents, or change the reply's form.
 _RESERVED = frozenset(
@@ -33,7 +34,8 @@ class Adapter(ABC):
         options: More arguments for the SDK's `create`, such as `thinking`. `None` leaves a field out.
         price: What tokens cost, where the price list does not know the model or you pay another rate.
         max_attempts: Tries of one call through rate limits and outages.
-        max_wait: The most seconds between two tries, whatever the server asks for.
+        max_wait: The most seconds between two tries. By default a server gets the wait that it asks for, if the run
+            has that long.
     """
 
     _prefix: ClassVar[str]
@@ -49,7 +51,7 @@ class Adapter(ABC):
         options: Mapping[str, Any] | None = None,
         price: Price | None = None,
         max_attempts: int = 4,
-        max_wait: float = 20,
+        max_wait: float | None = None,
     ) -> None:
         if not isinstance(model, str) or not model.strip().removeprefix(f"{self._prefix}:"):
             raise UsageError(f'The model has no ID. Write "{self._prefix}:ID" or {type(self).__name__}("ID").')
@@ -58,10 +60,8 @@ class Adapter(ABC):
         self._options = dict(options or {})
         if reserved := _RESERVED & {*self._options, *(self._options.get("extra_body") or ())}:
             raise UsageError(f"{self.name} cannot take the option {min(reserved)!r}: agentgate decides it. Remove it.")
-        if max_attempts < 1 or max_wait < 0:
-            raise UsageError("max_attempts must be 1 or more, and max_wait 0 or more.")
-        if not isinstance(price, Price | None):
-            raise UsageError("price must be an agentgate.models.Price, such as Price(input=3, output=15).")
+        self._retries = Retries(max_attempts, max_wait)
+        self._price = checked_price(price)
         if client is None:
             if importlib.util.find_spec(self._vendor.package) is None:
                 raise UsageError(f"{self.name} needs the {self._vendor.package} package. {self._vendor.install}")
@@ -71,9 +71,6 @@ class Adapter(ABC):
                 f"not {type(client).__name__}."
             )
         self._client = client
-        self._price = price
-        self._max_attempts = max_attempts
-        self._max_wait = max_wait
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._id!r})"
@@ -102,21 +99,35 @@ class Adapter(ABC):
             yield SimpleNamespace(name=self.name, client=client, respond=partial(self._respond, connection))
 
     async def _respond(self, connection: Connection, request: Request) -> Reply:
+        return await self._retries.call(partial(self._attempt, connection, request))
+
+    async def _attempt(self, connection: Connection, request: Request) -> Reply:
         arguments = self._arguments(request)
-        cap = arguments.get(self._output_cap, 0)
-        body = await connection.call(arguments, cap, self._max_attempts, self._max_wait)
+        try:
+            body = await self._send(connection, arguments)
+        except CallFailed as failure:
+            if "tool_use_failed" not in failure.said:
+                raise
+            return Reply(detail=MALFORMED_CALL, usage=Usage())
         if body is None:
             return Reply(stop="malformed", detail="not a JSON object")
-        usage = self._usage(body, str(connection.client.base_url))
+        # The reply names the model behind an alias or a deployment.
+        model_ids = [each for each in (body.get("model"), self._id) if each and isinstance(each, str)]
+        url = str(connection.client.base_url)
+        usage = usage_of(self._tokens(body), self._price, model_ids, url, self._vendor.package)
         try:
             reply = self._read(body)
         except Malformed as problem:
             detail = word(dig(body, "error", "code")) or word(dig(body, "error", "type")) or str(problem)
             return Reply(stop="malformed", detail=detail, usage=usage)
-        if reply.stop == "complete" and usage and cap and usage.output_tokens == cap:
-            # Compatible servers leave the ending out, or call a reply complete that they stopped at the cap.
-            return Reply(stop="cut_off", detail=self._output_cap, usage=usage)
-        return reply.model_copy(update={"usage": usage})
+        return with_usage(reply, usage, request, self._cap(arguments))
+
+    async def _send(self, connection: Connection, arguments: Json) -> Json | None:
+        return await connection.send(arguments, self._cap(arguments))
+
+    def _cap(self, arguments: Json) -> int:
+        cap: int = arguments.get(self._output_cap) or arguments.get("max_completion_tokens", 0)
+        return cap
 
     async def _open(self, sdk: Any, opened: AsyncExitStack) -> Any:
         """An async connection works only on the event loop that opened it, so none may outlive a conversation."""
@@ -143,17 +154,6 @@ class Adapter(ABC):
         fields = {"model": self._id, self._output_cap: request.max_output_tokens, **self._write(request)}
         return without_nulls({**fields, **self._options})
 
-    def _usage(self, body: Json, url: str) -> Usage | None:
-        tokens = self._tokens(body)
-        if not tokens.input and not tokens.output:  # some servers write zeros where they do not count
-            return None
-        if self._price:
-            cost = cost_at(self._price, tokens)
-        else:  # the reply names the model behind an alias or a deployment
-            model_ids = [each for each in (body.get("model"), self._id) if each and isinstance(each, str)]
-            cost = listed_cost(tokens, model_ids, url, self._vendor.package)
-        return Usage(input_tokens=tokens.input, output_tokens=tokens.output, cached_tokens=tokens.cache_read, cost=cost)
-
     @abstractmethod
     def _write(self, request: Request) -> Json:
         """The request's prompt, messages and tools as the API's fields."""
@@ -164,3 +164,13 @@ class Adapter(ABC):
 
     @abstractmethod
     def _tokens(self, body: Json) -> Tokens: ...
+
+
+def with_usage(reply: Reply, usage: Usage | None, request: Request, cap: int) -> Reply:
+    """Compatible servers call a reply complete though they cut it, or its prompt. Their own counts show it."""
+    if reply.stop == "complete" and usage:
+        if cap and usage.output_tokens == cap:
+            reply = Reply(stop="cut_off", detail="max_tokens")
+        elif was_truncated(request, (usage.input_tokens or 0) + usage.cached_tokens):
+            reply = Reply(stop="cut_off", detail="prompt_truncated")
+    return reply.but(usage=usage)

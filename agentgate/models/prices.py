@@ -1,11 +1,13 @@
 """What a reply cost. Prices come from the user or from the data that genai-prices ships; nothing is downloaded."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import product
 
 from pydantic import ConfigDict, NonNegativeFloat
 
-from agentgate.core.records import Record
+from agentgate.core.errors import UsageError
+from agentgate.core.records import Record, Usage
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,15 @@ class Tokens:
     """What else sets the price, such as `service_tier`."""
 
 
+_REGIONAL = 1.1
+# The list has only the global price for these. It does know Bedrock's regions.
+_REGIONAL_URL = re.compile(
+    r"https://([\w-]+-aiplatform\.googleapis\.com|aiplatform\.\w+\.rep\.googleapis\.com|\w+\.api\.openai\.com)\b"
+)
+
+
 class Price(Record):
-    """US dollars for a million tokens. Cache reads and writes cost the same as input unless given."""
+    """US dollars for a million tokens. Unless given, the cache costs as input does, and a write for an hour double."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -30,15 +39,34 @@ class Price(Record):
     output: NonNegativeFloat
     cache_read: NonNegativeFloat | None = None
     cache_write: NonNegativeFloat | None = None
+    cache_write_1h: NonNegativeFloat | None = None
+
+
+def checked_price(price: object) -> Price | None:
+    if not isinstance(price, Price | None):
+        raise UsageError("price must be an agentgate.models.Price, such as Price(input=3, output=15).")
+    return price
+
+
+def usage_of(tokens: Tokens, price: Price | None, model_ids: list[str], url: str, vendor: str) -> Usage | None:
+    if not tokens.input and not tokens.output:  # some servers write zeros where they do not count
+        return None
+    cost = cost_at(price, tokens) if price else listed_cost(tokens, model_ids, url, vendor)
+    if cost and (tokens.tier.get("inference_geo") == "us" or (not price and _REGIONAL_URL.match(url))):
+        cost *= _REGIONAL
+    return Usage(input_tokens=tokens.input, output_tokens=tokens.output, cached_tokens=tokens.cache_read, cost=cost)
 
 
 def cost_at(price: Price, tokens: Tokens) -> float | None:
     if tokens.input is None or tokens.output is None:
         return None
+    write = price.input if price.cache_write is None else price.cache_write
+    long_write = max(write, 2 * price.input) if price.cache_write_1h is None else price.cache_write_1h
     return (
         max(0, tokens.input - tokens.cache_read - tokens.cache_write) * price.input
         + tokens.cache_read * (price.input if price.cache_read is None else price.cache_read)
-        + tokens.cache_write * (price.input if price.cache_write is None else price.cache_write)
+        + max(0, tokens.cache_write - tokens.cache_write_1h) * write
+        + tokens.cache_write_1h * long_write
         + tokens.output * price.output
     ) / 1_000_000
 

@@ -1,5 +1,6 @@
 """What the gate sends to a model and what it takes back, whoever the vendor is."""
 
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Literal, Protocol
 
 from pydantic import Field
@@ -7,6 +8,11 @@ from pydantic import Field
 from agentgate.core.records import Record, Usage
 
 Stop = Literal["complete", "paused", "cut_off", "refusal", "malformed"]
+
+MALFORMED_CALL = "malformed_tool_call"
+"""The `detail` of an empty reply: the server could not read the model's tool call, so it is asked for again."""
+FULL_CONTEXT = ("model_context_window_exceeded", "model_length", "prompt_truncated")
+"""The `detail`s of a reply that was cut off by the context window, where a higher cap is no help."""
 
 
 class ToolSpec(Record):
@@ -67,8 +73,29 @@ class Reply(Record):
 class Model(Protocol):
     """Anything that answers a request.
 
-    Two members are optional. `name` labels progress events. `connect()` returns an async context manager that yields
-    the model to use for one conversation, so that a client can be opened and closed on the loop that uses it.
+    Two members are optional. `name` labels progress events, drafts and verdicts. `connect()` returns an async context
+    manager that yields the model for one conversation, so that a client is opened and closed on the loop that uses it.
     """
 
     async def respond(self, request: Request) -> Reply: ...
+
+
+class _PydanticAIModel(Protocol):
+    @property
+    def model_id(self) -> str: ...
+
+    async def request(self, messages: Any, model_settings: Any, model_request_parameters: Any) -> Any: ...
+
+
+ModelLike = str | Model | _PydanticAIModel
+"""What a role takes: a name, a `Model`, or a pydantic-ai model."""
+
+
+def name_of(model: Model | None) -> str | None:
+    name = getattr(model, "name", None)
+    return name if isinstance(name, str) else None
+
+
+def connected(model: Model) -> AbstractAsyncContextManager[Model]:
+    connect = getattr(model, "connect", None)
+    return connect() if connect else nullcontext(model)

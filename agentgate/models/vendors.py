@@ -4,12 +4,17 @@ A vendor wants its own turns back as it sent them, thinking included. So each re
 adapter's prefix. A turn that another model wrote has nothing there, and is rebuilt from its text and calls.
 """
 
+import re
+from typing import cast
+
 from agentgate.core.errors import UsageError
 from agentgate.models import wire
 from agentgate.models.adapter import Adapter
-from agentgate.models.connection import ANTHROPIC, OPENAI
+from agentgate.models.connection import ANTHROPIC, OPENAI, Connection
+from agentgate.models.failures import CallFailed
 from agentgate.models.prices import Tokens
-from agentgate.models.protocol import Message, Model, Reply, Request, Stop
+from agentgate.models.protocol import MALFORMED_CALL, Message, Model, ModelLike, Reply, Request, Stop
+from agentgate.models.pydantic_ai import SPELLINGS, PydanticAIModel, is_pydantic_ai_model
 from agentgate.models.wire import Json, Malformed
 
 _STOP_REASONS: dict[str | None, Stop] = {
@@ -70,13 +75,16 @@ class AnthropicModel(Adapter):
         fresh = wire.count(usage, "input_tokens")
         read = wire.count(usage, "cache_read_input_tokens") or 0
         written = wire.count(usage, "cache_creation_input_tokens") or 0
+        for_an_hour = wire.count(usage, "cache_creation", "ephemeral_1h_input_tokens")
+        if for_an_hour is None:  # a proxy may leave the breakdown out
+            for_an_hour = written if wire.dig(self._options, "cache_control", "ttl") == "1h" else 0
         return Tokens(
             input=None if fresh is None else fresh + read + written,
             output=wire.count(usage, "output_tokens"),
             cache_read=read,
             cache_write=written,
-            cache_write_1h=wire.count(usage, "cache_creation", "ephemeral_1h_input_tokens") or 0,
-            tier={"speed": "fast"} if wire.dig(usage, "speed") == "fast" else {},
+            cache_write_1h=for_an_hour,
+            tier={name: value for name in ("speed", "inference_geo") if (value := wire.word(wire.dig(usage, name)))},
         )
 
 
@@ -135,9 +143,10 @@ class OpenAIModel(Adapter):
     def _write(self, request: Request) -> Json:
         # Strict mode cannot express an optional field or an open dict. The tool layer validates instead.
         tools = [{"type": "function", **tool.model_dump(), "strict": False} for tool in request.tools]
+        # The newest models put `instructions` after the input, where it is never cached.
+        system = [{"role": "system", "content": request.system}] if request.system else []
         return {
-            "instructions": request.system or None,
-            "input": [item for message in request.messages for item in _input_items(message)],
+            "input": [*system, *(item for message in request.messages for item in _input_items(message))],
             "tools": tools or None,
             "store": False,
         }
@@ -172,9 +181,12 @@ class OpenAIModel(Adapter):
 def _openai_tokens(body: Json, input_field: str, output_field: str) -> Tokens:
     usage = body.get("usage")
     tier = wire.word(body.get("service_tier"))
+    read, written = wire.count(usage, input_field), wire.count(usage, output_field)
+    if read is not None and (total := wire.count(usage, "total_tokens")) and total > read:
+        written = max(written or 0, total - read)  # Gemini counts thinking only there
     return Tokens(
-        input=wire.count(usage, input_field),
-        output=wire.count(usage, output_field),
+        input=read,
+        output=written,
         cache_read=wire.count(usage, f"{input_field}_details", "cached_tokens") or 0,
         cache_write=wire.count(usage, f"{input_field}_details", "cache_write_tokens") or 0,
         tier={"service_tier": tier} if tier else {},
@@ -210,10 +222,13 @@ _FINISH_REASONS: dict[str | None, Stop] = {
     "stop": "complete",
     "tool_calls": "complete",
     "length": "cut_off",
+    "model_length": "cut_off",
     "content_filter": "refusal",
 }
 # Compatible servers put a model's thinking in these fields, and may need it back to go on after a tool call.
 _THINKING = ("reasoning_content", "reasoning_details", "reasoning")
+_WANTS_NEW_CAP_NAME = re.compile(r"max_completion_tokens|unsupported.*max_tokens|max_tokens.* not supported")
+_OPENAI_HOST = re.compile(r"(^|\.)(openai\.com|(openai|cognitiveservices|services\.ai)\.azure\.com)$")
 
 
 class OpenAIChatModel(Adapter):
@@ -222,21 +237,46 @@ class OpenAIChatModel(Adapter):
     _prefix = "openai-chat"
     _vendor = OPENAI
     _endpoint = "chat.completions"
-    _output_cap = "max_completion_tokens"
+    _output_cap = "max_tokens"
+    _needs_new_cap_name = False
 
     def _write(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
+        turns = [entry for message in wire.alternating(request.messages) for entry in _chat_messages(message)]
+        if any("reasoning_content" in turn for turn in turns):  # DeepSeek then wants it with every call, even empty
+            turns = [{"reasoning_content": "", **turn} if "tool_calls" in turn else turn for turn in turns]
+        functions = [tool.model_dump() | {"parameters": wire.inlined(tool.parameters)} for tool in request.tools]
         return {
-            "messages": [*system, *(entry for message in request.messages for entry in _chat_messages(message))],
-            "tools": [{"type": "function", "function": tool.model_dump()} for tool in request.tools] or None,
-            "store": False,
+            "messages": [*system, *turns],
+            "tools": [{"type": "function", "function": function} for function in functions] or None,
+            **({"max_tokens": None} if self._options.get("max_completion_tokens") else {}),
         }
+
+    async def _send(self, connection: Connection, arguments: Json) -> Json | None:
+        """Most servers read only `max_tokens`, and some reject `store`. OpenAI's reasoning models reject the first."""
+        is_openai = bool(_OPENAI_HOST.search(connection.client.base_url.host))
+        if is_openai and "store" not in self._options:
+            arguments = {**arguments, "store": False}
+        if {"max_tokens", "max_completion_tokens"} & self._options.keys():
+            return await super()._send(connection, arguments)
+        if not (is_openai or self._needs_new_cap_name):
+            try:
+                return await super()._send(connection, arguments)
+            except CallFailed as failure:
+                if failure.code != "request_rejected" or not _WANTS_NEW_CAP_NAME.search(failure.said):
+                    raise
+        renamed = {"max_completion_tokens" if name == "max_tokens" else name: each for name, each in arguments.items()}
+        body = await super()._send(connection, renamed)
+        self._needs_new_cap_name = True
+        return body
 
     def _read(self, body: Json) -> Reply:
         choices = wire.objects(body.get("choices"), "choices")
         if not choices or body.get("error"):
             raise Malformed("no choice")
         reason, message = choices[0].get("finish_reason"), choices[0].get("message")
+        if "malformed_function_call" in str(reason).lower():
+            return Reply(detail=MALFORMED_CALL)
         stop, detail = wire.ending(reason, _FINISH_REASONS)
         if stop != "complete":
             return Reply(stop=stop, detail=detail)
@@ -254,6 +294,7 @@ class OpenAIChatModel(Adapter):
         content = message.get("content") or ""
         text = content if isinstance(content, str) else wire.joined_text(wire.objects(content, "content parts"), "text")
         thinking = {field: message[field] for field in _THINKING if message.get(field)}
+        thinking |= {"reasoning_content": ""} if message.get("reasoning_content") == "" else {}
         return Reply(text=text, calls=calls, raw={self._prefix: {**thinking, "tool_calls": received}})
 
     def _tokens(self, body: Json) -> Tokens:
@@ -262,7 +303,7 @@ class OpenAIChatModel(Adapter):
 
 def _chat_messages(message: Message) -> list[Json]:
     if message.role == "assistant":
-        return [_assistant_chat_message(message)] if message.text or message.calls else []
+        return [_assistant_chat_message(message)]
     results = [{"role": "tool", "tool_call_id": result.call_id, "content": result.text} for result in message.results]
     return [*results, {"role": "user", "content": message.text}] if message.text else results
 
@@ -281,21 +322,21 @@ _ADAPTERS: dict[str, type[Adapter]] = {
     "openai": OpenAIModel,
     "openai-chat": OpenAIChatModel,
 }
-_SPELLINGS = '"anthropic:ID", "openai:ID" or, for a compatible server, "openai-chat:ID"'
 
 
-def resolve_model(model: str | Model) -> Model:
+def resolve_model(model: ModelLike) -> Model:
     """The model that a name such as "anthropic:ID" stands for, or `model` itself if it is one."""
     if isinstance(model, str):
         prefix, _, model_id = model.partition(":")
-        if adapter := _ADAPTERS.get(prefix.strip().lower()):
-            return adapter(model_id)
-        raise UsageError(f"The model {model!r} names no known vendor. Write {_SPELLINGS}.")
+        adapter = _ADAPTERS.get(prefix.strip().lower())
+        return adapter(model_id) if adapter and ":" in model else PydanticAIModel(model)
+    if is_pydantic_ai_model(model):
+        return PydanticAIModel(model)
     if isinstance(model, type):
         raise UsageError(f"{model.__name__} is a class. Give an instance of it as the model.")
     if not callable(getattr(model, "respond", None)):
         raise UsageError(
-            f"An object of type {type(model).__name__} is not a model. Give {_SPELLINGS}; an adapter from "
+            f"An object of type {type(model).__name__} is not a model. Give {SPELLINGS} or model; an adapter from "
             "agentgate.models around your own client; or an object with `async respond(request)`."
         )
-    return model
+    return cast(Model, model)

@@ -3,25 +3,33 @@
 import json
 import re
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic_core import from_json
 
-from agentgate.models.protocol import Stop, ToolCall
+from agentgate.models.protocol import Message, Request, Stop, ToolCall
 
 Json = dict[str, Any]
+
+_MAX_INLINED = 200
+_SMALLEST_CONTEXT = 2000
 
 
 class Malformed(Exception):
     """A reply lacks the API's shape. The text says which part, and quotes none of it."""
 
 
-def json_object(text: str | bytes) -> Json | None:
+def json_value(text: str | bytes) -> Any:
     # Stricter than the json module, which lets through NaN and lone surrogates that could not be sent back.
     try:
-        value = from_json(text, allow_inf_nan=False)
+        return from_json(text, allow_inf_nan=False)
     except ValueError:
         return None
+
+
+def json_object(text: str | bytes) -> Json | None:
+    value = json_value(text)
     return value if isinstance(value, dict) else None
 
 
@@ -75,7 +83,7 @@ def read_call(name: Any, arguments: Any, call_id: Any) -> ToolCall:
     elif not isinstance(arguments, dict):
         arguments = json.dumps(arguments)
     if not isinstance(call_id, str) or not call_id:
-        call_id = f"call_{uuid.uuid4().hex[:24]}"
+        call_id = uuid.uuid4().hex[:9]  # Mistral's templates take nine letters or digits, and no other id
     return ToolCall(name=name, arguments=arguments, id=call_id)
 
 
@@ -88,3 +96,48 @@ def arguments_text(call: ToolCall, as_received: Any) -> str:
     if isinstance(as_received, str) and json_object(as_received) == call.arguments:
         return as_received
     return json.dumps(arguments_object(call), ensure_ascii=False)
+
+
+def alternating(messages: Iterable[Message]) -> list[Message]:
+    """Many chat templates refuse two user turns in a row, a user's turn after a tool's, and an empty turn."""
+    turns: list[Message] = []
+    for message in messages:
+        before = turns[-1].role if turns else None
+        if message.role == before == "user":
+            turns[-1] = turns[-1].but(text="\n\n".join(filter(None, [turns[-1].text, message.text])))
+        elif message.text or message.calls or message.results:
+            turns += [Message(role="assistant", text="(no reply)")] * ((before, message.role) == ("tool", "user"))
+            turns.append(message)
+    return turns
+
+
+def inlined(schema: Json) -> Json:
+    """Without `$ref`, which some routes to Gemini refuse. One that is recursive, or would swell, stays as it is."""
+    definitions = {f"#/$defs/{name}": each for name, each in schema.get("$defs", {}).items()}
+    room = iter(range(_MAX_INLINED))
+
+    def expanded(node: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [expanded(each, within) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if not isinstance(target := node.get("$ref"), str):
+            return {key: expanded(each, within) for key, each in node.items()}
+        if target in within or not isinstance(definitions.get(target), dict) or next(room, None) is None:
+            raise LookupError
+        beside = expanded({key: each for key, each in node.items() if key != "$ref"}, within)
+        return expanded(definitions[target], (*within, target)) | beside
+
+    try:
+        whole: Json = expanded({key: each for key, each in schema.items() if key != "$defs"}, ())
+    except LookupError:
+        return schema
+    return whole
+
+
+def was_truncated(request: Request, tokens_read: int) -> bool:
+    """Ollama cuts a prompt to its context and answers as usual. A word takes a token or more, so the count shows it."""
+    if tokens_read < _SMALLEST_CONTEXT:
+        return False
+    texts = [request.system, *(each.text for turn in request.messages for each in (turn, *turn.results))]
+    return sum(len(text.split()) for text in texts) > 1.1 * tokens_read

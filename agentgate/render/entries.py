@@ -1,5 +1,6 @@
 """A report as a flat list of entries, with the wording and the order that all formats share."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -223,6 +224,15 @@ def notes(report: Report) -> list[str]:
     if report.document and is_revised(report):
         found.append(f"Lines are those of the revised draft, not of {report.document}.")
     return list(dict.fromkeys(found))
+
+
+def models_line(report: Report) -> str:
+    """Which models wrote the draft and judged its claims. Empty if none has a name."""
+    parts = [f"Written by {report.draft.model}."] if report.draft and report.draft.model else []
+    for what, field in (("Judged", "model"), ("Read again", "second_model")):
+        if counts := Counter(name for claim in report.claims if (name := getattr(claim, field))):
+            parts.append(f"{what} by {', '.join(f'{name} ({count:,})' for name, count in counts.items())}.")
+    return " ".join(parts)
 
 
 def usage_line(usage: Usage) -> str:

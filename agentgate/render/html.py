@@ -69,6 +69,7 @@ def _versions(report: Report) -> Iterator[_DraftVersion]:
             *(entry for check in old.failed_checks for entry in entries.check_entries(check)),
         ]
         title = "Edited by a person" if old.by_person else f"Round {old.round}"
+        title += f", by {old.draft.model}" if old.draft.model else ""
         yield _DraftVersion(title, old.summary, blocking, None if before is None else changes(before, old.draft.text))
         before = old.draft.text
     if report.draft and before is not None:

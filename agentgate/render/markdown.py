@@ -24,6 +24,8 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
     if reason := entries.why_unfinished(report):
         yield f"**Not finished.** {as_prose(reason)}"
     yield f"**Summary.** {as_prose(report.summary)}"
+    if models := entries.models_line(report):
+        yield f"**Models.** {as_prose(models)}"
     if not entries.is_clear(report):
         yield f"**Next.** {as_prose(report.next_action)}"
     for group, members in groupby(entries.of_report(report), lambda each: each.group):

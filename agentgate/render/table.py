@@ -71,6 +71,8 @@ class Screen:
         if reason := entries.why_unfinished(report):
             closing += self.paragraph(reason, _RED)
         closing += self.paragraph(report.summary)
+        if models := entries.models_line(report):
+            closing += self.paragraph(models, _DIM)
         for role, usage in report.usage.items():
             if usage.model_calls:
                 closing += self.paragraph(entries.usage_line(usage), _DIM, lead=f"{role.capitalize()}: ")

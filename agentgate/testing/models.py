@@ -4,12 +4,13 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any
 from unittest.mock import patch
 
 from agentgate.core.errors import StepFailed
 from agentgate.models.adapter import Adapter
 from agentgate.models.protocol import Reply, Request, ToolCall
+from agentgate.models.pydantic_ai import PydanticAIModel
 from agentgate.verify.batch import OpenClaim
 
 Turn = str | ToolCall | Sequence[ToolCall] | Reply
@@ -86,12 +87,16 @@ def forbid_model_calls() -> Iterator[None]:
     """
     attempts: list[str] = []
 
-    def refuse(adapter: Adapter) -> NoReturn:
+    connect = PydanticAIModel.connect
+
+    def refuse(adapter: Adapter | PydanticAIModel) -> object:
+        if isinstance(adapter, PydanticAIModel) and adapter.name.startswith(("test:", "function:")):
+            return connect(adapter)  # pydantic-ai's own stand-ins
         attempts.append(adapter.name)
         raise StepFailed("model_forbidden", _forbidden(attempts))
 
     try:
-        with patch.object(Adapter, "connect", refuse):
+        with patch.object(Adapter, "connect", refuse), patch.object(PydanticAIModel, "connect", refuse):
             yield
     except Exception as error:
         if not attempts:

@@ -17,7 +17,7 @@ from pydantic_core import to_json
 
 from agentgate.core.errors import InputError, StepFailed, UsageError
 from agentgate.core.records import Record, digest
-from agentgate.models.protocol import Model, Reply, Request
+from agentgate.models.protocol import Model, ModelLike, Reply, Request
 from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import MASK, mask_data
 
@@ -78,11 +78,15 @@ class Recording:
         if self._is_recording and error is None:
             self._save()
 
-    def model(self, model: str | Model) -> Model:
+    def model(self, model: ModelLike) -> Model:
         """`model`, recorded or replayed. A replay needs neither its SDK nor its key."""
         if not self._is_open:
             raise UsageError("Use the recording in a `with` block: that is where it is loaded, checked and saved.")
-        name = model if isinstance(model, str) else getattr(model, "name", None) or type(model).__name__
+        name = (
+            model
+            if isinstance(model, str)
+            else getattr(model, "name", None) or getattr(model, "model_id", None) or type(model).__name__
+        )
         return self._wrap(name, resolve_model(model) if self._is_recording else None)
 
     def _wrap(self, name: str, real: Model | None) -> Model:

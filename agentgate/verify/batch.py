@@ -108,6 +108,9 @@ class ClaimBatch:
     ) -> None:
         """`cited` is where a first reader looked, so that a second need not search for it."""
         self.meter = meter
+        self.is_second_reading = validator.is_second_reading
+        self.model_name: str | None = None
+        """Of the model whose verdicts are being taken."""
         self.tools = BatchTools(self, sources, meter)
         self._claims = {claim.id: claim for claim in claims}
         self._open = dict.fromkeys(self._claims, _NO_VERDICT)
@@ -181,6 +184,7 @@ class ClaimBatch:
             if name in self._failed or not (claim.verdict == "FAIL" or (is_final and name in self._open)):
                 continue
             self._held.pop(name, None)
+            claim = self._attributed(claim)
             if needs_second_reading:
                 self._held[name] = claim
                 del self._open[name]
@@ -198,15 +202,25 @@ class ClaimBatch:
                 checked.refused.setdefault(wider, checked.refused[literal])
         return checked
 
+    def _attributed(self, claim: Claim) -> Claim:
+        """A FAIL that only still stands keeps the name of the model that gave it."""
+        if claim.judged_by != "verifier" or claim.verdict == self._claims[claim.id].verdict == "FAIL":
+            return claim
+        return claim.but(model=self.model_name, second_model=None)
+
     def second_reading(self) -> "ClaimBatch | None":
         """A fresh batch of the held claims. Only where it gives the same verdict does the first one stand."""
 
         def settled(second: Claim) -> Claim:
             asked, first = self._claims[second.id], self._held[second.id]
-            if second.verdict in ("FAIL", first.verdict):
-                return second.but(steps=()) if second.verdict == "FAIL" else first
+            if second.verdict == "FAIL":
+                return second.but(steps=())
+            readers = {"model": first.model, "second_model": second.model}
+            if second.verdict == first.verdict:
+                return first.but(**readers)
             why = f"A second reading gave {second.verdict}, where the first gave {first.verdict}. {second.why or ''}"
-            return self._validator.left_blocked(asked, why.strip())
+            blocked = self._validator.left_blocked(asked, why.strip())
+            return blocked.but(**readers) if blocked.verdict == "UNSUPPORTED" else blocked
 
         if not self._held:
             return None
@@ -223,7 +237,7 @@ class ClaimBatch:
         if blocked := [
             self._validator.left_blocked(claim, refusal.reason) for claim, refusal in left if refusal.blocks
         ]:
-            self._record(blocked)
+            self._record([*map(self._attributed, blocked)])
         if missing := [f"{claim.id}: {refusal.reason}" for claim, refusal in left if not refusal.blocks]:
             raise StepFailed(
                 "no_verdict",

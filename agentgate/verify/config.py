@@ -27,6 +27,7 @@ class VerifierConfig:
     suspicions: Suspicions
     judge: Callable[[str, "ClaimBatch"], Awaitable[None]] | None
     """None where there are only rules."""
+    has_second_opinion: bool = False
 
     def with_tools(self, tools: Sequence[Tool]) -> "VerifierConfig":
         return replace(self, tools=tuple(allowed("verifier", [*self.tools, *tools]).values())) if tools else self
@@ -49,6 +50,7 @@ class VerifierConfig:
             source_paths=tuple(str(place) for each in (*self.sources, *sources) if (place := each.on_disk(""))),
             rules=tuple(getattr(rule, "__qualname__", type(rule).__qualname__) for rule in self.rules),
             judges_prose=self.judge is not None,
+            second_opinion=self.has_second_opinion,
             suspicions=self.suspicions,
             emit_tools=tuple(emit_tools),
         )

@@ -105,7 +105,14 @@ class Dispatcher:
             # That a rule found a name somewhere says nothing of what one cited document holds.
             proved = {each.id: _passed_in(each, ruled[each.id]) for each in batch if library is self.context.library}
             validator = VerdictValidator(
-                outline, own, library.digest, partial(why_not_absent, library), today, ids, proved
+                outline,
+                own,
+                library.digest,
+                partial(why_not_absent, library),
+                today,
+                ids,
+                proved,
+                has_second_opinion=self.config.has_second_opinion,
             )
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]

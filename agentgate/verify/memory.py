@@ -123,6 +123,7 @@ class FailMemory:
         origin = "repeated" if old.origin == "extracted" and old.is_downgrade else old.origin
         lost_its_pass = self.after_fail and not keeps_context and (old.verdict, old.judged_by) == ("PASS", "verifier")
         cleared = dict.fromkeys(("judged_by", "reason", "actual", "tried", "why", "next_step", "dismissed"))
+        cleared |= {"model": None, "second_model": None}
         must_pass = old.must_pass or lost_its_pass
         return old.but(
             verdict="UNCHECKED", origin=origin, must_pass=must_pass, evidence=(), steps=(), basis={}, **cleared

@@ -65,6 +65,8 @@ class VerdictValidator:
     """By claim: the literals in it that a rule has passed."""
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
+    has_second_opinion: bool = False
+    """Another model gives the second reading, and gives it to all that rests on the first one's word."""
 
     def validate(
         self, submitted: Iterable[object], claims: Mapping[str, Claim], receipts: Sequence[Receipt]
@@ -180,7 +182,7 @@ class VerdictValidator:
         if not self._statement(claim).facts:
             return Accepted(_judged(claim, verdict, reason="no_fact"))
         if why := _note(verdict.why):
-            return Accepted(_judged(claim, verdict, reason="no_fact", why=why))
+            return Accepted(_judged(claim, verdict, reason="no_fact", why=why), self.has_second_opinion)
         unexplained = _judged(
             claim,
             verdict.but(verdict="UNVERIFIABLE"),
@@ -279,7 +281,8 @@ class VerdictValidator:
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))
         whole = {WHOLE_SOURCE: self.digest_of(WHOLE_SOURCE)} if any(step.absent for step in verdict.steps) else {}
         passed = passed.but(steps=tuple(map(_noted, verdict.steps)), basis=passed.basis | whole)
-        return Accepted(passed, result.needs_second_reading or not found)
+        is_for_another = self.has_second_opinion and passed.grade == "reworded"
+        return Accepted(passed, result.needs_second_reading or not found or is_for_another)
 
 
 def _undismissed(claim: Claim) -> Claim:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs tests/live through all three adapters against llama.cpp on loopback, then stops the server.
+# Runs tests/live through every adapter against llama.cpp on loopback, then stops the server.
 #
 # Usage: tests/live/local.sh [PYTEST_OPTION...]
 # Needs micromamba. The first run installs llama.cpp from conda-forge and downloads SmolLM2-360M-Instruct.
@@ -29,17 +29,23 @@ port=$("$python" -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)
 url=http://127.0.0.1:$port
 threads=${AGENTGATE_LIVE_THREADS:-1}
 # The model's own chat template leaves tools out of the prompt.
-"$llama/bin/llama-server" --model "$weights" --alias local --host 127.0.0.1 --port "$port" \
-  --threads "$threads" --threads-batch "$threads" --parallel 1 --ctx-size 8192 --temp 0 --seed 1 \
-  --offline --no-webui --jinja --chat-template-file "$here/local_model/chatml_tools.jinja" >"$cache/server.log" 2>&1 &
+serve=("$llama/bin/llama-server" --model "$weights" --alias local --host 127.0.0.1
+  --threads "$threads" --threads-batch "$threads" --parallel 1 --ctx-size 8192 --temp 0 --seed 1
+  --offline --no-webui --jinja --chat-template-file "$here/local_model/chatml_tools.jinja")
+"${serve[@]}" --port "$port" >"$cache/server.log" 2>&1 &
 server=$!
 trap 'kill "$server" 2>/dev/null || true; wait "$server" 2>/dev/null || true' EXIT
 
 # The tests find the server as a user's program would, and no real key goes along.
 unset ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE
 export ANTHROPIC_BASE_URL=$url OPENAI_BASE_URL=$url/v1 ANTHROPIC_API_KEY=local OPENAI_API_KEY=local
+export OLLAMA_BASE_URL=$url/v1 OLLAMA_API_KEY=local  # for the pydantic-ai adapter
 export no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
-export AGENTGATE_LIVE=1 AGENTGATE_LIVE_MODELS="anthropic:local openai:local openai-chat:local" AGENTGATE_LIVE_SMALL=1
+export AGENTGATE_LIVE=1 AGENTGATE_LIVE_MODELS="anthropic:local openai:local openai-chat:local ollama:local"
+export AGENTGATE_LIVE_SMALL=1
+# One test starts a second server, and stops it in mid-run.
+AGENTGATE_LIVE_SERVER=$(printf '%s\n' "${serve[@]}")
+export AGENTGATE_LIVE_SERVER
 
 until "$python" -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1], timeout=5)' "$url/health" 2>/dev/null; do
   if ! kill -0 "$server" 2>/dev/null || [ "$((tries = ${tries:-0} + 1))" -gt 120 ]; then

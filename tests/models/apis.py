@@ -85,7 +85,7 @@ class Chat:
     prefix, adapter, path, base = "openai-chat", OpenAIChatModel, "/v1/chat/completions", "/v1"
     key_variable, url_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
     sync_client, async_client = openai.OpenAI, openai.AsyncOpenAI
-    cap = "max_completion_tokens"
+    cap = "max_tokens"
 
     def reply(self, text="", calls=(), tokens=(10, 5), **fields):
         sent = [

@@ -17,6 +17,10 @@ def error(status, headers=None, **fields):
     return httpx.Response(status, headers=headers, json={"error": {"message": "No.", **fields}})
 
 
+def gemini(status, message, *details):
+    return httpx.Response(status, json=[{"error": {"code": status, "message": message, "details": details}}])
+
+
 async def failure_of(model):
     with pytest.raises(StepFailed) as caught:
         await model.respond(HELLO)
@@ -30,6 +34,7 @@ async def failure_of(model):
     ("answer", "code"),
     [
         (error(429), "rate_limited"),
+        (gemini(429, "You exceeded your current quota, please check your plan and billing details."), "rate_limited"),
         *[(error(status), "model_unavailable") for status in (408, 409, 500, 503, 529)],
         (httpx.Response(502, text="<html>Bad gateway</html>"), "model_unavailable"),
         (httpx.Response(200, json={"error": {"code": 429}}), "rate_limited"),
@@ -63,16 +68,30 @@ async def test_a_failed_response_with_a_server_error_is_retried(serve):
     [
         ({"retry-after": "7"}, 7, 7),
         ({"retry-after-ms": "250", "retry-after": "1"}, 0.25, 0.25),
-        *[({"retry-after": value}, 20, 20) for value in ("3600", "inf", formatdate(time.time() + 86400, usegmt=True))],
+        *[({"retry-after": str(value)}, value, value) for value in (60, 120, 1800)],
         *[({"retry-after": value}, 0.5, 0.75) for value in ("-5", "nan", "soon", "", formatdate(0, usegmt=True))],
     ],
     ids=range(10),
 )
-async def test_retry_after_is_obeyed_up_to_a_cap(api, serve, waits, headers, least, most):
+async def test_retry_after_is_obeyed(api, serve, waits, headers, least, most):
     serve(api, error(429, headers), api.reply("Hi"))
     await api.adapter("m").respond(HELLO)
     (wait,) = waits
     assert least <= wait <= most
+
+
+@pytest.mark.parametrize("value", ["4000", "inf", formatdate(time.time() + 86400, usegmt=True)], ids=range(3))
+async def test_a_wait_of_hours_is_not_begun(api, serve, waits, value):
+    serve(api, error(429, {"retry-after": value}))
+    failure = await failure_of(api.adapter("m"))
+    assert (failure.code, waits) == ("rate_limited", [])
+    assert "asks for a wait" in failure.message
+
+
+async def test_a_wait_that_the_body_asks_for_is_obeyed(api, serve, waits):
+    serve(api, gemini(429, "Slow down.", {"retryDelay": "14s"}), api.reply("Hi"))
+    await api.adapter("m").respond(HELLO)
+    assert waits == [14]
 
 
 async def test_attempts_and_cap_can_be_set(api, serve, waits):
@@ -88,6 +107,18 @@ async def test_attempts_and_cap_can_be_set(api, serve, waits):
         (error(429, details={"error_code": "enforced_spend_limit_reached"}), "out_of_credit", "Add credit"),
         (error(400, message="Your credit balance is too low."), "out_of_credit", "Add credit"),
         (error(402), "out_of_credit", "Add credit"),
+        (error(400, message="You have reached your specified API usage limits."), "out_of_credit", "spending limit"),
+        (error(429, type="exceeded_current_quota_error"), "out_of_credit", "Add credit"),
+        (error(429, code="project_spend_limit_exceeded"), "out_of_credit", "Add credit"),
+        (gemini(429, "Quota exceeded.", {"violations": [{"quotaId": "RequestsPerDay"}]}), "out_of_credit", "quota"),
+        (gemini(400, "API key not valid. Please pass a valid API key."), "access_denied", "_API_KEY"),
+        (gemini(400, "API key expired.", {"reason": "API_KEY_INVALID"}), "access_denied", "_API_KEY"),
+        (gemini(400, "The count exceeds the maximum number of tokens allowed (9)."), "context_too_long", "Shorten"),
+        (httpx.Response(400, json={"message": "Input is too long for this model."}), "context_too_long", "Shorten"),
+        (error(400, message="input length and `max_tokens` exceed context limit: 3 > 2"), "context_too_long", "lower"),
+        (error(429, code="rate_limit_exceeded", message="Request too large for m"), "context_too_long", "rate limit"),
+        (error(400, message="Function tools are not supported. Use /v1/responses."), "request_rejected", "Responses"),
+        (error(400, type="invalid_model"), "model_not_found", "ID"),
         (error(401), "access_denied", "_API_KEY"),
         (error(403), "access_denied", "may use this model"),
         (error(404), "model_not_found", "_BASE_URL"),

@@ -41,14 +41,14 @@ async def test_the_request_names_model_and_cap_and_forces_no_tool(api, serve):
     assert (body["model"], body[api.cap]) == ("some/model:8b", 77)
     assert "Be brief." in json.dumps(body)
     assert not {"tool_choice", "tools", "temperature"} & set(body)
-    assert body.get("store") is (None if api is MESSAGES else False)
+    assert body.get("store") is (False if api is RESPONSES else None)
 
 
-async def test_consecutive_user_messages_stay_apart(api, serve):
+async def test_consecutive_user_messages_stay_apart_except_for_a_chat_template(api, serve):
     server = serve(api, api.reply("Hi"))
     texts = ["The draft.", '{"claims": []}']
     await api.adapter("m").respond(Request(system="", messages=tuple(Message(role="user", text=t) for t in texts)))
-    assert api.user_texts(server.bodies[0]) == texts
+    assert api.user_texts(server.bodies[0]) == (["\n\n".join(texts)] if api is CHAT else texts)
 
 
 async def test_a_schema_keeps_its_definitions_optional_fields_and_open_dicts(api, serve):
@@ -62,7 +62,10 @@ async def test_a_schema_keeps_its_definitions_optional_fields_and_open_dicts(api
     server = serve(api, api.reply("Hi"))
     spec = ToolSpec(name="record", description="Record.", parameters=Arguments.model_json_schema())
     await api.adapter("m").respond(HELLO.model_copy(update={"tools": (spec,)}))
-    assert api.schemas(server.bodies[0]) == {"record": Arguments.model_json_schema()}
+    expected = Arguments.model_json_schema()
+    if api is CHAT:
+        expected["properties"]["findings"]["items"] = expected.pop("$defs")["Finding"]
+    assert api.schemas(server.bodies[0]) == {"record": expected}
     assert server.bodies[0]["tools"][0].get("strict") is (False if api is RESPONSES else None)
 
 
@@ -91,7 +94,7 @@ async def test_broken_arguments_are_not_sent_back(api, serve):
 async def test_an_empty_turn_is_left_out(api, serve):
     body = await second_request(api, serve, api.reply())
     assert "assistant" not in json.dumps(body)
-    assert api.user_texts(body) == ["Hello", "Go on."]
+    assert "\n\n".join(api.user_texts(body)) == "Hello\n\nGo on."
 
 
 async def test_a_turn_of_another_api_is_rebuilt(api, serve):
@@ -119,7 +122,7 @@ async def test_reasoning_items_and_phases_go_back_unchanged(serve):
     first["output"][0]["phase"] = "commentary"
     first["output"].insert(0, REASONING)
     body = await second_request(RESPONSES, serve, first, "found")
-    assert body["input"][1:-1] == first["output"]
+    assert body["input"][2:-1] == first["output"]
 
 
 async def test_a_compatible_servers_thinking_goes_back(serve):

@@ -28,7 +28,7 @@ def verifying(api):
         verdicts = [
             {"claim_id": claim["id"], "quotes": [TRUE]}
             | ({"verdict": "PASS"} if claim["quote"] in TRUE else {"verdict": "FAIL", "actual": "by cheque"})
-            for claim in json.loads(api.user_texts(body)[1])["claims"]
+            for claim in json.loads(api.user_texts(body)[-1].splitlines()[-1])["claims"]
         ]
         return api.reply(calls=[("1", "submit_verdicts", {"verdicts": verdicts})])
 
