@@ -139,5 +139,6 @@ def was_truncated(request: Request, tokens_read: int) -> bool:
     """Ollama cuts a prompt to its context and answers as usual. A word takes a token or more, so the count shows it."""
     if tokens_read < _SMALLEST_CONTEXT:
         return False
-    texts = [request.system, *(each.text for turn in request.messages for each in (turn, *turn.results))]
+    texts = [request.system, *(turn.text for turn in request.messages)]
+    texts += [result.text for turn in request.messages for result in turn.results]
     return sum(len(text.split()) for text in texts) > 1.1 * tokens_read
