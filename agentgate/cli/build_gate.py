@@ -13,11 +13,13 @@ from agentgate.checks import from_settings
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
 from agentgate.cli.sources import anchored, is_url, sources_named, without_password
+from agentgate.models import Fallback
 from agentgate.sources.source import Source
 from agentgate.store.sqlite import STORE_VARIABLE
 
 _FLAGS = (
     "verifier",
+    "second_opinion",
     "drafter",
     "stakes",
     "max_unverifiable",
@@ -82,6 +84,10 @@ def _sources(settings: Settings, *, has_model: bool) -> list[Source]:
     return [*named, *([web] if settings.web or settings.allow_hosts else [])]
 
 
+def _model(names: str | None) -> str | Fallback | None:
+    return Fallback(*names.split(",")) if names and "," in names else names
+
+
 def _built(settings: Settings, only_checks: bool) -> Gate:
     if not (sources := _sources(settings, has_model=bool(settings.verifier))):
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
@@ -90,9 +96,16 @@ def _built(settings: Settings, only_checks: bool) -> Gate:
     local = [source for source in sources if not isinstance(source, Web)]
     # A linter emits nothing, so a guess that no model can settle need not stop it.
     suspicions = settings.suspicions or ("warn" if only_checks and not settings.verifier else "block")
+    drafter, verifier, second_opinion = map(_model, (settings.drafter, settings.verifier, settings.second_opinion))
     return Gate(
-        drafter=Drafter(settings.drafter, sources=local) if settings.drafter else Drafter.corrector(),
-        verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable, suspicions=suspicions),
+        drafter=Drafter(drafter, sources=local) if drafter else Drafter.corrector(),
+        verifier=Verifier(
+            verifier,
+            sources=sources,
+            deliverable=settings.deliverable,
+            suspicions=suspicions,
+            second_opinion=second_opinion,
+        ),
         max_rounds=settings.max_rounds,
         stakes=settings.stakes,
         checks=from_settings(settings.checks),

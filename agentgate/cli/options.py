@@ -19,7 +19,8 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a folder, a file or a database URL; repeatable",
     )
-    add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
+    add("--verifier", metavar="MODEL", help="such as anthropic:ID, openai:ID or google:ID (default: rules only)")
+    add("--second-opinion", metavar="MODEL", help="reads again each verdict that rests on the verifier's word")
     add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")
     add(
         "--suspicions",

@@ -113,7 +113,8 @@ class Dispatcher:
                 today,
                 ids,
                 proved,
-                library.why_not_enough,
+                why_not_enough=library.why_not_enough,
+                has_second_opinion=self.config.has_second_opinion,
             )
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]
