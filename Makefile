@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := anthropic,openai,cost,docx,pdf,postgres,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
+EXTRAS := anthropic,openai,cost,docx,pdf,postgres,tables,schema,langgraph,mcp,openai-agents,otel,pydantic-ai,temporal
 
 .PHONY: demo test test-lowest lint docs mutate benchmark test-local test-live
 
@@ -34,7 +34,7 @@ mutate: $(VENV)/.dev
 benchmark: $(VENV)/.core
 	$(BIN)/python -m benchmarks
 
-# All three adapters against llama.cpp on loopback. Needs micromamba, and downloads about 2 GB once.
+# Every adapter against llama.cpp on loopback. Needs micromamba, and downloads about 2 GB once.
 test-local: $(VENV)/.dev
 	PYTHON=$(BIN)/python tests/live/local.sh
 

@@ -25,6 +25,7 @@ from agentgate.core.review import (
     checked_decisions,
     edited,
     is_repeat,
+    lifts_a_stop,
     may_sign,
 )
 from agentgate.core.state import Phase, State
@@ -217,9 +218,9 @@ class Run:
             except InputError as error:
                 raise DecisionRefused(f"{error} Give the field a value of its type, or reject the run.") from None
             edit = self._loaded(text, by_person=True).but(choices=state.current.choices)
-        self._journal.append(
-            Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
-        )
+        event = Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
+        to_drafter = bool(state.drafts) and lifts_a_stop(state.current, decisions)
+        self._journal.append(event.but(to_drafter=to_drafter))
 
     def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
         state = self._journal.state
@@ -267,7 +268,8 @@ class Run:
             state, own = self._journal.state, self._own
             job = DraftJob(brief_for(state, own.task, own.context), meter, own.sources, own.tools)
             try:
-                event = self._loaded(await writer.write(job)).but(corrections=writer.corrections(job.brief))
+                event = self._loaded(await writer.write(job))
+                event = event.but(corrections=writer.corrections(job.brief), model=job.model_name)
                 if event.choices is None and state.drafts and state.current.choices is not None:
                     if event.draft.text != state.current.draft.text:
                         raise StepFailed("no_draft", "The drafter gave text after a typed value. Keep to one type.")
@@ -319,6 +321,8 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
         lacks.append(f"a sign-off by {' or '.join(then.signers)} only")
     if then.judges_prose and not now.judges_prose:
         lacks.append("a verifier model")
+    if then.second_opinion and not now.second_opinion:
+        lacks.append("a second opinion")
     if (then.suspicions, now.suspicions) == ("block", "warn"):
         lacks.append("suspicions that block")
     if get_args(Stakes).index(now.stakes) < get_args(Stakes).index(then.stakes):

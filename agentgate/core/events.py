@@ -39,6 +39,7 @@ class Profile(Record):
     tools: tuple[str, ...] = ()
     """The run's own."""
     judges_prose: bool = False
+    second_opinion: bool = False
     suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
 
@@ -69,6 +70,8 @@ class Started(Record):
     """What the Verifier is told of the draft's purpose. Set for answers, streams and calls, which have no footer."""
     checked_from: int = 0
     """In a stream, the text before this offset has passed already, and is only context."""
+    is_partial: bool = False
+    """In a stream: more text may follow."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
     inputs: Inputs | None = None
@@ -103,6 +106,7 @@ class Drafted(Record):
     """Set for a typed draft: the paths of its enums and literals."""
     corrections: tuple[Correction, ...] = ()
     """What the corrector changed to make it."""
+    model: str | None = None
 
 
 class Planned(Record):
@@ -139,6 +143,8 @@ class Decided(Record):
     at: str
     decisions: tuple[Decision, ...]
     edit: Drafted | None = None
+    to_drafter: bool = False
+    """A stop-ship check was kept, so what else blocks is the Drafter's to mend, while it has rounds."""
 
 
 class Released(Record):

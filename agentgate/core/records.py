@@ -17,6 +17,8 @@ Grade = Literal["quoted", "computed", "reworded"]
 
 WHOLE_SOURCE = "*"
 """The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
+WAITS_FOR_THE_END = "It waits for the end of the stream."
+"""What a check says that the rest of a partial draft may yet satisfy."""
 
 
 _set = object.__setattr__
@@ -166,6 +168,8 @@ class Claim(Record):
     verdict: Outcome = "UNCHECKED"
     reason: str | None = Field(default=None, description="A short code for how the verdict was reached.")
     judged_by: Literal["rule", "verifier"] | None = None
+    model: str | None = Field(default=None, description="The name of the model that gave the verdict.")
+    second_model: str | None = Field(default=None, description="The name of the model that gave a second reading.")
     actual: str | None = None
     evidence: tuple[Evidence, ...] = ()
     tried: str | None = None
@@ -286,6 +290,7 @@ class Usage(Record):
     input_tokens: int | None = Field(default=0, description="All input, cached or not.")
     output_tokens: int | None = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     cost: float | None = Field(default=0, description="In US dollars.")
 
     def __add__(self, other: "Usage") -> "Usage":

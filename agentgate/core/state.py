@@ -39,6 +39,7 @@ class DraftState:
     """All that the corrector changed since the text was last written afresh."""
     choices: tuple[str, ...] | None = None
     """Set for a typed draft."""
+    model: str | None = None
     planned: bool = False
     claims: tuple[Claim, ...] = ()
     positions: Mapping[str, int] = field(default_factory=dict)
@@ -84,7 +85,7 @@ class State:
     interrupted: Phase | None = None
     failure: Failure | None = None
     with_person: bool = False
-    """Once a person has decided anything, what blocks goes back to them and not to the Drafter."""
+    """What blocks goes back to the person who decided last, and not to the Drafter."""
     decided: tuple[Decided, ...] = ()
     drafting_since_ns: int | None = None
     written_paths: frozenset[str] = frozenset()

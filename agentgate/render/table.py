@@ -71,6 +71,8 @@ class Screen:
         if reason := entries.why_unfinished(report):
             closing += self.paragraph(reason, _RED)
         closing += self.paragraph(report.summary)
+        if models := entries.models_line(report):
+            closing += self.paragraph(models, _DIM)
         for role, usage in report.usage.items():
             if usage.model_calls:
                 closing += self.paragraph(entries.usage_line(usage), _DIM, lead=f"{role.capitalize()}: ")
@@ -187,7 +189,7 @@ def _cleared(report: Report) -> Iterator[_Row]:
                 locator = printable(claim.evidence[0].locator) if claim.evidence else ""
                 yield _Row(
                     [_Piece(claim.verdict, _DIM)],
-                    _Piece(f"round {old.round}, line {claim.line}", _DIM),
+                    _Piece(f"round {old.round}, {printable(claim.path or f'line {claim.line}')}", _DIM),
                     [_Piece(shortened(printable(claim.quote), _BRIEF_QUOTE), _BOLD, "claim")],
                     [_Piece(shortened(says, _BRIEF_QUOTE), _GREEN, "", locator)] if says else [],
                 )

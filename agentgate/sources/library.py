@@ -17,15 +17,17 @@ from functools import cached_property, partial
 from itertools import count
 from typing import Any, TypeVar
 
+from agentgate.calls import advice_on_messages
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
+from agentgate.core.receipts import Excerpts
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
 from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Document, Source, Stamp
 from agentgate.text.secrets import find_secrets, masked
-from agentgate.tools.threads import in_thread
+from agentgate.tools.threads import all_of, in_thread
 
 T = TypeVar("T")
 
@@ -48,7 +50,8 @@ _CODE_SUFFIXES = (".py", ".js", ".ts")  # a test may expect a tally
 def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
     listed = tuple(sources) if isinstance(sources, Iterable) else None
     if listed is None or not all(isinstance(each, Source) for each in listed):
-        raise UsageError('`sources` is a list of sources, as in sources=[Folder("backend")].')
+        advice = advice_on_messages([each for each in listed or () if not isinstance(each, Source)])
+        raise UsageError(f'`sources` is a list of sources, as in sources=[Folder("backend")].{advice}')
     return listed
 
 
@@ -74,6 +77,7 @@ class Library:
         self.unread_pages: dict[str, str] = {}
         self.peer_texts: dict[str, str] = {}
         """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
+        self._unqueried: list[str] = []
         self._peers = frozenset(peers)
         self._secrets: set[str] = set()
         self._guessed_encodings: dict[str, str] = {}
@@ -127,6 +131,17 @@ class Library:
         source, inside = self.source_of(path)
         return source.document(inside)
 
+    def why_not_enough(self, cited: Iterable[tuple[str, int]]) -> str | None:
+        """Why a source holds that these places, each a path and a line, cannot back a PASS by themselves."""
+        lines: dict[str, set[int]] = {}
+        for path, line in (each for each in cited if each[0] in self._files):
+            lines.setdefault(path, set()).add(line)
+        for path, numbers in lines.items():
+            source, inside = self.source_of(path)
+            if why := source.why_not_enough(inside, numbers):
+                return f"in {path}, {why}"
+        return None
+
     def stamps_on_disk(self) -> dict[str, Stamp]:
         return {str(at): stamp for source, path, stamp in self._files.values() if (at := source.on_disk(path))}
 
@@ -156,7 +171,7 @@ class Library:
         if path in self.peer_texts or self._is_a_draft(file.as_draft or file.text):
             text = ""
             self._hidden.add(path.removesuffix(inside))
-        elif _is_own_output(file.text, inside):
+        elif is_own_output(file.text, inside):
             text, self._skipped[path] = "", "agentgate's own output, which is no evidence"
         else:
             text = evidence_text(file, inside, self._secrets)
@@ -208,6 +223,18 @@ class Library:
                 self._only_drafts.append(source.name)
             elif is_all or source.on_disk(""):
                 raise InputError(f"The source {source.name} has nothing to read. {self._why_empty(prefix)}")
+
+    async def prefetch(self, topics: Sequence[str], seconds: float) -> list[Excerpts]:
+        """For a first message: what the sources that can only be queried have to show."""
+        shown = await all_of(source.prefetch(topics, seconds) for source in self.sources)
+        return [each for each in shown if each and each.text]
+
+    async def check_reachable(self, seconds: float, *, has_judge: bool, has_rules: bool) -> None:
+        """An outage ends the run before any verdict. So do sources of which nothing could be read."""
+        queried = [each.name for each in self.sources if await each.prefetch((), seconds) is not None]
+        self._unqueried = [] if has_judge else queried
+        if self._unqueried and len(queried) == len(self.sources) and not has_rules:
+            raise InputError(f"Only a model can query the source {queried[0]}. Give the Verifier one, or --verifier.")
 
     def _has_text(self, source: Source) -> bool:
         paths = (path for path, (owner, _, _) in self._files.items() if owner is source)
@@ -271,6 +298,8 @@ class Library:
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
         notes = [f"The source {name} has only drafts, which vouch for nothing." for name in self._only_drafts]
+        notes += [f"The source {name} was not read: only a model can query it." for name in self._unqueried]
+        notes += [note for source in self.sources for note in source.reading_notes]
         if self._skipped:
             notes.append(f"Left out: {_first_few(self._skipped)}.")
         if self.gaps:
@@ -318,7 +347,7 @@ def evidence_text(file: FileText, name: str, secrets: set[str] | None = None) ->
     return masked(text, finds)
 
 
-def _is_own_output(text: str, name: str) -> bool:
+def is_own_output(text: str, name: str) -> bool:
     """An emitted document, a report in any format, a ledger, or a recording."""
     if _OUTPUT_OPENING.match(text) or _PAGE_FOOTER in text[-_EDGE_CHARS:]:
         return True

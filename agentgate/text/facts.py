@@ -37,6 +37,7 @@ _IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
 _IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
 _NAME_GOES_ON = re.compile(r"-?[0-9A-Za-z_]")
 _PATH_GOES_ON = re.compile(r"[-./]?[0-9A-Za-z_]|/[{:<]")
+_PERCENT, _PERCENT_SIGN = unit_named("%"), re.compile("%|per ?cent|pct", re.IGNORECASE)
 _FALSE_FIELD = re.compile(r"""(\w+)["']?: (?:false|False)\b""")
 _DEFINER = r"(?:^|\b(?:def|class|function|func|fn|const|let|var|interface|type|enum|async|static) +)"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
@@ -51,7 +52,7 @@ _IMPLYING = re.compile(rf"\b(?:(?P<word>{'|'.join(_IMPLIED)})d?|an? (?P<unit>[a-
 class Fact:
     """`start` and `end` are offsets into the statement's plain text."""
 
-    kind: Literal["identifier", "date", "time", "figure", "name"]
+    kind: Literal["identifier", "date", "time", "figure", "name", "token"]
     text: str
     start: int
     end: int
@@ -89,6 +90,12 @@ class Statement:
         self._take(_figures(self._rest, coarsest))
         self._take(_names(self._rest, opens_sentence))
         self.facts.sort(key=lambda fact: fact.start)
+
+    def take_whole(self) -> None:
+        """For a field's value. One token, such as a UUID, a grade or `007`, must stand whole and not just in parts."""
+        is_one_fact = len(self.facts) == 1 and not any(map(str.isalnum, self._rest))
+        if self.text and " " not in self.text and (not is_one_fact or re.fullmatch(r"0\d+", self.text)):
+            self.facts.append(Fact("token", self.text, 0, len(self.text)))
 
     def _take(self, found: Iterable[Fact]) -> None:
         facts = list(found)
@@ -203,6 +210,18 @@ class Quoted:
         if self.text.startswith(")", figure.end) and self.text[max(0, figure.start - 2) : figure.start].count("("):
             yield replace(figure, value=-abs(figure.value))
 
+    def _on_the_scale_of(self, claimed: Quantity) -> Iterator[Quantity]:
+        """A rate of 0.124 is 12.4%, unless a label or a header says that the bare figures are percentages already."""
+        if claimed.unit == _PERCENT:
+            taken = Spans((each.start, each.end) for each in self.figures)
+            if all(taken.hold(sign.span()) for sign in _PERCENT_SIGN.finditer(self.text)):
+                shares = filter(_may_be_a_share, self.figures)
+                yield from (replace(each, value=each.value * 100, unit=_PERCENT) for each in shares)
+        elif _may_be_a_share(claimed):
+            yield from (
+                replace(each, value=each.value / 100, unit=None) for each in self.figures if each.unit == _PERCENT
+            )
+
     def _implied(self) -> Iterator[Quantity]:
         for match in _IMPLYING.finditer(self.text):
             if match["word"]:
@@ -246,9 +265,9 @@ class Quoted:
                     (str(figure.value) == str(each.value) if fact.is_exact else figure.is_rounded_from(each))
                     and is_in_reach(each)
                     and is_same_measure(statement.text, figure, self.text, each)
-                    for each in self.figures
+                    for each in (*self.figures, *self._on_the_scale_of(figure))
                 )
-        if fact.kind == "name":
+        if fact.kind == "name" or (fact.kind == "token" and _WORD.fullmatch(fact.text)):
             name = _as_name(fact.text)
             return not self._words.isdisjoint({name, f"{name}s", name.removesuffix("s")})
         if fact.is_exact:
@@ -257,6 +276,10 @@ class Quoted:
         return _has_identifier(fact.text.casefold(), code, paths) or (
             fact.text.isalpha() and _stands_whole(fact.text.casefold(), code.replace("-", ""))  # WiFi and Wi-Fi
         )
+
+
+def _may_be_a_share(figure: Quantity) -> bool:
+    return figure.unit is None and abs(figure.value) <= 1 and 0 < figure.precision < 1
 
 
 def _as_name(word: str) -> str:

@@ -87,7 +87,8 @@ class Dispatcher:
 
     async def _judge(self, groups: Iterable[_Group], record: Callable[[Sequence[Claim]], None]) -> None:
         state, judge, meter = self.journal.state, self.config.judge, self.context.meter
-        own = OwnWork(list(map(one_line, state.own_drafts)), state.written_texts)
+        # An answer is saved nowhere while it is checked, and may well repeat all that a tool gave.
+        own = OwnWork(list(map(one_line, state.own_drafts if state.start.chat is None else ())), state.written_texts)
         outline, today = self.context.outline, Day(*datetime.date.today().timetuple()[:3])
         known: dict[int, list[Claim]] = defaultdict(list)
         for claim in state.current.claims:
@@ -105,7 +106,15 @@ class Dispatcher:
             # That a rule found a name somewhere says nothing of what one cited document holds.
             proved = {each.id: _passed_in(each, ruled[each.id]) for each in batch if library is self.context.library}
             validator = VerdictValidator(
-                outline, own, library.digest, partial(why_not_absent, library), today, ids, proved
+                outline,
+                own,
+                library.digest,
+                partial(why_not_absent, library),
+                today,
+                ids,
+                proved,
+                why_not_enough=library.why_not_enough,
+                has_second_opinion=self.config.has_second_opinion,
             )
             written = {claim.id: claim for claim in batch}
             asked = [as_asked(claim, citations) for claim in batch]
@@ -134,13 +143,15 @@ class Dispatcher:
     def _sources(self, group: _Group, ruled: dict[str, list[Claim]]) -> BatchSources:
         library = group.library
 
-        async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> tuple[Passages, Passages]:
+        async def passages(claims: Sequence[Claim], cited: Sequence[Evidence]) -> list[Passages]:
+            fetched = await library.prefetch([each.text for each in claims], self.context.meter.limits.tool_seconds)
+            queried = [Passages(each.text, each) for each in fetched]
             async with self._indexing:
                 small = await library.beside_the_loop(partial(library.derived, SmallSources))
                 if small.are_all:
-                    return small.passages, Passages()
+                    return [small.passages, *queried]
                 known = {each.id: [one for by in ruled[each.id] for one in by.evidence] + [*cited] for each in claims}
-                return small.passages, await in_thread(partial(found_for, library, claims, known))
+                return [small.passages, await in_thread(partial(found_for, library, claims, known)), *queried]
 
         def needless() -> set[str]:
             if not library.derived(SmallSources).are_all:

@@ -24,7 +24,7 @@ from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
-from agentgate.text.blocks import outline
+from agentgate.text.blocks import has_more_sentences, outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.outline import Outline, without_markup
 from agentgate.tools.meter import Meter, Subscriber
@@ -33,6 +33,8 @@ from agentgate.verify.dispatch import Dispatcher
 from agentgate.verify.memory import FailMemory
 from agentgate.verify.plan import plan
 from agentgate.verify.verdicts import left_to_nobody
+
+_QUICK_TO_PARSE_CHARS = 200_000
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Verification:
     async def perform(self, meter: Meter) -> None:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
+            _check_length(state.current, meter.limits)
             hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             sources = [*self.config.sources, *self.sources]
             library = await open_library(
@@ -63,7 +66,10 @@ class Verification:
             )
             has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
-            context = CheckContext(self.outline_of(state.current), library, meter)
+            await library.check_reachable(
+                meter.limits.tool_seconds, has_judge=self.config.judge is not None, has_rules=bool(self.config.rules)
+            )
+            context = CheckContext(self.outline_of(state.current), library, meter, is_partial=state.start.is_partial)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -81,6 +87,7 @@ class Verification:
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
         _check_count(len(parsed.sentences), "sentences", limits)
         ruled = await (self._rule_on_prose(context) if current.choices is None else self._rule_on_fields(context))
+        ruled = [_unless_too_little(claim, library) for claim in ruled]
         history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
             parsed,
@@ -92,7 +99,7 @@ class Verification:
             max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
-        claims = [claim for claim in claims if claim.start >= state.start.checked_from]
+        claims = [claim for claim in claims if claim.end > state.start.checked_from]
         if current.choices is not None:
             claims = [_as_field(claim, parsed) for claim in claims]
         if current.choices is not None or state.start.chat is not None:
@@ -142,6 +149,14 @@ class Verification:
         await self.policy.run_checks(draft, record, before_model=before_model)
 
 
+def _unless_too_little(claim: Claim, library: Library) -> Claim:
+    """A rule's PASS on lines that their source holds to be too little is left open."""
+    places = (each.locator.rpartition(":") for each in claim.evidence if claim.verdict == "PASS")
+    if library.why_not_enough((path, int(line)) for path, _, line in places if line.isdecimal()):
+        return claim.but(verdict="UNCHECKED", judged_by=None, reason=None, evidence=())
+    return claim
+
+
 def _as_field(claim: Claim, parsed: Outline) -> Claim:
     """Free text may be a courtesy. A number, a choice or a single word is always a claim."""
     leaf = parsed.sentence_at(claim.start)
@@ -172,6 +187,13 @@ def _with_places(claim: Claim, library: Library) -> Claim:
     if not any(places):
         return claim
     return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))
+
+
+def _check_length(draft: DraftState, limits: Limits) -> None:
+    """Parsing a huge draft takes many seconds, so one that is plainly past the limit is refused before that."""
+    text, limit = draft.draft.text, limits.max_claims
+    if len(text) > _QUICK_TO_PARSE_CHARS and draft.choices is None and has_more_sentences(text, limit):
+        raise InputError(f"The draft has more than {limit:,} sentences, the limit. Split it, or raise max_claims.")
 
 
 def _check_count(count: int, what: str, limits: Limits) -> None:
