@@ -4,6 +4,7 @@ from agentgate.agents.brief import Brief
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
+from agentgate.change.git_change import GitChange
 from agentgate.chat import Answer, Stream
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import (
@@ -50,6 +51,7 @@ __all__ = [
     "Folder",
     "Gate",
     "GateBlocked",
+    "GitChange",
     "GivenDraft",
     "InputError",
     "Limits",

@@ -176,9 +176,13 @@ class Gate:
         tools: Tools = (),
         run_id: str | None = None,
         after: Result | None = None,
+        new_task: bool = False,
     ) -> Run:
-        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own."""
-        return self._create(task, draft, context, sources, tools, run_id, after=after)
+        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own.
+
+        With `new_task`, they still may not be restated, but other text may be UNVERIFIABLE, as in any first draft.
+        """
+        return self._create(task, draft, context, sources, tools, run_id, after=after, new_task=new_task)
 
     def open(
         self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
@@ -347,6 +351,7 @@ class Gate:
         run_id: str | None,
         *,
         after: Result | None = None,
+        new_task: bool = False,
         chat: tuple[Turn, ...] | None = None,
     ) -> Run:
         if not isinstance(task, str):
@@ -367,6 +372,7 @@ class Gate:
             max_rounds=len(failed) + self.max_rounds,
             profile=config.profile(sources, tools),
             chat=chat,
+            earlier_tasks_drafts=len(failed) if new_task or not after else after.state.start.earlier_tasks_drafts,
             setup=self.metadata,
             **origin,
         )

@@ -291,11 +291,15 @@ class Run:
             self._journal.append(*await self._writes(job.written), event)
 
     async def _files_on_disk(self) -> dict[str, Stamp]:
-        folders = [source for source in (*self._config.verifier.sources, *self._own.sources) if source.on_disk("")]
+        sources = (*self._config.verifier.sources, *self._own.sources)
+        folders = [source for source in sources if source.on_disk("") and not source.is_the_work]
         return (await open_library(folders)).stamps_on_disk() if folders else {}
 
     async def watch_sources(self) -> None:
-        """What changes in the sources before the next draft is taken for the Drafter's work, and is no evidence."""
+        """What changes in the sources before the next draft is taken for the Drafter's, and is no evidence.
+
+        A source that `is_the_work` is not watched.
+        """
         if self._journal.state.drafting_since_ns is None:
             self._files_before = await self._files_on_disk()
             self._journal.append(Drafting(at_ns=time.time_ns()))

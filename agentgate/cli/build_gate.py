@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agentgate import Drafter, Folder, Gate, Store, UsageError, Verifier, Web
+from agentgate import Drafter, Folder, Gate, Store, UsageError, Verifier
 from agentgate.checks import from_settings
+from agentgate.cli.documents import STANDARD_INPUT
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
+from agentgate.cli.source_flags import is_pipe, is_standard_input, sources_of
 from agentgate.sources.source import Source
 from agentgate.store.sqlite import STORE_VARIABLE
 
@@ -34,8 +36,11 @@ def gate_from(options: argparse.Namespace) -> Gate:
 
 def gate_for_stored(setup: Mapping[str, Any], options: argparse.Namespace) -> Gate:
     """The gate that began a stored run, with whatever the flags now change."""
+    if setup.get("has_pipes") and not getattr(options, "sources", None):
+        raise UsageError("That run read a source from a pipe. Give each of its sources again with --source.")
     if name := getattr(options, "gate", None):
-        return _assemble({"sources": setup.get("settings", {}).get("sources", [])}, name, os.getcwd(), options)
+        added = {key: each for key, each in setup.get("settings", {}).items() if key in ("sources", "base", "junit")}
+        return _assemble(added, name, os.getcwd(), options)
     if "settings" not in setup:
         raise UsageError("That run was begun from Python. Name its gate with --gate module:attribute.")
     config = getattr(options, "config", None)
@@ -48,15 +53,24 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     if gate_name and (flags or getattr(options, "config", None)):
         flag = next(iter(flags), "config").replace("_", "-").replace("hosts", "host")
         raise UsageError(f"--{flag} cannot change a gate built in Python. Set it there, or leave out --gate.")
-    if getattr(options, "sources", None):
-        flags["sources"] = [os.path.abspath(os.path.expanduser(path)) for path in options.sources]
-    settings = validated({**base, **flags}, "The command line")
+    if hasattr(options, "default_base") and not (gate_name or options.sources):
+        base = {"base": options.default_base, **base}
+    settings = validated({**base, **flags, **_source_flags(options)}, "The command line")
     only_checks = getattr(options, "only_checks", False)
-    gate = _imported(gate_name, folder, settings) if gate_name else _built(settings, only_checks)
+    gate = (
+        _imported(gate_name, folder, sources_of(settings, folder))
+        if gate_name
+        else _built(settings, folder, only_checks)
+    )
     store = getattr(options, "store", None) or gate.store
     if store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
         store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
-    setup = {"settings": settings.model_dump(mode="json", exclude_unset=True), "gate": gate_name, "folder": folder}
+    setup: dict[str, Any] = {
+        "settings": settings.model_dump(mode="json", exclude_unset=True),
+        "gate": gate_name,
+        "folder": folder,
+    }
+    setup |= {"has_pipes": True} if any(map(is_pipe, settings.sources)) else {}
     return gate.replace(
         on_progress=[*gate.on_progress, ProgressLine()],
         metadata=gate.metadata | setup,
@@ -64,13 +78,28 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     )
 
 
-def _sources(settings: Settings) -> list[Source]:
-    web = Web(settings.allow_hosts, max_requests_per_host=settings.max_requests_per_host)
-    return [*map(Folder, settings.sources), *([web] if settings.web or settings.allow_hosts else [])]
+def _source_flags(options: argparse.Namespace) -> dict[str, Any]:
+    """With absolute paths, so that a stored run resumes from any folder. These add to a gate built in Python."""
+    flags: dict[str, Any] = {"base": options.base} if getattr(options, "base", None) is not None else {}
+    if reports := getattr(options, "junit", None):  # one that is not there yet is sought from the repository's root
+        flags["junit"] = [os.path.abspath(path) if os.path.exists(path) else path for path in reports]
+    if paths := getattr(options, "sources", None):
+        drafts = [*getattr(options, "documents", ()), *filter(None, [getattr(options, "draft", None)])]
+        readers = sum(is_standard_input(str(path)) for path in (*paths, *drafts))
+        if readers + getattr(options, "reads_stdin", False) > 1:
+            raise UsageError("Standard input can be read only once. Give the source as a file, or as <(command).")
+        flags["sources"] = [at if at == STANDARD_INPUT else os.path.abspath(os.path.expanduser(at)) for at in paths]
+    return flags
 
 
-def _built(settings: Settings, only_checks: bool) -> Gate:
-    if not (sources := _sources(settings)):
+def check_hosts(gate: Gate) -> None:
+    """For a gate whose drafts an assistant writes."""
+    if gate.metadata["settings"].get("web") and not gate.metadata["settings"].get("allow_hosts"):
+        raise UsageError("With --web, the assistant would choose which hosts are contacted. Add --allow-host HOST.")
+
+
+def _built(settings: Settings, folder: str, only_checks: bool) -> Gate:
+    if not (sources := sources_of(settings, folder)):
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
     if settings.web and settings.drafter and not settings.allow_hosts:
         raise UsageError("With --web, a drafter's model would choose which hosts are contacted. Add --allow-host HOST.")
@@ -89,7 +118,7 @@ def _built(settings: Settings, only_checks: bool) -> Gate:
     )
 
 
-def _imported(name: str, folder: str, settings: Settings) -> Gate:
+def _imported(name: str, folder: str, sources: list[Source]) -> Gate:
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise UsageError(f"--gate takes module:attribute, such as app.review:gate, not {name!r}.")
@@ -103,7 +132,7 @@ def _imported(name: str, folder: str, settings: Settings) -> Gate:
         raise UsageError(f"Cannot load the gate {name}: {error!r}. Check the name and the working folder.") from error
     if not isinstance(found, Gate):
         raise UsageError(f"{name} is a {type(found).__name__}. Name a Gate, or a function that returns one.")
-    return found.replace(verifier=found.verifier.with_sources(*_sources(settings)))
+    return found.replace(verifier=found.verifier.with_sources(*sources))
 
 
 def source_paths(gate: Gate) -> tuple[str, ...]:

@@ -46,7 +46,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
-    options = build_parser().parse_args(arguments)
+    parser = build_parser()
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        getattr(options, "refuse", parser.error)(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         code = int(options.handler(options))
         sys.stdout.flush()

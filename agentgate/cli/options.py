@@ -12,7 +12,9 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # n
 
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is checked, and against what").add_argument
-    add("--source", dest="sources", action="append", metavar="PATH", help="a folder or file of truth; repeatable")
+    add("--source", dest="sources", action="append", metavar="PATH", help="a folder, file or pipe; repeatable")
+    add("--base", metavar="BRANCH", help="check against the repository and what has changed in it since this")
+    add("--junit", action="append", metavar="FILE", help="that change's test results, as JUnit XML; repeatable")
     add("--verifier", metavar="MODEL", help="such as anthropic:ID or openai:ID (default: rules only)")
     add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")
     add(

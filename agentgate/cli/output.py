@@ -1,11 +1,12 @@
 """What a command prints, and the code with which it exits."""
 
 import argparse
+import contextlib
 import os
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import TextIO
 
@@ -31,6 +32,19 @@ def exit_code(report: Report) -> Exit:
 
 def complain(message: str) -> None:
     print(f"agentgate: {printable(message)}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def output_to_stderr() -> Iterator[None]:
+    """Standard output is the protocol's, and the module of a --gate may print, or start a program that does."""
+    wire = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(wire, 1)
+        os.close(wire)
 
 
 def print_reports(reports: Sequence[Report], options: argparse.Namespace, stream: TextIO | None = None) -> None:

@@ -20,6 +20,8 @@ class Settings(Record):
     model_config = ConfigDict(extra="forbid")
 
     sources: tuple[str, ...] = ()
+    base: str | None = Field(default=None, min_length=1)
+    junit: tuple[str, ...] = ()
     verifier: str | None = None
     drafter: str | None = None
     stakes: Stakes = "medium"
@@ -63,7 +65,7 @@ def _candidates(config: Path | None) -> Iterator[Path]:
 
 
 def _read(path: Path) -> dict[str, Any] | None:
-    """None for a pyproject.toml with no table for agentgate. The sources are relative to the file."""
+    """None for a pyproject.toml with no table for agentgate. Paths are relative to the file."""
     try:
         tools = tomllib.loads(decode(path.read_bytes())).get("tool")
     except OSError as error:
@@ -81,8 +83,8 @@ def _read(path: Path) -> dict[str, Any] | None:
     if isinstance(values.get("limits"), dict):
         values["limits"] = _with_underscores(values["limits"])
     settings = validated(values, f"[tool.agentgate] in {path}")
-    if settings.sources:
-        values["sources"] = [str(path.resolve().parent / Path(source).expanduser()) for source in settings.sources]
+    for key in {"sources", "junit"} & values.keys():
+        values[key] = [str(path.resolve().parent / Path(each).expanduser()) for each in getattr(settings, key)]
     return values
 
 

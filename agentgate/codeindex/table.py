@@ -60,7 +60,7 @@ class SymbolTable:
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
         if path not in self._files:
-            file = self.library.derived_from(path, _parsed)
+            file = self.library.derived_from(path, parsed_file)
             language = language_of(path)
             if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
                 file = schemas.described(file, self._keys_of)
@@ -72,7 +72,7 @@ class SymbolTable:
         return self._files[path]
 
     def _keys_of(self, path: str) -> Definition | None:
-        return self.library.derived_from(path, _parsed) if path in self.library.paths else None
+        return self.library.derived_from(path, parsed_file) if path in self.library.paths else None
 
     def in_file(self, path: str, name: str) -> list[Definition]:
         if path not in self._by_name:
@@ -176,7 +176,7 @@ class SymbolTable:
         return self.library.evidence(place.path, line)
 
 
-def _parsed(path: str, text: str) -> Definition:
+def parsed_file(path: str, text: str) -> Definition:
     language = language_of(path)
     file = Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path)
     unread = replace(file, is_open=True, members=[])

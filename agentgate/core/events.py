@@ -61,6 +61,8 @@ class Started(Record):
     """What the Verifier is told of the draft's purpose. Set for answers, streams and calls, which have no footer."""
     checked_from: int = 0
     """In a stream, the text before this offset has passed already, and is only context."""
+    earlier_tasks_drafts: int = 0
+    """How many of the first drafts were written for other tasks, and are here only for their FAILs."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
 
@@ -104,6 +106,8 @@ class Planned(Record):
     claims: tuple[Claim, ...]
     coverage: Coverage
     notes: tuple[str, ...] = ()
+    source_lines: tuple[str, ...] = ()
+    """What the sources add to the footer."""
 
 
 class Judged(Record):

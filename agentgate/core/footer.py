@@ -12,6 +12,7 @@ from agentgate.text.words import one_line
 
 FOOTER_OPENING = "---\n\n**Verification**"
 NOTHING_TO_EMIT = "The draft is empty, so there is nothing to emit. Give one that has text."
+_SOURCES = "What the sources record:"
 _CORRECTED = "Corrected from the sources:"
 _KEPT = "Failed verification, and kept:"
 _SUSPECTED = "Suspected, and not settled:"
@@ -22,8 +23,9 @@ _WEB_READS = "Web pages read:"
 # Only what a footer has, so that a list or a line that a person added below it is not taken for a part of it.
 _A_FOOTER = re.compile(
     r"^---\r?\n\r?\n\*\*Verification\*\* of draft \w{12}\. .*(?:\n|\Z)"
-    rf"(?:\r?\n(?:{_CORRECTED}|{_KEPT}|{_SUSPECTED}|{_UNVERIFIABLE}|{_DISMISSED}|{_WARNINGS}|{_WEB_READS})\r?\n\r?\n"
-    r"""(?:- (?:".*" \(|(?:The check|Check|Note:) |\S+, on \d).*(?:\n|\Z))*)*"""
+    rf"(?:\r?\n(?:{_SOURCES}|{_CORRECTED}|{_KEPT}|{_SUSPECTED}|{_UNVERIFIABLE}|{_DISMISSED}|{_WARNINGS}|{_WEB_READS})"
+    r"\r?\n\r?\n"
+    r"""(?:- (?:".*" \(|(?:The check|Check|Note:) |Source [^:\n]+: |\S+, on \d).*(?:\n|\Z))*)*"""
     r"(?:\r?\nSigned off by .*(?:\n|\Z))?",
     re.MULTILINE,
 )
@@ -61,6 +63,7 @@ def summary(draft_state: DraftState) -> str:
 def footer(draft_state: DraftState) -> str:
     sections = [
         f"{FOOTER_OPENING} of draft {draft_state.draft_hash[:12]}. {summary(draft_state)}",
+        _listed(_SOURCES, map(_plain, draft_state.source_lines)),
         _listed(_CORRECTED, _corrected(draft_state)),
         _listed(_KEPT, _kept(draft_state)),
         _listed(_SUSPECTED, _suspected(draft_state)),

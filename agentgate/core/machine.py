@@ -141,6 +141,7 @@ def _planned(event: events.Planned, state: State) -> State:
         positions=positions,
         coverage=event.coverage,
         notes=event.notes,
+        source_lines=event.source_lines,
     )
     return _with_current(state, plan)
 

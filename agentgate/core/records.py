@@ -17,6 +17,8 @@ Grade = Literal["quoted", "computed", "reworded"]
 
 WHOLE_SOURCE = "*"
 """The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
+THE_WORK = "*work"
+"""The key in `Claim.basis` of a verdict that the Drafter can change by mending the work that it describes."""
 
 
 _set = object.__setattr__

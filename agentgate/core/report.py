@@ -88,7 +88,7 @@ def report_of(state: State) -> Report:
             "coverage": current.coverage,
             "claims": current.claims,
             "checks": current.checks,
-            "notes": current.notes,
+            "notes": (*current.source_lines, *current.notes),
             "draft": _draft(current, verified=is_delivered),
         }
     may_revise = state.phase in (Phase.DRAFT, Phase.BLOCKED) and not (state.drafts and state.current.is_stopped)

@@ -46,6 +46,7 @@ class DraftState:
     results: Mapping[str, CheckResult] = field(default_factory=dict)
     coverage: Coverage = field(default_factory=Coverage)
     notes: tuple[str, ...] = ()
+    source_lines: tuple[str, ...] = ()
     signed_off_by: str | None = None
 
     @property

@@ -18,6 +18,20 @@ _NO_TRANSPORT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _GIT_SECONDS = 30
 
 
+def run_git(folder: Path, *arguments: str, given: bytes = b"", variables: dict[str, str] | None = None) -> bytes:
+    """Its output. Raises what `subprocess.run` does."""
+    # Inside a hook, GIT_DIR and the like point at the repository that is being committed to.
+    kept = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name[:11] == "GIT_CONFIG_"}
+    return subprocess.run(
+        [*_GIT, "-C", folder, *arguments],
+        env=kept | _NO_TRANSPORT | (variables or {}),
+        input=given,
+        capture_output=True,
+        timeout=_GIT_SECONDS,
+        check=True,
+    ).stdout
+
+
 class TrackedFiles:
     """What a repository tracks under a folder. Git is asked once, and only when a pattern has matched."""
 
@@ -39,23 +53,14 @@ class TrackedFiles:
     def _names(self) -> list[str]:
         if not os.path.isfile(self._git_dir / "index"):
             return []
-        # Inside a hook, GIT_DIR and the like point at the repository that is being committed to.
-        kept = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name[:10] == "GIT_CONFIG"}
         try:
-            done = subprocess.run(
-                [*_GIT, "-C", self.folder, "ls-files", "-z"],
-                env=kept | _NO_TRANSPORT,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_GIT_SECONDS,
-                check=True,
-            )
+            listed = run_git(self.folder, "ls-files", "-z")
         except OSError:
             self.error = "git is not installed"
         except subprocess.SubprocessError:
             self.error = "`git ls-files` fails there; run it to see why"
         else:
-            return os.fsdecode(done.stdout).split("\0")
+            return os.fsdecode(listed).split("\0")
         return []
 
 

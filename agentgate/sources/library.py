@@ -19,17 +19,18 @@ from typing import Any, TypeVar
 
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
-from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
+from agentgate.core.records import THE_WORK, WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
 from agentgate.sources.source import Document, Source, Stamp
-from agentgate.text.secrets import find_secrets, masked
+from agentgate.text.secrets import find_secrets, mask_secrets, masked
 from agentgate.tools.threads import in_thread
 
 T = TypeVar("T")
 
 _CACHED_CHARS = 128_000_000
 _EDGE_CHARS = 400  # of a text's start or end
+_COPY_WORDS = range(4, 5000)  # fewer may match by chance, and more make too large a pattern
 _OUTPUT_OPENING = re.compile(
     r"""\ufeff?\s*(?: \#\#\ `[^\n]{1,300}`:\ [\w ]{1,40}\s+\*\*(?:Summary|Not\ finished)\.\*\*
       | \{\s*" (?: schema_version":\s*\d+,\s*"(?:run_id|gating_fields)" | format":\s*"agentgate-ledger"
@@ -60,9 +61,10 @@ class Library:
         *,
         drafts: Iterable[str] = (),
         hidden: Collection[str] = (),
+        written: Collection[str] = (),
         peers: Collection[str] = (),
     ) -> None:
-        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote.
+        """`drafts` are this run's texts and `hidden` is its draft file and `written` its Drafter's files, on disk.
 
         `peers` are the paths on disk of other documents under check. They are listed, with no text.
         """
@@ -86,22 +88,34 @@ class Library:
         # The prefixes of the sources that have ignored files, and of those that have drafts.
         self._ignoring: set[str] = set()
         self._hidden: set[str] = set()
+        self._changed: set[str] = set()
+        self._removed = set[str]()
         self._only_drafts: list[str] = []
         self._skipped: dict[str, str] = {}
-        hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
+        hidden_identities = {os.stat(path).st_ino for path in (*hidden, *written) if os.path.exists(path)}
         listings = [(source, listing) for source in sources if (listing := source.listing()) is not None]
         self._prefixes: dict[str, Source] = {}
+        self.overviews: list[list[str]] = []
+        """For each source that has one, the files to show first."""
+        self.footer_lines = tuple(
+            mask_secrets(f"Source {source.name}: {line}") for source in sources for line in source.footer_lines()
+        )
         for source, listing in listings:
             prefix = unique(source.name, [each[:-1] for each in self._prefixes]) + "/" if len(listings) > 1 else ""
             self._prefixes[prefix] = source
             self._ignoring.update([prefix] if listing.has_ignored else ())
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
+            self._changed.update(prefix + path for path in listing.changed)
+            self._removed.update(listing.removed)
+            excluded = hidden if source.is_the_work else (*hidden, *written)
             for path, stamp in listing.files.items():
-                if stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
+                if stamp.identity in hidden_identities and _is_among(source.on_disk(path), excluded):
                     self._hidden.add(prefix)
                 else:
                     self._files[prefix + path] = (source, path, stamp)
+            if overview := [prefix + path for path in listing.overview if prefix + path in self._files]:
+                self.overviews.append(overview)
 
     @property
     def has_file_sources(self) -> bool:
@@ -152,10 +166,12 @@ class Library:
         if path in self.peer_texts or self._is_a_draft(file.as_draft or file.text):
             text = ""
             self._hidden.add(path.removesuffix(inside))
-        elif _is_own_output(file.text, inside):
+        elif _is_own_output(file.text, inside) or _OUTPUT_OPENING.match(file.as_draft or ""):
             text, self._skipped[path] = "", "agentgate's own output, which is no evidence"
         else:
             text = evidence_text(file, inside, self._secrets)
+            for copy in self._copies if path in self._changed else ():
+                text = copy.sub(lambda found: "\n" * found[0].count("\n"), text)
             if file.unread:
                 self.gaps[f"part of {path}"] = "; ".join(file.unread)
             if file.guessed_encoding:
@@ -166,6 +182,12 @@ class Library:
             self._texts[path] = text
             self._cached_chars += len(text)
         return text
+
+    @cached_property
+    def _copies(self) -> list[re.Pattern[str]]:
+        """Finds a draft that was pasted into a longer file, also as a comment or in a diff."""
+        drafts = dict.fromkeys(tuple(" ".join(lines).split()) for lines in self._drafts)
+        return [re.compile(r"\s[\s#/*>+-]*".join(map(re.escape, each))) for each in drafts if len(each) in _COPY_WORDS]
 
     def _is_peer(self, source: Source, path: str) -> bool:
         """A file that was given as a source by itself stays one."""
@@ -243,6 +265,8 @@ class Library:
 
     def digest(self, path: str) -> str:
         """Changes when the file's text does. For `WHOLE_SOURCE`, when any file is touched."""
+        if path == THE_WORK:
+            return self._work_fingerprint
         if path == WHOLE_SOURCE:
             return self._fingerprint
         if path not in self._digests:
@@ -252,6 +276,21 @@ class Library:
     @cached_property
     def _fingerprint(self) -> str:
         return digest(repr([(path, *stamp) for path, (_, _, stamp) in self._files.items()]))[:16]
+
+    @cached_property
+    def _work_fingerprint(self) -> str:
+        stamps = [(path, *stamp) for path, (source, _, stamp) in self._files.items() if source.is_the_work]
+        return digest(repr(stamps))[:16] if stamps else ""
+
+    def may_be_mended(self, basis: Collection[str]) -> bool:
+        """Whether an edit to the work could change a verdict that rests on these files."""
+        of_others = [path for path in basis if path in self._files and not self._files[path][0].is_the_work]
+        return bool(self._work_fingerprint) and (not basis or len(of_others) < len(basis))
+
+    def was_removed(self, name: str) -> bool:
+        """Whether the work removed a file or a definition, which may be named with its folder or its owner."""
+        name = name.removesuffix("()").rstrip("/").rpartition("/")[2]
+        return name in self._removed or name.rpartition(".")[2] in self._removed
 
     def absence_note(self) -> str:
         """What a search that found nothing has left out. Empty if it left out nothing."""
@@ -288,11 +327,9 @@ def _first_few(reasons: dict[str, str]) -> str:
     return listed + (f"; and {len(reasons) - 5} more" if len(reasons) > 5 else "")
 
 
-async def open_library(
-    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = (), peers: Collection[str] = ()
-) -> Library:
+async def open_library(sources: Sequence[Source], **excluded: Collection[str]) -> Library:
     """Listing a folder takes long enough to stall other runs, so it is done in a thread."""
-    build = partial(Library, sources, drafts=drafts, hidden=hidden, peers=peers)
+    build = partial(Library, sources, **excluded)
     return await in_thread(build) if any(source.on_disk("") for source in sources) else build()
 
 

@@ -1,7 +1,7 @@
 """The base class of every source, and the types that its methods return."""
 
 import datetime
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,12 @@ class Listing:
     """Whether `.gitignore` excluded any file."""
     skipped: dict[str, str] = field(default_factory=dict)
     """What is left out and hides nothing of the source, with why. The report names it."""
+    changed: Collection[str] = ()
+    """Of a source that `is_the_work`: the files that the work touched. A draft's text in them is no evidence."""
+    removed: Collection[str] = ()
+    """The bare names of the files and definitions that it removed. A draft may name them, so no rule fails that."""
+    overview: tuple[str, ...] = ()
+    """Files for a model's first message, however large the source. The first always goes in, so keep it short."""
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> "Listing":
@@ -76,6 +82,8 @@ class Source:
     """Sync or async. Given the id of a cited document that is not listed, it returns the document, or None."""
     web_client: WebClient | None = None
     """Fetches the draft's links."""
+    is_the_work: bool = False
+    """Whether it is what drafts describe. Then the Drafter's edits to it are evidence, and reopen what had failed."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -100,6 +108,10 @@ class Source:
     def document(self, path: str) -> Document | None:
         """A listed file as a document that drafts can cite, with its id, date and successor."""
         return None
+
+    def footer_lines(self) -> Sequence[str]:
+        """What a reader should have beside any draft, as of the last listing. Reports show it too."""
+        return ()
 
     def canonical(self, path: str) -> str:
         """The listed spelling of a file or folder that a model named. Raise `ToolError` to refuse the path."""

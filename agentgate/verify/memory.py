@@ -5,11 +5,14 @@ first two may get through, and a true correction must not be blocked for resembl
 
 1. A sentence that is unchanged (see `matching`) keeps its claims. Its FAIL stays a FAIL, and is asked again only if the
    file behind it has changed. Its PASS is carried over only while its context and its sources are the same.
-2. Whatever takes the place of a failed quote is a claim, and must PASS. After any FAIL, so must all new text.
+2. Whatever takes the place of a failed quote is a claim, and must PASS. After this task's FAIL, so must all new text.
 3. A failed quote that comes back, in any spelling and any sentence, is a claim again.
 4. New text that shares enough words with a failed claim is sent with that FAIL as its `suspicion`, unless the source
    says it in so many words. Code only picks what to ask. The Verifier reads it, and if it does not dismiss the
    suspicion, the claim is a FAIL.
+
+Where a source is the work that the draft describes, the Drafter may mend that instead. Once it has changed, the
+Verifier and the rules are asked again about whatever did not pass.
 
 A SUSPECTED claim is remembered in the same way. The memory is rebuilt from the run's log for each draft.
 """
@@ -21,7 +24,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from agentgate.core.records import Claim, suspicion_of
+from agentgate.core.records import THE_WORK, Claim, suspicion_of
 from agentgate.text.facts import Quoted, Statement
 from agentgate.text.normalise import Plain, flat, plain
 from agentgate.text.outline import Outline, Sentence
@@ -48,12 +51,21 @@ def around(sentence: Sentence, start: int) -> str:
 
 
 class FailMemory:
-    def __init__(self, history: Sequence[tuple[Outline, Sequence[Claim]]], digest_of: Callable[[str], str]) -> None:
-        """`history` runs from oldest to newest; `digest_of` tells what a file of the sources holds now."""
+    def __init__(
+        self,
+        history: Sequence[tuple[Outline, Sequence[Claim]]],
+        digest_of: Callable[[str], str],
+        of_other_tasks: int = 0,
+    ) -> None:
+        """`history` runs from oldest to newest, and its first `of_other_tasks` drafts were not written for this task.
+
+        `digest_of` tells what a file of the sources holds now.
+        """
         self.history = history
         self._digest_of = digest_of
         fails = [claim for _, claims in history for claim in claims if claim.is_remembered]
         self.after_fail = bool(fails)
+        self.new_text_must_pass = any(claim.is_remembered for _, claims in history[of_other_tasks:] for claim in claims)
         self.only_suspicions = all(claim.verdict == "SUSPECTED" for claim in fails)
         self._fails = {claim.quote: claim for claim in fails if claim.category != LAYOUT}
         self._failed_quotes = Pieces(self._fails)
@@ -95,6 +107,9 @@ class FailMemory:
     def is_stale(self, claim: Claim) -> bool:
         return any(self._digest_of(path) != seen for path, seen in claim.basis.items())
 
+    def _is_for_the_rules_again(self, claim: Claim) -> bool:
+        return claim.judged_by == "rule" and claim.basis.get(THE_WORK) not in (None, self._digest_of(THE_WORK))
+
     def inherited(self, match: SentenceMatch, text: str, sentence: Sentence) -> Iterator[Claim]:
         """The earlier claims of an unchanged sentence, at their new places."""
         is_code = sentence.block.kind == "code"
@@ -115,15 +130,18 @@ class FailMemory:
                 yield self._rewritten(old, start, quote, sentence)
 
     def _unchanged(self, old: Claim, keeps_context: bool) -> Claim:
-        if old.verdict in ("FAIL", "SUSPECTED") and old.category != LAYOUT:
+        if old.verdict in ("FAIL", "SUSPECTED") and old.category != LAYOUT and not self._is_for_the_rules_again(old):
             return old.but(reopened=old.judged_by == "verifier" and old.kept is None and self.is_stale(old))
         is_current = keeps_context and old.verdict != "UNSUPPORTED" and not self.is_stale(old)
         if old.judged_by == "verifier" and (old.kept or is_current):
             return old
         origin = "repeated" if old.origin == "extracted" and old.is_downgrade else old.origin
-        lost_its_pass = self.after_fail and not keeps_context and (old.verdict, old.judged_by) == ("PASS", "verifier")
+        lost_its_pass = (
+            self.new_text_must_pass and not keeps_context and (old.verdict, old.judged_by) == ("PASS", "verifier")
+        )
         cleared = dict.fromkeys(("judged_by", "reason", "actual", "tried", "why", "next_step", "dismissed"))
         must_pass = old.must_pass or lost_its_pass
+        cleared |= {"suspicion": None} if self._is_for_the_rules_again(old) else {}
         return old.but(
             verdict="UNCHECKED", origin=origin, must_pass=must_pass, evidence=(), steps=(), basis={}, **cleared
         )
@@ -147,7 +165,7 @@ class FailMemory:
             if not is_whole(sentence.text, at, at + len(quote)):
                 continue
             old, start = self._fails[quote], sentence.start + at
-            if old.judged_by == "rule" and looks_like_code(quote):
+            if old.judged_by == "rule" and looks_like_code(quote) and not self._is_for_the_rules_again(old):
                 yield old.but(id="", start=start, kept=None, origin="repeated")
             else:
                 text = around(sentence, start)

@@ -1,7 +1,8 @@
 """The source text that goes into a Verifier's first message, so that most batches need no look-up.
 
 A small source goes in whole. Of a large one go the lines that the rules found for the batch's sentences, with as much
-around them as fits, and for any other claim the passages of prose that bear most on it.
+around them as fits, and for any other claim the passages of prose that bear most on it. A source's overview
+goes in whatever its size: the first file always, and the others as far as the claims name things that it may explain.
 """
 
 from collections import defaultdict
@@ -19,6 +20,7 @@ from agentgate.verify.batch import Passages
 
 _WHOLE_CHARS = 24_000
 _FOUND_CHARS = 20_000
+_OVERVIEW_CHARS_PER_CLAIM = 4000
 _LINE_CHARS = 1000
 _LINES_AFTER = (24, 12, 6, 3, 1, 0)
 _PASSAGES_PER_CLAIM = 3
@@ -40,10 +42,30 @@ class SmallSources:
             if (read := _if_it_fits(library.texts(paths), _WHOLE_CHARS - sum(map(len, texts.values())))) is not None:
                 texts |= read
                 self.paths.update(paths)
+        texts |= library.texts(overview[0] for overview in library.overviews)
+        self.paths.update(texts)
         self.are_all = len(self.paths) == len(library.paths)
-        rows = {(path, at): line for path, text in texts.items() for at, line in enumerate(text.split("\n"), 1)}
         extent = "All of the source files, whole." if self.are_all else "These files are whole. There are others."
-        self.passages = _laid_out(library, rows, f"{extent} {library.gap_note() if library.gaps else ''}")
+        self.passages = _laid_out(library, _numbered(texts), f"{extent} {library.gap_note() if library.gaps else ''}")
+
+
+def _numbered(texts: Mapping[str, str]) -> _Rows:
+    return {(path, at): line for path, text in texts.items() for at, line in enumerate(text.split("\n"), 1)}
+
+
+def _rest_of_overviews(library: Library, named: Iterable[str], room: int) -> _Rows:
+    """Each file that still fits, whole. First come those made from a file that the claims name, as its diff is."""
+
+    def on_disk(path: str) -> object:
+        source, inside = library.source_of(path)
+        return source.on_disk(inside) or path
+
+    shown, first, texts = library.derived(SmallSources).paths, set(map(on_disk, named)), {}
+    paths = [path for each in library.overviews for path in each if room and path not in shown]
+    for path, text in library.texts(sorted(paths, key=lambda path: on_disk(path) not in first)):
+        if len(path) + len(text) <= room:
+            texts[path], room = text, room - len(path) - len(text)
+    return _numbered(texts)
 
 
 def _if_it_fits(texts: Iterable[tuple[str, str]], room: int) -> dict[str, str] | None:
@@ -78,6 +100,10 @@ def found_for(library: Library, claims: Sequence[Claim], known: Mapping[str, Seq
         if _size(prose | new) <= room:
             prose |= new
     wanted = list(dict.fromkeys(place for each in places.values() for place in each))
+    naming = sum(bool(known.get(claim.id)) for claim in claims)
+    prose |= _rest_of_overviews(
+        library, {path for path, _ in wanted}, min(naming * _OVERVIEW_CHARS_PER_CLAIM, _FOUND_CHARS)
+    )
     rows = _around(library, wanted, max(_FOUND_CHARS - _size(prose), _FOUND_CHARS // 2)) | prose
     return _laid_out(library, rows, "Parts of the sources that may bear on these claims. They prove no absence.")
 

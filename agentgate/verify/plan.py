@@ -203,8 +203,9 @@ class _SentencePlan:
         return [self._new(claim) for claim in names if self._replaced.overlap(bare(claim))]
 
     def _new(self, claim: Claim) -> Claim:
-        """After a FAIL, new text may bring in nothing unverifiable."""
-        is_new = self.memory.after_fail and (self.match is None or self._replaced.overlap(bare(claim)))
+        """After a FAIL, new text may bring in nothing unverifiable. In a later task, only what recalls it may not."""
+        is_held = self.memory.new_text_must_pass or claim.origin == "repeated" or self.memory.respelt_in(claim.quote)
+        is_new = is_held and (self.match is None or self._replaced.overlap(bare(claim)))
         return claim.but(must_pass=True) if is_new else claim
 
     def _with_rules(self, earlier: Sequence[Claim], ruled: Sequence[Claim]) -> list[Claim]:
@@ -298,7 +299,7 @@ class _SentencePlan:
             origin="sentence",
             category=categories.pop() if len(categories) == 1 else "other",
             may_be_no_fact=self.judges_prose,
-            must_pass=is_changed and self.memory.after_fail,
+            must_pass=is_changed and (self.memory.new_text_must_pass or self.memory.respelt_in(text) is not None),
         )
 
 

@@ -13,7 +13,7 @@ from agentgate.core import footer
 from agentgate.core.errors import InputError
 from agentgate.core.events import Checked, Planned, Started, Verified
 from agentgate.core.limits import Limits
-from agentgate.core.records import CheckResult, Claim, LoggedClaim
+from agentgate.core.records import THE_WORK, CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
 from agentgate.core.state import DraftState, State
 from agentgate.error_boundary import error_boundary
@@ -56,10 +56,13 @@ class Verification:
     async def perform(self, meter: Meter) -> None:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
-            hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             sources = [*self.config.sources, *self.sources]
             library = await open_library(
-                sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
+                sources,
+                drafts=_may_be_copied(state, sources),
+                hidden=[*filter(None, [state.start.document_path])],
+                written=state.written_paths,
+                peers=state.start.peer_paths,
             )
             has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
@@ -86,7 +89,7 @@ class Verification:
             parsed,
             logged=current.draft.claims,
             ruled=ruled,
-            memory=FailMemory(history, library.digest),
+            memory=FailMemory(history, library.digest, state.start.earlier_tasks_drafts),
             judges_prose=config.judge is not None,
             places=current.places,
             max_claims=limits.max_claims,
@@ -107,7 +110,15 @@ class Verification:
             claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
             for claim in claims
         )
-        self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
+        self.journal.append(
+            Planned(
+                draft_hash=current.draft_hash,
+                claims=admitted,
+                coverage=coverage,
+                notes=notes,
+                source_lines=library.footer_lines,
+            )
+        )
 
     async def _rule_on_prose(self, context: CheckContext) -> list[Claim]:
         config, parsed, library = self.config, context.outline, context.library
@@ -115,7 +126,8 @@ class Verification:
         only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
         to_rule = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
         to_rule = with_markers_blanked(without_markup(to_rule), citations_in(context))
-        return await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
+        ruled = await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
+        return [_open_if_removed(claim, parsed, library) for claim in ruled]
 
     async def _rule_on_fields(self, context: CheckContext) -> list[Claim]:
         """One claim for each leaf. The built-in rules read prose, so only the user's own run."""
@@ -130,6 +142,8 @@ class Verification:
         only_warns = claim.verdict == "SUSPECTED" and self.config.suspicions == "warn" and not claim.no_footer
         if only_warns != claim.only_warns:
             claim = claim.but(only_warns=only_warns)
+        if claim.verdict not in ("PASS", "NO_FACT", "UNCHECKED") and library.may_be_mended(claim.basis):
+            claim = claim.but(basis={THE_WORK: library.digest(THE_WORK)} | claim.basis)
         return self.policy.admit(_with_places(claim, library))
 
     async def _check(self, context: CheckContext, *, before_model: bool) -> None:
@@ -140,6 +154,15 @@ class Verification:
 
         draft = replace(context, drafts=state.drafts)
         await self.policy.run_checks(draft, record, before_model=before_model)
+
+
+def _open_if_removed(claim: Claim, parsed: Outline, library: Library) -> Claim:
+    """A true account of a change names what it removed. Only a reader can tell that from calling it still there."""
+    is_missing = claim.verdict in ("FAIL", "SUSPECTED") and library.was_removed(claim.quote)
+    if not is_missing or parsed.sentence_at(claim.start).block.kind == "code":
+        return claim
+    why = "The change removed it, and no rule can tell whether the draft says so."
+    return Claim(text=claim.text, quote=claim.quote, start=claim.start, category=claim.category, why=why)
 
 
 def _as_field(claim: Claim, parsed: Outline) -> Claim:

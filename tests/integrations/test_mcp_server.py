@@ -11,11 +11,12 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from agentgate import Decision, Finalizer, Folder, Gate, Verifier, tool
+from agentgate import Decision, Finalizer, Folder, Gate, GitChange, Verifier, tool
 from agentgate.cli import main
 from agentgate.findings import Ledger
 from agentgate.integrations.mcp.server import ServerTools, server_for
 from agentgate.testing import MISBEHAVING_VERIFIERS, FunctionModel, honest_verifier
+from tests.change.kit import CANCEL, ORDERS, repository, write
 from tests.integrations.shop import FALSE, POLICY, ROOT, TRUE, down_once
 
 OTHER = "Backups run weekly."
@@ -155,15 +156,34 @@ async def test_reads_stay_inside_the_sources_and_are_fresh(make_gate, source, tm
         assert "new.md" in await assistant.text("glob", pattern="*.md")
 
 
-async def test_after_the_last_attempt_no_draft_is_taken_until_a_person_decides(make_gate):
+async def test_a_spent_cap_buys_no_attempts_and_refuses_no_other_task(make_gate):
     async with assistant_of(gate := make_gate(max_rounds=2)) as assistant:
         await assistant.check(FALSE)
         waiting = await assistant.check(FALSE)
-        assert "agentgate review s-1" in await assistant.text("check_draft", fails=True, text=TRUE)
+        assert "agentgate review s-1" in waiting["next_action"]
         assert await assistant.check(FALSE) == waiting
         await gate.resume("s-1", [Decision.reject(by="tech-lead")])
         assert (await assistant.ask("draft_status"))["status"] == "rejected"
         assert (await assistant.check(f"{FALSE} {OTHER}"))["attempts_left"] == 1
+        answers = [await assistant.check(text) for text in (FALSE, f"{FALSE} {OTHER}", TRUE)]
+    assert [each["status"] for each in answers] == ["needs_human", "needs_human", "emitted"]
+
+
+async def test_a_fail_holds_new_text_to_a_pass_only_within_its_task(make_gate):
+    async with assistant_of(make_gate()) as assistant:
+        answers = [await assistant.check(text) for text in (FALSE, "Lunch costs $9.", TRUE, "Desks weigh 40 kg.")]
+    assert [each["status"] for each in answers] == ["blocked", "blocked", "emitted", "emitted"]
+    assert "1 UNVERIFIABLE" in answers[-1]["summary"]
+
+
+@pytest.mark.parametrize("attempts", [1, 3])
+async def test_the_same_text_is_checked_again_whenever_the_change_differs(tmp_path, attempts):
+    root, statuses = repository(tmp_path), []
+    async with assistant_of(Gate(verifier=Verifier(sources=[GitChange(root)]), max_rounds=attempts)) as assistant:
+        for code in (ORDERS, CANCEL, ORDERS):
+            write(root, {"orders.py": code})
+            statuses.append((await assistant.check("Call `orders.cancel_order`."))["status"])
+    assert [each == "emitted" for each in statuses] == [False, True, False]
 
 
 @pytest.mark.parametrize(("again", "reason"), [(FALSE, "contradicted"), (REWORDED, "restates_a_fail")])

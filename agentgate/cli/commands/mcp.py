@@ -2,19 +2,16 @@
 
 import argparse
 import asyncio
-import contextlib
-import os
 import re
 import secrets
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentgate import Gate, InputError, StepFailed, UsageError
-from agentgate.cli.build_gate import gate_from
+from agentgate.cli.build_gate import check_hosts, gate_from
 from agentgate.cli.options import Commands, add_gate_options, add_store_options
-from agentgate.cli.output import Exit
+from agentgate.cli.output import Exit, output_to_stderr
 from agentgate.cli.output_file import check_file_name, write_whole
 
 if TYPE_CHECKING:
@@ -28,7 +25,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--max-rounds", type=int, metavar="N", help="attempts before a person decides (default: 3)")
     add_gate_options(parser)
     add_store_options(parser)
-    parser.set_defaults(handler=_serve)
+    parser.set_defaults(handler=_serve, reads_stdin=True)
 
 
 def _serve(options: argparse.Namespace) -> int:
@@ -38,31 +35,13 @@ def _serve(options: argparse.Namespace) -> int:
         raise UsageError("--session takes a name of up to 64 letters, digits, dots and dashes.")
     if options.findings:
         check_file_name(options.findings, "--findings")
-    with _output_to_stderr():
+    with output_to_stderr():
         gate = gate_from(options)
-    _check_hosts(gate.metadata["settings"])
+    check_hosts(gate)
     ledger = _ledger(gate, options.findings)
     session = options.session or f"mcp-{secrets.token_hex(6)}"
     asyncio.run(serve(ServerTools(gate, session, ledger, _saver(ledger, options.findings))))
     return Exit.CLEAR
-
-
-def _check_hosts(settings: dict[str, object]) -> None:
-    if settings.get("web") and not settings.get("allow_hosts"):
-        raise UsageError("With --web, the assistant would choose which hosts are contacted. Add --allow-host HOST.")
-
-
-@contextlib.contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """Standard output is the protocol's, and the module of a --gate may print, or start a program that does."""
-    wire = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(wire, 1)
-        os.close(wire)
 
 
 def _ledger(gate: Gate, path: Path | None) -> "Ledger":

@@ -10,7 +10,7 @@ from typing import Any
 from agentgate import AgentgateError, Gate, Result, Store, Tool, ToolError, tool
 from agentgate.findings import Ledger, record_finding_tool
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.mcp.session import Session
+from agentgate.integrations.session import Session
 
 with needs_extra("mcp"):
     from mcp import types
@@ -19,8 +19,9 @@ with needs_extra("mcp"):
 
 _INSTRUCTIONS = (
     "Before you hand over a document that states facts, pass it to check_draft, and hand over only the `document` "
-    "that comes back. Finish your edits to the sources first: a file that changes between two attempts is not "
-    "evidence. A FAIL is remembered for the whole session. Correct or delete the statement: rewording will not do."
+    "that comes back. Finish your edits first: a file that changes between two attempts is not evidence, unless "
+    "the answer invites you to mend the code. A FAIL is remembered for the whole session. "
+    "Correct or delete the statement: rewording will not do."
 )
 _LISTED_AT_ONCE = 100
 _CLAIM_FIELDS = {"id", "line", "column", "quote", "verdict", "reason", "actual", "why", "evidence"}
@@ -55,7 +56,7 @@ class ServerTools:
     async def check_draft(self, text: str) -> dict[str, Any]:
         """Check every fact of a draft against the sources. Gives the `document` to hand over, or what blocks it.
 
-        Each blocked draft uses one attempt. After the last, a person decides, and no other draft is taken till then.
+        Each blocked draft uses one attempt. After the last, a person decides on that draft.
 
         Args:
             text: The whole draft, as Markdown or plain text.
@@ -86,16 +87,14 @@ class ServerTools:
             "blocking": [each.model_dump(mode="json", include=_CLAIM_FIELDS, exclude_none=True) for each in blocking],
             "failed_checks": [each.model_dump(mode="json", exclude_none=True) for each in report.checks if each.blocks],
             "changed_by_you_so_not_evidence": sorted(result.state.written_paths)[:_LISTED_AT_ONCE],
+            "notes": report.notes,
             "error": report.error and report.error.message,
         }
         return {**answer, "next_action": self._advice(result), **{key: each for key, each in details.items() if each}}
 
     def _advice(self, result: Result) -> str:
         if result.report.decision == "revise":
-            return (
-                "Do not use this draft. Put the source's value in place of each blocking quote, or delete the "
-                "statement. Leave the rest as it is, and call check_draft again."
-            )
+            return f"Do not use this draft. {self._session.how_to_mend} Leave the rest, and call check_draft again."
         if result.status == "rejected":
             return "Do not use this draft: a person rejected it."
         if result.status != "needs_human" and not result.state.with_person:

@@ -1,0 +1,112 @@
+"""What one version of a file declares: its definitions with their signatures, and its tests."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from agentgate.codeindex import Definition
+from agentgate.codeindex.languages import language_of, role_of
+from agentgate.codeindex.python import parse
+from agentgate.codeindex.table import TYPE_KINDS, parsed_file
+from agentgate.text.words import one_line
+
+_KINDS = (*TYPE_KINDS, "function", "attribute", "member")
+_LONGEST_SIGNATURE = 4000
+_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|=>|\#\ .*|//\ .*|[][(){}:\n]""")
+
+_PYTHON_SKIP = re.compile(
+    r"\b(?:mark\.(?:skip|skipif|xfail)|(?:pytest|unittest)\.skip\w*|skipTest)\b|^skip(?:If|Unless)?\("
+)
+_GO_TEST = re.compile(r"^func (?:(Test\w*)\()?", re.MULTILINE)
+_GO_SKIP = re.compile(r"^[^/\n]*\.Skip(?:f|Now)?\(", re.MULTILINE)
+_JAVASCRIPT_TEST = re.compile(
+    r"""^(?P<indent>[ \t]*)(?P<x>x?)(?P<call>it|test|describe)(?P<marks>(?:\.\w+)*)
+    \(\s*(?P<quote>["'`])(?P<name>.+?)(?<!\\)(?P=quote)""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def signatures(path: str, text: str) -> dict[str, str] | None:
+    """By kind and full name, as in `function Client.send`. None if the file is code that could not be parsed."""
+    language = language_of(path)
+    if not text or not language or not language.reader or language.is_data or language.reader == "notebook":
+        return {}
+    file = parsed_file(path, text)
+    if file.unread:
+        return None
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    found: dict[str, str] = {}
+    for each in file.walk():
+        if each.name and each.kind in _KINDS and all(owner.kind in (*TYPE_KINDS, "module") for owner in each.owners()):
+            start = starts[each.line - 1]
+            signature = _signature(each, text[start : start + _LONGEST_SIGNATURE])
+            name = f"{each.kind} {each.full_name}"
+            found[name] = f"{found[name]}; {signature}" if name in found else signature  # overloads
+    return found
+
+
+def _signature(definition: Definition, text: str) -> str:
+    """Up to the body. Of a constant or a field, with its value."""
+    ends = ("\n",) if definition.kind in ("attribute", "member", "alias") else ("\n", "{", "=>")
+    ends += (":",) if len(ends) > 1 and definition.path.endswith((".py", ".pyi")) else ()
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        if depth <= 0 and token[0] in ends:
+            return one_line(text[: token.start()])
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+    return one_line(text)
+
+
+def declared_tests(path: str, text: str) -> dict[str, bool]:
+    """Each test of a test file, and whether its code marks it as skipped."""
+    language = language_of(path)
+    if not language or role_of(path) != "aside":
+        return {}
+    found: Iterator[tuple[str, bool]] = iter(())
+    if language.reader == "python":
+        found = _python_tests(parse(text).body, "", is_skipped=False)
+    elif language.reader == "go":
+        spans = pairwise([*_GO_TEST.finditer(text), None])
+        bodies = ((one[1], text[one.end() : after.start() if after else None]) for one, after in spans if one)
+        found = ((name, bool(_GO_SKIP.search(body))) for name, body in bodies if name)
+    elif language.reader == "javascript":
+        found = _javascript_tests(text)
+    tests, seen = {}, Counter[str]()
+    for name, is_skipped in found:
+        seen[name] += 1
+        tests[name if seen[name] == 1 else f"{name} ({seen[name]})"] = is_skipped
+    return tests
+
+
+def _python_tests(body: list[ast.stmt], prefix: str, *, is_skipped: bool) -> Iterator[tuple[str, bool]]:
+    def skips(*nodes: ast.AST) -> bool:
+        return any(_PYTHON_SKIP.search(ast.unparse(each)) for each in nodes)
+
+    marks = (each for each in body if isinstance(each, ast.Assign) and ast.unparse(each.targets[0]) == "pytestmark")
+    is_skipped = is_skipped or skips(*marks, *_calls(body))
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            inner = f"{prefix}{node.name}."
+            yield from _python_tests(node.body, inner, is_skipped=is_skipped or skips(*node.decorator_list))
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
+            calls = (each.func for each in ast.walk(node) if isinstance(each, ast.Call))
+            yield prefix + node.name, is_skipped or skips(*node.decorator_list, *calls)
+
+
+def _calls(body: list[ast.stmt]) -> Iterator[ast.AST]:
+    return (each.value.func for each in body if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call))
+
+
+def _javascript_tests(text: str) -> Iterator[tuple[str, bool]]:
+    """A test belongs to the `describe` blocks that are indented less."""
+    blocks: list[tuple[int, bool]] = []
+    for match in _JAVASCRIPT_TEST.finditer(text):
+        depth = len(match["indent"])
+        blocks = [block for block in blocks if block[0] < depth]
+        is_marked = bool(match["x"]) or not {"skip", "todo"}.isdisjoint(match["marks"].split("."))
+        if match["call"] == "describe" or ".describe" in match["marks"]:
+            blocks.append((depth, is_marked))
+        else:
+            yield match["name"], is_marked or any(is_skipped for _, is_skipped in blocks)
