@@ -10,8 +10,8 @@ from agentgate.change.junit import read_junit
 from agentgate.change.repository import ChangedFile, Commits, Repository
 from agentgate.core.errors import InputError
 from agentgate.formats import read_source_text
-from agentgate.sources.folder import is_secret_name
 from agentgate.sources.library import evidence_text
+from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Listing, Stamp
 
 _NAMED_IN_FOOTER = 10

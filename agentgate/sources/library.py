@@ -22,6 +22,7 @@ from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import THE_WORK, WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
+from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Document, Source, Stamp
 from agentgate.text.secrets import find_secrets, mask_secrets, masked
 from agentgate.tools.threads import in_thread
@@ -109,8 +110,11 @@ class Library:
             self._changed.update(prefix + path for path in listing.changed)
             self._removed.update(listing.removed)
             excluded = hidden if source.is_the_work else (*hidden, *written)
+            is_walked = source.on_disk("") is not None  # a folder leaves secret files out as it lists
             for path, stamp in listing.files.items():
-                if stamp.identity in hidden_identities and _is_among(source.on_disk(path), excluded):
+                if not is_walked and is_secret_name(path.rpartition("/")[2]) and source.document(path) is None:
+                    self._skipped[prefix + path] = "a secret file"
+                elif stamp.identity in hidden_identities and _is_among(source.on_disk(path), excluded):
                     self._hidden.add(prefix)
                 else:
                     self._files[prefix + path] = (source, path, stamp)
