@@ -42,15 +42,16 @@ def signatures(path: str, text: str) -> dict[str, str] | None:
         if each.name and each.kind in _KINDS and all(owner.kind in (*TYPE_KINDS, "module") for owner in each.owners()):
             start = starts[each.line - 1]
             signature = _signature(each, text[start : start + _LONGEST_SIGNATURE])
-            name = f"{each.kind} {each.full_name}"
+            kind = each.kind if each.kind not in TYPE_KINDS or f"{each.kind} " in signature else "type"
+            name = f"{kind} {each.full_name}"
             found[name] = f"{found[name]}; {signature}" if name in found else signature  # overloads
     return found
 
 
 def _signature(definition: Definition, text: str) -> str:
     """Up to the body. Of a constant or a field, with its value."""
-    ends = ("\n",) if definition.kind in ("attribute", "member", "alias") else ("\n", "{", "=>")
-    ends += (":",) if len(ends) > 1 and definition.path.endswith((".py", ".pyi")) else ()
+    opens_body = {":"} if definition.path.endswith((".py", ".pyi")) else {"{", "=>"}
+    ends = {"\n"} if definition.kind in ("attribute", "member", "alias") else {"\n", *opens_body}
     depth = 0
     for token in _TOKEN.finditer(text):
         if depth <= 0 and token[0] in ends:

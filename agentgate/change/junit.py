@@ -30,7 +30,7 @@ def read_junit(path: Path) -> list[CaseResult]:
         raise InputError(f"{path.name} cannot be read as XML ({error})") from error
     if root.tag not in ("testsuites", "testsuite"):
         raise InputError(f"{path.name} is not JUnit XML")
-    return [_result(TestCase.fromelem(each)) for each in root.iter("testcase")]
+    return [_result(TestCase.fromelem(each)) for each in root.iter("testcase")]  # type: ignore[no-untyped-call]
 
 
 def _result(case: TestCase) -> CaseResult:

@@ -23,7 +23,7 @@ def read(text: str, file: Definition) -> None:
 def _visit(node: Node, owner: Definition) -> None:
     if node.type in ("function_declaration", "method_declaration", "method_elem"):
         owner = _function(node, owner)
-    elif node.type == "type_spec":
+    elif node.type in ("type_spec", "type_alias"):
         is_compound = any(child.type in ("struct_type", "interface_type") for child in node.children)
         owner = _type(owner, field_text(node, "name"), "class" if is_compound else "enum", node)
     elif node.type == "field_declaration":

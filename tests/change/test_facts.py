@@ -62,6 +62,7 @@ def test_a_subfolder_and_a_worktree(tmp_path):
             "package a\nfunc F() error {}\n",
             "was func F(), and is now func F() error",
         ),
+        ("a.go", "package a\n", "package a\ntype Id = string\n", "type Id added to a.go"),
         ("a.ts", "export function f() {}\n", "export function g() {}\n", "function f removed from a.ts"),
         ("test_a.py", "def test_a(): ...\ndef test_b(): ...", "def test_a(): ...", "deleted from test_a.py: test_b"),
         ("test_a.py", "def test_a(): ...", "@pytest.mark.skipif(\n  X)\ndef test_a(): ...", "1 newly skipped"),
