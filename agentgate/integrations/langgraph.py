@@ -2,24 +2,36 @@
 
 import secrets
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, aclosing, contextmanager
+from typing import Any, NotRequired
 
 from pydantic import ValidationError
 
 from agentgate import Decision, DecisionRefused, Gate, InputError, Report, Result, StepFailed, UsageError
+from agentgate.calls import OUTPUT_TAKEN
 from agentgate.core.records import digest
+from agentgate.history import field, turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.gated import AgentConversation, Gated, stored
+from agentgate.integrations.gated import UNFINISHED, AgentConversation, Gated, cut_off, stored
 from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
-    from langchain_core.messages import AIMessage, HumanMessage
+    from langchain_core.callbacks import BaseCallbackHandler
+    from langchain_core.messages import (
+        AIMessage,
+        AIMessageChunk,
+        BaseMessage,
+        HumanMessage,
+        ToolMessage,
+        convert_to_messages,
+    )
+    from langchain_core.outputs import LLMResult
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
     from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.graph import END, START, MessagesState, StateGraph
     from langgraph.graph.state import CompiledStateGraph
+    from langgraph.pregel import Pregel
     from langgraph.runtime import Runtime, get_runtime
     from langgraph.types import Checkpointer, interrupt
 
@@ -27,27 +39,63 @@ __all__ = ["GatedAgent"]
 
 _SOURCES = "agentgate_sources"
 _RUNTIME = "__pregel_runtime"
+_STOP_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_LABEL_CHARS = 20
 _Update = dict[str, Any]
 
 
 class _GraphState(MessagesState):
     agentgate: dict[str, Any]
+    structured_response: NotRequired[Any]
+
+
+class _Endings(BaseCallbackHandler):
+    """Sees each model's own reply, since a node may pass its text on without its stop reason."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self._texts: list[str] = []
+        self._is_last_cut_off = False
+
+    def on_llm_end(self, response: LLMResult, **more: Any) -> None:
+        for reply in (each[0] for each in response.generations if each):
+            metadata = field(field(reply, "message"), "response_metadata") or {}
+            self._is_last_cut_off = _is_unfinished({**(reply.generation_info or {}), **metadata})
+            self._texts += [reply.text.strip()] * self._is_last_cut_off
+
+    def cut_short(self, state: Mapping[str, Any]) -> bool:
+        """Whether the agent's answer is such a reply. A router that is held to one token is not."""
+        last = next((each for each in reversed(state.get("messages") or ()) if isinstance(each, AIMessage)), None)
+        if last and _is_unfinished(last.response_metadata):
+            return True
+        if state.get("structured_response") is not None:  # LangChain completes JSON that was cut off
+            return self._is_last_cut_off
+        said = str(last.text).strip() if last else ""
+        return any(text == said or (len(text) > _LABEL_CHARS and text in said) for text in self._texts)
+
+
+def _is_unfinished(metadata: Mapping[str, Any]) -> bool:
+    return any(str(metadata.get(name)).lower() in UNFINISHED for name in _STOP_REASONS)
 
 
 class GatedAgent(Gated):
     """Runs `agent`, a compiled graph that takes and returns `messages`, as the Drafter of `gate`.
 
     The agent runs apart from the graph around it: none of its tokens, updates or checkpoints reach that graph.
+    With `tool_results`, its tool calls and their results are a source too.
     """
 
-    def __init__(self, agent: Runnable[Any, Any], gate: Gate) -> None:
-        super().__init__(gate)
+    _HISTORY_OPTIONS = ("messages",)
+
+    def __init__(self, agent: Runnable[Any, Any], gate: Gate, *, tool_results: bool = False) -> None:
+        super().__init__(gate, tool_results)
         if not isinstance(agent, Runnable):
             raise UsageError(f"`agent` must be a compiled graph, not {type(agent).__name__}. Call its compile().")
         if getattr(agent, "checkpointer", None):
             raise UsageError("The agent's checkpointer would keep unverified drafts. Give it to GatedAgent.compile.")
         self._agent = agent
-        self._unfinished: dict[str, Result] = {}  # used only where the gate has no store
+        self._unfinished: dict[str, Result] = {}  # for what a store does not hold: all of a run, or its tool results
 
     def compile(self, checkpointer: Checkpointer = None) -> CompiledStateGraph[Any, Any, Any, Any]:
         """A graph to run in the agent's place, alone or as a node. It adds one message: the emitted document."""
@@ -71,33 +119,56 @@ class GatedAgent(Gated):
 
     async def _ask(self, prompt: str, conversation: AgentConversation) -> tuple[object, Sequence[Any]]:
         options = dict(conversation.options)
-        earlier = options.pop("messages", ())
+        earlier = options.pop("messages", None) or conversation.history
         messages = [*(conversation.messages or earlier), *([HumanMessage(prompt)] if prompt else [])]
-        with _apart():
+        options["config"] = {**(options.get("config") or {}), "callbacks": [endings := _Endings()]}
+        if isinstance(self._agent, Pregel):
+            state = await _last_state(self._agent, messages, options, conversation)
+        else:
             state = await self._agent.ainvoke({"messages": messages}, **options)
-        if isinstance(state, Mapping) and state.get("__interrupt__"):
+            _note_calls(state, conversation)
+        state = state if isinstance(state, Mapping) else {}
+        if state.get("__interrupt__"):
             raise StepFailed("needs_approval", "The agent called interrupt(). Do that in a node outside the gate.")
-        last = state["messages"][-1] if isinstance(state, Mapping) and state.get("messages") else None
+        if endings.cut_short(state):
+            raise cut_off()
+        if (value := state.get("structured_response")) is not None:  # a tool message may then be the last
+            _forget_call_of(type(value).__name__, conversation)
+            return value, state.get("messages") or messages
+        last = state["messages"][-1] if state.get("messages") else None
         if not isinstance(last, AIMessage) or last.tool_calls or any(last is each for each in messages):
             raise StepFailed("no_draft", "The agent must return `messages` that end with a new AIMessage: its answer.")
-        return state.get("structured_response") or str(last.text), state["messages"]
+        return str(last.text), state["messages"]
+
+    def _as_messages(self, history: Sequence[Any]) -> list[BaseMessage]:
+        messages: list[BaseMessage] = []
+        for each in history:
+            try:  # a copy, since a graph gives ids to the messages that it gets
+                messages += [message.model_copy() for message in convert_to_messages([each])]
+            except (ValueError, NotImplementedError, KeyError):
+                messages += convert_to_messages((turn.role, turn.content) for turn in turns_of([each]))
+        return messages
+
+    async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
+        return convert_to_messages(conversation.options.get("messages") or ())
+
+    def _apart(self) -> AbstractContextManager[None]:
+        return _without_parent()
 
     async def _begin(self, state: _GraphState, config: RunnableConfig) -> _Update:
         prompt, arguments = _arguments(state, config)
         *earlier, run_id = _run_ids(state, config)
         cut_short = (each for each in map(self._find, reversed(earlier)) if each and each.status == "error")
         known = self._find(run_id) or next(cut_short, None)
-        with _apart():
-            if known is None:
-                return self._update(await self.run(prompt, run_id=run_id, **arguments))
-            return self._update(await self._finish(known, arguments))
+        if known is None:
+            return self._update(await self.run(prompt, run_id=run_id, **arguments))
+        return self._update(await self._finish(known, arguments))
 
     async def _review(self, state: _GraphState, config: RunnableConfig) -> _Update:
         shown = state["agentgate"]
         answer = interrupt(shown)
         _, arguments = _arguments(state, config)
-        with _apart():
-            return await self._decide(shown, answer, arguments)
+        return await self._decide(shown, answer, arguments)
 
     async def _decide(self, shown: Mapping[str, Any], answer: object, arguments: Mapping[str, Any]) -> _Update:
         result = self._known(shown["run_id"])
@@ -120,10 +191,13 @@ class GatedAgent(Gated):
         return await self.resume(self._handle(result), **arguments) if is_cut_short else result
 
     def _handle(self, result: Result) -> Result | str:
-        return result if self._gate.store is None else result.run_id
+        if self._gate.store is None:
+            return result
+        kept = self._unfinished.get(result.run_id)
+        return kept if kept and kept.draft_hash == result.draft_hash else result.run_id
 
     def _find(self, run_id: str) -> Result | None:
-        return self._unfinished.get(run_id) or stored(self._gate, run_id)
+        return self._unfinished.get(run_id) if self._gate.store is None else stored(self._gate, run_id)
 
     def _known(self, run_id: str) -> Result:
         if (result := self._find(run_id)) is None:
@@ -133,7 +207,7 @@ class GatedAgent(Gated):
     def _update(self, result: Result, **more: str) -> _Update:
         if result.status in ("emitted", "rejected"):
             self._unfinished.pop(result.run_id, None)
-        elif self._gate.store is None:
+        elif self._gate.store is None or self._tool_results:
             self._unfinished[result.run_id] = result
         report = result.report
         if report.error and result.status == "error":  # its message may quote the agent
@@ -143,11 +217,48 @@ class GatedAgent(Gated):
                 f'GatedAgent.report("{result.run_id}").error says why. To resume it, invoke the graph with None.',
             )
         messages = [AIMessage(result.text, id=f"agentgate-{result.run_id}")] if result.status == "emitted" else []
-        return {"messages": messages, "agentgate": {**_standing(report), **more}}
+        value = {"structured_response": result.value} if messages and result.state.current.choices is not None else {}
+        return {"messages": messages, "agentgate": {**_standing(report), **more}, **value}
+
+
+async def _last_state(
+    agent: Pregel[Any, Any, Any, Any], messages: list[Any], options: Mapping[str, Any], conversation: AgentConversation
+) -> Any:
+    write, state, replies = conversation.write, None, list[str | None]()
+    modes: Any = ["values", "messages"] if write else ["values"]
+    events: Any = agent.astream({"messages": messages}, stream_mode=modes, subgraphs=True, **options)
+    async with aclosing(events):
+        async for namespace, mode, event in events:
+            if mode == "values":
+                state = state if namespace else event
+                _note_calls(event, conversation)
+            elif write and isinstance(chunk := event[0], AIMessageChunk) and not event[1].get("lc_tool_call_id"):
+                if chunk.id not in replies:
+                    replies.append(chunk.id)
+                    write(None)
+                if chunk.id == replies[-1]:  # models that write at once must not be mixed
+                    write(str(chunk.text))
+    return state
+
+
+def _note_calls(state: object, conversation: AgentConversation) -> None:
+    messages = field(state, "messages") if conversation.results else None
+    for each in messages if isinstance(messages, list) else ():
+        conversation.note(field(each, "id") or id(each), each)
+
+
+def _forget_call_of(output_tool: str, conversation: AgentConversation) -> None:
+    """LangChain may take a typed answer as a call of a tool with the type's name. That call is what the agent said."""
+    noted = conversation.results.messages if conversation.results else {}
+    calls = (call for each in noted.values() if isinstance(each, AIMessage) for call in each.tool_calls)
+    ids = {call["id"] for call in calls if call["name"] == output_tool}
+    for key, each in noted.items():
+        if isinstance(each, ToolMessage) and each.tool_call_id in ids:
+            noted[key] = each.model_copy(update={"content": OUTPUT_TAKEN[-1]})
 
 
 @contextmanager
-def _apart() -> Iterator[None]:
+def _without_parent() -> Iterator[None]:
     """Whatever LangChain runs in here, for the agent or the Verifier, inherits no stream, callback or checkpointer."""
     token = var_child_runnable_config.set(None)
     try:

@@ -113,6 +113,10 @@ class Source:
         """What a reader should have beside any draft, as of the last listing. Reports show it too."""
         return ()
 
+    def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
+        """Why these lines, which are all that a PASS cites of a file, cannot back it. None if they can."""
+        return None
+
     def canonical(self, path: str) -> str:
         """The listed spelling of a file or folder that a model named. Raise `ToolError` to refuse the path."""
         return path.removeprefix("./").rstrip("/")

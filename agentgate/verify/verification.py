@@ -66,7 +66,7 @@ class Verification:
             )
             has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
             await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
-            context = CheckContext(self.outline_of(state.current), library, meter)
+            context = CheckContext(self.outline_of(state.current), library, meter, is_partial=state.start.is_partial)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -84,6 +84,7 @@ class Verification:
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
         _check_count(len(parsed.sentences), "sentences", limits)
         ruled = await (self._rule_on_prose(context) if current.choices is None else self._rule_on_fields(context))
+        ruled = [_unless_too_little(claim, library) for claim in ruled]
         history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
             parsed,
@@ -95,7 +96,7 @@ class Verification:
             max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
-        claims = [claim for claim in claims if claim.start >= state.start.checked_from]
+        claims = [claim for claim in claims if claim.end > state.start.checked_from]
         if current.choices is not None:
             claims = [_as_field(claim, parsed) for claim in claims]
         if current.choices is not None or state.start.chat is not None:
@@ -158,11 +159,21 @@ class Verification:
 
 def _open_if_removed(claim: Claim, parsed: Outline, library: Library) -> Claim:
     """A true account of a change names what it removed. Only a reader can tell that from calling it still there."""
-    is_missing = claim.verdict in ("FAIL", "SUSPECTED") and library.was_removed(claim.quote)
+    is_missing = (
+        claim.verdict in ("FAIL", "SUSPECTED") and claim.category != "other" and library.was_removed(claim.quote)
+    )
     if not is_missing or parsed.sentence_at(claim.start).block.kind == "code":
         return claim
     why = "The change removed it, and no rule can tell whether the draft says so."
     return Claim(text=claim.text, quote=claim.quote, start=claim.start, category=claim.category, why=why)
+
+
+def _unless_too_little(claim: Claim, library: Library) -> Claim:
+    """A rule's PASS on lines that their source holds to be too little is left open."""
+    places = (each.locator.rpartition(":") for each in claim.evidence if claim.verdict == "PASS")
+    if library.why_not_enough((path, int(line)) for path, _, line in places if line.isdecimal()):
+        return claim.but(verdict="UNCHECKED", judged_by=None, reason=None, evidence=())
+    return claim
 
 
 def _as_field(claim: Claim, parsed: Outline) -> Claim:
