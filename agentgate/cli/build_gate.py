@@ -8,17 +8,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agentgate import Drafter, Folder, Gate, Store, UsageError, Verifier
+from agentgate import Drafter, Gate, Store, UsageError, Verifier, Web
 from agentgate.checks import from_settings
 from agentgate.cli.documents import STANDARD_INPUT
 from agentgate.cli.progress import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
 from agentgate.cli.source_flags import is_pipe, is_standard_input, sources_of
+from agentgate.cli.sources import anchored, is_url, without_password
+from agentgate.models import Fallback
 from agentgate.sources.source import Source
 from agentgate.store.sqlite import STORE_VARIABLE
 
 _FLAGS = (
     "verifier",
+    "second_opinion",
     "drafter",
     "stakes",
     "max_unverifiable",
@@ -38,13 +41,22 @@ def gate_for_stored(setup: Mapping[str, Any], options: argparse.Namespace) -> Ga
     """The gate that began a stored run, with whatever the flags now change."""
     if setup.get("has_pipes") and not getattr(options, "sources", None):
         raise UsageError("That run read a source from a pipe. Give each of its sources again with --source.")
+    config = getattr(options, "config", None)
+    sources = setup.get("settings", {}).get("sources", [])
+    if any(map(is_url, sources)):  # stored with no password, which the settings or --source may give again
+        given = getattr(options, "sources", None) or ()
+        whole = {
+            without_password(url): url for url in (*read_settings(config).get("sources", ()), *given) if is_url(url)
+        }
+        if all(without_password(each) in sources for each in given if is_url(each)) and all(map(is_url, given)):
+            options = argparse.Namespace(**{**vars(options), "sources": None})
+        sources = [whole.get(each, each) for each in sources]
     if name := getattr(options, "gate", None):
-        added = {key: each for key, each in setup.get("settings", {}).items() if key in ("sources", "base", "junit")}
-        return _assemble(added, name, os.getcwd(), options)
+        change = {key: each for key, each in setup.get("settings", {}).items() if key in ("base", "junit")}
+        return _assemble({"sources": sources, **change}, name, os.getcwd(), options)
     if "settings" not in setup:
         raise UsageError("That run was begun from Python. Name its gate with --gate module:attribute.")
-    config = getattr(options, "config", None)
-    stored = {**setup["settings"], **(read_settings(config) if config else {})}
+    stored = {**setup["settings"], "sources": sources, **(read_settings(config) if config else {})}
     return _assemble(stored, setup["gate"], setup["folder"], options)
 
 
@@ -58,18 +70,16 @@ def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, optio
     settings = validated({**base, **flags, **_source_flags(options)}, "The command line")
     only_checks = getattr(options, "only_checks", False)
     gate = (
-        _imported(gate_name, folder, sources_of(settings, folder))
+        _imported(gate_name, folder, sources_of(settings, folder, has_model=True))
         if gate_name
         else _built(settings, folder, only_checks)
     )
     store = getattr(options, "store", None) or gate.store
     if store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
         store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
-    setup: dict[str, Any] = {
-        "settings": settings.model_dump(mode="json", exclude_unset=True),
-        "gate": gate_name,
-        "folder": folder,
-    }
+    kept = settings.model_dump(mode="json", exclude_unset=True)
+    kept |= {"sources": [*map(without_password, settings.sources)]} if settings.sources else {}
+    setup: dict[str, Any] = {"settings": kept, "gate": gate_name, "folder": folder}
     setup |= {"has_pipes": True} if any(map(is_pipe, settings.sources)) else {}
     return gate.replace(
         on_progress=[*gate.on_progress, ProgressLine()],
@@ -88,7 +98,7 @@ def _source_flags(options: argparse.Namespace) -> dict[str, Any]:
         readers = sum(is_standard_input(str(path)) for path in (*paths, *drafts))
         if readers + getattr(options, "reads_stdin", False) > 1:
             raise UsageError("Standard input can be read only once. Give the source as a file, or as <(command).")
-        flags["sources"] = [at if at == STANDARD_INPUT else os.path.abspath(os.path.expanduser(at)) for at in paths]
+        flags["sources"] = [at if at == STANDARD_INPUT else anchored(at, Path.cwd()) for at in paths]
     return flags
 
 
@@ -98,17 +108,28 @@ def check_hosts(gate: Gate) -> None:
         raise UsageError("With --web, the assistant would choose which hosts are contacted. Add --allow-host HOST.")
 
 
+def _model(names: str | None) -> str | Fallback | None:
+    return Fallback(*names.split(",")) if names and "," in names else names
+
+
 def _built(settings: Settings, folder: str, only_checks: bool) -> Gate:
-    if not (sources := sources_of(settings, folder)):
+    if not (sources := sources_of(settings, folder, has_model=bool(settings.verifier))):
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
     if settings.web and settings.drafter and not settings.allow_hosts:
         raise UsageError("With --web, a drafter's model would choose which hosts are contacted. Add --allow-host HOST.")
-    folders = [source for source in sources if isinstance(source, Folder)]
+    local = [source for source in sources if not isinstance(source, Web)]
     # A linter emits nothing, so a guess that no model can settle need not stop it.
     suspicions = settings.suspicions or ("warn" if only_checks and not settings.verifier else "block")
+    drafter, verifier, second_opinion = map(_model, (settings.drafter, settings.verifier, settings.second_opinion))
     return Gate(
-        drafter=Drafter(settings.drafter, sources=folders) if settings.drafter else Drafter.corrector(),
-        verifier=Verifier(settings.verifier, sources=sources, deliverable=settings.deliverable, suspicions=suspicions),
+        drafter=Drafter(drafter, sources=local) if drafter else Drafter.corrector(),
+        verifier=Verifier(
+            verifier,
+            sources=sources,
+            deliverable=settings.deliverable,
+            suspicions=suspicions,
+            second_opinion=second_opinion,
+        ),
         max_rounds=settings.max_rounds,
         stakes=settings.stakes,
         checks=from_settings(settings.checks),
@@ -136,4 +157,6 @@ def _imported(name: str, folder: str, sources: list[Source]) -> Gate:
 
 
 def source_paths(gate: Gate) -> tuple[str, ...]:
-    return tuple(str(place) for each in gate.sources if (place := each.on_disk("")))
+    settings: Any = gate.metadata.get("settings", {})
+    named = [each for each in settings.get("sources", ()) if not is_url(each)]
+    return (*named, *(str(place) for each in gate.sources if (place := each.on_disk(""))))

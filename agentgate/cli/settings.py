@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from agentgate import InputError, Limits, Waiver
+from agentgate.cli.sources import anchored
 from agentgate.core.records import Record, Stakes, Suspicions
 from agentgate.formats import decode
 from agentgate.tools.tool import explain
@@ -23,6 +24,7 @@ class Settings(Record):
     base: str | None = Field(default=None, min_length=1)
     junit: tuple[str, ...] = ()
     verifier: str | None = None
+    second_opinion: str | None = None
     drafter: str | None = None
     stakes: Stakes = "medium"
     max_unverifiable: NonNegativeInt | None = None
@@ -84,7 +86,7 @@ def _read(path: Path) -> dict[str, Any] | None:
         values["limits"] = _with_underscores(values["limits"])
     settings = validated(values, f"[tool.agentgate] in {path}")
     for key in {"sources", "junit"} & values.keys():
-        values[key] = [str(path.resolve().parent / Path(each).expanduser()) for each in getattr(settings, key)]
+        values[key] = [anchored(each, path.resolve().parent) for each in getattr(settings, key)]
     return values
 
 

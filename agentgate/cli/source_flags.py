@@ -1,18 +1,20 @@
-"""The sources that --source, --base, --junit and --web name."""
+"""All of a command's sources: those that --source names, pipes, the change of --base, and the web."""
 
 import os
 import sys
 from pathlib import Path
 
-from agentgate import Documents, Folder, GitChange, InputError, Source, Web
+from agentgate import Documents, GitChange, InputError, Source, Web
 from agentgate.cli.documents import STANDARD_INPUT
 from agentgate.cli.settings import Settings
+from agentgate.cli.sources import sources_named
 from agentgate.formats import MAX_FILE_BYTES, read_bytes
 
 
-def sources_of(settings: Settings, folder: str) -> list[Source]:
+def sources_of(settings: Settings, folder: str, *, has_model: bool) -> list[Source]:
     """`folder` is where the command was given."""
-    sources: list[Source] = [_piped(path) if is_pipe(path) else Folder(path) for path in settings.sources]
+    others = sources_named([name for name in settings.sources if not is_pipe(name)], has_model=has_model)
+    sources = [*others, *map(_piped, filter(is_pipe, settings.sources))]
     if settings.base or settings.junit:
         named = [path for path in map(Path, settings.sources) if path.is_dir()]
         # A repository that is named comes first. Otherwise it is the one around a source, or around the command.
@@ -35,7 +37,7 @@ def _is_part_of(change: GitChange, path: Path | None) -> bool:
 
 
 def is_pipe(path: str) -> bool:
-    return path == STANDARD_INPUT or Path(path).is_fifo()
+    return path == STANDARD_INPUT or (os.path.exists(path) and Path(path).is_fifo())
 
 
 def is_standard_input(path: str) -> bool:

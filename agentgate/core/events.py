@@ -39,6 +39,7 @@ class Profile(Record):
     tools: tuple[str, ...] = ()
     """The run's own."""
     judges_prose: bool = False
+    second_opinion: bool = False
     suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
 
@@ -98,6 +99,7 @@ class Drafted(Record):
     """Set for a typed draft: the paths of its enums and literals."""
     corrections: tuple[Correction, ...] = ()
     """What the corrector changed to make it."""
+    model: str | None = None
 
 
 class Planned(Record):
@@ -136,6 +138,8 @@ class Decided(Record):
     at: str
     decisions: tuple[Decision, ...]
     edit: Drafted | None = None
+    to_drafter: bool = False
+    """A stop-ship check was kept, so what else blocks is the Drafter's to mend, while it has rounds."""
 
 
 class Released(Record):

@@ -10,6 +10,7 @@ from typing import Any
 from agentgate import Progress
 from agentgate.integrations.extras import needs_extra
 from agentgate.models import Message, Model, Reply, Request
+from agentgate.models.protocol import ModelLike
 from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import mask_secrets
 
@@ -22,6 +23,10 @@ _PROVIDERS = {
     "anthropic": "anthropic",
     "openai": "openai",
     "openai-chat": "openai",
+    "google": "gcp.gemini",
+    "groq": "groq",
+    "mistral": "mistral_ai",
+    "deepseek": "deepseek",
     "bedrock": "aws.bedrock",
     "vertex": "gcp.vertex_ai",
     "azure": "azure.ai.openai",
@@ -102,7 +107,7 @@ def _closing(progress: Progress) -> dict[str, Any]:
     return _known(attributes)
 
 
-def with_content(model: str | Model) -> Model:
+def with_content(model: ModelLike) -> Model:
     """The same model, which also puts its prompts and replies on its spans: unverified drafts and source text too."""
     return _Recorded(resolve_model(model))
 

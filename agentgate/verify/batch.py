@@ -17,12 +17,14 @@ from agentgate.verify.memory import around
 from agentgate.verify.verdicts import Refusal, ValidatedVerdicts, VerdictValidator, read_verdict
 
 _ABOUT_CHAT = (
-    "The chat shows what the draft is for. It is no evidence: where the draft only repeats a name or figure that the "
-    "user gave, use `own`. An offer, a question, or saying that it found nothing or cannot help, is NO_FACT."
+    "The chat shows what the draft is for. It is no evidence. `own` is for a name or figure of the user's that the "
+    "draft refers to without stating it as a fact. An offer, a question, or saying that it found nothing or "
+    "cannot help, is NO_FACT."
 )
 _ABOUT_FIELDS = (
     "Each claim is the value of the field at `path`: PASS only if the sources give that value for that field of this "
-    "very record. Keys need no evidence. For true, false or a code word, give a `means` step."
+    "very record. Keys need no evidence. For true, false, or a code such as GBP that the evidence lacks, "
+    "give a `means` step."
 )
 _NO_VERDICT = Refusal("it has no verdict")
 
@@ -61,8 +63,8 @@ class BatchSources(NamedTuple):
     """What a batch is judged against."""
 
     tools: Sequence[Tool]
-    passages: Callable[[Sequence[Claim], Sequence[Evidence]], Awaitable[tuple[Passages, Passages]]]
-    """For some claims, and evidence already given: the small sources, and what was found in the large ones."""
+    passages: Callable[[Sequence[Claim], Sequence[Evidence]], Awaitable[Sequence[Passages]]]
+    """For some claims, and evidence already given: the small sources, and then what was found in the others."""
     needless: Callable[[], Collection[str]]
     """Tools that have nothing to add to those. A model is not told of them."""
     chat: Sequence[Turn] | None = None
@@ -108,6 +110,9 @@ class ClaimBatch:
     ) -> None:
         """`cited` is where a first reader looked, so that a second need not search for it."""
         self.meter = meter
+        self.is_second_reading = validator.is_second_reading
+        self.model_name: str | None = None
+        """Of the model whose verdicts are being taken."""
         self.tools = BatchTools(self, sources, meter)
         self._claims = {claim.id: claim for claim in claims}
         self._open = dict.fromkeys(self._claims, _NO_VERDICT)
@@ -149,8 +154,8 @@ class ClaimBatch:
 
     async def opening(self, draft: str, claims: Sequence[OpenClaim]) -> tuple[str, str]:
         """A model's first two messages, with what most requests share in front. Their source text gets a receipt."""
-        small, found = await self._sources.passages([self._claims[claim.id] for claim in claims], self._cited)
-        for each in (each for each in (small, found) if each.shown):
+        small, *found = await self._sources.passages([self._claims[claim.id] for claim in claims], self._cited)
+        for each in (each for each in (small, *found) if each.shown):
             self.tools.add_passages(each.evidence)
         listing = {"claims": list(_listed(claims)), "today": "{:04}-{:02}-{:02}".format(*self._validator.today)}
         if self._sources.chat:
@@ -163,7 +168,7 @@ class ClaimBatch:
             "sources": small.shown,
             "chat": as_transcript(self._sources.chat),
             "draft": draft,
-            "passages": found.shown,
+            "passages": "\n\n".join(each.shown for each in found if each.shown),
         }
         first = "\n".join(as_data(label, text) for label, text in parts.items() if text)
         return first, json.dumps(listing, ensure_ascii=False, separators=(",", ":"))
@@ -181,6 +186,7 @@ class ClaimBatch:
             if name in self._failed or not (claim.verdict == "FAIL" or (is_final and name in self._open)):
                 continue
             self._held.pop(name, None)
+            claim = self._attributed(claim)
             if needs_second_reading:
                 self._held[name] = claim
                 del self._open[name]
@@ -198,15 +204,25 @@ class ClaimBatch:
                 checked.refused.setdefault(wider, checked.refused[literal])
         return checked
 
+    def _attributed(self, claim: Claim) -> Claim:
+        """A FAIL that only still stands keeps the name of the model that gave it."""
+        if claim.judged_by != "verifier" or claim.verdict == self._claims[claim.id].verdict == "FAIL":
+            return claim
+        return claim.but(model=self.model_name, second_model=None)
+
     def second_reading(self) -> "ClaimBatch | None":
         """A fresh batch of the held claims. Only where it gives the same verdict does the first one stand."""
 
         def settled(second: Claim) -> Claim:
             asked, first = self._claims[second.id], self._held[second.id]
-            if second.verdict in ("FAIL", first.verdict):
-                return second.but(steps=()) if second.verdict == "FAIL" else first
+            if second.verdict == "FAIL":
+                return second.but(steps=())
+            readers = {"model": first.model, "second_model": second.model}
+            if second.verdict == first.verdict:
+                return first.but(**readers)
             why = f"A second reading gave {second.verdict}, where the first gave {first.verdict}. {second.why or ''}"
-            return self._validator.left_blocked(asked, why.strip())
+            blocked = self._validator.left_blocked(asked, why.strip())
+            return blocked.but(**readers) if blocked.verdict == "UNSUPPORTED" else blocked
 
         if not self._held:
             return None
@@ -223,7 +239,7 @@ class ClaimBatch:
         if blocked := [
             self._validator.left_blocked(claim, refusal.reason) for claim, refusal in left if refusal.blocks
         ]:
-            self._record(blocked)
+            self._record([*map(self._attributed, blocked)])
         if missing := [f"{claim.id}: {refusal.reason}" for claim, refusal in left if not refusal.blocks]:
             raise StepFailed(
                 "no_verdict",

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -11,13 +12,14 @@ from pydantic import ValidationError
 from agentgate.core.receipts import Receipt
 from agentgate.core.records import WHOLE_SOURCE, Claim, Step, Verdict
 from agentgate.text.dates import Day
-from agentgate.text.facts import Quoted, Statement
+from agentgate.text.facts import Statement
 from agentgate.text.fields import statement_of_field
 from agentgate.text.normalise import Plain, plain
 from agentgate.text.outline import Outline
 from agentgate.text.words import occurrences, one_line, widen
 from agentgate.verify.evidence import Found, OwnWork, find_lines, find_quote
 from agentgate.verify.memory import is_the_sources_wording
+from agentgate.verify.rows import with_rows
 from agentgate.verify.steps import Search, support
 
 _MAX_QUOTES = 40
@@ -67,6 +69,8 @@ class VerdictValidator:
     """What the sources hold against a PASS that cites only these lines."""
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
+    has_second_opinion: bool = False
+    """Another model gives the second reading, and gives it to all that rests on the first one's word."""
 
     def validate(
         self, submitted: Iterable[object], claims: Mapping[str, Claim], receipts: Sequence[Receipt]
@@ -182,7 +186,7 @@ class VerdictValidator:
         if not self._statement(claim).facts:
             return Accepted(_judged(claim, verdict, reason="no_fact"))
         if why := _note(verdict.why):
-            return Accepted(_judged(claim, verdict, reason="no_fact", why=why))
+            return Accepted(_judged(claim, verdict, reason="no_fact", why=why), self.has_second_opinion)
         unexplained = _judged(
             claim,
             verdict.but(verdict="UNVERIFIABLE"),
@@ -265,31 +269,37 @@ class VerdictValidator:
             return Accepted(_judged(claim, verdict.but(verdict="NO_FACT"), reason="no_fact", steps=steps))
 
         def search(term: str) -> str | None:
-            holders = (
-                each.tool for each in receipts if each.passages is None and each.ok and any(each.plain.find(term))
-            )
+            holders = (each.tool for each in receipts if each.ok and _holds_outside_files(each, term))
             return self.search(term) or next((f"it stands in a result of {tool}" for tool in holders), None)
 
-        quoted = Quoted([each.own_words or each.text for each in found], paths)
         proved = self.proved.get(claim.id, ())
         # A step names a field's value as the draft spells it, which the statement may not.
         steps = tuple(
             each.but(draft=statement.plain.raw) if claim.path is not None and each.draft == claim.quote else each
             for each in verdict.steps
         )
-        result = support(statement, quoted, steps, proved=proved, today=self.today, search=search)
+        test = partial(support, statement, steps=steps, proved=proved, today=self.today, search=search)
+        result = with_rows(test, statement, found, paths, steps)
         if result.problems:
             return Refusal(f"the PASS is unsupported: {'; '.join(result.problems)}", blocks=True)
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))
         whole = {WHOLE_SOURCE: self.digest_of(WHOLE_SOURCE)} if any(step.absent for step in verdict.steps) else {}
         passed = passed.but(steps=tuple(map(_noted, verdict.steps)), basis=passed.basis | whole)
-        return Accepted(passed, result.needs_second_reading or not found)
+        is_for_another = self.has_second_opinion and passed.grade == "reworded"
+        return Accepted(passed, result.needs_second_reading or not found or is_for_another)
 
 
 def _undismissed(claim: Claim) -> Claim:
     if claim.verdict == "SUSPECTED":
         return claim.but(reopened=False)
     return claim.but(verdict="FAIL", judged_by="verifier", reason="restates_a_fail", why=claim.suspicion)
+
+
+def _holds_outside_files(receipt: Receipt, term: str) -> bool:
+    if receipt.passages is None:
+        return any(receipt.plain.find(term))
+    texts = (receipt.text[each.start : each.end] for each in receipt.passages if each.row or each.is_retrieved)
+    return any(any(Plain(text).find(term)) for text in texts)
 
 
 def _stands_in(text: str, value: str) -> bool:
