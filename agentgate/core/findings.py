@@ -28,6 +28,8 @@ class Citation(Record):
     """`path:line`, a URL, or the call."""
     text: str = ""
     """What the result holds from the finding's source, less echoes of the call. A Verifier may quote only this."""
+    description: str = ""
+    """What the tool says that it returns, such as the period that its figures cover."""
     file_id: str | None = None
     """The same for one file on disk, by whatever path it was reached."""
 

@@ -142,7 +142,8 @@ class Ledger(Source):
         """The result and, on the last line, the call: "error_rate: 0.07" does not say of which service."""
         receipt = self.log.receipts[path]
         given = (f"{name}={'…' if _is_prose(value) else repr(value)}" for name, value in receipt.arguments.items())
-        return f"{receipt.text}\n\n" + one_line(f"Call: {receipt.tool}({', '.join(given)})", _CALL_CHARS)
+        call = one_line(f"Call: {receipt.tool}({', '.join(given)})", _CALL_CHARS)
+        return f"{receipt.text}\n\n{call} {receipt.description}".rstrip()
 
     def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
         result = self.log.receipts[path].text.split("\n")

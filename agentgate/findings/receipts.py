@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from urllib.parse import urldefrag
 
 from pydantic_core import to_jsonable_python
@@ -23,6 +23,7 @@ _MAX_QUOTE_CHARS = 4000
 _KEPT_CHARS = 40_000
 _OPENING_CHARS = 400
 _SOURCES_NAMED = 5
+_DESCRIPTION_CHARS = 300
 _FILE_TOOLS = frozenset({"grep", "read_file", "read", "glob"})
 
 
@@ -37,6 +38,8 @@ class Calls:
     reads: ReceiptIndex
     written: Sequence[str] = ()
     library: Library | None = None
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """Of the tools, by name."""
 
     def cite(self, quote: str, tool: str | None, finding: Finding, origin: Origin | None) -> tuple[str, Citation]:
         """The source that `quote` comes from, and the latest call that returned it, if possible one on the subject."""
@@ -95,6 +98,8 @@ class Calls:
             locator=_encodable(call_label(receipt) if is_plain else locator),
         )
         if is_plain:
+            described = self.descriptions.get(receipt.tool, "").partition("\n\n")[0]
+            citation = citation.but(description=_encodable(one_line(described, _DESCRIPTION_CHARS)))
             # Another framework's file tools do not say which file a line is from, so they all count as one source.
             default = "files" if receipt.tool.casefold() in _FILE_TOOLS else receipt.tool
             return (origin and origin(citation)) or default, citation

@@ -133,6 +133,7 @@ def _calls_of(toolbox: Toolbox) -> Calls:
         reads=ReceiptIndex(each for each in receipts if each.ok and toolbox.only_reads(each.tool)),
         written=[one_line(text) for each in writes for text in scalars(each.arguments)],
         library=next((value for value in given if isinstance(value, Library)), None),
+        descriptions={each.name: each.parameters.description for each in toolbox.offered()},
     )
 
 
@@ -161,7 +162,8 @@ class Recorder:
         if not isinstance(ledger, Ledger):
             raise UsageError(f"A Recorder takes a Ledger, not a {type(ledger).__name__}.")
         self._receipts = ReceiptIndex()
-        self.record_finding = _plain_function(ledger, Calls(self._receipts))
+        self._descriptions: dict[str, str] = {}
+        self.record_finding = _plain_function(ledger, Calls(self._receipts, descriptions=self._descriptions))
         """Hand it to the framework as a tool. A refusal is its result, not an exception."""
 
     def watch(self, function: F, *, name: str | None = None) -> F:
@@ -174,6 +176,7 @@ class Recorder:
             raise UsageError("watch takes a function, before any framework has wrapped it. Pass name= if it has none.")
         inner = function.function if isinstance(function, Tool) else function
         signature = inspect.signature(inner)
+        self._descriptions[label] = inspect.getdoc(inner) or ""
 
         def noted(result: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
             self.note(label, signature.bind_partial(*arguments, **keywords).arguments, result)

@@ -114,6 +114,7 @@ class Dispatcher:
                 ids,
                 proved,
                 why_not_enough=library.why_not_enough,
+                notes_on=library.derived(Catalogue).notes_on,
                 has_second_opinion=self.config.has_second_opinion,
             )
             written = {claim.id: claim for claim in batch}

@@ -45,7 +45,7 @@ class SmallSources:
         texts |= library.texts(overview[0] for overview in library.overviews)
         self.paths.update(texts)
         self.are_all = len(self.paths) == len(library.paths)
-        extent = "All of the source files, whole." if self.are_all else "These files are whole. There are others."
+        extent = "All of the source files, whole." if self.are_all else "These files are shown whole. There are others."
         self.passages = _laid_out(library, _numbered(texts), f"{extent} {library.gap_note() if library.gaps else ''}")
 
 
@@ -154,5 +154,6 @@ def _laid_out(library: Library, rows: _Rows, remark: str) -> Passages:
             numbers = [at for _, at in run]
             shown += [f"{at}| {rows[path, at].rstrip()}" for at in numbers if rows[path, at].strip()]
             runs.append((path, numbers[0], "\n".join(rows[path, at] for at in numbers)))
-    shown.append(library.derived(Catalogue).notes_on(path for path, _, _ in runs))
-    return Passages("\n".join(shown).strip(), excerpts(runs))
+    notes_on = library.derived(Catalogue).notes_on
+    notes = [(path, None, note) for path in dict.fromkeys(path for path, _, _ in runs) if (note := notes_on([path]))]
+    return Passages("\n".join([*shown, *(note for _, _, note in notes)]).strip(), excerpts([*runs, *notes]))

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -69,6 +69,8 @@ class VerdictValidator:
     """What the sources hold against a PASS that cites only these lines."""
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
+    notes_on: Callable[[Iterable[str]], str] = lambda paths: ""
+    """The ids, dates and successors of these documents."""
     has_second_opinion: bool = False
     """Another model gives the second reading, and gives it to all that rests on the first one's word."""
 
@@ -280,6 +282,9 @@ class VerdictValidator:
         )
         test = partial(support, statement, steps=steps, proved=proved, today=self.today, search=search)
         result = with_rows(test, statement, found, paths, steps)
+        if result.problems and (notes := self.notes_on(paths)):  # as for "the 2026 policy"
+            with_notes = with_rows(test, statement, [*found, Found(notes, "")], paths, steps)
+            result = result if with_notes.problems else replace(with_notes, needs_second_reading=True)
         if result.problems:
             return Refusal(f"the PASS is unsupported: {'; '.join(result.problems)}", blocks=True)
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))

@@ -202,3 +202,16 @@ def test_a_count_belongs_to_the_name_that_follows_it():
     assert attempt("2 failed, 10 passed", None, {"failed": 2}).startswith("Recorded")
     assert attempt("errors 5 failed 3", None, {"failed": 3}).startswith("Recorded")
     assert attempt("service,passed,failed\ncheckout,12,420", None, {"failed": 420}).startswith("Recorded")
+
+
+def test_a_receipt_says_what_its_tool_returns():
+    def query_metrics(service):
+        """The last five minutes of one service."""
+        return "error_rate: 0.124"
+
+    ledger = Ledger()
+    recorder = Recorder(ledger)
+    recorder.watch(query_metrics)("checkout")
+    recorder.record_finding("checkout", "Requests fail.", "low", quote="error_rate: 0.124")
+    reopened = Ledger.from_json(ledger.to_json())
+    assert reopened.read("F1.txt").endswith("(service='checkout') The last five minutes of one service.")

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import BaseModel
 
-from agentgate import Documents, Drafter, Gate, UsageError, Verifier, tool
+from agentgate import Document, Documents, Drafter, Gate, UsageError, Verifier, tool
 from agentgate.render import render
 from agentgate.rules import Ruling
 from agentgate.testing import call, claims_in
@@ -175,3 +175,17 @@ def test_a_tools_record_is_evidence_as_a_reader_sees_it(shape):
     model = Judge(lambda claim: passes(claim, claim.quote), looks=[call("lookup")])
     report = Verifier(model, tools=[lookup]).check_sync("Депо в Москве. 30 parcels wait.")
     assert set(of_sentences(report).values()) == {"PASS"}
+
+
+@pytest.mark.parametrize(
+    ("draft", "quote", "status"),
+    [
+        ("The 2026 policy allows 3 days a week.", "Staff get 3 days a week.", "passed"),
+        ("The 2025 policy allows 3 days a week.", "Staff get 3 days a week.", "blocked"),
+        ("The policy is dated 1 March 2026.", "dated 2026-03-01", "passed"),
+    ],
+)
+def test_a_documents_date_is_evidence(draft, quote, status):
+    source = Documents({"policy.md": Document("Staff get 3 days a week.", date="2026-03-01")})
+    judge = Judge(lambda claim: passes(claim, quote), looks=[])
+    assert Verifier(judge, sources=[source]).check_sync(draft).status == status
