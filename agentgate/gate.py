@@ -176,14 +176,25 @@ class Gate:
         tools: Tools = (),
         run_id: str | None = None,
         after: Result | None = None,
+        new_task: bool = False,
         store_inputs: bool = False,
     ) -> Run:
         """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own.
 
+        With `new_task`, they still may not be restated, but other text may be UNVERIFIABLE, as in any first draft.
         With `store_inputs`, a `context` that is JSON and `sources` that are `Documents` come back when it is opened.
         """
         return self._create(
-            task, draft, context, sources, tools, run_id, after=after, store_inputs=store_inputs, waits=True
+            task,
+            draft,
+            context,
+            sources,
+            tools,
+            run_id,
+            after=after,
+            new_task=new_task,
+            store_inputs=store_inputs,
+            waits=True,
         )
 
     def open(
@@ -359,6 +370,7 @@ class Gate:
         run_id: str | None,
         *,
         after: Result | None = None,
+        new_task: bool = False,
         chat: tuple[Turn, ...] | None = None,
         store_inputs: bool = False,
         waits: bool = False,
@@ -381,6 +393,7 @@ class Gate:
             max_rounds=len(failed) + self.max_rounds,
             profile=config.profile(sources, tools),
             chat=chat,
+            earlier_tasks_drafts=len(failed) if new_task or not after else after.state.start.earlier_tasks_drafts,
             setup=self.metadata,
             inputs=to_inputs(context, sources, self.mask) if store_inputs else None,
             **origin,

@@ -17,8 +17,10 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
         dest="sources",
         action="append",
         metavar="PATH",
-        help="a folder, a file or a database URL; repeatable",
+        help="a folder, a file, a pipe or a database URL; repeatable",
     )
+    add("--base", metavar="BRANCH", help="check against the repository and what has changed in it since this")
+    add("--junit", action="append", metavar="FILE", help="that change's test results, as JUnit XML; repeatable")
     add("--verifier", metavar="MODEL", help="such as anthropic:ID, openai:ID or google:ID (default: rules only)")
     add("--second-opinion", metavar="MODEL", help="reads again each verdict that rests on the verifier's word")
     add("--stakes", choices=get_args(Stakes), help="which checks run unasked (default: medium)")

@@ -40,7 +40,7 @@ class SymbolTable:
     @memoized
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
-        file, language = self.library.derived_from(path, _parsed), language_of(path)
+        file, language = self.library.derived_from(path, parsed_file), language_of(path)
         if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
             file = schemas.described(file, self._keys_of)
         if file.unread:
@@ -50,7 +50,7 @@ class SymbolTable:
         return file
 
     def _keys_of(self, path: str) -> Definition | None:
-        return self.library.derived_from(path, _parsed) if path in self.library.paths else None
+        return self.library.derived_from(path, parsed_file) if path in self.library.paths else None
 
     @memoized
     def in_file(self, path: str, name: str) -> list[Definition]:
@@ -136,7 +136,7 @@ class SymbolTable:
         return self.library.evidence(place.path, line)
 
 
-def _parsed(path: str, text: str) -> Definition:
+def parsed_file(path: str, text: str) -> Definition:
     language = language_of(path)
     file = Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path)
     unread = replace(file, is_open=True, members=[])

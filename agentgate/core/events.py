@@ -72,6 +72,8 @@ class Started(Record):
     """In a stream, the text before this offset has passed already, and is only context."""
     is_partial: bool = False
     """In a stream: more text may follow."""
+    earlier_tasks_drafts: int = 0
+    """How many of the first drafts were written for other tasks, and are here only for their FAILs."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
     inputs: Inputs | None = None
@@ -117,6 +119,8 @@ class Planned(Record):
     claims: tuple[Claim, ...]
     coverage: Coverage
     notes: tuple[str, ...] = ()
+    source_lines: tuple[str, ...] = ()
+    """What the sources add to the footer."""
 
 
 class Judged(Record):

@@ -19,6 +19,8 @@ WHOLE_SOURCE = "*"
 """The key in `Claim.basis` of a verdict that rests on every file, as an absence does."""
 WAITS_FOR_THE_END = "It waits for the end of the stream."
 """What a check says that the rest of a partial draft may yet satisfy."""
+THE_WORK = "*work"
+"""The key in `Claim.basis` of a verdict that the Drafter can change by mending the work that it describes."""
 
 
 _set = object.__setattr__

@@ -40,6 +40,12 @@ class Listing:
     """Whether `.gitignore` excluded any file."""
     skipped: dict[str, str] = field(default_factory=dict)
     """What is left out and hides nothing of the source, with why. The report names it."""
+    changed: Collection[str] = ()
+    """Of a source that `is_the_work`: the files that the work touched. A draft's text in them is no evidence."""
+    removed: Collection[str] = ()
+    """The bare names of the files and definitions that it removed. A draft may name them, so no rule fails that."""
+    overview: tuple[str, ...] = ()
+    """Files for a model's first message, however large the source. The first always goes in, so keep it short."""
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> "Listing":
@@ -83,6 +89,8 @@ class Source:
     """Fetches the draft's links."""
     reading_notes: Sequence[str] = ()
     """What the report must say of how the source was read."""
+    is_the_work: bool = False
+    """Whether it is what drafts describe. Then the Drafter's edits to it are evidence, and reopen what had failed."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -114,6 +122,10 @@ class Source:
     def document(self, path: str) -> Document | None:
         """A listed file as a document that drafts can cite, with its id, date and successor."""
         return None
+
+    def footer_lines(self) -> Sequence[str]:
+        """What a reader should have beside any draft, as of the last listing. Reports show it too."""
+        return ()
 
     def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
         """Why these lines, which are all that a PASS cites of a file, cannot back it. None if they can."""
