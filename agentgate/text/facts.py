@@ -24,7 +24,8 @@ _LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]
 _TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
 _LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
-_ABBREVIATION = re.compile(r"[A-Z]{1,2}\d{1,4}(?:-[A-Z]{1,2}\d{1,4})?|[A-Z][a-z]?[A-Z]s?")  # Q2 and YoY are names
+# Q2, p99 and YoY are names.
+_ABBREVIATION = re.compile(r"[A-Za-z]{1,2}\d{1,4}(?:-[A-Za-z]{1,2}\d{1,4})?|[A-Z][a-z]?[A-Z]s?")
 _WORD = re.compile(rf"(?:[^\W\d_]\.){{2,}}|[^\W_{CJK}]+")
 _STARTS_AFRESH = re.compile(r"(?:(?P<label>[:|]| - )|[.!?]|[^\w\s]\n)[^\w\0]*\Z")
 _LOWER_CASE_FOLLOWS = re.compile(r"[^|.;]*?(?<![\w'])[a-z]")
@@ -167,7 +168,7 @@ def _names(text: str, opens_sentence: bool) -> Iterator[Fact]:
         name, start = word[0], word.start()
         if (
             text.endswith("°", 0, start)
-            or not name[0].isupper()
+            or not (name[0].isupper() or _ABBREVIATION.fullmatch(name))
             or (name.casefold() in FILLER and not (name.isupper() and len(name) > 1))
         ):
             continue

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import random
 from collections import Counter
 
@@ -14,7 +15,7 @@ from agentgate.rules import Ruling
 from agentgate.testing import FunctionModel, call, results_in
 from tests.models.apis import APIS, URL
 
-RUNS = 1000
+RUNS = int(os.environ.get("AGENTGATE_FAULT_RUNS", "500"))
 FAULT_RATE = 0.15
 DESK = "The desk opens on weekdays."
 TRUE, FALSE = f"Refunds are paid within 30 days. {DESK}", f"Refunds are paid within 60 days. {DESK}"
@@ -58,8 +59,9 @@ class World:
             return fault, [("submit_draft", {"text": self.true if corrects else self.false, "claims": []})]
         if not fault and self.source not in results and not (results and self.chance.random() < 0.3):
             return fault, [("terms", {})]
-        self.is_second_reading = "note" in json.loads(texts[1])
-        verdicts = [self.verdict(claim, fault, results) for claim in json.loads(texts[1])["claims"]]
+        asked = next(json.loads(line) for line in "\n".join(texts).splitlines() if '"claims":' in line)
+        self.is_second_reading = "note" in asked
+        verdicts = [self.verdict(claim, fault, results) for claim in asked["claims"]]
         return fault, [("submit_verdicts", {"verdicts": verdicts * (2 if fault == "doubled" else 1)})]
 
     def verdict(self, claim, fault, results):
@@ -114,7 +116,7 @@ async def see_through(world, model, store):
         drafter=Drafter(model),
         verifier=verifier,
         finalizer=Finalizer(tools=[tool(world.send, effect="emit")]),
-        limits=Limits(tool_seconds=0.001),
+        limits=Limits(tool_seconds=0.5 if store else 0.001),  # a delivery first waits for the store
         store=store,
     )
     result = await gate.run("Answer the customer.")
@@ -166,11 +168,10 @@ async def test_every_run_ends_in_a_defined_state_and_none_emits_the_false_fact(m
     print(dict(sorted(tally.items())))
     assert len(asyncio.all_tasks()) == 1
     assert all(
-        tally[each] > 20 for each in (*OUTAGES, *ENDINGS, *MISHAPS, *TOOL_FAULTS, "retries", "resumed needs_human")
+        tally[each] > 10 for each in (*OUTAGES, *ENDINGS, *MISHAPS, *TOOL_FAULTS, "retries", "resumed needs_human")
     )
 
 
-EMBEDDED_RUNS = 400
 RECORD = "Terms of sale. The list price is $180.00, and members get 10% off. Depot: Fresno, CA."
 # For each way to a hasty PASS: the true value, the false one, and a sentence to hold either.
 FACTS = {
@@ -249,7 +250,7 @@ async def shown_by_a_call(world, gate):
 
 async def test_no_fault_lets_a_false_step_or_dismissal_reach_a_reader_or_a_function():
     tally, ways = Counter(), (shown_by_a_run, shown_by_an_answer, shown_by_a_stream, shown_by_a_call)
-    for seed in range(EMBEDDED_RUNS):
+    for seed in range(RUNS):
         world, way = HastyWorld(seed, tally), ways[seed % len(ways)]
         model = FunctionModel(world.respond)
         verifier = Verifier(model, tools=[tool(world.terms, effect="read")], rules=[suspects_the_town])

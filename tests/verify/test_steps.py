@@ -22,6 +22,8 @@ CASES = [
     ("call _fetch_user", "call _fetch_user", "call fetch_user"),
     ("however it may rain", "rain", "however may"),
     ("it may", "may", "rain"),
+    ("p99 latency rose", "latency p99_ms rose", "p95 latency rose", "latency p999_ms rose", "latency 99 rose"),
+    ("the `p99`", "p99: 4", "p99_ms: 4"),
     ("sales rose YoY", "sales rose yoy", "sales rose"),
     ("costs 90 per night", "costs 90 per night", "costs 90 per hour"),
     ("costs 90 per hour", "costs 90 per seat", "costs 90 per night", "costs 90 per minute"),
