@@ -11,6 +11,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache_folder(tmp_path_factory):
+    """`agentgate check` keeps an index on disk; no test may write to the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AGENTGATE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def own_data_folder(tmp_path_factory, monkeypatch):
     """`agentgate run` stores by default; no test may write to the user's own store."""

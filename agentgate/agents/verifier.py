@@ -52,6 +52,9 @@ class Verifier:
         self._model = None if model is None else resolve_model(model)
         self._instructions = instructions
         self._is_custom = getattr(self.judge, "__func__", None) is not Verifier.judge
+        from agentgate.verify.verification import preload
+
+        preload()
         self._config = VerifierConfig(
             sources=checked_sources(sources),
             tools=tuple(allowed("verifier", tools).values()),

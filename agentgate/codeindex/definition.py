@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from operator import attrgetter
+from typing import Any, Literal
 
 Kind = Literal[
     "module",  # a file, a package or a namespace
@@ -21,6 +22,10 @@ Kind = Literal[
     "mount",  # `name` is a prefix, put before the routes of the router in `types`
 ]
 Value = str | int | float | bool | None
+
+_FIELDS = attrgetter(
+    "name", "kind", "line", "value", "unit", "same_as", "types", "is_open", "declares_router", "unread"
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -75,3 +80,27 @@ class Definition:
     def full_name(self) -> str:
         """With its owners inside the file, as in `Client.send.timeout`."""
         return ".".join(each.name for each in [*reversed(list(self.owners())[:-1]), self] if each.name)
+
+
+def as_rows(file: Definition) -> list[Any]:
+    """A file's definitions as JSON data, with no path. Owners and members are given by their row."""
+    numbers, listed = {file: 0}, [file]
+    for each in listed:
+        for other in (each.owner, *each.members):
+            if other is not None and other not in numbers:
+                numbers[other] = len(listed)
+                listed.append(other)
+    links = ((numbers[each.owner] if each.owner else None, (*map(numbers.get, each.members),)) for each in listed)
+    return [(*link, *_FIELDS(each)) for link, each in zip(links, listed, strict=True)]
+
+
+def from_rows(rows: list[Any], path: str) -> Definition:
+    made = [
+        Definition(name, kind, path, line, None, value, unit, same_as, tuple(types), is_open, router, tuple(unread))
+        for _, _, name, kind, line, value, unit, same_as, types, is_open, router, unread in rows
+    ]
+    for each, row in zip(made, rows, strict=True):
+        each.owner = None if row[0] is None else made[row[0]]
+        if row[1]:
+            each.members = [made[number] for number in row[1]]
+    return made[0]

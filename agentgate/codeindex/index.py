@@ -4,20 +4,21 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property, wraps
+from functools import wraps
 from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
-from agentgate.codeindex.languages import Language, Role, language_of, role_of
+from agentgate.codeindex.languages import Role, language_of, role_of
+from agentgate.codeindex.segments import WORD, Segment, segments_for
+from agentgate.sources.cache import SourceCache
 from agentgate.sources.library import Library
+from agentgate.sources.source import cache_of
 from agentgate.text.words import occurrences
 
 F = TypeVar("F", bound=Callable[..., Any])
 Zone = Literal["code", "string", "sentence", "comment"]
 """`sentence` is a string with spaces in it, such as a message. `string` is any other."""
 
-_WORD = re.compile(r"\w+", re.ASCII)
-_WORDS_ONLY = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256))
 _CHANGELOG = re.compile(r"change|history|release|migrat|upgrad", re.IGNORECASE)
 _BUNDLE_LINE = 500
 _BUNDLE_SIZE = 5000
@@ -58,10 +59,10 @@ class WordIndex:
         self.bundles: list[str] = []
         self.code_size = 0
         for path in library.paths:
-            if (role := role_of(path)) and (text := library.read(path)):
-                is_bundle = len(text) > _BUNDLE_SIZE and _is_minified(path, text)
+            if (role := role_of(path)) and (length := library.length(path)):
+                is_bundle = length > _BUNDLE_SIZE and path.endswith(("js", "html")) and library.scan(path, _is_minified)
                 (self.bundles if is_bundle else self.paths[role]).append(path)
-                self.code_size += len(text) if role == "code" and not is_bundle else 0
+                self.code_size += length if role == "code" and not is_bundle else 0
 
     @property
     def is_small(self) -> bool:
@@ -69,52 +70,53 @@ class WordIndex:
         return 0 < self.code_size <= _SMALL_SOURCE
 
     @memoized
-    def _files_by_word(self, role: Role) -> dict[bytes, list[str]]:
-        files = defaultdict(list)
-        for path, text in self.library.texts(self.paths[role]):
-            for word in set(text.encode("ascii", "replace").translate(_WORDS_ONLY).split()):
-                files[word].append(path)
-        return files
+    def _segments(self, role: Role) -> list[tuple[Segment, list[list[int]]]]:
+        """Each with, for each of its texts, the positions in `paths[role]` of the files that have that text."""
+        library, paths, found = self.library, self.paths[role], []
+        by_source: dict[SourceCache, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for position, path in enumerate(paths):
+            by_source[cache_of(library.source_of(path)[0])][library.digest(path)].append(position)
+        for cache, positions in by_source.items():
+            path_of = {version: paths[each[0]] for version, each in positions.items()}
+            for segment in segments_for(cache, role, library, path_of):
+                found.append((segment, [positions.pop(version, []) for version in segment.versions]))
+        return found
+
+    @memoized
+    def _holding(self, word: str, role: Role) -> set[int]:
+        return {at for each, places in self._segments(role) for number in each.holders(word) for at in places[number]}
+
+    @memoized
+    def _files_with(self, text: str, role: Role) -> list[str]:
+        paths, holding = self.paths[role], [self._holding(word, role) for word in WORD.findall(text)]
+        return [paths[at] for at in sorted(set.intersection(*holding))] if holding else paths
 
     def files_with(self, text: str, role: Role = "code") -> list[str]:
         """The files that hold every word of `text`."""
-        files = self._files_by_word(role)
-        lists = sorted((files.get(word.encode(), []) for word in _WORD.findall(text)), key=len)
-        if len(lists) < 2:
-            return lists[0] if lists else self.paths[role]
-        common = set(lists[0]).intersection(*lists[1:])
-        return [path for path in lists[0] if path in common]
+        return self._files_with(text, role)
 
     def files_with_any(self, *words: str) -> list[str]:
         return list(dict.fromkeys(path for word in words for path in self.files_with(word)))
 
-    @cached_property
-    def vocabulary(self) -> str:
-        """The words of the code, each between two line breaks."""
-        return b"\n".join([b"", *sorted(word for word in self._files_by_word("code") if len(word) < 80), b""]).decode()
-
-    @cached_property
-    def _lowered_vocabulary(self) -> str:
-        return self.vocabulary.lower()
-
     @memoized
     def words_containing(self, piece: str) -> list[str]:
         """The words of the code that hold `piece`, which is in lower case, in any case."""
-        listed, lowered, found = self.vocabulary, self._lowered_vocabulary, []
-        at = lowered.find(piece)
-        while piece and at >= 0:
-            end = lowered.find("\n", at)
-            found.append(listed[lowered.rfind("\n", 0, at) + 1 : end])
-            at = lowered.find(piece, end)
-        return found
+        found: set[str] = set()
+        for segment, places in self._segments("code"):
+            words = segment.containing(piece)[0]
+            found.update(words if all(places) else (word for word in words if self._holding(word, "code")))
+        return sorted(found)
+
+    def files_containing(self, piece: str) -> set[str]:
+        """The files that have one of those words."""
+        found = (places[number] for each, places in self._segments("code") for number in each.containing(piece)[1])
+        return {self.paths["code"][at] for positions in found for at in positions}
 
     def find_all(self, text: str, role: Role = "code", paths: Iterable[str] | None = None) -> Iterator[Occurrence]:
         """Each place where `text` stands and cuts no word."""
         for path in self.files_with(text, role) if paths is None else paths:
-            whole = self.library.read(path)
-            for at in occurrences(whole, text):
-                if not _splits_word(whole, at) and not _splits_word(whole, at + len(text)):
-                    yield self.occurrence(path, at, at + len(text))
+            for at in self.library.scan(path, _whole_offsets, text):
+                yield self.occurrence(path, at, at + len(text))
 
     def in_code(self, text: str, paths: Collection[str] | None = None) -> Occurrence | None:
         """The first place where code has `text`, outside comments and messages."""
@@ -127,8 +129,7 @@ class WordIndex:
 
     def as_string(self, text: str, paths: Collection[str] | None = None) -> Occurrence | None:
         """The first string literal that is exactly `text`."""
-        quoted = (f'"{text}"', f"'{text}'")
-        likely = (p for p in self._among(text, paths) if any(each in self.library.read(p) for each in quoted))
+        likely = (path for path in self._among(text, paths) if self.library.scan(path, _has_quoted, text))
         return next((hit for hit in self.find_all(text, paths=likely) if hit.string == text), None)
 
     def outside_code(self, text: str) -> Occurrence | None:
@@ -142,47 +143,66 @@ class WordIndex:
 
     def matches(self, pattern: re.Pattern[str], paths: Iterable[str]) -> Iterator[Occurrence]:
         """The place of the last group that took part, or of the whole match."""
-        for path, text in self.library.texts(paths):
-            yield from (self.occurrence(path, *match.span(match.lastindex or 0)) for match in pattern.finditer(text))
+        for path in paths:
+            yield from (self.occurrence(path, *span) for span in self.library.scan(path, spans_of, pattern))
 
     def matches_in_any_case(self, pattern: str, paths: Iterable[str]) -> Iterator[Occurrence]:
         """`pattern` is in lower case. Lowering the text is many times quicker than a search that ignores case."""
-        compiled = re.compile(pattern.encode("ascii", "replace"))
         for path in paths:
-            yield from (self.occurrence(path, *match.span()) for match in compiled.finditer(self._lowered(path)))
+            yield from (self.occurrence(path, *span) for span in self.library.scan(path, _spans_in_any_case, pattern))
 
-    @memoized
-    def _lowered(self, path: str) -> bytes:
-        return self.library.read(path).encode("ascii", "replace").lower()
+    def matching(self, pattern: re.Pattern[str] | str, paths: Iterable[str]) -> list[str]:
+        """The files in which `pattern` finds something."""
+        return [path for path in paths if self.library.scan(path, first_span, pattern)]
 
     def occurrence(self, path: str, start: int, end: int) -> Occurrence:
         text, language = self.library.read(path), language_of(path)
         if language is None:
             return Occurrence(path, start, text[start:end], "comment", "")
-        starts, ends = self._comments_and_strings(path, language)
-        at = bisect_right(starts, start) - 1
-        if at < 0 or ends[at] <= start:
+        edges = self.library.scan(path, _comments_and_strings, language.comment, language.string)
+        if (at := bisect_right(edges, start)) % 2 == 0:
             return Occurrence(path, start, text[start:end], "code", "")
-        if text[starts[at]] not in "\"'`" or text.startswith(('"""', "'''"), starts[at]):
+        opening = text[edges[at - 1] : edges[at - 1] + 3]
+        if opening[:1] not in "\"'`" or opening in ('"""', "'''"):
             return Occurrence(path, start, text[start:end], "comment", "")
-        string = text[starts[at] + 1 : ends[at] - 1]
+        string = text[edges[at - 1] + 1 : edges[at] - 1]
         return Occurrence(path, start, text[start:end], "sentence" if " " in string else "string", string)
-
-    @memoized
-    def _comments_and_strings(self, path: str, language: Language) -> tuple[list[int], list[int]]:
-        found = list(re.finditer(f"{language.comment}|{language.string}", self.library.read(path)))
-        return [each.start() for each in found], [each.end() for each in found]
 
     def before(self, hit: Occurrence, reach: int = 80) -> str:
         return self.library.read(hit.path)[max(0, hit.start - reach) : hit.start]
 
 
-def _is_minified(path: str, text: str) -> bool:
-    if not path.endswith(("js", "html")):
-        return False
+def spans_of(text: str, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
+    return [match.span(match.lastindex or 0) for match in pattern.finditer(text)]
+
+
+def first_span(text: str, pattern: re.Pattern[str] | str) -> tuple[int, int] | None:
+    return match.span() if (match := re.search(pattern, text)) else None
+
+
+def _spans_in_any_case(text: str, pattern: str) -> list[tuple[int, int]]:
+    lowered = text.encode("ascii", "replace").lower()
+    return [match.span() for match in re.finditer(pattern.encode("ascii", "replace"), lowered)]
+
+
+def _whole_offsets(text: str, piece: str) -> list[int]:
+    found = occurrences(text, piece)
+    return [at for at in found if not _splits_word(text, at) and not _splits_word(text, at + len(piece))]
+
+
+def _has_quoted(text: str, piece: str) -> bool:
+    return f'"{piece}"' in text or f"'{piece}'" in text
+
+
+def _comments_and_strings(text: str, comment: str, string: str) -> list[int]:
+    """The start and the end of each, in turn."""
+    return [edge for each in re.finditer(f"{comment}|{string}", text) for edge in each.span()]
+
+
+def _is_minified(text: str) -> bool:
     sample = text[len(text) // 2 : len(text) // 2 + _BUNDLE_SAMPLE] if len(text) > 2 * _BUNDLE_SAMPLE else text
     return sum(len(line) for line in sample.split("\n") if len(line) > _BUNDLE_LINE) > len(sample) / 4
 
 
 def _splits_word(text: str, at: int) -> bool:
-    return 0 < at < len(text) and _WORD.fullmatch(text, at - 1, at + 1) is not None
+    return 0 < at < len(text) and WORD.fullmatch(text, at - 1, at + 1) is not None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from agentgate.sources.library import Library
@@ -54,10 +55,12 @@ _HISTORY = re.compile(
 _NOT_PROSE = re.compile(r"requirements|constraints|cmakelists|dist-info/", re.IGNORECASE)
 
 
+@lru_cache(maxsize=20_000)
 def language_of(path: str) -> Language | None:
     return _LANGUAGES.get(path.rpartition("/")[2].rpartition(".")[2].lower())
 
 
+@lru_cache(maxsize=20_000)
 def role_of(path: str) -> Role | None:
     """None for a file that holds no names worth a search, such as a style sheet."""
     if path.endswith(_NO_NAMES):
@@ -69,12 +72,12 @@ def role_of(path: str) -> Role | None:
 
 def current_paths(library: Library) -> list[str]:
     """Every file but changelogs, tests, vendored code and superseded documents, which tell of other times or worlds."""
-    paths = []
-    for path in library.paths:
-        inside, document = library.source_of(path)[1], library.document(path)
-        if not _HISTORY.search(inside) and not (document and document.superseded_by is not None):
-            paths.append(path)
-    return paths
+    return [path for path in library.paths if is_current(library, path)]
+
+
+def is_current(library: Library, path: str) -> bool:
+    inside, document = library.source_of(path)[1], library.document(path)
+    return not _HISTORY.search(inside) and not (document and document.superseded_by is not None)
 
 
 def is_prose(library: Library, path: str) -> bool:

@@ -6,12 +6,12 @@ import string
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from itertools import islice
 
 from agentgate.codeindex import schemas
-from agentgate.codeindex.definition import Definition, Kind
+from agentgate.codeindex.definition import Definition, Kind, as_rows, from_rows
 from agentgate.codeindex.index import Occurrence, WordIndex, line_at, memoized
 from agentgate.codeindex.languages import language_of
 from agentgate.core.records import Evidence
@@ -40,7 +40,7 @@ class SymbolTable:
     @memoized
     def file(self, path: str) -> Definition:
         """A file as a module. One that no parser could read is open and empty."""
-        file, language = self.library.derived_from(path, _parsed), language_of(path)
+        file, language = self._parsed(path), language_of(path)
         if language and language.is_data:  # what it describes may stand in other files, so is not kept with it
             file = schemas.described(file, self._keys_of)
         if file.unread:
@@ -50,11 +50,24 @@ class SymbolTable:
         return file
 
     def _keys_of(self, path: str) -> Definition | None:
-        return self.library.derived_from(path, _parsed) if path in self.library.paths else None
+        return self._parsed(path) if path in self.library.paths else None
+
+    def _parsed(self, path: str) -> Definition:
+        """Parsed once, whichever other sources a run has. They only change the start of its path."""
+
+        def built() -> Definition:
+            file = from_rows(self.library.scan(path, _rows, posixpath.basename(path)), path)
+            file.name = posixpath.basename(_module_stem(path))
+            return file
+
+        return self.library.shared(path, (Definition, path), built)
 
     @memoized
     def in_file(self, path: str, name: str) -> list[Definition]:
-        return [each for each in self.file(path).walk() if each.name == name]
+        file = self.file(path)
+        if file is not self._parsed(path):
+            return [each for each in file.walk() if each.name == name]
+        return self.library.shared(path, file, partial(_by_name, file)).get(name, [])
 
     def named(self, name: str, kinds: Collection[Kind] = (), most_files: int = _MOST_FILES) -> Iterator[Definition]:
         """Definitions of `name`, likeliest files first. Files are parsed as the answers are taken."""
@@ -101,33 +114,30 @@ class SymbolTable:
 
     def _rank(self, path: str, name: str) -> tuple[int, int]:
         """How surely a file defines `name`, by the text around it, and where: 0 is as a type, and 5 is not at all."""
-        text = self.library.read(path)
-        ranks = ((_rank_at(path, text, at, at + len(name)), at) for at in islice(occurrences(text, name), 300))
-        return min(ranks, default=(5, 0))
+        rank, at = self.library.scan(path, _best_rank, name, path[path.rfind(".") :])
+        return rank, at
 
     @cached_property
-    def _modules(self) -> dict[str, list[str]]:
-        """Each source file under every ending of its path: `a/b.py` under `a/b` and `b`."""
+    def _modules(self) -> dict[str, list[tuple[str, str]]]:
+        """Each source file with the stem of its path, under the last part of that."""
         modules = defaultdict(list)
         for path in self.library.paths:
-            stem, is_module = _MODULE_ENDING.subn("", path)
-            parts = stem.split("/") if is_module else []
-            for first in range(len(parts)):
-                modules["/".join(parts[first:])].append(path)
+            if (stem := _module_stem(path)) != path:
+                modules[stem.rpartition("/")[2]].append((f"/{stem}", path))
         return modules
 
     @cached_property
     def folders(self) -> frozenset[str]:
-        folders = [each.split("/") for each in {posixpath.dirname(path) for path in self.library.paths}]
+        folders = [each.split("/") for each in {path.rpartition("/")[0] for path in self.library.paths}]
         return frozenset("/".join(parts[: n + 1]) for parts in folders for n in range(len(parts)))
 
     def modules(self, ending: str) -> list[str]:
         """The files of the modules whose path ends so. The ending has slashes and no suffix."""
-        return self._modules.get(ending, [])
+        return [path for stem, path in self._modules.get(ending.rpartition("/")[2], ()) if stem.endswith(f"/{ending}")]
 
     def module_at(self, stem: str) -> list[str]:
-        stem = _MODULE_ENDING.sub("", stem)
-        return [path for path in self.modules(stem) if _MODULE_ENDING.sub("", path) == stem]
+        stem = _module_stem(stem)
+        return [path for path in self.modules(stem) if _module_stem(path) == stem]
 
     def evidence(self, place: Definition | Occurrence) -> Evidence:
         line = place.line if isinstance(place, Definition) else line_at(self.library.read(place.path), place.start)
@@ -136,9 +146,25 @@ class SymbolTable:
         return self.library.evidence(place.path, line)
 
 
+@lru_cache(maxsize=20_000)
+def _module_stem(path: str) -> str:
+    return _MODULE_ENDING.sub("", path)
+
+
+def _rows(text: str, name: str) -> list[object]:
+    return as_rows(_parsed(name, text))
+
+
+def _by_name(file: Definition) -> dict[str, list[Definition]]:
+    found = defaultdict(list)
+    for each in file.walk():
+        found[each.name].append(each)
+    return found
+
+
 def _parsed(path: str, text: str) -> Definition:
     language = language_of(path)
-    file = Definition(posixpath.basename(_MODULE_ENDING.sub("", path)), "module", path)
+    file = Definition(_module_stem(path), "module", path)
     unread = replace(file, is_open=True, members=[])
     if not (language and language.reader):
         return unread
@@ -153,6 +179,11 @@ def _parsed(path: str, text: str) -> Definition:
 
 def _is_constant(definition: Definition) -> bool:
     return definition.kind == "attribute" and definition.owner is not None and definition.owner.kind == "module"
+
+
+def _best_rank(text: str, name: str, suffix: str) -> tuple[int, int]:
+    ranks = ((_rank_at(suffix, text, at, at + len(name)), at) for at in islice(occurrences(text, name), 300))
+    return min(ranks, default=(5, 0))
 
 
 def _rank_at(path: str, text: str, start: int, end: int) -> int:

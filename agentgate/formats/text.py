@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_right
+from codecs import BOM_UTF8
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +51,10 @@ def encoding_note(files: str) -> str:
 
 def read_text(data: bytes) -> FileText:
     """Line endings stay as they are."""
+    # Most files are plain UTF-8, and detection would take longer than all else that is done with them.
+    if not (b"\0" in data or b"\x1b" in data or data.startswith(BOM_UTF8)):
+        with suppress(UnicodeError):
+            return FileText(data.decode())
     import chardet
 
     encoding = chardet.detect(

@@ -143,7 +143,11 @@ def _if_searched(checker: MentionChecker, mention: Mention, result: Lookup) -> L
 @memoized
 def _bundle_with(table: SymbolTable, text: str) -> str | None:
     """A minified file that holds `text`. Such files are not parsed, so they prove nothing either way."""
-    return next((path for path in table.index.bundles if text in table.library.read(path)), None)
+    return next((path for path in table.index.bundles if table.library.scan(path, _holds, text)), None)
+
+
+def _holds(text: str, piece: str) -> bool:
+    return piece in text
 
 
 def _unless_unowned(checker: MentionChecker, mention: Mention, result: Lookup) -> Lookup:

@@ -1,7 +1,7 @@
 """R4: the subcommands and flags of the source's own programs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from agentgate.codeindex import Occurrence, SymbolTable
@@ -26,10 +26,19 @@ class Commands:
         self.index = self.table.index
 
     @cached_property
-    def _files(self) -> list[str]:
+    def _files(self) -> Collection[str]:
         """Those that deal with a command line."""
         using = set(self.index.files_with_any(*_COMMAND_LIBRARIES))
-        return [path for path in self.index.paths["code"] if path in using or _COMMAND_FOLDER.search(path)]
+        return dict.fromkeys(path for path in self.index.paths["code"] if path in using or _COMMAND_FOLDER.search(path))
+
+    @cached_property
+    def _short_strings(self) -> dict[str, Occurrence]:
+        return {hit.text: hit for hit in self.index.matches(_SHORT_STRING, self._files) if hit.string}
+
+    @cached_property
+    def _flags(self) -> dict[str, Occurrence]:
+        files = self.index.paths["code"] if self.index.is_small else self._files
+        return {hit.text: hit for hit in self.index.matches(_FLAG, files) if hit.string.startswith("-")}
 
     def look_up(self, mention: Mention) -> Lookup:
         words = command_line(mention)
@@ -49,7 +58,7 @@ class Commands:
             return NO_CLAIM
         if any(_COMMAND_FOLDER.search(path) for path in self.table.modules(mention.text.replace("-", "_"))):
             return Lookup("open", "command_declared", why=f"A module has the name {mention.text}, and may declare it.")
-        declared = {hit.text: hit for hit in self.index.matches(_SHORT_STRING, self._files) if hit.string}
+        declared = self._short_strings
         grade, names = nearest(mention.text, declared)
         places, why = tuple(declared[name] for name in names[:3]), f"{words[0]} has no command {mention.text}."
         answer: Answer = "suspect" if grade >= Similarity.SWAPPED else "absent"
@@ -68,8 +77,7 @@ class Commands:
             return Lookup("found", "flag_declared", (own,))
         if places:
             return Lookup("open", "other_owner", why=f"The code has {flag}, but nothing ties it to {' '.join(words)}.")
-        files = self.index.paths["code"] if self.index.is_small else self._files
-        known = {hit.text: hit for hit in self.index.matches(_FLAG, files) if hit.string.startswith("-")}
+        known = self._flags
         grade, names = nearest(flag, known)
         is_likely = known and (words or grade >= Similarity.SWAPPED) and not self.index.outside_code(flag)
         why = f"{' '.join(words) or 'The code'} has no flag {flag}."
@@ -78,7 +86,7 @@ class Commands:
 
     def _declarations(self, word: str) -> Iterator[Place]:
         """A string that spells it, or a function or parameter from which a library derives it."""
-        yield from (hit for hit in self.index.find_all(word) if word[0] == "-" and _spells(hit, word))
+        yield from (hit for hit in self.index.find_all(word) if _spells(hit, word)) if word[0] == "-" else ()
         name = word.lstrip("-").rpartition(".")[2]
         for each in dict.fromkeys([name, name.removeprefix("no-"), name.removeprefix("no-").replace("-", "_")]):
             paths = [path for path in self.index.files_with(each) if path in self._files or "-" in name]

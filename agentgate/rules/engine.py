@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from agentgate.core.errors import AgentgateError, StepFailed
 from agentgate.core.records import WHOLE_SOURCE, Claim, Outcome, suspicion_of
@@ -28,27 +29,29 @@ async def apply_rules(
         return []
     draft = draft or case.text
 
-    def run_rules() -> list[_Answer]:
-        rulings = [
-            certainty.applied_to(ruling, case.outline, draft)
-            for rule, certainty in (RULES.items() if built_in else ())
-            for ruling in rule(case)
-        ]
+    def built_in_rulings() -> list[Ruling]:
+        found = ((ruling, certainty) for rule, certainty in RULES.items() for ruling in rule(case))
+        return [certainty.applied_to(ruling, case.outline, draft) for ruling, certainty in found]
+
+    def own_answers() -> list[_Answer]:
         answers = (rule(case) for rule in own_rules)
-        return [rulings, *(each if inspect.isawaitable(each) else list(each) for each in answers)]
+        return [each if inspect.isawaitable(each) else list(each) for each in answers]
 
     try:
         await fetch_linked_pages(case)
-        # One thread for all the sync rules: they share what they derive, and must not block the loop.
-        rulings = [
-            _unless_masked(case, ruling)
-            for each in await in_thread(run_rules)
-            for ruling in (each if isinstance(each, list) else await each)
-        ]
+        rulings = await case.library.beside_the_loop(built_in_rulings, draft) if built_in else []
+        # One thread for all of a user's sync rules: they share what they derive, and may wait for anything.
+        for each in await in_thread(own_answers) if own_rules else ():
+            rulings += each if isinstance(each, list) else await each
+        rulings = [_unless_masked(case, ruling) for ruling in rulings]
     except AgentgateError:
         raise
     except Exception as error:
         raise StepFailed("rule_raised", f"A rule raised {error!r}. Fix the rule, then resume.") from error
+    return await case.library.beside_the_loop(partial(_claims, rulings, case, draft), draft) if rulings else []
+
+
+def _claims(rulings: Sequence[Ruling], case: Case, draft: str) -> list[Claim]:
     by_span: dict[tuple[int, int], Ruling] = {}
     for ruling in sorted(rulings, key=lambda ruling: (_PRECEDENCE.index(_verdict(ruling)), not ruling.evidence)):
         by_span.setdefault((ruling.start, ruling.end), ruling)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from agentgate.codeindex.languages import current_paths, is_prose
+from agentgate.codeindex.languages import is_current, is_prose
 from agentgate.core.records import Evidence
 from agentgate.rules.links import cited_pages
 from agentgate.rules.rule import Case, Ruling
@@ -105,12 +105,16 @@ def figures(case: Case) -> Iterator[Ruling]:
 
 
 def _has_code(library: Library) -> bool:
-    return not all(is_prose(library, path) for path in library.derived(current_paths))
+    return any(not is_prose(library, path) and is_current(library, path) for path in library.paths)
 
 
 def _prose_of(library: Library) -> list[_Paragraph]:
-    paths = [path for path in library.derived(current_paths) if is_prose(library, path)]
-    return [paragraph for path, text in library.texts(paths) for paragraph in _paragraphs(text, path)]
+    paths = [path for path in library.paths if is_prose(library, path) and is_current(library, path)]
+    return [paragraph for path in paths for paragraph in library.derived_from(path, _paragraphs_of)]
+
+
+def _paragraphs_of(path: str, text: str) -> list[_Paragraph]:
+    return list(_paragraphs(text, path))
 
 
 def _paragraphs(text: str, origin: str, accessed: str | None = None) -> Iterator[_Paragraph]:

@@ -84,12 +84,12 @@ class Routes:
 
     @memoized
     def _files_spelling(self, segment: str) -> list[str]:
-        in_path = re.compile(rf"""/{re.escape(segment)}(?=[/"'`:(?$\\])""")
-        return [path for path, text in self.table.library.texts(self.index.files_with(segment)) if in_path.search(text)]
+        in_path = rf"""/{re.escape(segment)}(?=[/"'`:(?$\\])"""
+        return self.index.matching(in_path, self.index.files_with(segment))
 
     @memoized
     def _seems_to_serve(self, path: str) -> bool:
-        return any(each.search(self.table.library.read(path)) for each in _SERVES)
+        return any(self.index.matching(each, [path]) for each in _SERVES)
 
     @memoized
     def _routes_in(self, path: str) -> list[Route]:
@@ -136,7 +136,7 @@ class Routes:
     @cached_property
     def _mounting(self) -> frozenset[str]:
         paths = self.index.files_with_any(*_MOUNTING_WORDS)
-        return frozenset(path for path, text in self.table.library.texts(paths) if _MOUNTS.search(text))
+        return frozenset(self.index.matching(_MOUNTS, paths))
 
     def _is_router(self, mount: Definition, path: str, router: str) -> bool:
         if required := re.match(r"require\(.([^'\"]+)", mount.types[0]):

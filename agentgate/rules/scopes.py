@@ -243,7 +243,10 @@ class Imports:
     def submodule_names(self, module: Definition) -> list[Definition]:
         if module.owner or not module.path.endswith("__init__.py"):
             return []
-        folder = module.path.removesuffix("__init__.py")
+        return self._modules_in(module.path.removesuffix("__init__.py"))
+
+    @memoized
+    def _modules_in(self, folder: str) -> list[Definition]:
         inside = (path for path in self.library.paths if path.startswith(folder) and path.endswith(".py"))
         names = {path[len(folder) :].partition("/")[0].removesuffix(".py"): path for path in inside}
         return [Definition(name, "module", path) for name, path in names.items()]

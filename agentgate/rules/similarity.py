@@ -64,6 +64,7 @@ def _is_typo(one: str, other: str) -> bool:
     return is_comparable and typos_between(one, other) == 1 and re.findall(r"\d", one) == re.findall(r"\d", other)
 
 
+@lru_cache(maxsize=20_000)
 def similarity(claimed: str, real: str) -> Similarity:
     mine, theirs = parts(claimed), parts(real)
     one, other = "".join(mine), "".join(theirs)

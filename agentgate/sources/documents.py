@@ -34,6 +34,8 @@ class Documents(Source):
     `fetch(id)`, sync or async, is asked for a cited document that is not among them, and returns None if there is none.
     """
 
+    may_wait = False
+
     def __init__(
         self, documents: Mapping[str, str | Document], *, name: str = "documents", fetch: Fetch | None = None
     ) -> None:
@@ -77,33 +79,44 @@ class _Passage(NamedTuple):
     text: str
 
 
-class PassageIndex:
-    """Ranks the passages of some texts, given with their paths, by BM25."""
+class _FilePassages:
+    """One file's part of the index, which all runs share."""
 
-    def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
-        self.passages = [passage for path, text in texts for passage in _passages(path, text)]
-        self._lengths: list[int] = []
-        self._postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    def __init__(self, path: str, text: str) -> None:
+        self.passages = list(_passages(path, text))
+        self.lengths: list[int] = []
+        self.postings: dict[str, list[tuple[int, int]]] = {}
         for number, passage in enumerate(self.passages):
             counts = Counter(_terms(passage.text))
-            self._lengths.append(counts.total())
+            self.lengths.append(counts.total())
             for term, count in counts.items():
-                self._postings[term].append((number, count))
+                self.postings.setdefault(term, []).append((number, count))
+
+
+class PassageIndex:
+    """Ranks the passages of some files by BM25."""
+
+    def __init__(self, library: Library, paths: Iterable[str]) -> None:
+        self._files = [library.derived_from(path, _FilePassages) for path in paths]
+        self._count = sum(len(each.passages) for each in self._files)
+        self._usual_length = sum(sum(each.lengths) for each in self._files) / max(self._count, 1)
 
     def best(self, query: str, limit: int) -> list[_Passage]:
-        scores: dict[int, float] = defaultdict(float)
-        usual_length = sum(self._lengths) / max(len(self._lengths), 1)
+        scores: dict[tuple[int, int], float] = defaultdict(float)
         for term in dict.fromkeys(_terms(query)):
-            postings = self._postings.get(term, ())
-            rarity = math.log(1 + (len(self.passages) - len(postings) + 0.5) / (len(postings) + 0.5))
-            for number, count in postings:
-                damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * self._lengths[number] / usual_length)
-                scores[number] += rarity * count / (count + damping)
-        return [self.passages[number] for number in heapq.nlargest(limit, sorted(scores), key=scores.__getitem__)]
+            holders = [(at, file) for at, file in enumerate(self._files) if term in file.postings]
+            total = sum(len(file.postings[term]) for _, file in holders)
+            rarity = math.log(1 + (self._count - total + 0.5) / (total + 0.5))
+            for at, file in holders:
+                for number, count in file.postings[term]:
+                    length = _LENGTH_WEIGHT * file.lengths[number] / self._usual_length
+                    scores[at, number] += rarity * count / (count + _SATURATION * (1 - _LENGTH_WEIGHT + length))
+        best = heapq.nlargest(limit, sorted(scores), key=scores.__getitem__)
+        return [self._files[at].passages[number] for at, number in best]
 
 
 def _index_of_documents(library: Library) -> PassageIndex:
-    return PassageIndex(library.texts(library.derived(Catalogue).documents))
+    return PassageIndex(library, library.derived(Catalogue).documents)
 
 
 def _terms(text: str) -> Iterator[str]:

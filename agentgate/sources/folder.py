@@ -46,6 +46,8 @@ class Folder(Source):
     Documents in docx, PDF and HTML are served as Markdown.
     """
 
+    may_wait = False
+
     def __init__(
         self, path: str | os.PathLike[str], *, name: str | None = None, max_file_bytes: int = 32_000_000
     ) -> None:
@@ -70,6 +72,8 @@ class Folder(Source):
             walk.add(self._only, self._root / self._only)
         else:
             walk.everything()
+        if walk.found.files == (listed := self._listed):
+            walk.found.files = listed  # concurrent runs then hold one copy
         self._listed = walk.found.files
         return walk.found
 

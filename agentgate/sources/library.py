@@ -1,6 +1,7 @@
 """All of a run's sources as one set of files, as they are now, without what can never be evidence.
 
-A library lasts for one step. It lists the sources when it is built, and reads each file on first use. Reading removes:
+A library lasts for one step. It lists the sources when it is built, and takes each file on first use, from the source's
+cache if its stamp is the same. Reading removes:
 
 - a copy of the draft, or another document under check, which would vouch for itself;
 - agentgate's own saved output, which only repeats what drafts and agents said;
@@ -12,9 +13,11 @@ A file that cannot be read is a gap. While there is one, a search that finds not
 
 import os
 import re
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, TypeVar
 
 from agentgate.core.errors import InputError, ToolError, UsageError
@@ -22,14 +25,16 @@ from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
+from agentgate.sources.cache import MISSING, CachedFile, is_settled
 from agentgate.sources.secret_files import is_secret_name
-from agentgate.sources.source import Document, Source, Stamp
+from agentgate.sources.source import Document, Listing, Source, Stamp, cache_of
 from agentgate.text.secrets import find_secrets, masked
 from agentgate.tools.threads import in_thread
 
 T = TypeVar("T")
 
-_CACHED_CHARS = 128_000_000
+_BYTES_PER_CHAR, _BYTES_PER_ITEM = 4, 120  # rough sizes of what is worked out from a text
+_SHORT_DRAFT_CHARS, _LONG_DRAFT_CHARS, _SMALL_SOURCE_CHARS = 3000, 30_000, 10_000
 _EDGE_CHARS = 400  # of a text's start or end
 _OUTPUT_OPENING = re.compile(
     r"""\ufeff?\s*(?: \#\#\ `[^\n]{1,300}`:\ [\w ]{1,40}\s+\*\*(?:Summary|Not\ finished)\.\*\*
@@ -80,9 +85,9 @@ class Library:
         self._converted: dict[str, FileText] = {}
         self._drafts = [draft.strip("\ufeff \t\r\n").splitlines() for draft in drafts]
         self._files: dict[str, tuple[Source, str, Stamp]] = {}
-        self._texts: dict[str, str] = {}
-        self._cached_chars = 0
-        self._digests: dict[str, str] = {}
+        self._openings = {_opening(lines[0]) for lines in self._drafts if lines}
+        self._opened: dict[str, CachedFile] = {}
+        self._keys: dict[tuple[object, ...], str] = {}
         self._derived: dict[Callable[[Library], Any], Any] = {}
         # The prefixes of the sources that have ignored files, and of those that have drafts.
         self._ignoring: set[str] = set()
@@ -95,6 +100,7 @@ class Library:
         for source, listing in listings:
             prefix = unique(source.name, [each[:-1] for each in self._prefixes]) + "/" if len(listings) > 1 else ""
             self._prefixes[prefix] = source
+            cache_of(source).keep_only(listing.files)
             self._ignoring.update([prefix] if listing.has_ignored else ())
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
@@ -142,33 +148,63 @@ class Library:
 
     def read(self, path: str) -> str:
         """What a reader sees of a listed file. Empty for a binary file, for a copy of the draft, and for a new gap."""
-        if (text := self._texts.get(path)) is not None:
-            return text
+        file = self._opened.get(path) or self._open(path)
+        return self._read_again(path, file) if (text := file.text) is None else text
+
+    def length(self, path: str) -> int:
+        """Of `read(path)`, without fetching a text that is not in memory."""
+        return (self._opened.get(path) or self._open(path)).length
+
+    def _open(self, path: str) -> CachedFile:
         source, inside = self.source_of(path)
         try:
-            read = source.read(inside)
+            if self._peers and self._is_peer(source, inside):
+                self.peer_texts[path] = evidence_text(_file_text(source, inside), inside)
+            file = None if path in self.peer_texts else self._unless_a_draft(*self._files[path])
         except ToolError as error:
             self.gaps[path] = str(error)
-            return ""
-        file = FileText(read) if isinstance(read, str) else read
-        if self._peers and self._is_peer(source, inside):
-            self.peer_texts[path] = evidence_text(file, inside)
-        if path in self.peer_texts or self._is_a_draft(file.as_draft or file.text):
-            text = ""
+            return CachedFile.of("")
+        if file is None:
+            file = CachedFile.of("")
             self._hidden.add(path.removesuffix(inside))
-        elif _is_own_output(file.text, inside):
-            text, self._skipped[path] = "", "agentgate's own output, which is no evidence"
-        else:
-            text = evidence_text(file, inside, self._secrets)
-            if file.unread:
-                self.gaps[f"part of {path}"] = "; ".join(file.unread)
-            if file.guessed_encoding:
-                self._guessed_encodings[path] = file.guessed_encoding
-            if file.places:
-                self._converted[path] = file
-        if self._cached_chars < _CACHED_CHARS:
-            self._texts[path] = text
-            self._cached_chars += len(text)
+        elif file.is_own_output:
+            self._skipped[path] = "agentgate's own output, which is no evidence"
+        self._secrets.update(file.secrets)
+        if origin := file.origin:
+            if origin.unread:
+                self.gaps[f"part of {path}"] = "; ".join(origin.unread)
+            if origin.guessed_encoding:
+                self._guessed_encodings[path] = origin.guessed_encoding
+            if origin.places:
+                self._converted[path] = origin
+        self._opened[path] = file
+        return file
+
+    def _unless_a_draft(self, source: Source, path: str, stamp: Stamp) -> CachedFile | None:
+        cache = cache_of(source)
+        with cache.reading(path):
+            if (known := cache.files.get(path)) and known.stamp == stamp and known.opening not in self._openings:
+                return known
+            settled = stamp if is_settled(stamp.changed_ns) else None  # asked first: an edit may follow the read
+            file = _file_text(source, path)
+            return (
+                None if self._is_a_draft(file.as_draft or file.text) else cache.keep(path, _seen(file, path, settled))
+            )
+
+    def _read_again(self, path: str, file: CachedFile) -> str:
+        """A text that did not fit in memory, or that only the index on disk knows of."""
+        source, inside = self.source_of(path)
+        try:
+            raw = _file_text(source, inside)
+        except ToolError:
+            raw = FileText("")
+        # Most files are seen just as they stand, and the digest shows that sooner than a search for secrets.
+        texts = (evidence_text(raw, inside) if is_masked else raw.text for is_masked in (False, True))
+        if (text := next((each for each in texts if digest(each).startswith(file.version)), None)) is None:
+            cache_of(source).files.pop(inside, None)
+            self._opened[path], self.gaps[path] = CachedFile.of(""), "it changed while it was being searched"
+            return ""
+        cache_of(source).hold_text(file, text)
         return text
 
     def _is_peer(self, source: Source, path: str) -> bool:
@@ -192,9 +228,9 @@ class Library:
     def texts(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, str]]:
         return ((path, text) for path in (self._files if paths is None else paths) if (text := self.read(path)))
 
-    async def beside_the_loop(self, work: Callable[[], T]) -> T:
-        """Run `work` in a thread if it may read from a disk, so that it stalls no other run."""
-        return await in_thread(work) if any(source.on_disk("") for source in self.sources) else work()
+    async def beside_the_loop(self, work: Callable[[], T], draft: str = "") -> T:
+        """Do `work` on these sources, and on `draft`, where it stalls no other run."""
+        return await beside_the_loop(self.sources, work, draft)
 
     def check_readable(self, *, has_tools: bool) -> None:
         """Refuse an empty source: it contradicts nothing, so any draft would pass.
@@ -239,19 +275,39 @@ class Library:
 
     def derived_from(self, path: str, build: Callable[[str, str], T]) -> T:
         """`build(path, text)`, which later rounds and runs share while the file reads the same. Do not change it."""
-        kept, now = self._files[path][0].parse_cache, self.digest(path)
-        if (entry := kept.get((build, path))) is None or entry[0] != now:
-            entry = kept[build, path] = now, build(path, self.read(path))
-        result: T = entry[1]
+        return self.shared(path, (build, path), lambda: build(path, self.read(path)))
+
+    def shared(self, path: str, key: Hashable, build: Callable[[], T], size: Callable[[T], int] | None = None) -> T:
+        """`build()`, kept with the file. It may depend on nothing but the file's text and `key`."""
+        file = self._opened.get(path) or self._open(path)
+        cache = cache_of(self._files[path][0])
+        with file.lock:
+            result: T = (known := file.result(key))
+            if known is MISSING:
+                result = build()
+                if self._opened.get(path) is file:  # or it changed, and the result is not this text's
+                    cache.keep_result(file, key, result, size(result) if size else _BYTES_PER_CHAR * file.length)
+            return result
+
+    def scan(self, path: str, function: Callable[..., T], *arguments: object) -> T:
+        """`function(text, *arguments)`, shared likewise, and also through the index on disk.
+
+        So it is a named function of strings or patterns, and gives JSON data that holds none of its arguments.
+        """
+        file = self._opened.get(path) or self._open(path)
+        if (key := self._keys.get((function, *arguments))) is None:
+            written = [function.__module__, function.__name__, *(getattr(each, "pattern", each) for each in arguments)]
+            key = self._keys[(function, *arguments)] = digest(repr(written))[:20]
+        result: T = (known := file.results.get(key, MISSING))
+        if known is MISSING:
+            return self.shared(path, key, lambda: function(self.read(path), *arguments), _size_of)
         return result
 
     def digest(self, path: str) -> str:
         """Changes when the file's text does. For `WHOLE_SOURCE`, when any file is touched."""
         if path == WHOLE_SOURCE:
             return self._fingerprint
-        if path not in self._digests:
-            self._digests[path] = digest(self.read(path))[:16] if path in self._files else ""
-        return self._digests[path]
+        return (self._opened.get(path) or self._open(path)).version if path in self._files else ""
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -287,17 +343,58 @@ class Library:
         return f"Not searched: {_first_few(self.gaps)}."
 
 
+def _file_text(source: Source, path: str) -> FileText:
+    read = source.read(path)
+    return FileText(read) if isinstance(read, str) else read
+
+
+def _seen(file: FileText, name: str, stamp: Stamp | None) -> CachedFile:
+    opening = _opening(file.as_draft or file.text)
+    if _is_own_output(file.text, name):
+        return CachedFile.of("", stamp=stamp, opening=opening, is_own_output=True)
+    secrets: set[str] = set()
+    text = evidence_text(file, name, secrets)
+    origin = file if file.places else replace(file, text="") if file.unread or file.guessed_encoding else None
+    return CachedFile.of(text, stamp=stamp, opening=opening, secrets=tuple(secrets), origin=origin)
+
+
+def _opening(text: str) -> int:
+    line = "".join(text[:_EDGE_CHARS].partition(FOOTER_OPENING[:3])[0].lstrip().splitlines()[:1])
+    return zlib.crc32(line[:40].rstrip().encode("utf-8", "replace"))
+
+
+def _size_of(result: object) -> int:
+    return _BYTES_PER_ITEM * (len(result) if isinstance(result, list) else 0)
+
+
 def _first_few(reasons: dict[str, str]) -> str:
     listed = "; ".join(f"{path} ({why})" for path, why in list(reasons.items())[:5])
     return listed + (f"; and {len(reasons) - 5} more" if len(reasons) > 5 else "")
 
 
+async def beside_the_loop(
+    sources: Sequence[Source], work: Callable[[], T], draft: str = "", *, is_new: bool = False
+) -> T:
+    """Work that is sure to be short is done at once. Runs on the same large source take turns in one thread."""
+    if len(draft) > _LONG_DRAFT_CHARS or any(source.may_wait for source in sources):
+        return await in_thread(work)
+    if large := next((source for source in sources if not _is_small(source)), None):
+        return await cache_of(large).worker.run(work, is_new=is_new)
+    return work() if len(draft) <= _SHORT_DRAFT_CHARS else await in_thread(work)
+
+
+def _is_small(source: Source) -> bool:
+    if source.on_disk(""):
+        return False
+    sizes = (stamp.size + _EDGE_CHARS for stamp in (source.listing() or Listing()).files.values())
+    return all(total <= _SMALL_SOURCE_CHARS for total in accumulate(sizes))
+
+
 async def open_library(
     sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = (), peers: Collection[str] = ()
 ) -> Library:
-    """Listing a folder takes long enough to stall other runs, so it is done in a thread."""
     build = partial(Library, sources, drafts=drafts, hidden=hidden, peers=peers)
-    return await in_thread(build) if any(source.on_disk("") for source in sources) else build()
+    return await beside_the_loop(sources, build, is_new=True)
 
 
 def _is_among(path: os.PathLike[str] | None, others: Collection[str]) -> bool:

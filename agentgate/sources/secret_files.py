@@ -1,6 +1,7 @@
 """Files that are known by their names to hold secrets. No source serves them."""
 
 import re
+from functools import lru_cache
 
 _STORES = r"\.env(?:rc)?(?:[._-].*)? | .*\.env | \.ssh | \.aws | \.gnupg | \.kube | \.secrets"
 _DATA = r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)"
@@ -25,6 +26,7 @@ _COPY = re.compile(
 _MOST_MARKS_OF_A_COPY = 8
 
 
+@lru_cache(maxsize=20_000)
 def is_secret_name(name: str, *, is_folder: bool = False) -> bool:
     """Backup copies count too. A folder such as `credentials` does not: it is most often a package of code."""
     name = name.lower()

@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from pydantic import ConfigDict, ValidationError
 from agentgate.core.errors import ToolError, UsageError
 from agentgate.core.records import Record, digest
 from agentgate.formats import FileText
+from agentgate.sources.cache import SourceCache
 from agentgate.sources.http import WebClient
 from agentgate.tools.tool import Tool, explain
 
@@ -76,11 +76,15 @@ class Source:
     """Sync or async. Given the id of a cited document that is not listed, it returns the document, or None."""
     web_client: WebClient | None = None
     """Fetches the draft's links."""
+    may_wait: bool = False
+    """Whether `listing` or `read` may wait for a server, so that runs must not take turns. True if you define one."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if not hasattr(cls, "name") and "name" not in cls.__annotations__:  # a dataclass's field gains no default
             cls.name = cls.__name__.lower()
+        if "may_wait" not in vars(cls) and not vars(cls).keys().isdisjoint(("listing", "read")):
+            cls.may_wait = True
 
     def listing(self) -> Listing | None:
         """Asked again for each step of a run. None if this kind of source has no files."""
@@ -112,7 +116,9 @@ class Source:
         """
         return None
 
-    @cached_property
-    def parse_cache(self) -> dict[tuple[object, str], tuple[str, Any]]:
-        """What `Library.derived_from` has built, by builder and path, with the digest of the text that it read."""
-        return {}
+
+def cache_of(source: Source) -> SourceCache:
+    """It is freed with the source. A subclass need call no `__init__` for it, and may be frozen."""
+    members = vars(source)
+    cache: SourceCache = members.get("_shared_by_runs") or members.setdefault("_shared_by_runs", SourceCache())
+    return cache

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import os
 import threading
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
@@ -14,7 +16,7 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.1
 
 
-def _start(function: Callable[[], T]) -> "Future[T]":
+def _job(function: Callable[[], T]) -> "tuple[Future[T], Callable[[], None]]":
     future: Future[T] = Future()
     context = contextvars.copy_context()
 
@@ -27,13 +29,54 @@ def _start(function: Callable[[], T]) -> "Future[T]":
             except BaseException as error:
                 future.set_exception(error)
 
+    return future, work
+
+
+def _spawn(work: Callable[[], None]) -> None:
     # A daemon, unlike an executor's thread, cannot keep the program alive when a tool hangs past its limit.
     threading.Thread(target=work, daemon=True, name="agentgate").start()
+
+
+def _start(function: Callable[[], T]) -> "Future[T]":
+    future, work = _job(function)
+    _spawn(work)
     return future
 
 
 async def in_thread(function: Callable[[], T]) -> T:
     return await asyncio.wrap_future(_start(function))
+
+
+class Worker:
+    """Runs jobs one after another in a thread, which ends when none is left. It is for work that never waits.
+
+    With a thread each, a hundred such jobs would end no sooner, and the loop would queue with them for the GIL.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: deque[Callable[[], None]] = deque()
+        self._new_jobs: deque[Callable[[], None]] = deque()
+        self._lock = threading.Lock()
+        self._running_in: int | None = None  # a process id, since a fork takes no thread along
+
+    async def run(self, function: Callable[[], T], *, is_new: bool = False) -> T:
+        """A job that starts something new comes last, so that few things are half done and holding memory."""
+        future, work = _job(function)
+        with self._lock:
+            (self._new_jobs if is_new else self._jobs).append(work)
+            if self._running_in != os.getpid():
+                _spawn(self._drain)
+                self._running_in = os.getpid()
+        return await asyncio.wrap_future(future)
+
+    def _drain(self) -> None:
+        while True:
+            with self._lock:
+                if not (jobs := self._jobs or self._new_jobs):
+                    self._running_in = None
+                    return
+                work = jobs.popleft()
+            work()
 
 
 async def call_either(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
@@ -62,10 +105,10 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
         pass
     else:
         return _run_in_new_loop(coroutine)
-    return asyncio.run(_with_polling(coroutine))
+    return asyncio.run(_with_polling(coroutine))()
 
 
-async def _with_polling(coroutine: Coroutine[Any, Any, T]) -> T:
+async def _with_polling(coroutine: Coroutine[Any, Any, T]) -> Callable[[], T]:
     """A Ctrl-C that comes just as the loop falls asleep, or to another thread, is seen only when it next wakes."""
     loop = asyncio.get_running_loop()
 
@@ -73,7 +116,8 @@ async def _with_polling(coroutine: Coroutine[Any, Any, T]) -> T:
         loop.call_later(_POLL_SECONDS, wake)
 
     wake()
-    return await coroutine
+    result = await coroutine
+    return lambda: result  # `asyncio.run` takes the repr of its task's result, which for a report is slow
 
 
 def _run_in_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:

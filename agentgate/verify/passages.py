@@ -92,7 +92,7 @@ def _places(library: Library, evidence: Iterable[Evidence]) -> Iterator[tuple[st
 def _prose_index(library: Library) -> PassageIndex:
     shown, documents = library.derived(SmallSources).paths, library.derived(Catalogue).documents
     paths = dict.fromkeys([*documents, *(path for path in library.derived(current_paths) if is_prose(library, path))])
-    return PassageIndex(library.texts(path for path in paths if path not in shown))
+    return PassageIndex(library, (path for path in paths if path not in shown))
 
 
 def _around(library: Library, places: Sequence[tuple[str, int]], room: int) -> _Rows:

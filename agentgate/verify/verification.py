@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from agentgate.checks.base import CheckContext
@@ -27,12 +27,19 @@ from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.outline import Outline, without_markup
+from agentgate.text.secrets import find_secrets
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.dispatch import Dispatcher
 from agentgate.verify.memory import FailMemory
 from agentgate.verify.plan import plan
 from agentgate.verify.verdicts import left_to_nobody
+
+
+@cache
+def preload() -> None:
+    """Import and compile what every check needs, or the first would hold its event loop for that."""
+    find_secrets(outline("A draft.").text)
 
 
 @dataclass
@@ -61,9 +68,7 @@ class Verification:
             library = await open_library(
                 sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
             )
-            has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
-            await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
-            context = CheckContext(self.outline_of(state.current), library, meter)
+            context = await library.beside_the_loop(partial(self._context, library, meter), state.current.draft.text)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -76,11 +81,21 @@ class Verification:
             self.journal.append(Verified(draft_hash=state.current.draft_hash, at=now()))
             span.counts = footer.counts(self.journal.state.current)
 
+    def _context(self, library: Library, meter: Meter) -> CheckContext:
+        fetchers = library.derived(Catalogue).fetchers
+        library.check_readable(has_tools=bool(self.config.tools or self.config.rules or fetchers))
+        return CheckContext(self.outline_of(self.journal.state.current), library, meter)
+
     async def _plan(self, context: CheckContext) -> None:
+        is_prose = self.journal.state.current.choices is None
+        _check_count(len(context.outline.sentences), "sentences", context.meter.limits)
+        ruled = await (self._rule_on_prose(context) if is_prose else self._rule_on_fields(context))
+        texts = max((each.draft.text for each in self.journal.state.drafts), key=len)
+        self.journal.append(await context.library.beside_the_loop(partial(self._planned, context, ruled), texts))
+
+    def _planned(self, context: CheckContext, ruled: list[Claim]) -> Planned:
         state, config = self.journal.state, self.config
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
-        _check_count(len(parsed.sentences), "sentences", limits)
-        ruled = await (self._rule_on_prose(context) if current.choices is None else self._rule_on_fields(context))
         history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
             parsed,
@@ -107,14 +122,18 @@ class Verification:
             claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
             for claim in claims
         )
-        self.journal.append(Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes))
+        return Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes)
 
     async def _rule_on_prose(self, context: CheckContext) -> list[Claim]:
         config, parsed, library = self.config, context.outline, context.library
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
-        to_rule = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(context))
+
+        def as_ruled() -> Outline:
+            left = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
+            return with_markers_blanked(without_markup(left), citations_in(context))
+
+        to_rule = await library.beside_the_loop(as_ruled, parsed.text)
         return await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
 
     async def _rule_on_fields(self, context: CheckContext) -> list[Claim]:

@@ -10,6 +10,7 @@ from agentgate.cli.documents import STANDARD_INPUT, draft_named, expanded
 from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_store_options
 from agentgate.cli.output import exit_code, print_reports
 from agentgate.codeindex.lockfiles import is_package_file
+from agentgate.codeindex.saved import saved_indexes
 from agentgate.core.report import unread
 
 
@@ -19,6 +20,7 @@ def register(commands: Commands) -> None:
     add_gate_options(parser)
     add_format_options(parser)
     add_store_options(parser, optional=True, default="nowhere")
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the index on disk")
     parser.set_defaults(handler=_check, only_checks=True)
 
 
@@ -28,10 +30,11 @@ def _check(options: argparse.Namespace) -> int:
     # A folder's documents take in its requirements.txt, which is still the truth about versions.
     peers = [name for name in names if name != STANDARD_INPUT and not is_package_file(Path(name).absolute().as_posix())]
     reports, now = [], datetime.now(UTC).isoformat(timespec="seconds")
-    for name in names:
-        try:
-            reports.append(gate.check_sync(draft_named(name), peers=peers))
-        except InputError as error:  # the other documents still deserve their reports
-            reports.append(unread(name, str(error) if name in str(error) else f"{name}: {error}", now))
+    with saved_indexes(() if options.no_cache else gate.sources):
+        for name in names:
+            try:
+                reports.append(gate.check_sync(draft_named(name), peers=peers))
+            except InputError as error:  # the other documents still deserve their reports
+                reports.append(unread(name, str(error) if name in str(error) else f"{name}: {error}", now))
     print_reports(reports, options)
     return max(map(exit_code, reports))

@@ -170,8 +170,8 @@ class EnumIndex:
         if index.is_small:
             yield from ((each.name, each.path) for each in self.of_small_source)
             return
-        for path, text in self.table.library.texts(index.files_with_any("enum", "Enum", "AutoEnum", "Literal")):
-            yield from ((match[match.lastindex or 0], path) for match in _OPENING.finditer(text))
+        for path in index.files_with_any("enum", "Enum", "AutoEnum", "Literal"):
+            yield from ((name, path) for name in index.library.scan(path, _openings))
 
     @cached_property
     def of_small_source(self) -> list[Definition]:
@@ -187,6 +187,10 @@ class EnumIndex:
         longest = [each for each in whole if len(_words(each[0])) == most]
         chosen = longest or (named if self.table.index.is_small else [])
         return [each for name, path in chosen[:6] for each in self.table.in_file(path, name)]
+
+
+def _openings(text: str) -> list[str]:
+    return [match[match.lastindex or 0] for match in _OPENING.finditer(text)]
 
 
 def _words(name: str) -> list[str]:

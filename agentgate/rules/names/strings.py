@@ -115,8 +115,8 @@ def _is_consumed(index: WordIndex, hit: Occurrence) -> bool:
 
 def _files_with_words(index: WordIndex, text: str) -> list[str]:
     """The files that hold each word of `text`, in any case and inside any name."""
-    holders = (index.words_containing(word) for word in parts(text)[:6] if len(word) > 2)
-    files = [{path for word in words for path in index.files_with(word)} for words in holders if len(words) < 500]
+    pieces = (word for word in parts(text)[:6] if len(word) > 2)
+    files = [index.files_containing(each) for each in pieces if len(index.words_containing(each)) < 500]
     return sorted(set.intersection(*files) if files else index.paths["code"])[: _MOST_FILES * 5]
 
 

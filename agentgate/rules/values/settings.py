@@ -10,6 +10,7 @@ from itertools import islice, product
 from typing import Literal, get_args
 
 from agentgate.codeindex import Definition, Kind, SymbolTable, Value, line_at, memoized
+from agentgate.codeindex.index import first_span
 from agentgate.codeindex.python import literal
 from agentgate.rules.scopes import Scopes
 from agentgate.rules.similarity import parts
@@ -167,13 +168,13 @@ class SettingIndex:
     @memoized
     def files_giving(self, name: str) -> list[str]:
         """A package that is built several ways has copies of each file, and one of them will do."""
-        gives = re.compile(re.escape(name) + ("" if name[0] == "-" else rf"""(?:["']\r?\n|{_GIVES_VALUE})"""))
+        gives = re.escape(name) + ("" if name[0] == "-" else rf"""(?:["']\r?\n|{_GIVES_VALUE})""")
         paths = sorted(self.index.files_with(name), key=lambda path: not _HOLDS_DEFAULTS.search(path))
         found: dict[tuple[str, str], str] = {}
-        for path, text in self.table.library.texts(path for path in paths if not _NO_SETTINGS.search(path)):
-            if given := gives.search(text):
+        for path in (path for path in paths if not _NO_SETTINGS.search(path)):
+            if given := self.table.library.scan(path, first_span, gives):
                 stem = path if path.endswith(".py") else path.rpartition("/")[2].partition(".")[0]
-                found.setdefault((stem, text[given.start() : given.end() + 6]), path)
+                found.setdefault((stem, self.table.library.read(path)[given[0] : given[1] + 6]), path)
             if len(found) > MOST_FILES:
                 break
         return list(found.values())
