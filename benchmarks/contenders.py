@@ -10,19 +10,19 @@ WRITE = "Write the document and log every factual claim."
 CHECK = "Check each claim with grep. Give verdicts, never fixes."
 
 
-def agentgate():
-    """Every guarantee and default check is on. The Verifier has no files, so its rules settle nothing."""
-    from agentgate import Drafter, Gate, Usage, Verifier, tool
+def agentgate(with_searches=True):
+    """Every guarantee and default check is on. The code is a source, which the built-in rules search too."""
+    from agentgate import Documents, Drafter, Gate, Usage, Verifier, tool
     from agentgate.models import Reply, ToolCall
 
     def draft(wrong):
         claims = [{"text": fact, "quote": fact, "source": "api.py"} for fact in facts(wrong)]
         return Turn(output=json.dumps({"text": " ".join(facts(wrong)), "claims": claims}))
 
-    def verdicts(first_id, count, wrong):
+    def verdicts(numbers, wrong):
         rows = [
-            {"claim_id": f"c{first_id + index}", "verdict": "FAIL" if index < wrong else "PASS", "quotes": [line]}
-            for index, line in enumerate(SOURCE[:count])
+            {"claim_id": f"c{number}", "verdict": "FAIL" if index < wrong else "PASS", "quotes": [SOURCE[index]]}
+            for index, number in enumerate(numbers)
         ]
         return Turn(output=json.dumps({"verdicts": rows}))
 
@@ -42,14 +42,26 @@ def agentgate():
 
     gate = Gate(
         drafter=Drafter(Fake("drafter", "submit_draft")),
-        verifier=Verifier(Fake("verifier", "submit_verdicts"), tools=[tool(grep, effect="read")]),
+        verifier=Verifier(
+            Fake("verifier", "submit_verdicts"),
+            sources=[Documents({"api.py": "\n".join(SOURCE)})],
+            tools=[tool(grep, effect="read")],
+        ),
     )
 
     async def run():
         return (await gate.run(TASK)).text
 
-    checks = [searches("a", CLAIMS), verdicts(1, CLAIMS, WRONG), searches("b", WRONG), verdicts(CLAIMS + 1, WRONG, 0)]
-    return {"drafter": [draft(WRONG), draft(0)], "verifier": checks}, run
+    # The rules make a claim of each path that they find, which takes the number after its sentence's.
+    first = [*range(1, WRONG + 1), *range(WRONG + 1, 2 * CLAIMS - WRONG, 2)]
+    second = [*range(2 * CLAIMS - WRONG + 1, 2 * CLAIMS + WRONG, 2), WRONG + 1]  # a correction reopens the next
+    checks = [searches("a", CLAIMS), verdicts(first, WRONG), searches("b", len(second)), verdicts(second, 0)]
+    return {"drafter": [draft(WRONG), draft(0)], "verifier": checks if with_searches else checks[1::2]}, run
+
+
+def agentgate_without_searches():
+    """A source this small is in the Verifier's first message, so a real model has no need to search it."""
+    return agentgate(with_searches=False)
 
 
 def _peer_script():

@@ -17,7 +17,7 @@ AT_ONCE, MODEL_LATENCY = 200, 0.05
 async def one_run(script, run, latency=0):
     PLAYBACK.set(playback := Playback(script, latency))
     text = await run()
-    if "bogus" in text or f"{CLAIMS} PASS" not in text:
+    if "bogus" in text or not any(f"{count} PASS" in text for count in (CLAIMS, 2 * CLAIMS)):
         raise RuntimeError(f"The job came out wrong: {text}")
     return playback
 

@@ -87,7 +87,7 @@ class Segment:
 
 
 def _hashed(word: bytes) -> bytes:
-    """Only code is searched for similar words. So the index need not hold a word of a document, which may be a draft."""
+    """Only code is searched for similar words. So the index holds no word of a document, which may be a draft."""
     return blake2b(word, digest_size=8).hexdigest().encode()
 
 
