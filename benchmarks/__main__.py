@@ -1,15 +1,16 @@
-"""python -m benchmarks [peers] [check] [scaling] [tokens] [ledger]"""
+"""python -m benchmarks [peers] [server] [check] [scaling] [tokens] [ledger]"""
 
 import compileall
 import os
 import platform
 import sys
 
-from benchmarks import check, ledger, peers, tokens
+from benchmarks import check, ledger, peers, server, tokens
 from benchmarks.processes import ROOT
 
 SECTIONS = {
     "peers": peers.measure,
+    "server": server.measure,
     "check": check.beside_ripgrep,
     "scaling": check.scaling,
     "tokens": tokens.measure,

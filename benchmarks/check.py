@@ -20,13 +20,16 @@ def beside_ripgrep():
     if not shutil.which("rg"):
         raise SystemExit("This benchmark compares with ripgrep. Install it, so that `rg` is on PATH.")
     source, literals = package(), _literals()
-    ours, theirs = [], []
+    samples = []
     for _ in range(REPEATS):
-        ours.append(timed_check(PLAN, source)[0])
-        theirs.append(sum(timed(["rg", "-n", "-F", "-e", literal, source])[0] for literal in literals))
-    check, ripgrep = statistics.median(ours), statistics.median(theirs)
+        with tempfile.TemporaryDirectory() as cache:
+            ours = [timed_check(PLAN, source, cache)[0] for _ in range(2)]
+        samples.append([*ours, sum(timed(["rg", "-n", "-F", "-e", literal, source])[0] for literal in literals)])
+    first, second, ripgrep = map(statistics.median, zip(*samples, strict=True))
     return {
-        "whole process": {"literals": len(literals), "check_s": check, "ripgrep_s": ripgrep, "ratio": check / ripgrep}
+        "ripgrep": {"literals": len(literals), "seconds": ripgrep},
+        "first run": {"seconds": first, "ratio": first / ripgrep},
+        "second run": {"seconds": second, "ratio": second / ripgrep},
     }
 
 

@@ -10,7 +10,7 @@ WRITE = "Write the document and log every factual claim."
 CHECK = "Check each claim with grep. Give verdicts, never fixes."
 
 
-def agentgate(with_searches=True):
+def agentgate():
     """Every guarantee and default check is on. The code is a source, which the built-in rules search too."""
     from agentgate import Documents, Drafter, Gate, Usage, Verifier, tool
     from agentgate.models import Reply, ToolCall
@@ -56,12 +56,7 @@ def agentgate(with_searches=True):
     first = [*range(1, WRONG + 1), *range(WRONG + 1, 2 * CLAIMS - WRONG, 2)]
     second = [*range(2 * CLAIMS - WRONG + 1, 2 * CLAIMS + WRONG, 2), WRONG + 1]  # a correction reopens the next
     checks = [searches("a", CLAIMS), verdicts(first, WRONG), searches("b", len(second)), verdicts(second, 0)]
-    return {"drafter": [draft(WRONG), draft(0)], "verifier": checks if with_searches else checks[1::2]}, run
-
-
-def agentgate_without_searches():
-    """A source this small is in the Verifier's first message, so a real model has no need to search it."""
-    return agentgate(with_searches=False)
+    return {"drafter": [draft(WRONG), draft(0)], "verifier": checks}, run
 
 
 def _peer_script():

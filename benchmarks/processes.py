@@ -14,10 +14,10 @@ CACHE = Path.home() / ".cache" / "agentgate-benchmarks"
 PACKAGE = "prefect==3.9.8"
 
 
-def timed(command):
+def timed(command, env=None):
     """Wall seconds and peak MiB. Exit 1 is a finding, for ripgrep and agentgate alike."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
@@ -25,12 +25,11 @@ def timed(command):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def timed_check(draft, source):
-    """With the default checks and a new store. agentgate keeps no cache between processes."""
+def timed_check(draft, source, cache=None):
+    """With the default checks. Unless `cache` is the folder of an earlier run, there is no index on disk yet."""
     with tempfile.TemporaryDirectory() as scratch:
-        return timed(
-            [sys.executable, "-m", "agentgate", "check", draft, "--source", source, "--store", f"{scratch}/runs"]
-        )
+        command = [sys.executable, "-m", "agentgate", "check", draft, "--source", source]
+        return timed(command, os.environ | {"AGENTGATE_CACHE_DIR": cache or scratch})
 
 
 def package():

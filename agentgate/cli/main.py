@@ -42,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
         # Parsing makes millions of objects and no garbage, and looking for some took a fifth of a check's time.
-        gc.set_threshold(200_000, 50, 50)
+        gc.set_threshold(1_000_000, 50, 50)
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")

@@ -42,7 +42,7 @@ def saved_indexes(sources: Iterable[Source]) -> Iterator[None]:
             _load(file, cache, release)
     yield
     for file, cache in files.items():
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, TypeError):
             if cache.has_changed:
                 _save(file, cache, release)
                 _evict(home)

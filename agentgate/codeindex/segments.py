@@ -75,13 +75,12 @@ class Segment:
 
     def _search(self, piece: bytes) -> tuple[list[str], set[int]]:
         lowered, words, texts = self._lowered, [], set[int]()
-        at, end, number = lowered.find(piece) if piece else -1, 0, -1
+        at = lowered.find(piece) if piece else -1
         while at >= 0:
-            number += lowered.count(b"\n", end, at)
-            end = lowered.find(b"\n", at)
-            if len(word := self._words[number]) < _LONGEST_WORD:
-                words.append(word.decode())
-                texts.update(self.numbers[self.starts[number] : self.starts[number + 1]])
+            start, end = lowered.rfind(b"\n", 0, at) + 1, lowered.find(b"\n", at)
+            if end - start < _LONGEST_WORD:
+                words.append(self.vocabulary[start:end].decode())
+                texts.update(self.holders(words[-1]))
             at = lowered.find(piece, end)
         return words, texts
 

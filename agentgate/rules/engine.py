@@ -31,7 +31,9 @@ async def apply_rules(
 
     def built_in_rulings() -> list[Ruling]:
         found = ((ruling, certainty) for rule, certainty in RULES.items() for ruling in rule(case))
-        return [certainty.applied_to(ruling, case.outline, draft) for ruling, certainty in found]
+        rulings = [certainty.applied_to(ruling, case.outline, draft) for ruling, certainty in found]
+        case.library.drop_derived("agentgate.rules", "agentgate.codeindex")  # the run may now wait long for a model
+        return rulings
 
     def own_answers() -> list[_Answer]:
         answers = (rule(case) for rule in own_rules)

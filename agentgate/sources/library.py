@@ -273,6 +273,12 @@ class Library:
         result: T = self._derived[build]
         return result
 
+    def drop_derived(self, *packages: str) -> None:
+        """Free what `derived` has built with these packages' code. Nothing may be using it."""
+        for build in [each for each in self._derived if each.__module__.startswith(packages)]:
+            getattr(self._derived.pop(build), "__dict__", {}).clear()  # they are in cycles, which would linger
+        self._keys.clear()
+
     def derived_from(self, path: str, build: Callable[[str, str], T]) -> T:
         """`build(path, text)`, which later rounds and runs share while the file reads the same. Do not change it."""
         return self.shared(path, (build, path), lambda: build(path, self.read(path)))

@@ -83,7 +83,8 @@ class Source:
         super().__init_subclass__(**options)
         if not hasattr(cls, "name") and "name" not in cls.__annotations__:  # a dataclass's field gains no default
             cls.name = cls.__name__.lower()
-        if "may_wait" not in vars(cls) and not vars(cls).keys().isdisjoint(("listing", "read")):
+        nearest = next(each for each in cls.__mro__ if vars(each).keys() & {"listing", "read", "may_wait"})
+        if "may_wait" not in vars(nearest):
             cls.may_wait = True
 
     def listing(self) -> Listing | None:

@@ -47,6 +47,9 @@ _LOOK_ALIKES = str.maketrans(
 _KEEPS_ITS_FORM = re.compile("([²³¹¼-¾\u2070-\u209f\u2150-\u215f™℠])")
 _SPACE = re.compile(r"(?<=[^\W\d_])(?P<hyphen>-[ \t]*\r?\n\s*)(?=[^\W\d_])|\s{2,}|[^\S \n]")
 _GAP = re.compile(r"(?:(?<!\S)<[^\s<>]+>|[^\w%$€£]|_)+")
+_MAY_CHANGE = re.compile(r"[^ !-%'-)+-;=-Z^a-}]|  ")  # all but printable ASCII that starts no mark
+_GAP_IN_A_NUMBER = re.compile(r"(?<=\d)([^a-z0-9%$]+)(?=\d)")
+_ASCII_GAPS = bytes(byte for byte in range(128) if _GAP.match(chr(byte)))
 _LETTER = rf"[^\W\d_{CJK}]"
 _INSIDE_A_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
@@ -159,6 +162,16 @@ def _letters_of(text: str) -> _Pass:
     return _Pass(text.replace("İ", "I").lower(), _GAP, _no_gap)
 
 
+def _letters(text: str) -> str:
+    """`_letters_of(text).text`. Most searches find nothing, and so need no offsets."""
+    if not text.isascii() or "<" in text:
+        return _letters_of(text).text
+    pieces = _GAP_IN_A_NUMBER.split(text.lower())
+    pieces[::2] = [each.encode().translate(None, _ASCII_GAPS).decode() for each in pieces[::2]]
+    pieces[1::2] = [each if each in (".", ",") else " " for each in pieces[1::2]]
+    return "".join(pieces)
+
+
 class Plain:
     """`raw` as a reader sees it. In `text`, each run of white space is one space or one line break."""
 
@@ -166,6 +179,8 @@ class Plain:
         self.raw = self.text = raw
         self._marks = _Marks()
         self._passes: list[_Pass] = []
+        if not _MAY_CHANGE.search(raw):
+            return
         passes = ((_MARK, self._marks), (_NOT_ASCII, _one_form), (_SPACE, _one_space))
         for pattern, replace in passes if has_marks else passes[1:]:
             if pattern.search(self.text):
@@ -191,10 +206,14 @@ class Plain:
     def _letters(self) -> _Pass:
         return _letters_of(self.text)
 
+    @cached_property
+    def _searched(self) -> str:
+        return _letters(self.text) if self.text.isascii() else self._letters.text
+
     def find(self, piece: str) -> Iterator[Span]:
         """Each span of `raw` that has the words and numbers of `piece`. Case, spaces and punctuation may differ."""
-        wanted = _letters_of(plain(piece)).text
-        for at in occurrences(self._letters.text, wanted):
+        wanted = _letters(plain(piece))
+        for at in occurrences(self._searched, wanted):
             start, end = self._letters.back((at, at + len(wanted)))
             if not (_INSIDE_A_WORD.match(self.text, start) or _INSIDE_A_WORD.match(self.text, end)):
                 yield self.to_raw((start, end))
@@ -212,7 +231,7 @@ class Plain:
 
 def plain(raw: str, *, has_marks: bool = True) -> str:
     """`has_marks` is false for text that is no Markdown, such as a name or a line of code."""
-    return Plain(raw, has_marks=has_marks).text
+    return Plain(raw, has_marks=has_marks).text if _MAY_CHANGE.search(raw) else raw
 
 
 def flat(text: str, *, is_code: bool = False) -> str:

@@ -196,7 +196,7 @@ class FailMemory:
             return claim
         related = (*fails, *filter(None, map(self._fails.get, displaced)))
         evidence = list(dict.fromkeys(each.quote for old in related for each in old.evidence))
-        if any(is_the_sources_wording(context, claim.quote, old.quote, evidence) for old in fails):
+        if is_the_sources_wording(context, claim.quote, [old.quote for old in fails], evidence):
             return claim
         return as_restatement(claim, fails[0])
 
@@ -233,9 +233,10 @@ def as_restatement(claim: Claim, failed: Claim) -> Claim:
     return claim.but(verdict="SUSPECTED", judged_by="rule", why=suspicion) if failed.verdict == "SUSPECTED" else claim
 
 
-def is_the_sources_wording(sentence: str, quote: str, failed_quote: str, passages: Sequence[str]) -> bool:
+def is_the_sources_wording(sentence: str, quote: str, failed: Sequence[str], passages: Sequence[str]) -> bool:
     """Whether a passage has the whole sentence, or `quote` only puts the passages' values in place of failed ones."""
-    return any(_says(each, sentence) for each in passages) or _swaps_values(failed_quote, quote, Quoted(passages))
+    quoted = Quoted(passages)
+    return any(_swaps_values(old, quote, quoted) for old in failed) or any(_says(each, sentence) for each in passages)
 
 
 def _says(passage: str, sentence: str) -> bool:

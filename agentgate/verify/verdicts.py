@@ -156,7 +156,7 @@ class VerdictValidator:
             found = self._quoted(claim, verdict, receipts)
             passages = [] if isinstance(found, Refusal) else [each.line_text for each in found]
             sentence = self.outline.sentence_at(claim.start).text
-            if is_the_sources_wording(sentence, claim.quote, claim.replaces, passages):
+            if is_the_sources_wording(sentence, claim.quote, [claim.replaces], passages):
                 return self._passed(claim.but(suspicion=None, replaces=None), verdict, receipts)
         if not (reason := _note(verdict.dismiss)):
             is_an_oversight = verdict.verdict != "UNVERIFIABLE"

@@ -6,10 +6,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from email.parser import HeaderParser
 from functools import partial
-
-from packaging.requirements import InvalidRequirement, Requirement
 
 from agentgate.codeindex.lockfiles.package import File, Package, json_key, token, toml_name
 
@@ -39,6 +36,8 @@ def requirements(file: File) -> Iterator[Package]:
 
 
 def metadata(file: File) -> Iterator[Package]:
+    from email.parser import HeaderParser
+
     headers = HeaderParser().parsestr(file.text)
     yield Package(headers["Name"].strip(), headers["Version"].strip(), "python", "installed", ("^Name:",))
     for name, _ in _parsed(headers.get_all("Requires-Dist", ())):
@@ -63,6 +62,8 @@ def pyproject(file: File) -> Iterator[Package]:
 
 def _parsed(lines: Iterable[str]) -> Iterator[tuple[str, str | None]]:
     """The name of each requirement, and its version if it pins one."""
+    from packaging.requirements import InvalidRequirement, Requirement
+
     for line in lines:
         try:
             requirement = Requirement(_AFTER_REQUIREMENT.split(line)[0].strip())
