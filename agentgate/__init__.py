@@ -4,6 +4,7 @@ from agentgate.agents.brief import Brief
 from agentgate.agents.drafter import Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
+from agentgate.change.git_change import GitChange
 from agentgate.chat import Answer, Stream
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import (
@@ -27,7 +28,11 @@ from agentgate.load_draft import GivenDraft
 from agentgate.run import Run
 from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
+from agentgate.sources.retriever import Retriever
 from agentgate.sources.source import Document, Source
+from agentgate.sources.sql.database import Database
+from agentgate.sources.sql.tables import Tables
+from agentgate.sources.tool_history import ToolHistory
 from agentgate.sources.web import Web
 from agentgate.store.sqlite import Store
 from agentgate.tools.tool import Tool, tool
@@ -39,6 +44,7 @@ __all__ = [
     "Answer",
     "Brief",
     "Claim",
+    "Database",
     "Decision",
     "DecisionRefused",
     "Document",
@@ -50,6 +56,7 @@ __all__ = [
     "Folder",
     "Gate",
     "GateBlocked",
+    "GitChange",
     "GivenDraft",
     "InputError",
     "Limits",
@@ -58,6 +65,7 @@ __all__ = [
     "Progress",
     "Report",
     "Result",
+    "Retriever",
     "Run",
     "RunConflict",
     "Source",
@@ -66,8 +74,10 @@ __all__ = [
     "Store",
     "StoreError",
     "Stream",
+    "Tables",
     "Tool",
     "ToolError",
+    "ToolHistory",
     "Toolbox",
     "Turn",
     "Usage",

@@ -11,7 +11,7 @@ from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
 from agentgate.chat import FALLBACK, Answer, Stream
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import StoreError, UsageError
+from agentgate.core.errors import GateBlocked, StoreError, UsageError
 from agentgate.core.events import Drafted, Event, Failed, Planned, Started, Verified
 from agentgate.core.limits import Limits
 from agentgate.core.machine import replay
@@ -176,9 +176,13 @@ class Gate:
         tools: Tools = (),
         run_id: str | None = None,
         after: Result | None = None,
+        new_task: bool = False,
     ) -> Run:
-        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own."""
-        return self._create(task, draft, context, sources, tools, run_id, after=after)
+        """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own.
+
+        With `new_task`, they still may not be restated, but other text may be UNVERIFIABLE, as in any first draft.
+        """
+        return self._create(task, draft, context, sources, tools, run_id, after=after, new_task=new_task)
 
     def open(
         self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
@@ -308,8 +312,8 @@ class Gate:
         chat = self._chat("A stream", question, history, fallback)
         sources, tools = checked_sources(sources), _readers(tools)
 
-        async def check(text: str, start: int) -> Report:
-            return await self._check(text, sources, tools, chat=chat, checked_from=start)
+        async def check(text: str, start: int, is_partial: bool) -> Report:
+            return await self._check(text, sources, tools, chat=chat, checked_from=start, is_partial=is_partial)
 
         return Stream(chunks, check, fallback, self.limits.max_draft_chars)
 
@@ -325,7 +329,13 @@ class Gate:
 
         async def check(arguments: Mapping[str, Any], purpose: str) -> Report:
             chat = (Turn(role="app", content=self.mask(purpose.strip())),)
-            return await self._check(TypedDraft.of(arguments), sources, tools, chat=chat)
+            draft = TypedDraft.of(arguments)
+            report = await self._check(draft, sources, tools, chat=chat)
+            if TypedDraft.of(arguments).text != draft.text:
+                raise GateBlocked(
+                    "The call was not made: an argument changed while it was checked. Pass a copy.", report
+                )
+            return report
 
         return cast(F, guarded(function, check, ignore))
 
@@ -347,6 +357,7 @@ class Gate:
         run_id: str | None,
         *,
         after: Result | None = None,
+        new_task: bool = False,
         chat: tuple[Turn, ...] | None = None,
     ) -> Run:
         if not isinstance(task, str):
@@ -367,6 +378,7 @@ class Gate:
             max_rounds=len(failed) + self.max_rounds,
             profile=config.profile(sources, tools),
             chat=chat,
+            earlier_tasks_drafts=len(failed) if new_task or not after else after.state.start.earlier_tasks_drafts,
             setup=self.metadata,
             **origin,
         )
@@ -406,6 +418,6 @@ def _as_earlier_rounds(failed: Iterable[DraftState]) -> Iterator[Event]:
     """Another run's failed drafts as events of a new one. A person's keep was for that document alone."""
     for old in failed:
         claims = tuple(claim if claim.kept and claim.kept.waiver else claim.but(kept=None) for claim in old.claims)
-        yield Drafted(draft=old.draft, choices=old.choices)
+        yield Drafted(draft=old.draft, choices=old.choices, model=old.model)
         yield Planned(draft_hash=old.draft_hash, claims=claims, coverage=old.coverage)
         yield Verified(draft_hash=old.draft_hash, at=now())

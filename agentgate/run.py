@@ -27,6 +27,7 @@ from agentgate.core.review import (
     checked_decisions,
     edited,
     is_repeat,
+    lifts_a_stop,
     may_sign,
 )
 from agentgate.core.state import Phase, State
@@ -230,9 +231,9 @@ class Run:
             except InputError as error:
                 raise DecisionRefused(f"{error} Give the field a value of its type, or reject the run.") from None
             edit = self._loaded(text, by_person=True).but(choices=state.current.choices)
-        self._journal.append(
-            Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
-        )
+        event = Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
+        to_drafter = bool(state.drafts) and lifts_a_stop(state.current, decisions)
+        self._journal.append(event.but(to_drafter=to_drafter))
 
     def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
         state = self._journal.state
@@ -279,7 +280,8 @@ class Run:
             state, own = self._journal.state, self._own
             job = DraftJob(brief_for(state, own.task, own.context), meter, own.sources, own.tools)
             try:
-                event = self._loaded(await writer.write(job)).but(corrections=writer.corrections(job.brief))
+                event = self._loaded(await writer.write(job))
+                event = event.but(corrections=writer.corrections(job.brief), model=job.model_name)
                 if event.choices is None and state.drafts and state.current.choices is not None:
                     if event.draft.text != state.current.draft.text:
                         raise StepFailed("no_draft", "The drafter gave text after a typed value. Keep to one type.")
@@ -291,11 +293,15 @@ class Run:
             self._journal.append(*await self._writes(job.written), event)
 
     async def _files_on_disk(self) -> dict[str, Stamp]:
-        folders = [source for source in (*self._config.verifier.sources, *self._own.sources) if source.on_disk("")]
+        sources = (*self._config.verifier.sources, *self._own.sources)
+        folders = [source for source in sources if source.on_disk("") and not source.is_the_work]
         return (await open_library(folders)).stamps_on_disk() if folders else {}
 
     async def watch_sources(self) -> None:
-        """What changes in the sources before the next draft is taken for the Drafter's work, and is no evidence."""
+        """What changes in the sources before the next draft is taken for the Drafter's, and is no evidence.
+
+        A source that `is_the_work` is not watched.
+        """
         if self._journal.state.drafting_since_ns is None:
             self._files_before = await self._files_on_disk()
             self._journal.append(Drafting(at_ns=time.time_ns()))
@@ -326,6 +332,8 @@ def _check_no_weaker(now: Profile, then: Profile) -> None:
         lacks.append(f"a sign-off by {' or '.join(then.signers)} only")
     if then.judges_prose and not now.judges_prose:
         lacks.append("a verifier model")
+    if then.second_opinion and not now.second_opinion:
+        lacks.append("a second opinion")
     if (then.suspicions, now.suspicions) == ("block", "warn"):
         lacks.append("suspicions that block")
     if get_args(Stakes).index(now.stakes) < get_args(Stakes).index(then.stakes):

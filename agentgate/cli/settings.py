@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from agentgate import InputError, Limits, Waiver
+from agentgate.cli.sources import anchored
 from agentgate.core.records import Record, Stakes, Suspicions
 from agentgate.formats import decode
 from agentgate.tools.tool import explain
@@ -20,7 +21,10 @@ class Settings(Record):
     model_config = ConfigDict(extra="forbid")
 
     sources: tuple[str, ...] = ()
+    base: str | None = Field(default=None, min_length=1)
+    junit: tuple[str, ...] = ()
     verifier: str | None = None
+    second_opinion: str | None = None
     drafter: str | None = None
     stakes: Stakes = "medium"
     max_unverifiable: NonNegativeInt | None = None
@@ -63,7 +67,7 @@ def _candidates(config: Path | None) -> Iterator[Path]:
 
 
 def _read(path: Path) -> dict[str, Any] | None:
-    """None for a pyproject.toml with no table for agentgate. The sources are relative to the file."""
+    """None for a pyproject.toml with no table for agentgate. Paths are relative to the file."""
     try:
         tools = tomllib.loads(decode(path.read_bytes())).get("tool")
     except OSError as error:
@@ -81,8 +85,8 @@ def _read(path: Path) -> dict[str, Any] | None:
     if isinstance(values.get("limits"), dict):
         values["limits"] = _with_underscores(values["limits"])
     settings = validated(values, f"[tool.agentgate] in {path}")
-    if settings.sources:
-        values["sources"] = [str(path.resolve().parent / Path(source).expanduser()) for source in settings.sources]
+    for key in {"sources", "junit"} & values.keys():
+        values[key] = [anchored(each, path.resolve().parent) for each in getattr(settings, key)]
     return values
 
 

@@ -152,7 +152,7 @@ def _module_stem(path: str) -> str:
 
 
 def _rows(text: str, name: str) -> list[object]:
-    return as_rows(_parsed(name, text))
+    return as_rows(parsed_file(name, text))
 
 
 def _by_name(file: Definition) -> dict[str, list[Definition]]:
@@ -162,7 +162,7 @@ def _by_name(file: Definition) -> dict[str, list[Definition]]:
     return found
 
 
-def _parsed(path: str, text: str) -> Definition:
+def parsed_file(path: str, text: str) -> Definition:
     language = language_of(path)
     file = Definition(_module_stem(path), "module", path)
     unread = replace(file, is_open=True, members=[])

@@ -39,6 +39,7 @@ class Profile(Record):
     tools: tuple[str, ...] = ()
     """The run's own."""
     judges_prose: bool = False
+    second_opinion: bool = False
     suspicions: Suspicions = "block"
     emit_tools: tuple[str, ...] = ()
 
@@ -61,6 +62,10 @@ class Started(Record):
     """What the Verifier is told of the draft's purpose. Set for answers, streams and calls, which have no footer."""
     checked_from: int = 0
     """In a stream, the text before this offset has passed already, and is only context."""
+    is_partial: bool = False
+    """In a stream: more text may follow."""
+    earlier_tasks_drafts: int = 0
+    """How many of the first drafts were written for other tasks, and are here only for their FAILs."""
     setup: dict[str, JsonValue] = Field(default_factory=dict)
     """The gate's `metadata`, such as what the command line needs to build the same gate again."""
 
@@ -94,6 +99,7 @@ class Drafted(Record):
     """Set for a typed draft: the paths of its enums and literals."""
     corrections: tuple[Correction, ...] = ()
     """What the corrector changed to make it."""
+    model: str | None = None
 
 
 class Planned(Record):
@@ -104,6 +110,8 @@ class Planned(Record):
     claims: tuple[Claim, ...]
     coverage: Coverage
     notes: tuple[str, ...] = ()
+    source_lines: tuple[str, ...] = ()
+    """What the sources add to the footer."""
 
 
 class Judged(Record):
@@ -130,6 +138,8 @@ class Decided(Record):
     at: str
     decisions: tuple[Decision, ...]
     edit: Drafted | None = None
+    to_drafter: bool = False
+    """A stop-ship check was kept, so what else blocks is the Drafter's to mend, while it has rounds."""
 
 
 class Released(Record):

@@ -95,7 +95,7 @@ def _with_draft(state: State, event: events.Drafted, *, is_an_edit: bool = True)
     new = replace(
         new, corrections=earlier + event.corrections, path=event.path, file_notes=event.notes, choices=event.choices
     )
-    return replace(state, drafts=(*state.drafts, new))
+    return replace(state, drafts=(*state.drafts, replace(new, model=event.model)))
 
 
 @singledispatch
@@ -141,6 +141,7 @@ def _planned(event: events.Planned, state: State) -> State:
         positions=positions,
         coverage=event.coverage,
         notes=event.notes,
+        source_lines=event.source_lines,
     )
     return _with_current(state, plan)
 
@@ -188,7 +189,7 @@ def _decided(event: events.Decided, state: State) -> State:
         answers = {str(each.target): "done" if each.action == "delivered" else "failed" for each in event.decisions}
         return replace(state, phase=move(state.phase, Signal.ANSWERED), deliveries={**state.deliveries, **answers})
     state = _with_current(state, _with_signatures(state.current, event.decisions))
-    state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=True)
+    state = replace(state, phase=move(state.phase, Signal.DECIDED), with_person=not event.to_drafter)
     return _with_draft(state, event.edit) if event.edit else state
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from agentgate import Progress
 from agentgate.integrations.extras import needs_extra
 from agentgate.models import Message, Model, Reply, Request
+from agentgate.models.protocol import ModelLike
 from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import mask_secrets
 
@@ -18,7 +19,18 @@ with needs_extra("otel"):
 
 __all__ = ["Tracing", "with_content"]
 
-_PROVIDERS = {"anthropic": "anthropic", "openai": "openai", "openai-chat": "openai"}
+_PROVIDERS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "openai-chat": "openai",
+    "google": "gcp.gemini",
+    "groq": "groq",
+    "mistral": "mistral_ai",
+    "deepseek": "deepseek",
+    "bedrock": "aws.bedrock",
+    "vertex": "gcp.vertex_ai",
+    "azure": "azure.ai.openai",
+}
 _FINISH_REASONS = {"cut_off": "length", "refusal": "content_filter", "malformed": "error"}
 
 
@@ -89,12 +101,13 @@ def _closing(progress: Progress) -> dict[str, Any]:
             "gen_ai.usage.input_tokens": usage.input_tokens,
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens or None,
+            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens or None,
             "agentgate.cost.usd": usage.cost,
         }
     return _known(attributes)
 
 
-def with_content(model: str | Model) -> Model:
+def with_content(model: ModelLike) -> Model:
     """The same model, which also puts its prompts and replies on its spans: unverified drafts and source text too."""
     return _Recorded(resolve_model(model))
 

@@ -1,5 +1,6 @@
 """A report as a flat list of entries, with the wording and the order that all formats share."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -94,7 +95,7 @@ def claim_entry(claim: Claim) -> Entry:
         quote=claim.quote,
         line=claim.line or None,
         column=claim.column or None,
-        location=claim.location,
+        location=claim.path or claim.location,
         actual=claim.actual,
         grade=claim.grade,
         remarks=tuple((label, text) for label, text in remarks.items() if text),
@@ -190,9 +191,9 @@ def is_revised(report: Report) -> bool:
 
 
 def is_extracted(report: Report) -> bool:
-    """A docx, a PDF or a page is checked as text taken out of it, whose lines are not the file's."""
+    """A docx, a PDF, a page or a value is checked as text taken out of it, whose lines are not the file's."""
     by_name = name_of(report).lower().endswith((".docx", ".pdf", ".html", ".htm", ".xhtml", ".ipynb"))
-    return by_name or bool(report.claims and report.claims[-1].location)
+    return by_name or bool(report.claims and (report.claims[-1].location or report.claims[-1].path))
 
 
 def position(report: Report, entry: Entry) -> str:
@@ -223,6 +224,15 @@ def notes(report: Report) -> list[str]:
     if report.document and is_revised(report):
         found.append(f"Lines are those of the revised draft, not of {report.document}.")
     return list(dict.fromkeys(found))
+
+
+def models_line(report: Report) -> str:
+    """Which models wrote the draft and judged its claims. Empty if none has a name."""
+    parts = [f"Written by {report.draft.model}."] if report.draft and report.draft.model else []
+    for what, field in (("Judged", "model"), ("Read again", "second_model")):
+        if counts := Counter(name for claim in report.claims if (name := getattr(claim, field))):
+            parts.append(f"{what} by {', '.join(f'{name} ({count:,})' for name, count in counts.items())}.")
+    return " ".join(parts)
 
 
 def usage_line(usage: Usage) -> str:

@@ -20,22 +20,25 @@ from functools import cached_property, partial
 from itertools import accumulate, count
 from typing import Any, TypeVar
 
+from agentgate.calls import advice_on_messages
 from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
-from agentgate.core.records import WHOLE_SOURCE, Evidence, digest
+from agentgate.core.receipts import Excerpts
+from agentgate.core.records import THE_WORK, WHOLE_SOURCE, Evidence, digest
 from agentgate.formats import visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
 from agentgate.sources.cache import MISSING, CachedFile, is_settled
 from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Document, Listing, Source, Stamp, cache_of
-from agentgate.text.secrets import find_secrets, masked
-from agentgate.tools.threads import in_thread
+from agentgate.text.secrets import find_secrets, mask_secrets, masked
+from agentgate.tools.threads import all_of, in_thread
 
 T = TypeVar("T")
 
 _BYTES_PER_CHAR, _BYTES_PER_ITEM = 4, 120  # rough sizes of what is worked out from a text
 _SHORT_DRAFT_CHARS, _LONG_DRAFT_CHARS, _SMALL_SOURCE_CHARS = 3000, 30_000, 10_000
 _EDGE_CHARS = 400  # of a text's start or end
+_COPY_WORDS = range(4, 5000)  # fewer may match by chance, and more make too large a pattern
 _OUTPUT_OPENING = re.compile(
     r"""\ufeff?\s*(?: \#\#\ `[^\n]{1,300}`:\ [\w ]{1,40}\s+\*\*(?:Summary|Not\ finished)\.\*\*
       | \{\s*" (?: schema_version":\s*\d+,\s*"(?:run_id|gating_fields)" | format":\s*"agentgate-ledger"
@@ -53,7 +56,8 @@ _CODE_SUFFIXES = (".py", ".js", ".ts")  # a test may expect a tally
 def checked_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
     listed = tuple(sources) if isinstance(sources, Iterable) else None
     if listed is None or not all(isinstance(each, Source) for each in listed):
-        raise UsageError('`sources` is a list of sources, as in sources=[Folder("backend")].')
+        advice = advice_on_messages([each for each in listed or () if not isinstance(each, Source)])
+        raise UsageError(f'`sources` is a list of sources, as in sources=[Folder("backend")].{advice}')
     return listed
 
 
@@ -66,9 +70,10 @@ class Library:
         *,
         drafts: Iterable[str] = (),
         hidden: Collection[str] = (),
+        written: Collection[str] = (),
         peers: Collection[str] = (),
     ) -> None:
-        """`drafts` are this run's texts and `hidden` are paths on disk: its draft file, and what its Drafter wrote.
+        """`drafts` are this run's texts and `hidden` is its draft file and `written` its Drafter's files, on disk.
 
         `peers` are the paths on disk of other documents under check. They are listed, with no text.
         """
@@ -79,6 +84,7 @@ class Library:
         self.unread_pages: dict[str, str] = {}
         self.peer_texts: dict[str, str] = {}
         """What `read` has withheld of the peers. It can show that one is misquoted, and nothing more."""
+        self._unqueried: list[str] = []
         self._peers = frozenset(peers)
         self._secrets: set[str] = set()
         self._guessed_encodings: dict[str, str] = {}
@@ -92,11 +98,18 @@ class Library:
         # The prefixes of the sources that have ignored files, and of those that have drafts.
         self._ignoring: set[str] = set()
         self._hidden: set[str] = set()
+        self._changed: set[str] = set()
+        self._removed = set[str]()
         self._only_drafts: list[str] = []
         self._skipped: dict[str, str] = {}
-        hidden_identities = {os.stat(path).st_ino for path in hidden if os.path.exists(path)}
+        hidden_identities = {os.stat(path).st_ino for path in (*hidden, *written) if os.path.exists(path)}
         listings = [(source, listing) for source in sources if (listing := source.listing()) is not None]
         self._prefixes: dict[str, Source] = {}
+        self.overviews: list[list[str]] = []
+        """For each source that has one, the files to show first."""
+        self.footer_lines = tuple(
+            mask_secrets(f"Source {source.name}: {line}") for source in sources for line in source.footer_lines()
+        )
         for source, listing in listings:
             prefix = unique(source.name, [each[:-1] for each in self._prefixes]) + "/" if len(listings) > 1 else ""
             self._prefixes[prefix] = source
@@ -104,14 +117,19 @@ class Library:
             self._ignoring.update([prefix] if listing.has_ignored else ())
             self.gaps |= {prefix + path: why for path, why in listing.gaps.items()}
             self._skipped |= {prefix + path: why for path, why in listing.skipped.items()}
+            self._changed.update(prefix + path for path in listing.changed)
+            self._removed.update(listing.removed)
+            excluded = hidden if source.is_the_work else (*hidden, *written)
             is_walked = source.on_disk("") is not None  # a folder leaves secret files out as it lists
             for path, stamp in listing.files.items():
                 if not is_walked and is_secret_name(path.rpartition("/")[2]) and source.document(path) is None:
                     self._skipped[prefix + path] = "a secret file"
-                elif stamp.identity in hidden_identities and _is_among(source.on_disk(path), hidden):
+                elif stamp.identity in hidden_identities and _is_among(source.on_disk(path), excluded):
                     self._hidden.add(prefix)
                 else:
                     self._files[prefix + path] = (source, path, stamp)
+            if overview := [prefix + path for path in listing.overview if prefix + path in self._files]:
+                self.overviews.append(overview)
 
     @property
     def has_file_sources(self) -> bool:
@@ -132,6 +150,17 @@ class Library:
         """A listed file as a document that can be cited, if its source has such."""
         source, inside = self.source_of(path)
         return source.document(inside)
+
+    def why_not_enough(self, cited: Iterable[tuple[str, int]]) -> str | None:
+        """Why a source holds that these places, each a path and a line, cannot back a PASS by themselves."""
+        lines: dict[str, set[int]] = {}
+        for path, line in (each for each in cited if each[0] in self._files):
+            lines.setdefault(path, set()).add(line)
+        for path, numbers in lines.items():
+            source, inside = self.source_of(path)
+            if why := source.why_not_enough(inside, numbers):
+                return f"in {path}, {why}"
+        return None
 
     def stamps_on_disk(self) -> dict[str, Stamp]:
         return {str(at): stamp for source, path, stamp in self._files.values() if (at := source.on_disk(path))}
@@ -177,8 +206,12 @@ class Library:
                 self._guessed_encodings[path] = origin.guessed_encoding
             if origin.places:
                 self._converted[path] = origin
-        self._opened[path] = file
-        return file
+        if path in self._changed and self._copies:
+            text = whole = self._read_again(path, file) if file.text is None else file.text
+            for copy in self._copies:
+                text = copy.sub(lambda found: "\n" * found[0].count("\n"), text)
+            file = file if text == whole else CachedFile.of(text)  # which is this run's alone
+        return self._opened.setdefault(path, file)
 
     def _unless_a_draft(self, source: Source, path: str, stamp: Stamp) -> CachedFile | None:
         cache = cache_of(source)
@@ -206,6 +239,12 @@ class Library:
             return ""
         cache_of(source).hold_text(file, text)
         return text
+
+    @cached_property
+    def _copies(self) -> list[re.Pattern[str]]:
+        """Finds a draft that was pasted into a longer file, also as a comment or in a diff."""
+        drafts = dict.fromkeys(tuple(" ".join(lines).split()) for lines in self._drafts)
+        return [re.compile(r"\s[\s#/*>+-]*".join(map(re.escape, each))) for each in drafts if len(each) in _COPY_WORDS]
 
     def _is_peer(self, source: Source, path: str) -> bool:
         """A file that was given as a source by itself stays one."""
@@ -244,6 +283,18 @@ class Library:
                 self._only_drafts.append(source.name)
             elif is_all or source.on_disk(""):
                 raise InputError(f"The source {source.name} has nothing to read. {self._why_empty(prefix)}")
+
+    async def prefetch(self, topics: Sequence[str], seconds: float) -> list[Excerpts]:
+        """For a first message: what the sources that can only be queried have to show."""
+        shown = await all_of(source.prefetch(topics, seconds) for source in self.sources)
+        return [each for each in shown if each and each.text]
+
+    async def check_reachable(self, seconds: float, *, has_judge: bool, has_rules: bool) -> None:
+        """An outage ends the run before any verdict. So do sources of which nothing could be read."""
+        queried = [each.name for each in self.sources if await each.prefetch((), seconds) is not None]
+        self._unqueried = [] if has_judge else queried
+        if self._unqueried and len(queried) == len(self.sources) and not has_rules:
+            raise InputError(f"Only a model can query the source {queried[0]}. Give the Verifier one, or --verifier.")
 
     def _has_text(self, source: Source) -> bool:
         paths = (path for path, (owner, _, _) in self._files.items() if owner is source)
@@ -311,6 +362,8 @@ class Library:
 
     def digest(self, path: str) -> str:
         """Changes when the file's text does. For `WHOLE_SOURCE`, when any file is touched."""
+        if path == THE_WORK:
+            return self._work_fingerprint
         if path == WHOLE_SOURCE:
             return self._fingerprint
         return (self._opened.get(path) or self._open(path)).version if path in self._files else ""
@@ -318,6 +371,21 @@ class Library:
     @cached_property
     def _fingerprint(self) -> str:
         return digest(repr([(path, *stamp) for path, (_, _, stamp) in self._files.items()]))[:16]
+
+    @cached_property
+    def _work_fingerprint(self) -> str:
+        stamps = [(path, *stamp) for path, (source, _, stamp) in self._files.items() if source.is_the_work]
+        return digest(repr(stamps))[:16] if stamps else ""
+
+    def may_be_mended(self, basis: Collection[str]) -> bool:
+        """Whether an edit to the work could change a verdict that rests on these files."""
+        of_others = [path for path in basis if path in self._files and not self._files[path][0].is_the_work]
+        return bool(self._work_fingerprint) and (not basis or len(of_others) < len(basis))
+
+    def was_removed(self, name: str) -> bool:
+        """Whether the work removed a file or a definition, which may be named with its folder or its owner."""
+        name = name.removesuffix("()").rstrip("/").rpartition("/")[2]
+        return name in self._removed or name.rpartition(".")[2] in self._removed
 
     def absence_note(self) -> str:
         """What a search that found nothing has left out. Empty if it left out nothing."""
@@ -333,6 +401,8 @@ class Library:
     def notes(self) -> list[str]:
         """What a reader of the report must know about the sources."""
         notes = [f"The source {name} has only drafts, which vouch for nothing." for name in self._only_drafts]
+        notes += [f"The source {name} was not read: only a model can query it." for name in self._unqueried]
+        notes += [note for source in self.sources for note in source.reading_notes]
         if self._skipped:
             notes.append(f"Left out: {_first_few(self._skipped)}.")
         if self.gaps:
@@ -356,7 +426,7 @@ def _file_text(source: Source, path: str) -> FileText:
 
 def _seen(file: FileText, name: str, stamp: Stamp | None) -> CachedFile:
     opening = _opening(file.as_draft or file.text)
-    if _is_own_output(file.text, name):
+    if is_own_output(file.text, name) or _OUTPUT_OPENING.match(file.as_draft or ""):
         return CachedFile.of("", stamp=stamp, opening=opening, is_own_output=True)
     secrets: set[str] = set()
     text = evidence_text(file, name, secrets)
@@ -396,11 +466,8 @@ def _is_small(source: Source) -> bool:
     return all(total <= _SMALL_SOURCE_CHARS for total in accumulate(sizes))
 
 
-async def open_library(
-    sources: Sequence[Source], *, drafts: Iterable[str] = (), hidden: Collection[str] = (), peers: Collection[str] = ()
-) -> Library:
-    build = partial(Library, sources, drafts=drafts, hidden=hidden, peers=peers)
-    return await beside_the_loop(sources, build, is_new=True)
+async def open_library(sources: Sequence[Source], **excluded: Collection[str]) -> Library:
+    return await beside_the_loop(sources, partial(Library, sources, **excluded), is_new=True)
 
 
 def _is_among(path: os.PathLike[str] | None, others: Collection[str]) -> bool:
@@ -421,7 +488,7 @@ def evidence_text(file: FileText, name: str, secrets: set[str] | None = None) ->
     return masked(text, finds)
 
 
-def _is_own_output(text: str, name: str) -> bool:
+def is_own_output(text: str, name: str) -> bool:
     """An emitted document, a report in any format, a ledger, or a recording."""
     if _OUTPUT_OPENING.match(text) or _PAGE_FOOTER in text[-_EDGE_CHARS:]:
         return True

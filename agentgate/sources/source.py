@@ -1,19 +1,24 @@
 """The base class of every source, and the types that its methods return."""
 
+import asyncio
 import datetime
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
-from agentgate.core.errors import ToolError, UsageError
+from agentgate.core.errors import AgentgateError, StepFailed, ToolError, UsageError
+from agentgate.core.receipts import Excerpts
 from agentgate.core.records import Record, digest
 from agentgate.formats import FileText
 from agentgate.sources.cache import SourceCache
 from agentgate.sources.http import WebClient
+from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool, explain
+
+T = TypeVar("T")
 
 
 class Stamp(NamedTuple):
@@ -35,6 +40,12 @@ class Listing:
     """Whether `.gitignore` excluded any file."""
     skipped: dict[str, str] = field(default_factory=dict)
     """What is left out and hides nothing of the source, with why. The report names it."""
+    changed: Collection[str] = ()
+    """Of a source that `is_the_work`: the files that the work touched. A draft's text in them is no evidence."""
+    removed: Collection[str] = ()
+    """The bare names of the files and definitions that it removed. A draft may name them, so no rule fails that."""
+    overview: tuple[str, ...] = ()
+    """Files for a model's first message, however large the source. The first always goes in, so keep it short."""
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> "Listing":
@@ -78,6 +89,10 @@ class Source:
     """Fetches the draft's links."""
     may_wait: bool = False
     """Whether `listing` or `read` may wait for a server, so that runs must not take turns. True if you define one."""
+    reading_notes: Sequence[str] = ()
+    """What the report must say of how the source was read."""
+    is_the_work: bool = False
+    """Whether it is what drafts describe. Then the Drafter's edits to it are evidence, and reopen what had failed."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -102,8 +117,23 @@ class Source:
         """
         return ()
 
+    async def prefetch(self, topics: Sequence[str], seconds: float) -> Excerpts | None:
+        """For a source that only a model can query: what a first message on these claims, or this question, shows.
+
+        Each verification first calls it with no topics. Raise `StepFailed` if the source is down.
+        """
+        return None
+
     def document(self, path: str) -> Document | None:
         """A listed file as a document that drafts can cite, with its id, date and successor."""
+        return None
+
+    def footer_lines(self) -> Sequence[str]:
+        """What a reader should have beside any draft, as of the last listing. Reports show it too."""
+        return ()
+
+    def why_not_enough(self, path: str, lines: Collection[int]) -> str | None:
+        """Why these lines, which are all that a PASS cites of a file, cannot back it. None if they can."""
         return None
 
     def canonical(self, path: str) -> str:
@@ -123,3 +153,16 @@ def cache_of(source: Source) -> SourceCache:
     members = vars(source)
     cache: SourceCache = members.get("_shared_by_runs") or members.setdefault("_shared_by_runs", SourceCache())
     return cache
+
+
+async def answer_of(source: Source, ask: Callable[[], T], seconds: float) -> T:
+    """A source that fails or hangs ends the run. Were the model told, it would give a verdict on what it never saw."""
+    try:
+        async with asyncio.timeout(seconds * 0.9) as clock:  # before the toolbox's own limit
+            answer: T = await call_either(ask)
+        return answer
+    except AgentgateError:
+        raise
+    except Exception as error:
+        what = "did not answer in time" if clock.expired() else f"raised {type(error).__name__}: {error}"
+        raise StepFailed("source_failed", f"The source {source.name} {what}. Mend that, and resume.") from error

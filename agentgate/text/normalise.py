@@ -207,13 +207,14 @@ class Plain:
         return _letters_of(self.text)
 
     @cached_property
-    def _searched(self) -> str:
+    def letters(self) -> str:
+        """What `find` compares."""
         return _letters(self.text) if self.text.isascii() else self._letters.text
 
     def find(self, piece: str) -> Iterator[Span]:
         """Each span of `raw` that has the words and numbers of `piece`. Case, spaces and punctuation may differ."""
         wanted = _letters(plain(piece))
-        for at in occurrences(self._searched, wanted):
+        for at in occurrences(self.letters, wanted):
             start, end = self._letters.back((at, at + len(wanted)))
             if not (_INSIDE_A_WORD.match(self.text, start) or _INSIDE_A_WORD.match(self.text, end)):
                 yield self.to_raw((start, end))

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -12,17 +12,19 @@ from pydantic import ValidationError
 from agentgate.core.receipts import Receipt
 from agentgate.core.records import WHOLE_SOURCE, Claim, Step, Verdict
 from agentgate.text.dates import Day
-from agentgate.text.facts import Quoted, Statement
-from agentgate.text.fields import CHOICE, NUMBER
+from agentgate.text.facts import Statement
+from agentgate.text.fields import statement_of_field
 from agentgate.text.normalise import Plain, plain
 from agentgate.text.outline import Outline
 from agentgate.text.words import occurrences, one_line, widen
 from agentgate.verify.evidence import Found, OwnWork, find_lines, find_quote
 from agentgate.verify.memory import is_the_sources_wording
+from agentgate.verify.rows import with_rows
 from agentgate.verify.steps import Search, support
 
 _MAX_QUOTES = 40
 _MAX_NOTE_CHARS = 1000
+_RECORD_CHARS = 300
 _CATEGORIES = ("R1", "R3", "R4", "R5", "R6", "R7")  # not R2, whose FAILs are not remembered
 _CODE_CATEGORIES = ("R1", "R6")  # values and keys, which are exact even when they look like words
 _UNDISMISSED = "it has a `suspicion`: confirm that with FAIL, or say in `dismiss` why it is mistaken"
@@ -63,8 +65,12 @@ class VerdictValidator:
     """By path. Evidence from a document bears out its id, as it does its path."""
     proved: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By claim: the literals in it that a rule has passed."""
+    why_not_enough: Callable[[Iterable[tuple[str, int]]], str | None] = lambda cited: None
+    """What the sources hold against a PASS that cites only these lines."""
     is_second_reading: bool = False
     """Only its verdict is compared with the first, so it needs no steps and no reasons."""
+    has_second_opinion: bool = False
+    """Another model gives the second reading, and gives it to all that rests on the first one's word."""
 
     def validate(
         self, submitted: Iterable[object], claims: Mapping[str, Claim], receipts: Sequence[Receipt]
@@ -180,7 +186,7 @@ class VerdictValidator:
         if not self._statement(claim).facts:
             return Accepted(_judged(claim, verdict, reason="no_fact"))
         if why := _note(verdict.why):
-            return Accepted(_judged(claim, verdict, reason="no_fact", why=why))
+            return Accepted(_judged(claim, verdict, reason="no_fact", why=why), self.has_second_opinion)
         unexplained = _judged(
             claim,
             verdict.but(verdict="UNVERIFIABLE"),
@@ -191,18 +197,10 @@ class VerdictValidator:
         )
         return Accepted(unexplained)
 
-    def _statement(self, claim: Claim, cited: Sequence[str] = ()) -> Statement:
+    def _statement(self, claim: Claim, cited: Sequence[str] = (), quoted: str = "") -> Statement:
         text, sentence = self.outline.text, self.outline.sentence_at(claim.start)
         if claim.path is not None:
-            # `in_transit` is the program's spelling, which no source need share. An amount is never rounded off.
-            written = claim.quote.replace("_", " ").lower() if sentence.block.language == CHOICE else claim.quote
-            coarsest = Decimal("0.01") if sentence.block.language == NUMBER else None
-            return Statement(
-                written,
-                opens_sentence=claim.may_be_no_fact and written.endswith((".", "!", "?")),
-                cited=cited,
-                coarsest=coarsest,
-            )
+            return statement_of_field(claim.quote, sentence, may_be_prose=claim.may_be_no_fact, quoted=quoted)
         is_literal = claim.origin == "extracted" and claim.category in _CODE_CATEGORIES
         return Statement(
             claim.quote,
@@ -214,6 +212,8 @@ class VerdictValidator:
 
     def _find(self, claim: Claim, verdict: Verdict, receipts: Sequence[Receipt]) -> list[tuple[str, list[Found]]]:
         sentence = self.outline.sentence_at(claim.start).text
+        if claim.path is not None:  # a record that was looked up by this very value shares only its other fields
+            sentence = self.outline.text[max(0, claim.start - _RECORD_CHARS) : claim.end + _RECORD_CHARS]
         quotes = dict.fromkeys(quote for quote in verdict.quotes[:_MAX_QUOTES] if quote.strip())
         return [
             *((quote, find_quote(quote, receipts, sentence=sentence, own=self.own)) for quote in quotes),
@@ -249,6 +249,9 @@ class VerdictValidator:
             found += places
             if flaw := places[0].flaw if places else "it is not in the source text that you were given":
                 flaws.append(f"{one_line(quote, 80)!r} is no evidence: {flaw}")
+        starts = [(each, each.line) for each in found if each.line]
+        cited = ((each.origin, line + more) for each, line in starts for more in range(each.text.count("\n") + 1))
+        flaws += filter(None, [self.why_not_enough(cited)])
         rests_on_absence = any(step.absent for step in (*verdict.steps, *claim.steps))
         if not (found or flaws or rests_on_absence):
             flaws.append("PASS needs `lines` or `quotes` from the sources")
@@ -260,32 +263,43 @@ class VerdictValidator:
             return found
         paths = [each.origin for each in found if each.is_file]
         paths += filter(None, map(self.document_ids.get, list(paths)))
-        statement = self._statement(claim, paths)
+        statement = self._statement(claim, paths, "\n".join(each.text for each in found))
         if claim.may_be_no_fact and self._is_all_own(claim, verdict.steps):
             steps = tuple(map(_noted, verdict.steps))
             return Accepted(_judged(claim, verdict.but(verdict="NO_FACT"), reason="no_fact", steps=steps))
 
         def search(term: str) -> str | None:
-            holders = (
-                each.tool for each in receipts if each.passages is None and each.ok and any(each.plain.find(term))
-            )
+            holders = (each.tool for each in receipts if each.ok and _holds_outside_files(each, term))
             return self.search(term) or next((f"it stands in a result of {tool}" for tool in holders), None)
 
-        quoted = Quoted([each.own_words or each.text for each in found], paths)
         proved = self.proved.get(claim.id, ())
-        result = support(statement, quoted, verdict.steps, proved=proved, today=self.today, search=search)
+        # A step names a field's value as the draft spells it, which the statement may not.
+        steps = tuple(
+            each.but(draft=statement.plain.raw) if claim.path is not None and each.draft == claim.quote else each
+            for each in verdict.steps
+        )
+        test = partial(support, statement, steps=steps, proved=proved, today=self.today, search=search)
+        result = with_rows(test, statement, found, paths, steps)
         if result.problems:
             return Refusal(f"the PASS is unsupported: {'; '.join(result.problems)}", blocks=True)
         passed = _judged(claim, verdict, reason="quoted", **self._grounds(found, claim.quote))
         whole = {WHOLE_SOURCE: self.digest_of(WHOLE_SOURCE)} if any(step.absent for step in verdict.steps) else {}
         passed = passed.but(steps=tuple(map(_noted, verdict.steps)), basis=passed.basis | whole)
-        return Accepted(passed, result.needs_second_reading or not found)
+        is_for_another = self.has_second_opinion and passed.grade == "reworded"
+        return Accepted(passed, result.needs_second_reading or not found or is_for_another)
 
 
 def _undismissed(claim: Claim) -> Claim:
     if claim.verdict == "SUSPECTED":
         return claim.but(reopened=False)
     return claim.but(verdict="FAIL", judged_by="verifier", reason="restates_a_fail", why=claim.suspicion)
+
+
+def _holds_outside_files(receipt: Receipt, term: str) -> bool:
+    if receipt.passages is None:
+        return any(receipt.plain.find(term))
+    texts = (receipt.text[each.start : each.end] for each in receipt.passages if each.row or each.is_retrieved)
+    return any(any(Plain(text).find(term)) for text in texts)
 
 
 def _stands_in(text: str, value: str) -> bool:

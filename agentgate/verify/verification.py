@@ -13,7 +13,7 @@ from agentgate.core import footer
 from agentgate.core.errors import InputError
 from agentgate.core.events import Checked, Planned, Started, Verified
 from agentgate.core.limits import Limits
-from agentgate.core.records import CheckResult, Claim, LoggedClaim
+from agentgate.core.records import THE_WORK, CheckResult, Claim, LoggedClaim
 from agentgate.core.report import Report, report_of
 from agentgate.core.state import DraftState, State
 from agentgate.error_boundary import error_boundary
@@ -24,7 +24,7 @@ from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.library import Library, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
-from agentgate.text.blocks import outline
+from agentgate.text.blocks import has_more_sentences, outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.outline import Outline, without_markup
 from agentgate.text.secrets import find_secrets
@@ -34,6 +34,8 @@ from agentgate.verify.dispatch import Dispatcher
 from agentgate.verify.memory import FailMemory
 from agentgate.verify.plan import plan
 from agentgate.verify.verdicts import left_to_nobody
+
+_QUICK_TO_PARSE_CHARS = 200_000
 
 
 @cache
@@ -63,12 +65,18 @@ class Verification:
     async def perform(self, meter: Meter) -> None:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
-            hidden = {*state.written_paths, *filter(None, [state.start.document_path])}
             sources = [*self.config.sources, *self.sources]
             library = await open_library(
-                sources, drafts=_may_be_copied(state, sources), hidden=hidden, peers=state.start.peer_paths
+                sources,
+                drafts=_may_be_copied(state, sources),
+                hidden=[*filter(None, [state.start.document_path])],
+                written=state.written_paths,
+                peers=state.start.peer_paths,
             )
             context = await library.beside_the_loop(partial(self._context, library, meter), state.current.draft.text)
+            await library.check_reachable(
+                meter.limits.tool_seconds, has_judge=self.config.judge is not None, has_rules=bool(self.config.rules)
+            )
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -82,9 +90,11 @@ class Verification:
             span.counts = footer.counts(self.journal.state.current)
 
     def _context(self, library: Library, meter: Meter) -> CheckContext:
+        _check_length(self.journal.state.current, meter.limits)
         fetchers = library.derived(Catalogue).fetchers
         library.check_readable(has_tools=bool(self.config.tools or self.config.rules or fetchers))
-        return CheckContext(self.outline_of(self.journal.state.current), library, meter)
+        state = self.journal.state
+        return CheckContext(self.outline_of(state.current), library, meter, is_partial=state.start.is_partial)
 
     async def _plan(self, context: CheckContext) -> None:
         is_prose = self.journal.state.current.choices is None
@@ -96,18 +106,19 @@ class Verification:
     def _planned(self, context: CheckContext, ruled: list[Claim]) -> Planned:
         state, config = self.journal.state, self.config
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
+        ruled = [_unless_too_little(claim, library) for claim in ruled]
         history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
             parsed,
             logged=current.draft.claims,
             ruled=ruled,
-            memory=FailMemory(history, library.digest),
+            memory=FailMemory(history, library.digest, state.start.earlier_tasks_drafts),
             judges_prose=config.judge is not None,
             places=current.places,
             max_claims=limits.max_claims,
         )
         _check_count(len(claims), "claims", limits)
-        claims = [claim for claim in claims if claim.start >= state.start.checked_from]
+        claims = [claim for claim in claims if claim.end > state.start.checked_from]
         if current.choices is not None:
             claims = [_as_field(claim, parsed) for claim in claims]
         if current.choices is not None or state.start.chat is not None:
@@ -122,7 +133,13 @@ class Verification:
             claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
             for claim in claims
         )
-        return Planned(draft_hash=current.draft_hash, claims=admitted, coverage=coverage, notes=notes)
+        return Planned(
+            draft_hash=current.draft_hash,
+            claims=admitted,
+            coverage=coverage,
+            notes=notes,
+            source_lines=library.footer_lines,
+        )
 
     async def _rule_on_prose(self, context: CheckContext) -> list[Claim]:
         config, parsed, library = self.config, context.outline, context.library
@@ -134,7 +151,8 @@ class Verification:
             return with_markers_blanked(without_markup(left), citations_in(context))
 
         to_rule = await library.beside_the_loop(as_ruled, parsed.text)
-        return await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
+        ruled = await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
+        return [_open_if_removed(claim, parsed, library) for claim in ruled]
 
     async def _rule_on_fields(self, context: CheckContext) -> list[Claim]:
         """One claim for each leaf. The built-in rules read prose, so only the user's own run."""
@@ -149,6 +167,8 @@ class Verification:
         only_warns = claim.verdict == "SUSPECTED" and self.config.suspicions == "warn" and not claim.no_footer
         if only_warns != claim.only_warns:
             claim = claim.but(only_warns=only_warns)
+        if claim.verdict not in ("PASS", "NO_FACT", "UNCHECKED") and library.may_be_mended(claim.basis):
+            claim = claim.but(basis={THE_WORK: library.digest(THE_WORK)} | claim.basis)
         return self.policy.admit(_with_places(claim, library))
 
     async def _check(self, context: CheckContext, *, before_model: bool) -> None:
@@ -159,6 +179,25 @@ class Verification:
 
         draft = replace(context, drafts=state.drafts)
         await self.policy.run_checks(draft, record, before_model=before_model)
+
+
+def _open_if_removed(claim: Claim, parsed: Outline, library: Library) -> Claim:
+    """A true account of a change names what it removed. Only a reader can tell that from calling it still there."""
+    is_missing = (
+        claim.verdict in ("FAIL", "SUSPECTED") and claim.category != "other" and library.was_removed(claim.quote)
+    )
+    if not is_missing or parsed.sentence_at(claim.start).block.kind == "code":
+        return claim
+    why = "The change removed it, and no rule can tell whether the draft says so."
+    return Claim(text=claim.text, quote=claim.quote, start=claim.start, category=claim.category, why=why)
+
+
+def _unless_too_little(claim: Claim, library: Library) -> Claim:
+    """A rule's PASS on lines that their source holds to be too little is left open."""
+    places = (each.locator.rpartition(":") for each in claim.evidence if claim.verdict == "PASS")
+    if library.why_not_enough((path, int(line)) for path, _, line in places if line.isdecimal()):
+        return claim.but(verdict="UNCHECKED", judged_by=None, reason=None, evidence=())
+    return claim
 
 
 def _as_field(claim: Claim, parsed: Outline) -> Claim:
@@ -191,6 +230,13 @@ def _with_places(claim: Claim, library: Library) -> Claim:
     if not any(places):
         return claim
     return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))
+
+
+def _check_length(draft: DraftState, limits: Limits) -> None:
+    """Parsing a huge draft takes many seconds, so one that is plainly past the limit is refused before that."""
+    text, limit = draft.draft.text, limits.max_claims
+    if len(text) > _QUICK_TO_PARSE_CHARS and draft.choices is None and has_more_sentences(text, limit):
+        raise InputError(f"The draft has more than {limit:,} sentences, the limit. Split it, or raise max_claims.")
 
 
 def _check_count(count: int, what: str, limits: Limits) -> None:

@@ -10,17 +10,18 @@ from typing import Any
 from agentgate import AgentgateError, Gate, Result, Store, Tool, ToolError, tool
 from agentgate.findings import Ledger, record_finding_tool
 from agentgate.integrations.extras import needs_extra
-from agentgate.integrations.mcp.session import Session
+from agentgate.integrations.session import Session
 
 with needs_extra("mcp"):
-    from mcp import types
+    from mcp import MCPError, types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 
 _INSTRUCTIONS = (
     "Before you hand over a document that states facts, pass it to check_draft, and hand over only the `document` "
-    "that comes back. Finish your edits to the sources first: a file that changes between two attempts is not "
-    "evidence. A FAIL is remembered for the whole session. Correct or delete the statement: rewording will not do."
+    "that comes back. Finish your edits first: a file that changes between two attempts is not evidence, unless "
+    "the answer invites you to mend the code. A FAIL is remembered for the whole session. "
+    "Correct or delete the statement: rewording will not do."
 )
 _LISTED_AT_ONCE = 100
 _CLAIM_FIELDS = {"id", "line", "column", "quote", "verdict", "reason", "actual", "why", "evidence"}
@@ -40,11 +41,13 @@ class ServerTools:
         self._own = {each.name: each for each in own}
         self.tools = [*own, *self._toolbox.offered()]
 
+    def reaches_out(self, offered: Tool) -> bool:
+        """Only a check can, by fetching the draft's links."""
+        return offered.name == "check_draft" and any(each.web_client for each in self._gate.sources)
+
     async def call(self, name: str, arguments: Mapping[str, Any]) -> str:
         if chosen := self._own.get(name):
             return json.dumps(await chosen(**chosen.parameters.validate(arguments)), ensure_ascii=False)
-        if name not in (each.name for each in self.tools):
-            raise ToolError(f"There is no such tool. There are: {', '.join(each.name for each in self.tools)}.")
         receipt = await self._toolbox.call(name, **arguments)
         if name == self._recorder.name:
             self._on_finding()
@@ -55,7 +58,7 @@ class ServerTools:
     async def check_draft(self, text: str) -> dict[str, Any]:
         """Check every fact of a draft against the sources. Gives the `document` to hand over, or what blocks it.
 
-        Each blocked draft uses one attempt. After the last, a person decides, and no other draft is taken till then.
+        Each blocked draft uses one attempt. After the last, a person decides on that draft.
 
         Args:
             text: The whole draft, as Markdown or plain text.
@@ -86,16 +89,14 @@ class ServerTools:
             "blocking": [each.model_dump(mode="json", include=_CLAIM_FIELDS, exclude_none=True) for each in blocking],
             "failed_checks": [each.model_dump(mode="json", exclude_none=True) for each in report.checks if each.blocks],
             "changed_by_you_so_not_evidence": sorted(result.state.written_paths)[:_LISTED_AT_ONCE],
+            "notes": report.notes,
             "error": report.error and report.error.message,
         }
         return {**answer, "next_action": self._advice(result), **{key: each for key, each in details.items() if each}}
 
     def _advice(self, result: Result) -> str:
         if result.report.decision == "revise":
-            return (
-                "Do not use this draft. Put the source's value in place of each blocking quote, or delete the "
-                "statement. Leave the rest as it is, and call check_draft again."
-            )
+            return f"Do not use this draft. {self._session.how_to_mend} Leave the rest, and call check_draft again."
         if result.status == "rejected":
             return "Do not use this draft: a person rejected it."
         if result.status != "needs_human" and not result.state.with_person:
@@ -111,9 +112,11 @@ class ServerTools:
 
 def server_for(served: ServerTools) -> Server[Any]:
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(each) for each in served.tools])
+        return types.ListToolsResult(tools=[_described(each, served.reaches_out(each)) for each in served.tools])
 
     async def call_tool(context: object, request: types.CallToolRequestParams) -> types.CallToolResult:
+        if request.name not in (names := [each.name for each in served.tools]):
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {', '.join(names)}.")
         try:
             text, is_error = await served.call(request.name, request.arguments or {}), False
         except AgentgateError as error:
@@ -123,12 +126,14 @@ def server_for(served: ServerTools) -> Server[Any]:
     return Server("agentgate", instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _described(each: Tool) -> types.Tool:
+def _described(each: Tool, reaches_out: bool) -> types.Tool:
     return types.Tool(
         name=each.name,
         description=each.parameters.description,
         input_schema=each.parameters.schema,
-        annotations=types.ToolAnnotations(read_only_hint=each.effect == "read"),
+        annotations=types.ToolAnnotations(
+            read_only_hint=each.effect == "read", destructive_hint=False, open_world_hint=reaches_out
+        ),
     )
 
 
