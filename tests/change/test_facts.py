@@ -203,3 +203,14 @@ def test_the_facts_of_a_huge_change_fit_in_the_first_message(tmp_path):
     texts = served(change)
     assert "z/m99.py" in texts["@git/files.log"]
     assert "+row 99999x" in texts["@git/changes/rows.txt.diff"]
+
+
+def test_a_diff_follows_its_base_although_its_file_is_untouched(tmp_path, monkeypatch):
+    monkeypatch.setattr("agentgate.sources.library.is_settled", lambda _: True)
+    root = repository(tmp_path, {"a.txt": "one\n"})
+    commit(root, {"a.txt": "two\n"})
+    write(root, {"a.txt": "three\n"})
+    source = GitChange(root)
+    assert served(source)["@git/changes/a.txt.diff"].endswith("-two\n+three")
+    git(root, "reset", "--soft", "HEAD~")
+    assert served(source)["@git/changes/a.txt.diff"].endswith("-one\n+three")
