@@ -449,14 +449,17 @@ def _first_few(reasons: dict[str, str]) -> str:
 
 
 async def beside_the_loop(
-    sources: Sequence[Source], work: Callable[[], T], draft: str = "", *, is_new: bool = False
+    sources: Sequence[Source], work: Callable[[], T], draft: str | None = "", *, is_new: bool = False
 ) -> T:
-    """Work that is sure to be short is done at once. Runs on the same large source take turns in one thread."""
-    if len(draft) > _LONG_DRAFT_CHARS or any(source.may_wait for source in sources):
+    """Work that is sure to be short is done at once. Runs on the same large source take turns in one thread.
+
+    `draft` is None where its length is not yet known.
+    """
+    if len(draft or "") > _LONG_DRAFT_CHARS or any(source.may_wait for source in sources):
         return await in_thread(work)
     if large := next((source for source in sources if not _is_small(source)), None):
         return await cache_of(large).worker.run(work, is_new=is_new)
-    return work() if len(draft) <= _SHORT_DRAFT_CHARS else await in_thread(work)
+    return work() if draft is not None and len(draft) <= _SHORT_DRAFT_CHARS else await in_thread(work)
 
 
 def _is_small(source: Source) -> bool:

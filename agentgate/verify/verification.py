@@ -21,7 +21,7 @@ from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.library import Library, open_library
+from agentgate.sources.library import Library, beside_the_loop, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import has_more_sentences, outline
@@ -258,7 +258,9 @@ async def check_once(
     **start: Any,
 ) -> Report:
     """A run of one pass, with no Drafter and nothing emitted. `start` holds further fields of `Started`."""
-    loaded = load_draft(draft, policy, limits, may_be_empty=True)
+    load = partial(load_draft, draft, policy, limits, may_be_empty=True)
+    text = draft if isinstance(draft, str) else None
+    loaded = await beside_the_loop([*config.sources, *sources], load, text, is_new=True)
     if loaded.typed:
         config.require_judge("A typed value")
     start = {"run_id": new_run_id(), **loaded.origin, **start}
