@@ -34,7 +34,7 @@ from agentgate.sources.sql.database import Database
 from agentgate.sources.sql.tables import Tables
 from agentgate.sources.tool_history import ToolHistory
 from agentgate.sources.web import Web
-from agentgate.store.sqlite import Store
+from agentgate.store.runs import Store
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import Toolbox
 from agentgate.verify.batch import OpenClaim

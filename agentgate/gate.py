@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from agentgate.agents.drafter import NEEDS_A_DRAFT, Drafter
@@ -24,13 +25,14 @@ from agentgate.guard import guarded
 from agentgate.history import turns_of
 from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.run import GateConfig, Run, RunContext
+from agentgate.run_inputs import from_inputs, to_inputs
 from agentgate.sources.file_tools import live_file_tools
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
-from agentgate.store.sqlite import Store
+from agentgate.store.runs import Store
 from agentgate.tools.meter import Meter, Subscriber
-from agentgate.tools.threads import run_blocking
+from agentgate.tools.threads import in_thread, run_blocking
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
 
@@ -136,9 +138,7 @@ class Gate:
         only read, are more for this run alone.
         """
         self.require_drafter(has_draft=draft is not None)
-        return await self.create(
-            task, draft=draft, context=context, sources=sources, tools=tools, run_id=run_id
-        ).resume()
+        return await self._create(task, draft, context, sources, tools, run_id).resume()
 
     def run_sync(
         self,
@@ -162,7 +162,7 @@ class Gate:
         run_id: str | None = None,
     ) -> Run:
         """Begin a run whose drafts come from a loop of your own. Call it before your agent begins to work."""
-        run = self.create(task, context=context, sources=sources, tools=tools, run_id=run_id)
+        run = self._create(task, None, context, sources, tools, run_id)
         await run.watch_sources()
         return run
 
@@ -177,12 +177,25 @@ class Gate:
         run_id: str | None = None,
         after: Result | None = None,
         new_task: bool = False,
+        store_inputs: bool = False,
     ) -> Run:
         """Record a new run, and do no work on it. It remembers the FAILs of `after` as if they were its own.
 
         With `new_task`, they still may not be restated, but other text may be UNVERIFIABLE, as in any first draft.
+        With `store_inputs`, a `context` that is JSON and `sources` that are `Documents` come back when it is opened.
         """
-        return self._create(task, draft, context, sources, tools, run_id, after=after, new_task=new_task)
+        return self._create(
+            task,
+            draft,
+            context,
+            sources,
+            tools,
+            run_id,
+            after=after,
+            new_task=new_task,
+            store_inputs=store_inputs,
+            waits=True,
+        )
 
     def open(
         self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
@@ -235,9 +248,9 @@ class Gate:
         With a store, a run id will do; then give `context` and the run's own `sources` again.
         """
         seen = run if isinstance(run, Result) else None
-        return await self.open(run, context=context, sources=sources, tools=tools).resume(
-            decisions, draft=draft, seen=seen
-        )
+        open_run = partial(self.open, run, context=context, sources=sources, tools=tools)
+        opened = open_run() if self.store is None else await in_thread(open_run)
+        return await opened.resume(decisions, draft=draft, seen=seen)
 
     def resume_sync(
         self,
@@ -359,6 +372,8 @@ class Gate:
         after: Result | None = None,
         new_task: bool = False,
         chat: tuple[Turn, ...] | None = None,
+        store_inputs: bool = False,
+        waits: bool = False,
     ) -> Run:
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
@@ -380,9 +395,12 @@ class Gate:
             chat=chat,
             earlier_tasks_drafts=len(failed) if new_task or not after else after.state.start.earlier_tasks_drafts,
             setup=self.metadata,
+            inputs=to_inputs(context, sources, self.mask) if store_inputs else None,
             **origin,
         )
         journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
+        if waits:  # otherwise the run's first coroutine does
+            journal.flush_sync()
         return Run(config, RunContext(journal, task, context, sources, tools, values))
 
     async def _check(self, draft: GivenDraft, sources: Iterable[Source], tools: Tools, **start: Any) -> Report:
@@ -406,7 +424,8 @@ class Gate:
         if not isinstance(run, Result | str) or self.store is None:
             raise UsageError("Resume takes a result of `run` or, if the gate has a store, a run id.")
         journal = Journal.load(run if isinstance(run, str) else run.run_id, self.store)
-        return RunContext(journal, journal.state.start.task)
+        start = journal.state.start
+        return RunContext(journal, start.task, *(from_inputs(start.inputs) if start.inputs else (None, ())))
 
 
 def _readers(tools: Tools) -> tuple[Tool, ...]:

@@ -17,7 +17,7 @@ from agentgate.cli.source_flags import is_pipe, is_standard_input, sources_of
 from agentgate.cli.sources import anchored, is_url, without_password
 from agentgate.models import Fallback
 from agentgate.sources.source import Source
-from agentgate.store.sqlite import STORE_VARIABLE
+from agentgate.store.runs import STORE_VARIABLE
 
 _FLAGS = (
     "verifier",

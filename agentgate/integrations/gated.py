@@ -28,6 +28,7 @@ from agentgate.history import turns_of
 from agentgate.integrations.blocking import run_on_lasting_loop
 from agentgate.integrations.streaming import AgentStream, Write, each_paragraph_once
 from agentgate.sources import Listing
+from agentgate.tools.threads import in_thread
 
 _Tools = Iterable[Tool | Callable[..., Any]]
 
@@ -140,12 +141,14 @@ class Gated(ABC):
         **options: Any,
     ) -> Result:
         """As `Gate.resume`. With a run id, give the `options` again: the agent starts afresh from its last draft."""
-        opened = self._gate.open(run)
+        opened = await in_thread(lambda: self._gate.open(run))
         conversation, before = opened.context, opened.result
         if isinstance(conversation, AgentConversation):
             conversation.options = self._conversation({**conversation.options, **options}).options
             sources = conversation.with_results(sources) if sources else ()  # with none, the run keeps its own
-            has_missed_calls = opened.refresh().state is not before.state  # another process has worked on it
+            has_missed_calls = (
+                await in_thread(opened.refresh)
+            ).state is not before.state  # another process has worked on it
         else:
             conversation = self._conversation(options)
             if not self._has_own_history(options):

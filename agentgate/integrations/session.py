@@ -10,6 +10,7 @@ import itertools
 from agentgate import Gate, Result, Run, Store, UsageError
 from agentgate.integrations.gated import stored
 from agentgate.machine import Phase
+from agentgate.tools.threads import in_thread
 
 _TASK = "Check an assistant's draft."
 
@@ -35,7 +36,7 @@ class Session:
     async def standing(self) -> Result | None:
         """The latest run, with whatever a person has decided since."""
         async with self._turn:
-            return self._latest()
+            return await in_thread(self._latest)
 
     async def check(self, text: str, *, user_spoke: bool | None = None) -> tuple[Result, bool]:
         """How the run stands after this draft, and whether that is about this draft at all.
@@ -45,18 +46,18 @@ class Session:
         if not text.strip():
             raise UsageError("The draft is empty. Give the whole document as `text`.")
         async with self._turn:
-            result, run = self._latest(), self._run
+            result, run = await in_thread(self._latest), self._run
             work: list[object] = [await asyncio.to_thread(source.listing) for source in self._work]
             is_same_work, self._work_as_checked = work == self._work_as_checked, work
             if result is None or run is None:
-                return await self._follow(None).submit(text), True
+                return await self._submit_to_next(text, None), True
             state = result.state
             is_same = bool(state.drafts) and state.current.draft.text == self._gate.mask(text)
             repeats = bool(state.drafts) and any(each.quote in text for each in state.current.blocking_claims)
             if state.phase is Phase.DRAFT and (repeats or not user_spoke):
                 return await run.submit(text), True
             if user_spoke:
-                return await self._follow(result).submit(text), True
+                return await self._submit_to_next(text, result), True
             if _only_a_person_can_go_on(result):
                 return result, is_same
             is_cut_short = result.status in ("error", "running")
@@ -64,10 +65,14 @@ class Session:
                 return await self._gate.resume(result) if is_cut_short else result, True
             # Neither a spent cap nor a check that was cut short wins more attempts at the same task.
             if state.phase is Phase.NEEDS_HUMAN and (repeats or user_spoke is False):
-                return await self._follow(result, rounds_left=1).submit(text), True
+                return await self._submit_to_next(text, result, rounds_left=1), True
             is_unfinished = Phase.VERIFY in (state.phase, state.interrupted)
             left = state.start.max_rounds - state.rounds if is_unfinished else None
-            return await self._follow(result, rounds_left=left).submit(text), True
+            return await self._submit_to_next(text, result, rounds_left=left), True
+
+    async def _submit_to_next(self, text: str, last: Result | None, *, rounds_left: int | None = None) -> Result:
+        run = await in_thread(lambda: self._follow(last, rounds_left=rounds_left))
+        return await run.submit(text)
 
     def _latest(self) -> Result | None:
         if self._run is None:

@@ -114,6 +114,7 @@ class Dispatcher:
                 ids,
                 proved,
                 why_not_enough=library.why_not_enough,
+                notes_on=library.derived(Catalogue).notes_on,
                 has_second_opinion=self.config.has_second_opinion,
             )
             written = {claim.id: claim for claim in batch}
@@ -126,6 +127,7 @@ class Dispatcher:
                 asked, self._sources(group, ruled), validator, meter, record_as_written if citations else record
             )
             async with slots:
+                await self.journal.flush()  # nothing more is paid for once the store has failed
                 if has_failed or judge is None:  # batches under way finish, but the rest do not each meet an outage
                     return
                 try:

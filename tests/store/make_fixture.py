@@ -13,8 +13,8 @@ from agentgate import Decision, Finalizer
 from agentgate.core.events import Checked, Failed, Resumed, ToolCrashed, ToolRefused
 from agentgate.core.records import CheckResult, Problem, ToolIncident
 from agentgate.store import Store
-from agentgate.store.database import APPLICATION_ID, FORMAT
 from agentgate.store.journal import Journal
+from agentgate.store.sqlite import APPLICATION_ID, FORMAT
 from tests.store.world import FALSE, TRUE, World, blocking
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -67,6 +67,7 @@ def fill(world):
     check = CheckResult(name="length", layer=2, severity="warning", status="failed", details=found, owner="editor")
     checked = Checked(draft_hash=journal.state.current.draft_hash, checks=(check,))
     journal.append(Resumed(), checked, Failed(failure=journal.state.failure))
+    journal.flush_sync()
     with suppress(Crash):
         failing("sent", Crash()).run_sync(TRUE, run_id="doubted")
     gate.resume_sync(gate.resume_sync("doubted"), [Decision.delivered("send", by="operator")])

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import pickle
+import random
 import sqlite3
 import stat
 import subprocess
@@ -14,7 +15,7 @@ from agentgate import Drafter, Folder, Gate, RunConflict, StoreError, UsageError
 from agentgate.core.events import Drafted, Resumed, Started
 from agentgate.core.records import Draft
 from agentgate.store import Store
-from agentgate.store.sqlite import chained, default_store_path
+from agentgate.store.runs import chained, default_store_path
 from tests.store.world import FALSE, TRUE, World
 
 START = Started(run_id="run", at="2026-01-01T00:00:00+00:00")
@@ -39,6 +40,7 @@ def test_a_stored_run_replays_to_the_same_report(world, stored):
     assert Store(world.path).report("run") == stored.report
 
 
+@pytest.mark.stores("sqlite")
 def test_a_path_will_do_for_a_store(world):
     result = world.gate(store=str(world.folder / "a b?#%.db")).run_sync(TRUE)
     assert Store(world.folder / "a b?#%.db").result(result.run_id).text == result.text
@@ -51,7 +53,8 @@ def test_runs_come_newest_first_and_by_status(world):
     store = pickle.loads(pickle.dumps(Store(world.path)))
     assert [each.run_id for each in store.runs()] == ["c", "a", "b"]
     assert [each.run_id for each in store.runs(status="emitted", limit=1)] == ["c"]
-    assert [each.run_id for each in store.runs(status="needs_human")] == ["a"]
+    assert [each.run_id for each in store.runs(status="needs_human")] == store.run_ids(status="needs_human") == ["a"]
+    assert store.run_ids(status="passed") == []
     with pytest.raises(UsageError, match="needs_human"):
         store.runs(status="waiting")
 
@@ -64,6 +67,7 @@ def test_reading_creates_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.stores("sqlite")
 def test_reading_changes_nothing(world, stored):
     before = files(world.folder)
     Store(world.path).runs()
@@ -78,8 +82,8 @@ def test_an_id_used_twice_is_refused_before_any_work(world, stored):
     assert Store(world.path).report("run") == stored.report
 
 
-def test_a_position_is_taken_once(tmp_path):
-    first, second = Store(tmp_path / "runs.db"), Store(tmp_path / "runs.db")
+def test_a_position_is_taken_once(world):
+    first, second = Store(world.path), Store(world.path)
     first.append("run", 0, START)
     first.append("run", 1, Resumed())
     with pytest.raises(RunConflict, match="Someone else"):
@@ -87,9 +91,11 @@ def test_a_position_is_taken_once(tmp_path):
     assert second.events("run") == [START, Resumed()]
 
 
-@pytest.mark.parametrize("text", ["a\0b", "half \ud83d a character", "'; DROP TABLE runs; --", "字" * 5000])
-def test_any_text_comes_back_as_it_went_in(tmp_path, text):
-    store, start = Store(tmp_path / "runs.db"), START.but(task=text)
+@pytest.mark.parametrize(
+    "text", ["a\0b", "half \ud83d a character", "'; DROP TABLE runs; --", "\\x41 %s ?", "字" * 5000]
+)
+def test_any_text_comes_back_as_it_went_in(world, text):
+    store, start = Store(world.path), START.but(task=text)
     store.append("run", 0, start)
     assert store.events("run") == [start]
 
@@ -100,6 +106,33 @@ def test_a_long_draft_is_compressed(tmp_path):
         store.append("run", 0, START, Drafted(draft=Draft(text=text)))
     assert store.path.stat().st_size < len(text) / 4
     assert store.events("run")[1].draft.text == text
+
+
+def test_the_wal_is_copied_back_only_while_nobody_can_commit(tmp_path, monkeypatch):
+    """Or SQLite's WAL-reset bug could lose a commit."""
+    path, connect, could_write, opened = tmp_path / "runs.db", sqlite3.connect, [], []
+
+    def seen(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(path, timeout=0, isolation_level=None)) as rival:
+                try:
+                    could_write.append(bool(rival.execute("BEGIN IMMEDIATE")))
+                except sqlite3.OperationalError:
+                    could_write.append(False)
+
+    def traced(*arguments, **keywords):
+        opened.append(connect(*arguments, **keywords))
+        opened[-1].set_trace_callback(seen)
+        return opened[-1]
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    with Store(path) as store:
+        store.append("run", 0, START)
+        settings = [opened[-1].execute(f"PRAGMA {name}").fetchone()[0] for name in ("wal_autocheckpoint", "fullfsync")]
+        for number in range(12):
+            store.append(str(number), 0, START.but(task=random.Random(number).randbytes(1_000_000).hex()))
+            assert os.path.getsize(f"{path}-wal") < 6_000_000
+    assert (settings, set(could_write)) == ([0, 1], {False})
 
 
 @pytest.mark.skipif(os.name != "posix", reason="file modes")
@@ -150,6 +183,7 @@ def foreign(path):
         (foreign, "another program's database"),
     ],
 )
+@pytest.mark.stores("sqlite")
 def test_a_bad_file_is_named_and_left_untouched(world, stored, spoil, message):
     spoil(world.path)
     before, drafts = files(world.folder), world.noted("drafted")
@@ -165,17 +199,17 @@ def test_a_bad_file_is_named_and_left_untouched(world, stored, spoil, message):
 @pytest.mark.parametrize(
     "edit",
     [
-        "UPDATE events SET body = replace(body, '\"FAIL\"', '\"PASS\"')",
+        "UPDATE events SET body = (SELECT body FROM events WHERE kind = 'started') WHERE kind = 'judged'",
         "DELETE FROM events WHERE kind = 'judged'",
         "DELETE FROM events WHERE position = (SELECT max(position) FROM events)",
         "UPDATE events SET position = position + 100 WHERE position = 3",
-        "UPDATE events SET body = 7 WHERE position = 3",
+        "UPDATE events SET body = '7' WHERE position = 3",
         "DELETE FROM events",
         "DELETE FROM runs",
     ],
 )
 def test_an_edited_or_missing_event_shows(world, stored, edit):
-    sql(world.path, edit)
+    world.edit(edit)
     before = files(world.folder)
     with pytest.raises(StoreError, match="was changed or is missing"):
         world.gate().resume_sync("run")
@@ -201,7 +235,7 @@ def test_threads_share_one_store(world):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize("is_open", [False, True], ids=["creating it at once", "forked from one that had it open"])
-def test_processes_share_one_file(world, is_open):
+def test_processes_share_one_store(world, is_open):
     forks, store = multiprocessing.get_context("fork"), Store(world.path)
     gate, together = World(world.folder).gate(store=store), forks.Barrier(5)
     if is_open:

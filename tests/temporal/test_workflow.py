@@ -1,16 +1,29 @@
 import asyncio
 import socket
 import sys
+import threading
 from datetime import timedelta
 
 import pytest
 
-from agentgate import Decision, DecisionRefused, Drafter, Limits, RunConflict, StepFailed, UsageError, Verifier
+from agentgate import (
+    Decision,
+    DecisionRefused,
+    Document,
+    Documents,
+    Drafter,
+    Folder,
+    Limits,
+    RunConflict,
+    StepFailed,
+    UsageError,
+    Verifier,
+)
 from agentgate.cli.main import main
 from agentgate.core.records import Usage
 from agentgate.models import Reply
 from agentgate.store import Store
-from agentgate.testing import FunctionModel, call
+from agentgate.testing import FunctionModel, call, honest_verifier
 from tests.store.world import FALSE, TRUE, TWICE_FALSE, World, blocking
 
 
@@ -214,3 +227,75 @@ async def test_the_steps_share_one_budget_until_the_run_is_resumed(world, served
         stopped = await fleet.run("Write it.")
         assert (stopped.report.error.code, world.noted("asked")) == ("token_limit", [])
         assert (await fleet.resume(stopped)).body == TRUE
+
+
+@pytest.mark.parametrize("method", ["wait", "resume"])
+async def test_callers_who_give_up_do_not_use_up_the_workflows_updates(world, served, method):
+    is_drafting, may_finish = asyncio.Event(), asyncio.Event()
+
+    async def slow(brief):
+        is_drafting.set()
+        await may_finish.wait()
+        return FALSE
+
+    fleet = served(world.gate(drafter=Drafter.from_function(slow)))
+    async with fleet.worker():
+        run_id = await fleet.start("Write it.")
+        await is_drafting.wait()
+        polls = [asyncio.wait_for(getattr(fleet, method)(run_id), 1) for _ in range(15)]
+        assert {type(each) for each in await asyncio.gather(*polls, return_exceptions=True)} == {TimeoutError}
+        may_finish.set()
+        (waiting, *_) = await asyncio.gather(*(fleet.wait(run_id) for _ in range(15)))
+        assert (await fleet.resume(waiting, [Decision.reject(by="editor")])).status == "rejected"
+
+
+async def test_a_runs_context_and_documents_reach_another_worker_through_the_store(client, world, served):
+    def gate():
+        drafter = Drafter.from_function(lambda brief: f"Parcels ship from {brief.context['order']['city']}.")
+        return world.gate(drafter=drafter, verifier=Verifier(honest_verifier()))
+
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    order = Document(f"Parcels ship from Leeds.\nToken: {secret}" + " " * 2_200_000, id="O-1", date="2026-01-02")
+    own = {"sources": [Documents({"order.md": order}, name="order")]}
+    fleet = served(gate())
+    async with served(gate()).worker():
+        right = await fleet.run("Where from?", context={"order": {"city": "Leeds"}}, **own)
+        wrong = await fleet.run("Where from?", context={"order": {"city": "York"}}, **own)
+        assert (right.status, wrong.status) == ("emitted", "needs_human")
+        assert (await fleet.resume(wrong.run_id, draft=right.body)).report.claims[0].verdict == "PASS"
+    history = await handle(client, right.run_id).fetch_history()
+    assert b"Leeds" not in b"".join(each.SerializeToString() for each in history.events)
+    assert secret not in repr(Store(world.path).events(right.run_id))
+
+
+@pytest.mark.parametrize(
+    ("own", "told"),
+    [
+        *(({"context": each}, "is JSON") for each in (object(), {1: "a"}, (1, 2), float("nan"))),
+        ({"sources": [Folder("tests/temporal")]}, "only Documents"),
+        ({"sources": [Documents({"a.md": "A."}, fetch=print)]}, "only Documents"),
+        ({"context": "x" * 10_000_001}, "10,000,000"),
+    ],
+)
+async def test_what_would_not_reach_a_worker_as_given_is_refused(world, served, own, told):
+    with pytest.raises(UsageError, match=told):
+        await served(world.gate()).start(TRUE, **own)
+    assert not Store(world.path).run_ids()
+
+
+async def test_a_worker_and_its_client_never_wait_for_the_store_on_the_loop(world, served):
+    """Or a locked store would stop the heartbeats of every step."""
+    threads = set()
+
+    class Watched(Store):
+        def __getattribute__(self, name):
+            if name in ("append", "events", "hold"):
+                threads.add(threading.current_thread())
+            return super().__getattribute__(name)
+
+    fleet = served(world.gate(store=Watched(world.path)))
+    async with fleet.worker():
+        waiting = await fleet.run(FALSE)
+        assert (await fleet.resume(waiting.run_id, [Decision.delete(*blocking(waiting), by="editor")])).body
+    assert threads
+    assert threading.current_thread() not in threads

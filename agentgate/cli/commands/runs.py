@@ -46,7 +46,7 @@ def _runs(options: argparse.Namespace) -> int:
         print(f"Deleted {some(count, 'run')}.", file=sys.stderr)
         return Exit.CLEAR
     unreadable: dict[str, StoreError] = {}
-    results = (each for each in _readable(store, unreadable) if options.status in (None, each.status))
+    results = (each for each in _readable(store, unreadable, options.status) if options.status in (None, each.status))
     if options.failures:
         _print_failures(islice(results, options.limit or None), options.format)
     elif options.format == "json":
@@ -61,7 +61,7 @@ def _runs(options: argparse.Namespace) -> int:
 
 def _delete(store: Store, run_ids: Sequence[str]) -> int:
     if unknown := set(run_ids).difference(store.run_ids()):
-        raise UsageError(f"There is no run {min(unknown)} in {store.path}, so nothing was deleted. Check the id.")
+        raise UsageError(f"There is no run {min(unknown)} in {store.location}, so nothing was deleted. Check the id.")
     for run_id in set(run_ids):
         store.delete(run_id)
     return len(set(run_ids))
@@ -78,8 +78,8 @@ def _prune(store: Store, days: int) -> int:
     return len(pruned)
 
 
-def _readable(store: Store, unreadable: dict[str, StoreError]) -> Iterator[Result]:
-    for run_id in store.run_ids():
+def _readable(store: Store, unreadable: dict[str, StoreError], status: Status | None = None) -> Iterator[Result]:
+    for run_id in store.run_ids(status=status):
         try:
             yield store.result(run_id)
         except StoreError as error:  # one damaged run must not hide the others
@@ -89,7 +89,7 @@ def _readable(store: Store, unreadable: dict[str, StoreError]) -> Iterator[Resul
 def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:
     rows = [_row(each) for each in islice(results, limit or None)]
     if not rows:
-        print(f"No runs to list in {printable(str(store.path))}.", file=sys.stderr)
+        print(f"No runs to list in {printable(store.location)}.", file=sys.stderr)
         return
     _print_table(("Run", "Status", "Started (UTC)", "Rounds", "Blocking", "Document or task"), rows)
     if next(results, None):
