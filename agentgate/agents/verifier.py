@@ -57,6 +57,9 @@ class Verifier:
         if second_opinion is not None and not (self._model or self._is_custom):
             raise UsageError("A second opinion needs a first. Give the Verifier a model too, as with --verifier.")
         self._second_opinion = None if second_opinion is None else resolve_model(second_opinion)
+        from agentgate.verify.verification import preload
+
+        preload()
         self._config = VerifierConfig(
             sources=checked_sources(sources),
             tools=tuple(allowed("verifier", tools).values()),

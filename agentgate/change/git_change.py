@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentgate.core.errors import InputError, UsageError
 from agentgate.formats import FileText
 from agentgate.sources.folder import Folder
-from agentgate.sources.source import Listing
+from agentgate.sources.source import Listing, cache_of
 
 if TYPE_CHECKING:
     from agentgate.change.snapshot import Snapshot
@@ -69,6 +69,7 @@ class GitChange(Folder):
         if latest is None or latest[0] != key:
             snapshot = Snapshot(self._root, tree, self._base, commits, self._reports, _COMPUTED, self._max_file_bytes)
             latest = self._latest = key, snapshot
+            cache_of(self).keep_only(files)  # a diff has its file's stamp, but changes with the base too
         computed = latest[1].listing
         files, gaps = files | computed.files, computed.gaps | tree.gaps
         return replace(computed, files=files, gaps=gaps, has_ignored=tree.has_ignored, skipped=tree.skipped)

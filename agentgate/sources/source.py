@@ -4,7 +4,6 @@ import asyncio
 import datetime
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ from agentgate.core.errors import AgentgateError, StepFailed, ToolError, UsageEr
 from agentgate.core.receipts import Excerpts
 from agentgate.core.records import Record, digest
 from agentgate.formats import FileText
+from agentgate.sources.cache import SourceCache
 from agentgate.sources.http import WebClient
 from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool, explain
@@ -87,6 +87,8 @@ class Source:
     """Sync or async. Given the id of a cited document that is not listed, it returns the document, or None."""
     web_client: WebClient | None = None
     """Fetches the draft's links."""
+    may_wait: bool = False
+    """Whether `listing` or `read` may wait for a server, so that runs must not take turns. True if you define one."""
     reading_notes: Sequence[str] = ()
     """What the report must say of how the source was read."""
     is_the_work: bool = False
@@ -96,6 +98,9 @@ class Source:
         super().__init_subclass__(**options)
         if not hasattr(cls, "name") and "name" not in cls.__annotations__:  # a dataclass's field gains no default
             cls.name = cls.__name__.lower()
+        nearest = next(each for each in cls.__mro__ if vars(each).keys() & {"listing", "read", "may_wait"})
+        if "may_wait" not in vars(nearest):
+            cls.may_wait = True
 
     def listing(self) -> Listing | None:
         """Asked again for each step of a run. None if this kind of source has no files."""
@@ -142,10 +147,12 @@ class Source:
         """
         return None
 
-    @cached_property
-    def parse_cache(self) -> dict[tuple[object, str], tuple[str, Any]]:
-        """What `Library.derived_from` has built, by builder and path, with the digest of the text that it read."""
-        return {}
+
+def cache_of(source: Source) -> SourceCache:
+    """It is freed with the source. A subclass need call no `__init__` for it, and may be frozen."""
+    members = vars(source)
+    cache: SourceCache = members.get("_shared_by_runs") or members.setdefault("_shared_by_runs", SourceCache())
+    return cache
 
 
 async def answer_of(source: Source, ask: Callable[[], T], seconds: float) -> T:

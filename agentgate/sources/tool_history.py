@@ -21,6 +21,8 @@ class ToolHistory(Source):
     Pass `complete=False` if calls may be missing, as from a trimmed chat: it then proves no absence.
     """
 
+    may_wait = False
+
     def __init__(self, messages: Iterable[Any], *, name: str = "tool_history", complete: bool = True) -> None:
         self.name = name
         calls = calls_of(messages)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from agentgate.checks.base import CheckContext
@@ -21,12 +21,13 @@ from agentgate.load_draft import GivenDraft, load_draft, new_run_id
 from agentgate.rules.engine import apply_rules
 from agentgate.rules.rule import Case
 from agentgate.sources.catalogue import Catalogue
-from agentgate.sources.library import Library, open_library
+from agentgate.sources.library import Library, beside_the_loop, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.text.blocks import has_more_sentences, outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.outline import Outline, without_markup
+from agentgate.text.secrets import find_secrets
 from agentgate.tools.meter import Meter, Subscriber
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.dispatch import Dispatcher
@@ -35,6 +36,12 @@ from agentgate.verify.plan import plan
 from agentgate.verify.verdicts import left_to_nobody
 
 _QUICK_TO_PARSE_CHARS = 200_000
+
+
+@cache
+def preload() -> None:
+    """Import and compile what every check needs, or the first would hold its event loop for that."""
+    find_secrets(outline("A draft.").text)
 
 
 @dataclass
@@ -58,7 +65,6 @@ class Verification:
     async def perform(self, meter: Meter) -> None:
         with meter.span("agent", role="verifier") as span:
             state = self.journal.state
-            _check_length(state.current, meter.limits)
             sources = [*self.config.sources, *self.sources]
             library = await open_library(
                 sources,
@@ -67,12 +73,10 @@ class Verification:
                 written=state.written_paths,
                 peers=state.start.peer_paths,
             )
-            has_tools = bool(self.config.tools or self.config.rules or library.derived(Catalogue).fetchers)
-            await library.beside_the_loop(partial(library.check_readable, has_tools=has_tools))
+            context = await library.beside_the_loop(partial(self._context, library, meter), state.current.draft.text)
             await library.check_reachable(
                 meter.limits.tool_seconds, has_judge=self.config.judge is not None, has_rules=bool(self.config.rules)
             )
-            context = CheckContext(self.outline_of(state.current), library, meter, is_partial=state.start.is_partial)
             await self._plan(context)
             dispatcher = Dispatcher(self.journal, self.config, context, partial(self._admit, library))
             if self.config.judge:
@@ -85,11 +89,23 @@ class Verification:
             self.journal.append(Verified(draft_hash=state.current.draft_hash, at=now()))
             span.counts = footer.counts(self.journal.state.current)
 
+    def _context(self, library: Library, meter: Meter) -> CheckContext:
+        _check_length(self.journal.state.current, meter.limits)
+        fetchers = library.derived(Catalogue).fetchers
+        library.check_readable(has_tools=bool(self.config.tools or self.config.rules or fetchers))
+        state = self.journal.state
+        return CheckContext(self.outline_of(state.current), library, meter, is_partial=state.start.is_partial)
+
     async def _plan(self, context: CheckContext) -> None:
+        is_prose = self.journal.state.current.choices is None
+        _check_count(len(context.outline.sentences), "sentences", context.meter.limits)
+        ruled = await (self._rule_on_prose(context) if is_prose else self._rule_on_fields(context))
+        texts = max((each.draft.text for each in self.journal.state.drafts), key=len)
+        self.journal.append(await context.library.beside_the_loop(partial(self._planned, context, ruled), texts))
+
+    def _planned(self, context: CheckContext, ruled: list[Claim]) -> Planned:
         state, config = self.journal.state, self.config
         current, parsed, library, limits = state.current, context.outline, context.library, context.meter.limits
-        _check_count(len(parsed.sentences), "sentences", limits)
-        ruled = await (self._rule_on_prose(context) if current.choices is None else self._rule_on_fields(context))
         ruled = [_unless_too_little(claim, library) for claim in ruled]
         history = [(self.outline_of(old), old.claims) for old in state.drafts if old.planned]
         claims, coverage = plan(
@@ -117,22 +133,24 @@ class Verification:
             claim if (claim.verdict, claim.judged_by) == ("PASS", "verifier") else self._admit(library, claim)
             for claim in claims
         )
-        self.journal.append(
-            Planned(
-                draft_hash=current.draft_hash,
-                claims=admitted,
-                coverage=coverage,
-                notes=notes,
-                source_lines=library.footer_lines,
-            )
+        return Planned(
+            draft_hash=current.draft_hash,
+            claims=admitted,
+            coverage=coverage,
+            notes=notes,
+            source_lines=library.footer_lines,
         )
 
     async def _rule_on_prose(self, context: CheckContext) -> list[Claim]:
         config, parsed, library = self.config, context.outline, context.library
         # With no source to look in, the built-in rules only find claims, and a logged quote already holds its own.
         only_finds = config.judge and not (config.rules or library.sources or config.deliverable)
-        to_rule = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
-        to_rule = with_markers_blanked(without_markup(to_rule), citations_in(context))
+
+        def as_ruled() -> Outline:
+            left = _without_logged(parsed, self.journal.state.current.draft.claims) if only_finds else parsed
+            return with_markers_blanked(without_markup(left), citations_in(context))
+
+        to_rule = await library.beside_the_loop(as_ruled, parsed.text)
         ruled = await apply_rules(config.rules, Case(to_rule, library, config.deliverable), parsed.text)
         return [_open_if_removed(claim, parsed, library) for claim in ruled]
 
@@ -240,7 +258,9 @@ async def check_once(
     **start: Any,
 ) -> Report:
     """A run of one pass, with no Drafter and nothing emitted. `start` holds further fields of `Started`."""
-    loaded = load_draft(draft, policy, limits, may_be_empty=True)
+    load = partial(load_draft, draft, policy, limits, may_be_empty=True)
+    text = draft if isinstance(draft, str) else None
+    loaded = await beside_the_loop([*config.sources, *sources], load, text, is_new=True)
     if loaded.typed:
         config.require_judge("A typed value")
     start = {"run_id": new_run_id(), **loaded.origin, **start}
