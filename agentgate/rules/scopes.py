@@ -84,6 +84,8 @@ class Scopes:
         found = [each for each in definition.members if each.name in ("__enter__", "__aenter__")]
         if definition.kind == "module":
             found += self.imports.main_of(definition)
+        elif definition.kind == "class" and definition.path.endswith(".go"):
+            found += self._in_its_package(definition)
         for name in _type_names(definition):
             last = name.rpartition(".")[2]
             types = [] if last in PLAIN_TYPES or last in _WITHOUT_VALUES else self.type_named(name, definition)
@@ -93,6 +95,12 @@ class Scopes:
                 scope.has_external_part |= last in _ANYTHING or (last not in BUILT_IN and last not in PLAIN_TYPES)
             found += types
         return found
+
+    def _in_its_package(self, go_type: Definition) -> list[Definition]:
+        """A Go type's methods may stand in any file of its folder."""
+        folder = posixpath.dirname(go_type.path)
+        paths = (path for path in self.table.index.files_with(go_type.name) if posixpath.dirname(path) == folder)
+        return [each for path in paths for each in self.table.in_file(path, go_type.name) if each.kind == "class"]
 
     def members(self, starts: Iterable[Definition]) -> Scope:
         """What may follow a dot."""

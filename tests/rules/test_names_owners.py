@@ -133,3 +133,25 @@ def test_a_long_run_of_pronouns_ends():
 def test_a_file_of_settings_is_no_wrong_place():
     files = POST | {"post.yaml": "steps: 1\n"}
     assert "FAIL" not in verdicts("`take_break()` is defined in `post.yaml`.", files).values()
+
+
+def test_a_variable_named_after_a_class_may_hold_a_subclass():
+    draft = "Call `depot.lock_doors()` and `depot.count_stock()`. Read `depot.min_degrees` and `depot.max_load`."
+    found = verdicts(draft)
+    assert (found["depot.min_degrees"], found["depot.max_load"]) == ("PASS", "FAIL")
+    assert verdicts("Read `Depot.min_degrees`.")["Depot.min_degrees"] == "FAIL"
+
+
+def test_a_go_type_has_the_methods_in_the_other_files_of_its_package():
+    files = FILLER | {
+        "van/van.go": "package van\ntype Van struct { MaxLoad int }\nfunc (v *Van) StartRound() {}\n",
+        "van/doors.go": "package van\nfunc (v *Van) LockDoors() {}\n",
+        "bike/bike.go": "package bike\ntype Bike struct {}\nfunc (b *Bike) RingBell() {}\n",
+    }
+    found = verdicts("Call `Van.LockDoors()`, then `Van.RingBell()`.", files)
+    assert (found["Van.LockDoors"], found["Van.RingBell"]) == ("PASS", "FAIL")
+
+
+def test_a_string_in_the_drafts_code_does_not_hide_the_package_of_that_name():
+    draft = "Use `post.depot.Depot`.\n\n```python\nlogging.getLogger('post')\n```"
+    assert verdicts(draft, POST | {"setup.cfg": "depot = post.depot:Depot\n"})["post.depot.Depot"] == "PASS"

@@ -134,12 +134,13 @@ class Resolver:
     def _starts(self, steps: list[str]) -> Iterator[tuple[list[Definition], int, bool]]:
         """Each thing that the first name may be, surest first: its definitions, the next step, and if it is a guess."""
         root = steps[0]
-        if root not in self.draft.own_names:
-            if modules := self.imports.module(root):  # `app` is as likely a variable as the file app.py
-                is_variable = any(each.member(root) or each.member(root.title()) for each in modules)
-                yield modules, 1, is_variable or self.imports.may_be_namesake(root, modules)
-            if root[0].isupper() and (declared := self.table.declared(root)):
-                yield declared, 1, False
+        is_own = root in self.draft.own_names
+        if not (is_own and root in self.draft.mentions.bound) and (modules := self.imports.module(root)):
+            # `app` is as likely a variable as the file app.py
+            is_variable = is_own or any(each.member(root) or each.member(root.title()) for each in modules)
+            yield modules, 1, is_variable or self.imports.may_be_namesake(root, modules)
+        if not is_own and root[0].isupper() and (declared := self.table.declared(root)):
+            yield declared, 1, False
         if root in BUILT_IN or root in TOOLS or root in ("self", "cls") or root[0].isupper():
             return
         if len(steps) > 2 and steps[1][0].isupper() and (types := self.table.types(steps[1])):
@@ -148,14 +149,21 @@ class Resolver:
         if classes:
             is_namesake = all(folded(each.name) == folded(root) and each.owner is each.file for each in classes)
             is_common = steps[1] in COMMON_MEMBERS and not (is_namesake and classes[0].member(steps[1]))
-            yield classes, 1, is_common or not is_confirmed
-        if root in STANDARD_MODULES or root in self.draft.own_names:
+            yield [*classes, *self._subclasses_with(steps[1], classes)], 1, is_common or not is_confirmed
+        if root in STANDARD_MODULES or is_own:
             return
         shared = set(self.index.files_with(steps[1]))
         if inner := [path for path in self.table.modules(root) if path in shared or "__init__" in path][:6]:
             yield [self.table.file(path) for path in inner], 1, True
         if holders := [each for each in self.table.named(root, most_files=4) if each.members or each.types]:
             yield holders, 1, self.table.count_files(root) > 4 or holders[0].path.endswith(".toml")
+
+    def _subclasses_with(self, member: str, bases: list[Definition]) -> list[Definition]:
+        """A variable that is only named after a class may as well hold one of its subclasses."""
+        if self.scopes.members(bases).named(member):
+            return []
+        holders = (each.owner for each in self.table.named(member, most_files=4) if each.owner)
+        return [each for each in holders if each.kind == "class" and {*bases} & {*self.scopes.members([each]).owners}]
 
     def _walk(self, found: list[Definition], steps: list[str], first: int, is_guess: bool) -> Lookup:
         for at in range(first, len(steps)):
