@@ -7,7 +7,8 @@ FAIL means verified and wrong, so a guess may not be called one. A ruling is cer
 2. The look-up was exact: the draft's syntax names the scope, and the scope is closed. The rule reports this in
    `Ruling.certain`.
 3. Nothing near it needs reading. A denial, a question, a change or a condition can turn a wrong name into a true
-   sentence, and so can any word of a language that we cannot scan for those.
+   sentence, and so can any word of a language that we cannot scan for those. Nor may the draft show by its form that
+   it speaks of the name and does not use it.
 
 Any other FAIL is a suspicion, and any other PASS is left to the model. The words in step 3 can only ever take certainty
 away, so the list need not be complete to be safe for what it does name.
@@ -20,10 +21,14 @@ from itertools import starmap
 
 from agentgate.rules.rule import Ruling
 from agentgate.text.outline import Outline, Sentence
-from agentgate.text.words import CJK, FILLER
+from agentgate.text.words import CJK, FILLER, whole_occurrences
 
 # Sphinx looks these up in the manual, which may declare a protocol or a hook that the code has no class for.
 _IN_A_REFERENCE = re.compile(r"(?:(?::\w+:|\{[\w:]+\})`[^`]*|\.\. [\w:]+:: +[\w.]*)\Z")
+# What a wrong name raises: the draft may be showing that very failure, or guarding against it.
+_NAME_ERROR = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name|Type|Reference)Error\b")
+_IS_DESCRIBED = re.compile(r"(?:\(\))?[`*]* (?:is|are|seems?) (?!an? |the )")
+_OPEN_TASK = re.compile(r"^\s*[-*+] \[ \] ", re.MULTILINE)
 _LONGEST_REFERENCE = 200
 _LOOK_BACK = 60
 _REACH = 12  # words
@@ -32,16 +37,18 @@ _CODE_SPAN = re.compile(r"``[^`]+``|`[^`]+`|\w+://\S+")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)(.*)", re.MULTILINE)
 _PROSE_WORD = re.compile(rf"(?<![\w./-])[^\W\d_A-Z{CJK}]{{2,}}(?![\w(/-])")
 _DENIAL_OR_CHANGE = r"""[→❌不没无未旧ぁ-ん] | [-=]> | n['’]t\b | 原来 | 改[为成] | 新增
-    | \b(?: no | not | never | cannot | nor | instead | rather | unlike | wrong | bad | typo | failing\ test | fails
+    | \b(?: no(?:t|ne|thing|where|r)? | never | neither | cannot | instead | rather | unlike | wrong | bad | typo
+          | failing\ test | fails | an\ error | missing | lacks? | avoid | (?:I|we|someone)\ \w+[^\We]ed
           | nicht | kein\w* | pas | non | nunca | niet | geen | nie
           | was | were | will | \w+['’]ll | used\ to | old | older | former\w* | previous\w* | legacy | todo | planned
-          | (?:renam|replac|remov|deprecat|chang|becom|becam|propos|upgrad|introduc)\w*
+          | (?:renam|replac|remov|delet|deprecat|chang|becom|becam|propos|upgrad|introduc)\w*
           | add(?:s|ed|ing)? | implement )\b
     | ^\W*(?:(?:an?|the)\ )?(?:new|before|create|modify|write|update|fix)\b"""
-_QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | imagine | migrat\w+ )\b"
+_QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | assume | imagine | migrat\w+ )\b"
 # An example, or a name that is given to someone: "Axios's", "in Sphinx".
 _EXAMPLE = r"""例如 | \w['’]s\ [`*] | \bin\ (?-i:[A-Z][a-z])
-    | \b(?: would | could | might | should\ be | example | e\.g | such\ as | like | without | except )\b"""
+    | \b(?: would | could | might | should\ be | we\ should | consider | says | calls\ it
+          | example | e\.g | such\ as | like | without | except )\b"""
 # The further the words stand from a name, the fewer of them bear on it.
 _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
     re.compile("|".join([_DENIAL_OR_CHANGE, _QUESTION_OR_CONDITION, _EXAMPLE][:count]), re.VERBOSE | re.IGNORECASE)
@@ -66,7 +73,8 @@ class Certainty:
         if is_fail and (ruling.reason not in self.proves.split() or _is_cross_reference(draft, ruling)):
             return replace(ruling, certain=False)
         if ruling.certain and not self.ignores_wording and (is_fail or ruling.reason in self.value_passes.split()):
-            return replace(ruling, certain=is_plain(outline, ruling.start))
+            is_mentioned = is_fail and _is_spoken_of(ruling, outline)
+            return replace(ruling, certain=not is_mentioned and is_plain(outline, ruling.start))
         return ruling
 
 
@@ -75,13 +83,28 @@ def _is_cross_reference(draft: str, ruling: Ruling) -> bool:
     return ruling.reason in ("not_a_member", "wrong_owner") and _IN_A_REFERENCE.search(before) is not None
 
 
+def _is_spoken_of(ruling: Ruling, outline: Outline) -> bool:
+    """Whether it is set against the right one, shown to fail, described, or still to be done."""
+    text, sentence = outline.text, outline.sentence_at(ruling.start)
+    block = sentence.block
+    if block.kind == "code":
+        return _NAME_ERROR.search(text, block.start, block.end) is not None
+    is_a_name = ruling.category != "other" and ruling.reason != "other_version"
+    return bool(
+        _NAME_ERROR.search(sentence.text)
+        or _OPEN_TASK.match(text, text.rfind("\n", 0, block.start) + 1)
+        or (is_a_name and _IS_DESCRIBED.match(text, ruling.end))
+        or (is_a_name and ruling.actual and any(True for _ in whole_occurrences(sentence.text, ruling.actual)))
+    )
+
+
 def is_plain(outline: Outline, at: int) -> bool:
     """Whether nothing near the offset needs reading."""
     return not any(starmap(_needs_reading, _nearby(outline, at)))
 
 
 def _nearby(outline: Outline, at: int) -> Iterator[tuple[str, re.Pattern[str]]]:
-    """Its sentence, its headings, and whatever introduces its list, table or code."""
+    """Its sentence, its headings, and whatever introduces its list, table or code, or points back at that code."""
     index = outline.index_at(at)
     sentence = outline.sentences[index]
     block = sentence.block
@@ -89,6 +112,9 @@ def _nearby(outline: Outline, at: int) -> Iterator[tuple[str, re.Pattern[str]]]:
     yield from ((heading, _IN_HEADING) for heading in block.headings[has_title:])
     if block.kind == "code":
         yield from ((each[1], _IN_HEADING) for each in _COMMENT.finditer(outline.text, block.start, block.end))
+        later = (each.text for each in outline.sentences[index : index + _LOOK_BACK] if each.block is not block)
+        if (after := next(later, "")).startswith(("This ", "That ")):
+            yield after, _IN_HEADING
     else:
         yield _around(sentence, at), _IN_SENTENCE
     if block.kind != "paragraph":

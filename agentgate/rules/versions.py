@@ -73,7 +73,7 @@ _NAME_AFTER = re.compile(
     r"[`*]{0,2}(?: (?:release )?of (?:the )?|\s?版本?的\s?)[`*]{0,2}(@?[A-Za-z][\w./-]*\w)", re.ASCII
 )
 _NEXT_WORD = re.compile(r"[ \u00a0]?([A-Za-z]+|[秒天倍个次])")
-_ENDS_THE_THOUGHT = re.compile(r"[`*]{0,2}(?:[.,;)]|\s*$| (?:and|for|with|in|on|everywhere)\b)")
+_ENDS_THE_THOUGHT = re.compile(r"[`*]{0,2}(?:[.,;)]|\s*(?:$|\|)| (?:and|for|with|in|on|everywhere)\b)")
 _USES_A_NAME = re.compile(rf"\b(?:{_USES}) \S+ $")
 _IN_A_RELEASE = re.compile(r"\b[Ii]n\s\S+\s(?:version )?$")  # "the fix in lxml 6.2.0"
 _OTHER_COLUMN = cues(
@@ -330,7 +330,10 @@ def _compare(case: Case, mention: VersionMention, name: PackageName | None, reco
         doubt = doubt or "The draft may not mean the version in use."
         return _open(mention, "version_unclear", f"{found} {doubt}", inventory)
     actual = only(str(record.version) for record in deciding)
-    is_exact = mention.sentence.block.kind != "code" and mention.is_exact
+    # With no word of use, "httpx 0.27.0 has a bug" may well be about another release.
+    is_in_use = mention.tense == "current" or _VERSION_COLUMN.search(_setting(mention)) is not None
+    is_in_use = is_in_use or _ENDS_THE_THOUGHT.match(case.text[mention.end : mention.sentence.end]) is not None
+    is_exact = mention.sentence.block.kind != "code" and mention.is_exact and is_in_use
     return ruling(verdict="FAIL", reason="other_version", evidence=evidence, actual=actual, why=found, certain=is_exact)
 
 

@@ -78,7 +78,7 @@ def test_a_version_is_judged_however_it_is_written(template):
         ("We use React 17 and Vue.", "FAIL 17 -> 18.3.1"),
         ("`@scope/ui-kit@3.0.0`", "FAIL 3.0.0 -> 3.1.0"),
         ("Applies to Jupyter Server 2.20.0.", "FAIL 2.20.0 -> 2.21.3"),
-        ("The Stripe Python SDK 10.0.0 signs it.", "FAIL 10.0.0 -> 11.2.0"),
+        ("The Stripe Python SDK 10.0.0 signs it.", "SUSPECTED 10.0.0 -> 11.2.0"),
         ("The gateway runs gin v1.9.1.", "FAIL 1.9.1 -> 1.10.0"),
         ("nightly 2.0.0", "FAIL 2.0.0 -> 2.0.0rc1"),
         ("This is orders 1.3.0.", "FAIL 1.3.0 -> 1.4.0"),

@@ -185,7 +185,11 @@ class ValueChecker:
 
     def _is_exact(self, subject: Candidates, value: Stated, role: ValueRole) -> bool:
         """Whether the draft gives it as a constant's value or a named default, and the code declares another."""
-        is_its_value = role == "default" or subject.name.isupper() or self.context.opens_cell(value)
+        # Words in front of a constant may say where it has another value: "In production, `PORT` is 443."
+        opens_sentence = value.sentence.text.lstrip("`*").startswith((subject.name, "The "))
+        is_its_value = (
+            role == "default" or (subject.name.isupper() and opens_sentence) or self.context.opens_cell(value)
+        )
         is_declared = all(each.origin == "declared" for each in subject.likely)
         return subject.link == "firm" and is_its_value and is_declared and self.context.is_direct(value)
 
