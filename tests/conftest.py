@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import os
 import shutil
@@ -14,6 +15,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# A forked child must not collect what earlier tests left: the finalizer of a native object may wait on a lost thread.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -16,7 +16,8 @@ def test_the_pre_commit_hook_blocks_a_false_document_and_stores_nothing(tmp_path
     done = subprocess.run(command, cwd=ROOT / "examples/demo", env=home, capture_output=True, encoding="utf-8")
     assert done.returncode == 1
     assert "fetch_order" in done.stdout
-    assert list(tmp_path.iterdir()) == []
+    kept = [each for each in tmp_path.rglob("*") if each.is_file()]
+    assert [each.parent.name for each in kept] == ["index"]  # of the source, and nothing of the document
 
 
 def test_the_hook_installs_the_readers_of_docx_and_pdf():
