@@ -55,6 +55,7 @@ _TIME = re.compile(
     r"(?: ?(?P<half>[AaPp])\.?[Mm]\b|(?=(?P<range> ?(?:-|to) ?\d\d?(?::\d\d)? ?[AaPp]\.?[Mm]\b))"
     r"|(?(minute)(?!\d)|(?!)))"
 )
+_MAY_BE_A_TIME = re.compile(r"\d(?::| ?[AaPp])")
 _MONTH_NAMES = (
     "january jan januar janvier enero",
     "february feb februar février febrero",
@@ -100,6 +101,8 @@ def dates(text: str) -> list[WrittenDate]:
         *(_IDEOGRAPHIC_FORMS if "月" in text else ()),
         *(_NAMED_FORMS if _names_a_month(text.lower()) else ()),
     )
+    if not forms:
+        return []
     candidates = [
         WrittenDate(match.start(), match.end(), readings)
         for form in forms
@@ -116,7 +119,7 @@ def dates(text: str) -> list[WrittenDate]:
 def times(text: str) -> list[TimeOfDay]:
     """Each time of day to the minute, on either clock."""
     found = []
-    for match in _TIME.finditer(text):
+    for match in _TIME.finditer(text) if _MAY_BE_A_TIME.search(text) else ():
         hour, half = int(match["hour"]), (match["half"] or "").lower()
         hours = [hour % 12 + 12 * (half == "p")] if half else [hour % 12, hour % 12 + 12] if match["range"] else [hour]
         found.append(

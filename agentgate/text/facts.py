@@ -23,6 +23,7 @@ _LABELLED = re.compile(r"[(\[]\w+: ?(?P<name>[^()\[\]]{1,300})[)\]]")
 _LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+")
 _TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
+_TWO_PARTS = re.compile(r"\d+\.\d+")
 _LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
 # Q2, p99 and YoY are names.
 _ABBREVIATION = re.compile(r"[A-Za-z]{1,2}\d{1,4}(?:-[A-Za-z]{1,2}\d{1,4})?|[A-Z][a-z]?[A-Z]s?")
@@ -80,8 +81,8 @@ class Statement:
         self.text = self._rest = self.plain.text
         code = Spans([(0, len(self.text))] if is_code and "`" not in raw else self.plain.code)
         labelled = (each for each in _LABELLED.finditer(self.text) if any(n.endswith(each["name"]) for n in cited))
-        markers = [each.span() for each in (*_CITATION.finditer(self.text), *labelled)] if has_marks else []
-        self._blank(span for span in markers if not code.overlap(span))
+        if has_marks and (markers := [each.span() for each in (*_CITATION.finditer(self.text), *labelled)]):
+            self._blank(span for span in markers if not code.overlap(span))
         self.facts: list[Fact] = []
         # Each kind takes its text away from those after it: the digits of a date are no figures.
         self._take(_links(self._rest))
@@ -99,14 +100,14 @@ class Statement:
             self.facts.append(Fact("token", self.text, 0, len(self.text)))
 
     def _take(self, found: Iterable[Fact]) -> None:
-        facts = list(found)
-        self.facts += facts
-        self._blank((fact.start, fact.end) for fact in facts)
+        if facts := list(found):
+            self.facts += facts
+            self._blank((fact.start, fact.end) for fact in facts)
 
     def _blank(self, spans: Iterable[Span]) -> None:
         self._rest = with_edits(self._rest, ((start, end, "\0" * (end - start)) for start, end in spans))
 
-    @property
+    @cached_property
     def other_words(self) -> set[str]:
         """The stems of the content words that are part of no fact."""
         wanted = stems(self._rest)
@@ -129,6 +130,8 @@ def _identifiers(text: str, code: Spans, alone: set[str]) -> Iterator[Fact]:
     """`alone` are the texts of the code spans. A word that fills one is spelt exactly; one among others need not be."""
     for token in _TOKEN.finditer(text):
         word, is_code = token[0], code.overlap(token.span())
+        if not is_code and (word.isdigit() or (word.isalpha() and word[1:].islower())):
+            continue
         if _VERSION.fullmatch(word) and not dates(word) and not any(quantities(word)):
             is_exact = True
         elif word.lstrip("-$")[:1].isdigit() or (not is_code and _ABBREVIATION.fullmatch(word)):
@@ -153,7 +156,7 @@ def _dates(text: str) -> Iterator[Fact]:
 def _figures(text: str, coarsest: Decimal | None) -> Iterator[Fact]:
     for each in quantities(text):
         written = text[each.start : each.end]
-        is_version = re.fullmatch(r"\d+\.\d+", written) and not each.unit and _follows_a_product(text, each.start)
+        is_version = _TWO_PARTS.fullmatch(written) and not each.unit and _follows_a_product(text, each.start)
         figure = replace(each, precision=min(each.precision, coarsest)) if coarsest else each
         yield Fact("figure", written, each.start, each.end, figure, bool(is_version))
 
@@ -167,8 +170,8 @@ def _names(text: str, opens_sentence: bool) -> Iterator[Fact]:
     for word in _WORD.finditer(text):
         name, start = word[0], word.start()
         if (
-            text.endswith("°", 0, start)
-            or not (name[0].isupper() or _ABBREVIATION.fullmatch(name))
+            not (name[0].isupper() or (name[-1].isdigit() and _ABBREVIATION.fullmatch(name)))
+            or text.endswith("°", 0, start)
             or (name.casefold() in FILLER and not (name.isupper() and len(name) > 1))
         ):
             continue
@@ -186,9 +189,13 @@ class Quoted:
     def __init__(self, passages: Sequence[str], paths: Sequence[str] = ()) -> None:
         is_csv = any(path.lower().endswith(".csv") for path in paths)
         self.text = " ;\n".join(with_cells_apart(plain(each), is_csv=is_csv) for each in passages)
-        # In code, what looks like a mark or an escape is part of a name.
-        self._code = "\n".join([self.text, *(plain(each, has_marks=False) for each in passages)])
+        self.passages = passages
         self._paths = paths
+
+    @cached_property
+    def _code(self) -> str:
+        """In code, what looks like a mark or an escape is part of a name."""
+        return "\n".join([self.text, *(plain(each, has_marks=False) for each in self.passages)])
 
     @cached_property
     def dates(self) -> list[WrittenDate]:
@@ -206,7 +213,7 @@ class Quoted:
 
     def _other_readings(self, figure: Quantity) -> Iterator[Quantity]:
         written = self.text[figure.start : figure.end]
-        if columns := re.match(r"(\d{1,3}) ([1-9]\d\d)(?! ?\d)", written):
+        if " " in written and (columns := re.match(r"(\d{1,3}) ([1-9]\d\d)(?! ?\d)", written)):
             yield from (replace(figure, value=Decimal(part)) for part in columns.groups())
         if self.text.startswith(")", figure.end) and self.text[max(0, figure.start - 2) : figure.start].count("("):
             yield replace(figure, value=-abs(figure.value))
@@ -245,7 +252,7 @@ class Quoted:
     @property
     def denied(self) -> set[str]:
         """The stems of the keys to which a record gives `false`."""
-        return stems(" ".join(_FALSE_FIELD.findall(self.text)))
+        return stems(" ".join(_FALSE_FIELD.findall(self.text))) if "alse" in self.text else set()
 
     def find(self, piece: str) -> list[Span]:
         return list(self._plain.find(piece))

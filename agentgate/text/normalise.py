@@ -47,7 +47,7 @@ _LOOK_ALIKES = str.maketrans(
 _KEEPS_ITS_FORM = re.compile("([²³¹¼-¾\u2070-\u209f\u2150-\u215f™℠])")
 _SPACE = re.compile(r"(?<=[^\W\d_])(?P<hyphen>-[ \t]*\r?\n\s*)(?=[^\W\d_])|\s{2,}|[^\S \n]")
 _GAP = re.compile(r"(?:(?<!\S)<[^\s<>]+>|[^\w%$€£]|_)+")
-_MAY_CHANGE = re.compile(r"[^ !-%'-)+-;=-Z^a-}]|  ")  # all but printable ASCII that starts no mark
+_MAY_CHANGE = re.compile(r"[^ !-%'-)+-;=-Z^a-}]")  # all but printable ASCII that starts no mark
 _GAP_IN_A_NUMBER = re.compile(r"(?<=\d)([^a-z0-9%$]+)(?=\d)")
 _ASCII_GAPS = bytes(byte for byte in range(128) if _GAP.match(chr(byte)))
 _LETTER = rf"[^\W\d_{CJK}]"
@@ -66,16 +66,16 @@ class _Pass:
     def __init__(self, before: str, pattern: re.Pattern[str], replace: _Replace) -> None:
         self._old: list[Span] = []
         self._new: list[Span] = []
-        self._shift = 0
-        self.text = pattern.sub(lambda match: self._noted(match, replace(match)), before)
-
-    def _noted(self, match: re.Match[str], replacement: str) -> str:
-        if replacement != match[0]:
-            start = match.start() + self._shift
-            self._old.append(match.span())
-            self._new.append((start, start + len(replacement)))
-            self._shift += len(replacement) - len(match[0])
-        return replacement
+        pieces, done, length = [], 0, 0
+        for match in pattern.finditer(before):
+            if (replacement := replace(match)) != match[0]:
+                start, end = match.span()
+                pieces += before[done:start], replacement
+                at = length + start - done
+                done, length = end, at + len(replacement)
+                self._old.append((start, end))
+                self._new.append((at, length))
+        self.text = "".join([*pieces, before[done:]])
 
     def back(self, span: Span) -> Span:
         return _carried(span, self._new, self._old)
@@ -179,7 +179,7 @@ class Plain:
         self.raw = self.text = raw
         self._marks = _Marks()
         self._passes: list[_Pass] = []
-        if not _MAY_CHANGE.search(raw):
+        if _is_plain(raw):
             return
         passes = ((_MARK, self._marks), (_NOT_ASCII, _one_form), (_SPACE, _one_space))
         for pattern, replace in passes if has_marks else passes[1:]:
@@ -232,7 +232,11 @@ class Plain:
 
 def plain(raw: str, *, has_marks: bool = True) -> str:
     """`has_marks` is false for text that is no Markdown, such as a name or a line of code."""
-    return Plain(raw, has_marks=has_marks).text if _MAY_CHANGE.search(raw) else raw
+    return raw if _is_plain(raw) else Plain(raw, has_marks=has_marks).text
+
+
+def _is_plain(raw: str) -> bool:
+    return "  " not in raw and not _MAY_CHANGE.search(raw)
 
 
 def flat(text: str, *, is_code: bool = False) -> str:

@@ -61,8 +61,8 @@ class Outline:
         return [0, *(match.end() for match in LINE_BREAK.finditer(self.text))]
 
     @cached_property
-    def _sentence_ends(self) -> list[int]:
-        return [sentence.end for sentence in self.sentences]
+    def _ends_but_the_last(self) -> list[int]:
+        return [sentence.end for sentence in self.sentences[:-1]]
 
     def position(self, offset: int) -> tuple[int, int]:
         """Line and column, both counted from 1."""
@@ -71,7 +71,7 @@ class Outline:
 
     def index_at(self, offset: int) -> int:
         """The index of the sentence that holds `offset`; between sentences, the next one; past them all, the last."""
-        return min(bisect_right(self._sentence_ends, offset), len(self.sentences) - 1)
+        return bisect_right(self._ends_but_the_last, offset)
 
     def sentence_at(self, offset: int) -> Sentence:
         return self.sentences[self.index_at(offset)]

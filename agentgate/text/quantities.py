@@ -36,6 +36,8 @@ class Quantity:
 
         One digit says too little to settle a tie or to span units: 4.5 stars are not 5, nor ten days a week.
         """
+        if self.value == other.value and self.unit is other.unit:
+            return True
         is_coarse = abs(self.value) < 10 * self.precision
         for mine, theirs in self._sizes_with(other) if self.value else ():
             gap, reach = 2 * abs(self.value * mine - other.value * theirs), self.precision * mine
@@ -45,7 +47,7 @@ class Quantity:
 
     def _sizes_with(self, other: "Quantity") -> Iterable[tuple[Decimal, Decimal]]:
         if self.unit is None or other.unit is None:
-            return [(Decimal(1), Decimal(1))]
+            return [(_ONE, _ONE)]
         if self.unit == other.unit:
             return [(self.unit.sizes[0],) * 2]
         return product(self.unit.sizes, other.unit.sizes) if self.unit.dimension == other.unit.dimension else ()
@@ -114,12 +116,17 @@ _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "bi
 _SCALES |= {"lakh": 10**5, "crore": 10**7}
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8}
 _CURRENCY_SIGNS = ("$", "€", "£")
+_ONE = Decimal(1)
 _TIMES = {"once": 1, "twice": 2, "thrice": 3}
 _NUMBER_WORDS = frozenset({*_SMALL, *_SCALES, *_TIMES, "half", "quarter"})
 
 _SPACE = " \u00a0\u2009\u202f"
+_OPENINGS = sorted({word[:3] for word in _NUMBER_WORDS})
+_INITIALS = "".join(sorted({each[0] + each[0].upper() for each in _OPENINGS}))
+# The first line only rules out most places cheaply.
 _TOKEN = re.compile(
-    rf"""(?<![^\W{CJK}])(?<!\d\.)
+    rf"""(?<![A-Za-z])(?=[\d¼-¾⅐-⅞{_INITIALS}])(?=[^A-Za-z]|(?ai:{"|".join(_OPENINGS)}))
+    (?<![^\W{CJK}])(?<!\d\.)
     (?: (?<!/)(?:(?P<whole>\d{{1,9}})[ ]?)??
         (?: (?P<vulgar>[¼-¾⅐-⅞]) | (?<!\d)(?P<over>1/[2348]|2/3|3/[48]|[57]/8)(?![\d/]|\.\d) )
       | (?P<digits> (?: \d{{1,3}}(?:[,_]\d{{3}})+(?!\d) | \d\d?(?:,\d\d)+,\d{{3}}(?!\d)
@@ -134,6 +141,7 @@ _TOKEN = re.compile(
 )
 # A minus that joins nothing, or the brackets of accounts: around a whole cell, or inside the sign of the currency.
 _MINUS_BEFORE = re.compile(r"(?:(?<![^\s(=`\[:|*,\"])[-−][$€£]?|[$€£][-−(])\Z")
+_MAY_NEGATE = ("-", "−", "(", *_CURRENCY_SIGNS)
 _CELL_OPENS, _CELL_CLOSES = re.compile(r"\|[ *]*\([$€£]?\Z"), re.compile(r"%?\)[ *]*(?:\||$)")
 _OF_A_WHOLE = re.compile(r" (?:of )?an?(?= ([A-Za-z]+))")
 _AND_A_HALF = re.compile(r" and a half\b")
@@ -178,7 +186,7 @@ def quantities(text: str) -> Iterator[Quantity]:
     """Each number in `text`. Digits inside a name or a three-part version are not numbers."""
     last = None
     for number in _single_numbers(text):
-        if last and (both := _as_one(last, number, text[last.end : number.start])):
+        if last and last.unit and (both := _as_one(last, number, text[last.end : number.start])):
             number = both
         elif last:
             yield last
@@ -240,8 +248,10 @@ def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, Decimal, int
     before = text[max(0, start - 8) : start]
     if before.endswith(".") and "." not in digits and before[-2:-1] in " (=$":
         digits = f"0.{digits}"
-    value, precision = Decimal(digits), Decimal(1).scaleb(-len(digits.partition(".")[2]))
-    if _MINUS_BEFORE.search(before) or (_CELL_OPENS.search(before) and _CELL_CLOSES.match(text, end)):
+    value, precision = Decimal(digits), _ONE.scaleb(-len(digits.partition(".")[2])) if "." in digits else _ONE
+    if before.endswith(_MAY_NEGATE) and (
+        _MINUS_BEFORE.search(before) or (_CELL_OPENS.search(before) and _CELL_CLOSES.match(text, end))
+    ):
         value = -value
     scale = 1
     if (short := _SHORT_SCALE.match(text, end)) and (before.endswith(_CURRENCY_SIGNS) or not short["of_money"]):

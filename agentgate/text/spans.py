@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
 
 from agentgate.text.words import occurrences, widen
 
@@ -18,9 +17,11 @@ _MID_WORD = re.compile(r"\B\w", re.ASCII)
 
 class Spans:
     def __init__(self, spans: Iterable[Span]) -> None:
-        ordered = sorted(spans)
-        self._starts = [start for start, _ in ordered]
-        self._reach = [-1, *accumulate((end for _, end in ordered), max)]
+        self._starts: list[int] = []
+        self._reach = [-1]
+        for start, end in sorted(spans):
+            self._starts.append(start)
+            self._reach.append(max(end, self._reach[-1]))
 
     def hold(self, span: Span) -> bool:
         """Whether any one of them contains `span`."""

@@ -42,6 +42,8 @@ def stems(text: str) -> set[str]:
 
 
 def has_content(text: str) -> bool:
+    if text.isascii():  # the first word or two mostly settle it
+        return any(word[0].lower() not in FILLER for word in _ASCII_WORD.finditer(text))
     return not FILLER.issuperset(words(text))
 
 
