@@ -23,7 +23,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from agentgate.core.records import THE_WORK, Claim, suspicion_of
 from agentgate.text.facts import Quoted, Statement
@@ -31,7 +31,7 @@ from agentgate.text.normalise import Plain, flat, plain
 from agentgate.text.outline import Outline, Sentence
 from agentgate.text.quantities import quantities
 from agentgate.text.spans import Pieces, is_whole
-from agentgate.text.words import looks_like_code, one_line, stems, words
+from agentgate.text.words import has_content, looks_like_code, one_line, stems, words
 from agentgate.verify.matching import LAYOUT, SentenceMatch
 
 _MAX_CONTEXT_CHARS = 1000
@@ -70,6 +70,7 @@ class FailMemory:
         self.only_suspicions = all(claim.verdict == "SUSPECTED" for claim in fails)
         self._fails = {claim.quote: claim for claim in fails if claim.category != LAYOUT}
         self._failed_quotes = Pieces(self._fails)
+        self._quoted = lru_cache(1)(Quoted)  # neighbours mostly answer for the same FAILs
         self.last_id = max((int(claim.id[1:]) for _, claims in history for claim in claims), default=0)
 
     @cached_property
@@ -90,9 +91,9 @@ class FailMemory:
         """The FAILs whose quote was one number, by its value."""
         numbers: dict[object, Claim] = {}
         for quote, claim in self._fails.items():
-            given = {number.value for each in claim.evidence for number in quantities(each.quote)}
             for number in quantities(quote):
-                if number.value not in given and not stems(f"{quote[: number.start]} {quote[number.end :]}"):
+                given = (one.value for each in claim.evidence for one in quantities(each.quote))
+                if not has_content(f"{quote[: number.start]} {quote[number.end :]}") and number.value not in given:
                     numbers[number.value] = claim
         return numbers
 
@@ -196,7 +197,8 @@ class FailMemory:
         if not self._fails:
             return None
         by_words = (self._spellings[piece] for piece, _ in self._spelt.places(_spaced(text)))
-        by_value = (self._failed_numbers.get(number.value) for number in quantities(text))
+        numbers = quantities(text) if self._failed_numbers else ()
+        by_value = (self._failed_numbers.get(number.value) for number in numbers)
         return next(by_words, None) or next(filter(None, by_value), None)
 
     def with_suspicion(self, claim: Claim, sentence: Sentence, displaced: Collection[str]) -> Claim:
@@ -215,8 +217,8 @@ class FailMemory:
         if not (fails := [*likely, *filter(None, [self.respelt_in(claim.quote)])][:_MOST_FAILS_PER_WORD]):
             return claim
         related = (*fails, *filter(None, map(self._fails.get, displaced)))
-        evidence = list(dict.fromkeys(each.quote for old in related for each in old.evidence))
-        if is_the_sources_wording(context, claim.quote, [old.quote for old in fails], evidence):
+        quoted = self._quoted(tuple(sorted({each.quote for old in related for each in old.evidence})))
+        if _is_quoted_wording(context, claim.quote, [old.quote for old in fails], quoted):
             return claim
         return as_restatement(claim, fails[0])
 
@@ -255,8 +257,12 @@ def as_restatement(claim: Claim, failed: Claim) -> Claim:
 
 def is_the_sources_wording(sentence: str, quote: str, failed: Sequence[str], passages: Sequence[str]) -> bool:
     """Whether a passage has the whole sentence, or `quote` only puts the passages' values in place of failed ones."""
-    quoted = Quoted(passages)
-    return any(_swaps_values(old, quote, quoted) for old in failed) or any(_says(each, sentence) for each in passages)
+    return _is_quoted_wording(sentence, quote, failed, Quoted(passages))
+
+
+def _is_quoted_wording(sentence: str, quote: str, failed: Sequence[str], quoted: Quoted) -> bool:
+    is_swap = any(_swaps_values(old, quote, quoted) for old in failed)
+    return is_swap or any(_says(each, sentence) for each in quoted.passages)
 
 
 def _says(passage: str, sentence: str) -> bool:
@@ -283,11 +289,11 @@ def _swaps_values(old: str, new: str, quoted: Quoted) -> bool:
 
 def _has(quoted: Quoted, words: str) -> bool:
     """In these words or, for figures and dates, in any notation."""
+    if quoted.find(words):
+        return True
     statement = Statement(words, opens_sentence=False, coarsest=Decimal("0.01"))
     is_all_values = bool(statement.facts) and all(fact.value for fact in statement.facts) and not statement.other_words
-    return bool(quoted.find(words)) or (
-        is_all_values and all(quoted.holds(each, statement) for each in statement.facts)
-    )
+    return is_all_values and all(quoted.holds(each, statement) for each in statement.facts)
 
 
 def _lacks(quoted: Quoted, words: str) -> bool:
