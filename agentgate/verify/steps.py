@@ -51,7 +51,7 @@ def support(
     if len(steps) > _MAX_STEPS:
         return Support([f"a verdict takes at most {_MAX_STEPS} steps"])
     work = _Work(claim, quoted, today, search)
-    known = Spans(span for each in proved for span in claim.find(each))
+    known = Spans(span for each in proved if work.missing for span in claim.find(each))
     work.missing = [fact for fact in work.missing if fact.value or not known.hold(_letters(fact))]
     # Sums come first, as a clause that is translated may hold a figure that was computed.
     for step in sorted(steps, key=lambda step: not step.equals):
