@@ -92,7 +92,8 @@ class ValueChecker:
 
     def _compare(self, sentence: Sentence) -> Iterator[tuple[Stated, Lookup | None]]:
         numbers = numbers_in(self.draft, sentence)
-        words = list(stated_words(sentence, numbers)) if self.context.may_give_default(sentence) else []
+        may_give_default = self.context.may_give_default(sentence)
+        words = list(stated_words(sentence, numbers)) if may_give_default else []
         words = [each for each in words if not self._is_a_name(each)]
         beside: list[Stated] = [*numbers, *(each for each in words if each.is_marked or each.switch is not None)]
         if len(beside) > _MOST_VALUES:  # a run of data, not statements
@@ -100,6 +101,9 @@ class ValueChecker:
             return
         has_name = any(each.kind != "word" for each in self.draft.in_sentence(sentence.start))
         for number in numbers:
+            if not (number.is_measure or may_give_default or self.context.has_subject(sentence)):
+                yield from [(number, _NOT_DEFINED)] if has_name else ()  # whatever its role, it is said of nothing
+                continue
             role = self.context.of(number, beside)
             if number.is_measure or role == "default" or has_name:
                 yield number, (self._of_number(number, beside, role) if role != "other" else None) or _NOT_DEFINED

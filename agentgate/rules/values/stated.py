@@ -255,6 +255,9 @@ class ValueContext:
         is_listed = _VALUE_COLUMN.search(header) or self._lists_defaults(sentence.block)
         return sentence.block.kind in _PROSE and bool(is_said or is_listed)
 
+    def has_subject(self, sentence: Sentence) -> bool:
+        return sentence.block.kind == "row" or any(map(_may_name, self.draft.in_sentence(sentence.start)))
+
     def _lists_defaults(self, block: Block) -> bool:
         lead = self._introduction(block)
         says_defaults = re.search(r"\bdefaults\b|default (?:value|setting|config)|默认", lead.lower())
