@@ -52,8 +52,7 @@ _MOST_LINES = 80
 
 
 def lookup_tools(library: Library) -> list[Tool]:
-    functions = (find_definition, locked_version) if library.has_file_sources else ()
-    return [tool(each, effect="read").hiding("library").using(library=library) for each in functions]
+    return [each.using(library=library) for each in _TOOLS if library.has_file_sources]
 
 
 def locked_version(library: Library, package: str) -> Excerpts:
@@ -112,3 +111,6 @@ def _definitions(scopes: Scopes, name: str) -> list[Definition]:
     for step in rest:
         found = list(dict.fromkeys(scopes.step(scopes.members(found), step) + scopes.arguments(found).named(step)))
     return found[:_MOST_DEFINITIONS]
+
+
+_TOOLS = [tool(each, effect="read").hiding("library") for each in (find_definition, locked_version)]
