@@ -6,6 +6,7 @@ checked as one claim, and half a sentence cannot be checked at all.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 from agentgate.text.dates import dates
 from agentgate.text.normalise import OTHER_STOPS, STRUCK
 from agentgate.text.outline import LINE_BREAK, Block, BlockKind, Outline, Sentence
+from agentgate.text.quantities import unit_named
 from agentgate.text.words import FILLER
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ _DOTTED = re.compile(r"(?<![\w.])[a-z]\.[a-z]$")
 _OPENING_QUOTE = re.compile(r"(?<![\w.])['‘][^\s']")
 _NEXT_WORD = re.compile(r"\s*(\w{1,20}\.?|\S?)")
 
+_CODE_SPELT = re.compile(r"(?:[A-Za-z](?:_[A-Za-z0-9]|://)|[a-z][A-Z]|[ `](?:/|--)[a-z])\S*")
+_MAY_BE_A_UNIT = re.compile(r"(?<=\d) ?(?:%|[A-Za-z]+)|[$€£](?=\d)")
 _LETTER = re.compile(r"[^\W\d_]")
 _LINE_WITH_A_LETTER = re.compile(r"[^\W\d_].*")
 # A fence; a line that may be a heading, a row, HTML or indented code; or prose up to the next of those or of an item.
@@ -70,13 +74,11 @@ def outline(text: str, file_name: str | None = None) -> Outline:
 
 def has_more_sentences(text: str, limit: int) -> bool:
     """True if `outline` would surely find more than `limit`. It parses no Markdown, so it may miss some."""
-    count, fence = 0, ""
-    for piece in _ROUGH_BLOCK.finditer(text):
+    count = 0
+    for piece, is_code in _rough_blocks(text):
         start, end = piece.span()
-        if piece["fence"]:
-            fence = piece["fence"] if not fence else "" if piece[0].strip().startswith(fence) else fence
-        elif fence or piece["line"]:
-            count += len(_LINE_WITH_A_LETTER.findall(piece[0])) if fence else bool(_LETTER.search(piece[0]))
+        if is_code or piece["line"]:
+            count += len(_LINE_WITH_A_LETTER.findall(piece[0])) if is_code else bool(_LETTER.search(piece[0]))
         else:
             for cut in chain(_sentence_ends(text, start, end), [end]):
                 count, start = count + bool(_LETTER.search(text, start, cut)), cut
@@ -85,6 +87,22 @@ def has_more_sentences(text: str, limit: int) -> bool:
         if count > limit:
             return True
     return False
+
+
+def has_more_literals(text: str, limit: int, *, with_figures: bool) -> bool:
+    """Whether the prose has more than `limit` links, names spelt as code and, if asked, figures with a unit."""
+    prose = "\n".join(piece[0] for piece, is_code in _rough_blocks(text) if not is_code)
+    units = Counter(_MAY_BE_A_UNIT.findall(prose) if with_figures else ())
+    return len(_CODE_SPELT.findall(prose)) + sum(count for unit, count in units.items() if unit_named(unit)) > limit
+
+
+def _rough_blocks(text: str) -> Iterator[tuple[re.Match[str], bool]]:
+    fence = ""
+    for piece in _ROUGH_BLOCK.finditer(text):
+        if piece["fence"]:
+            fence = piece["fence"] if not fence else "" if piece[0].strip().startswith(fence) else fence
+        else:
+            yield piece, bool(fence)
 
 
 class _BlockReader:

@@ -24,7 +24,7 @@ from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.library import Library, beside_the_loop, open_library
 from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
-from agentgate.text.blocks import has_more_sentences, outline
+from agentgate.text.blocks import has_more_literals, has_more_sentences, outline
 from agentgate.text.fields import TEXT, outline_of_fields, path_of
 from agentgate.text.outline import Outline, without_markup
 from agentgate.text.secrets import find_secrets
@@ -90,7 +90,7 @@ class Verification:
             span.counts = footer.counts(self.journal.state.current)
 
     def _context(self, library: Library, meter: Meter) -> CheckContext:
-        _check_length(self.journal.state.current, meter.limits)
+        _check_length(self.journal.state.current, meter.limits, library, has_judge=self.config.judge is not None)
         fetchers = library.derived(Catalogue).fetchers
         library.check_readable(has_tools=bool(self.config.tools or self.config.rules or fetchers))
         state = self.journal.state
@@ -232,11 +232,18 @@ def _with_places(claim: Claim, library: Library) -> Claim:
     return claim.but(evidence=tuple(each.but(location=at) for each, at in zip(claim.evidence, places, strict=True)))
 
 
-def _check_length(draft: DraftState, limits: Limits) -> None:
-    """Parsing a huge draft takes many seconds, so one that is plainly past the limit is refused before that."""
+def _check_length(draft: DraftState, limits: Limits, library: Library, *, has_judge: bool) -> None:
+    """Parsing and ruling on a huge draft takes minutes, so one that is plainly past the limit is refused first."""
     text, limit = draft.draft.text, limits.max_claims
-    if len(text) > _QUICK_TO_PARSE_CHARS and draft.choices is None and has_more_sentences(text, limit):
+    if len(text) <= _QUICK_TO_PARSE_CHARS or draft.choices is not None:
+        return
+    if has_more_sentences(text, limit):
         raise InputError(f"The draft has more than {limit:,} sentences, the limit. Split it, or raise max_claims.")
+    # For a model, a figure is part of its sentence's claim. So is a name, unless the rules can look it up.
+    if (library.has_file_sources or not has_judge) and has_more_literals(text, limit, with_figures=not has_judge):
+        raise InputError(
+            f"The draft has more than {limit:,} names and figures to check, the limit. Split it, or raise max_claims."
+        )
 
 
 def _check_count(count: int, what: str, limits: Limits) -> None:

@@ -114,6 +114,16 @@ def test_a_draft_far_past_the_limit_is_refused_unparsed(form):
     assert cost(refuse, 60_000)[0] < 1.2 * cost(refuse, 20_000)[0]
 
 
+@pytest.mark.parametrize("literal", ["`load_item`", "loadItem", "/v1/items", "30 ms", "$40", "https://a.example/b"])
+def test_a_draft_past_the_limit_only_by_its_literals_reaches_no_rule(literal):
+    def rule(case):
+        raise AssertionError("The rules ran.")
+
+    draft = f"It has {f'{literal}, and then ' * 300}no more.\n\n" * 60
+    report = Verifier(rules=[rule]).check_sync(draft, limits=Limits(max_claims=10_000))
+    assert "more than 10,000 names and figures" in report.error.message
+
+
 def test_the_quick_count_refuses_no_page_that_is_within_the_limit():
     for page in (Path(__file__).parents[2] / "docs").rglob("*.md"):
         text = page.read_text(encoding="utf-8")
