@@ -17,15 +17,16 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from agentgate.text.dates import Day, WrittenDate, dates
+from agentgate.text.dates import Day, TimeOfDay, WrittenDate, dates, times
 from agentgate.text.facts import Quoted
 from agentgate.text.normalise import plain
-from agentgate.text.quantities import Quantity, Unit, quantities, unit_named
+from agentgate.text.quantities import Quantity, Unit, is_conversion_factor, quantities, unit_named
 
 _MAX_CHARS = 1000
 _MAX_BITS = 12_000
 _UNIT_CONSTANTS = frozenset({7, 12, 24, 30, 52, 60, 365, 1024, 3600, 86_400, 1024**2, 1024**3})
-_PERCENT, _DAY = unit_named("%"), unit_named("day")
+_TEMPERATURE_CONSTANTS = frozenset(map(Decimal, ("1.8", "5", "9", "32", "273.15")))
+_PERCENT, _DAY, _HOUR = unit_named("%"), unit_named("day"), unit_named("hour")
 _TEXT = re.compile(r'"([^"]*)"')
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "^": "**", "\n": " "} | dict.fromkeys("$€£¥₹", ""))
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
@@ -40,7 +41,7 @@ _FUNCTIONS: dict[str, Callable[[list[Any]], Any]] = {
     "max": max,
     "mean": lambda values: sum(values) / len(values),
 }
-_SYNTAX = 'use only figures, dates, today, + - * / **, count("a", "b"), min, max, mean and about'
+_SYNTAX = 'use only figures, dates, times, today, + - * / **, count("a", "b"), min, max, mean and about'
 
 
 Operand = Quantity | Day
@@ -91,6 +92,8 @@ class Calculation:
             raise SyntaxError
         for day in reversed(dates(text)):
             text = text[: day.start] + self._named(self._date(day, text)) + text[day.end :]
+        for time in reversed(times(text)):
+            text = text[: time.start] + self._named(self._hours(time, text)) + text[time.end :]
         text = text.replace("/", " / ")
         missing = []
         for figure in reversed(list(quantities(text))):
@@ -114,6 +117,12 @@ class Calculation:
             raise BadExpression(f"no quote holds {text[written.start : written.end]}")
         return Intermediate(_as_date(day))
 
+    def _hours(self, time: TimeOfDay, text: str) -> Intermediate:
+        """A time of day counts the hours since midnight."""
+        if not any(time.readings[0] in each.readings for each in self._quoted.times):
+            raise BadExpression(f"no quote holds {text[time.start : time.end]}")
+        return Intermediate(Fraction(time.readings[0], 60), frozenset({_HOUR}))
+
     def _figure(self, figure: Quantity, written: str) -> Intermediate | None:
         if figure.unit == _DAY and len(written.split()) > 2:
             raise BadExpression("only calendar days can be counted")
@@ -122,8 +131,14 @@ class Calculation:
         if sources := self._sources_of(figure):
             units = frozenset(each.unit for each in sources if not is_percent)
             return Intermediate(amount, units, is_ratio=is_percent or amount < 1, written=figure)
-        is_constant = amount == 1 or (not figure.unit and is_unit_constant(figure.value))
+        is_constant = amount == 1 or (not figure.unit and self._converts_units(figure))
         return Intermediate(amount, is_constant=True, written=figure) if is_constant else None
+
+    def _converts_units(self, figure: Quantity) -> bool:
+        return is_unit_constant(figure.value) or is_conversion_factor(figure) or self._converts_degrees(figure)
+
+    def _converts_degrees(self, figure: Quantity | None) -> bool:
+        return figure is not None and figure.value in _TEMPERATURE_CONSTANTS and "°" in self._quoted.text
 
     def _sources_of(self, figure: Quantity) -> list[Quantity]:
         """The figures that an operand may be: with or without their sign or scale, and a percentage as a fraction."""
@@ -187,7 +202,7 @@ class Calculation:
         if left.is_constant != right.is_constant:
             constant, other = (left, right) if left.is_constant else (right, left)
             if sign in (ast.Add, ast.Sub):
-                if constant.amount not in (1, 100):
+                if constant.amount not in (1, 100) and not self._converts_degrees(constant.written):
                     raise BadExpression(f"no quote holds {constant.amount}, and a constant can only scale a figure")
                 self.needs_a_reader |= not (other.is_ratio and constant.amount == 1)
             else:

@@ -18,8 +18,17 @@ from agentgate.text.quantities import Quantity, is_same_measure, quantities, uni
 from agentgate.text.spans import Span, Spans, with_edits
 from agentgate.text.words import CJK, FILLER, looks_like_code, occurrences, stems, words
 
-_CITATION = re.compile(r"\[\^[\w-]+\]|[\[【] ?\d{1,3}(?: ?[-,;†] ?\w{1,8})* ?[\]】]")
-_LABELLED = re.compile(r"[(\[]\w+: ?(?P<name>[^()\[\]]{1,300})[)\]]")
+_CITATION = re.compile(
+    r"""\[\^[\w-]+\] | 【[^【】]{0,20}†[^【】]{0,200}】 | [\[【][ ]?\d{1,3}(?:[ ]?[-,;†][ ]?\w{1,8})*[ ]?[\]】]
+      | (?<!\w)\[[^\W\d_]{3,12}[ _]?\d\d?\](?![ ]?\w)  # a numbered label that ends a clause: [doc1], [Source 2]""",
+    re.VERBOSE,
+)
+# A source's name in brackets, after a label or with a place in the file: (Source: terms), [terms.md, line 4].
+_BRACKETED = re.compile(
+    r"""[(\[] (?: \w+:[ ]?(?P<name>[^()\[\]]{1,300})
+                | (?P<file>[^\s()\[\]]{1,300}\.[a-z]{1,5}) [,:\#][ ]?[^\W\d]{0,9}\.?[ ]?\d+(?:-\d+)? ) [)\]]""",
+    re.VERBOSE,
+)
 _LINK = re.compile(rf"https?://[^\s<>()\[\]`\"'{CJK}，。]+|(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+")
 _TOKEN = re.compile(rf"(?<![^\W{CJK}])(?:--?|[/$@])?[^\W{CJK}](?:[^\W{CJK}]|[-./:{{}}]+(?=[^\W{CJK}]))*\}}?")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,}\S*|v\d+(?:\.\d+)*")
@@ -80,9 +89,8 @@ class Statement:
         self.plain = Plain(raw, has_marks=has_marks and (not is_code or "`" in raw))
         self.text = self._rest = self.plain.text
         code = Spans([(0, len(self.text))] if is_code and "`" not in raw else self.plain.code)
-        labelled = (each for each in _LABELLED.finditer(self.text) if any(n.endswith(each["name"]) for n in cited))
-        if has_marks and (markers := [each.span() for each in (*_CITATION.finditer(self.text), *labelled)]):
-            self._blank(span for span in markers if not code.overlap(span))
+        if has_marks and (markers := [*_CITATION.finditer(self.text), *_cited_by_name(self.text, cited)]):
+            self._blank(each.span() for each in markers if not code.overlap(each.span()))
         self.facts: list[Fact] = []
         # Each kind takes its text away from those after it: the digits of a date are no figures.
         self._take(_links(self._rest))
@@ -118,6 +126,12 @@ class Statement:
         spans = [self.plain.from_raw(span) for span in self.plain.find(piece)]
         spans = spans or [(at, at + len(piece)) for at in occurrences(self.text, piece) if piece.startswith("<")]
         return spans or [(0, len(self.text))] * any(Plain(piece).find(self.plain.raw))
+
+
+def _cited_by_name(text: str, sources: Sequence[str]) -> Iterator[re.Match[str]]:
+    for each in _BRACKETED.finditer(text) if sources else ():
+        if any(source.endswith(each["name"] or each["file"]) for source in sources):
+            yield each
 
 
 def _links(text: str) -> Iterator[Fact]:

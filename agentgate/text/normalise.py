@@ -1,8 +1,8 @@
 """The one normaliser. Drafts, sources and quotes are compared as a reader sees them.
 
 Three passes make the plain text: marks and escapes, then Unicode forms, then white space. Each keeps a list of what it
-replaced, so a span of the plain text leads back to the raw one. Only struck-out words are dropped. A link's target
-stays.
+replaced, so a span of the plain text leads back to the raw one. Only struck-out words, and comments inside a line,
+are dropped. A link's target stays.
 """
 
 import html
@@ -25,7 +25,7 @@ _ATTRIBUTES = r"""(?:\s+(?:class|id|lang|dir|align|rel|target)=(?:"[^"<>]*"|'[^'
 STRUCK = r"(?<![~\\])~~(?=[^\s~])[^~]{1,1000}(?<=\S)~~(?!~)|<(?:del|s|strike)>[^<]{0,1000}</(?:del|s|strike)>"
 _MARK = re.compile(
     rf"""(?=[`*_\\&<\[\]~\x1b])
-    (?: {STRUCK} | (?P<ticks>`+) | (?P<stars>\*+) | (?P<underscores>_+)
+    (?: {STRUCK} | (?<=.)<!--[^<>]{{0,1000}}--> | (?P<ticks>`+) | (?P<stars>\*+) | (?P<underscores>_+)
       | (?P<json>(?:\\u[0-9a-fA-F]{{4}})+|\\[nrt]) | \\(?P<escaped>[!-/:-@\[-`{{-~])
       | (?P<entity>&\#?\w{{2,8}};) | (?P<colour>\x1b\[[0-9;]*[A-Za-z])
       | (?P<link>\[(?=[^\[\]]{{1,500}}\]\([^\s()]{{1,2000}}\))) | \]\((?P<target>[^\s()]{{1,2000}})\)

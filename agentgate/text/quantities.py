@@ -130,7 +130,7 @@ _TOKEN = re.compile(
     (?: (?<!/)(?:(?P<whole>\d{{1,9}})[ ]?)??
         (?: (?P<vulgar>[¼-¾⅐-⅞]) | (?<!\d)(?P<over>1/[2348]|2/3|3/[48]|[57]/8)(?![\d/]|\.\d) )
       | (?P<digits> (?: \d{{1,3}}(?:[,_]\d{{3}})+(?!\d) | \d\d?(?:,\d\d)+,\d{{3}}(?!\d)
-                      | (?<![\d][-:/])[1-9]\d{{0,2}}(?:[{_SPACE}'’]\d{{3}})+(?![\d%]|,\d{{3}})
+                      | (?<![\d][-:/])[1-9]\d{{0,2}}(?:[{_SPACE}'’]\d{{3}})+(?![\d%]|,\d{{3}}|-\d+-\d)
                       | (?P<points> (?<=€)[1-9]\d{{0,2}}(?:\.\d{{3}})+ | [1-9]\d{{0,2}}(?:\.\d{{3}}){{2}}(?![.\d])
                           | [1-9]\d{{0,2}}(?:\.\d{{3}})+(?=,\d\d(?![\d,.]\d)|[{_SPACE}]?(?:€|(?i:eur))) )
                       | \d{{1,40}} )
@@ -180,6 +180,14 @@ def with_cells_apart(text: str, *, is_csv: bool = False) -> str:
         return re.sub(r'"[^"\n]*"|,', lambda piece: ", " if piece[0] == "," else piece[0], line)
 
     return "\n".join(map(parted, text.split("\n"))) if re.search(r"\d,\d", text) else text
+
+
+def is_conversion_factor(figure: Quantity) -> bool:
+    """Whether it is the ratio of two units, to three digits or more: 1.609, 2.54."""
+    sizes = [(unit.dimension, size) for unit in _UNITS.values() for size in unit.sizes]
+    ratios = (mine / theirs for (one, mine), (other, theirs) in product(set(sizes), repeat=2) if one == other)
+    is_precise = figure.precision < 1 and figure.value >= 100 * figure.precision
+    return is_precise and any(2 * abs(ratio - figure.value) <= figure.precision for ratio in ratios)
 
 
 def quantities(text: str) -> Iterator[Quantity]:

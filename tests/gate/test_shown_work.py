@@ -77,6 +77,35 @@ def test_bad_work_earns_none(draft, step, why):
     assert (claim.verdict, claim.blocks, why in claim.why) == ("UNSUPPORTED", True, True), claim.why
 
 
+@pytest.mark.parametrize(
+    ("source", "draft", "expression", "verdict"),
+    [
+        ("It is 10 miles.", "16 km", "10 * 1.609", "PASS"),
+        ("It is 10 inches.", "25.4 cm", "10 * 2.54", "PASS"),
+        ("It is 10 miles.", "17 km", "10 * 1.709", "UNSUPPORTED"),
+        ("It is 200 °C.", "392 °F", "200 * 9 / 5 + 32", "PASS"),
+        ("It is 200 pages.", "392", "200 * 9 / 5 + 32", "UNSUPPORTED"),
+        ("It is 09:00 to 17:30.", "8.5 hours", "17:30 - 09:00", "PASS"),
+        ("It is 9 am to 9:45 am.", "45 minutes", "(09:45 - 09:00) * 60", "PASS"),
+        ("It is 09:00 to 17:30.", "9.5 hours", "18:30 - 09:00", "UNSUPPORTED"),
+    ],
+)
+def test_units_and_times_are_converted_by_their_own_constants(source, draft, expression, verdict):
+    report, _ = check(f"It is {draft}.", showing(equals(draft, expression), source=source), source=source)
+    assert report.claims[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("marker", "verdict"),
+    [
+        *((each, "PASS") for each in ("[2]", "【4:0†source】", "[doc1]", "[Source 2][Quelle 3]", "(order.md, line 1)")),
+        *((each, "UNSUPPORTED") for each in ("(order: 9)", "(order.md says 9)", "(other.md, line 1)", "[port 8080]")),
+    ],
+)
+def test_a_citation_marker_is_no_fact(marker, verdict):
+    assert check(f"Order 7 costs $180 {marker}.", showing())[0].claims[0].verdict == verdict
+
+
 def test_a_refusal_names_all_that_is_missing():
     claim = check("Maria sent 9 parcels to York and Hull.", showing())[0].claims[0]
     assert all(each in claim.why for each in ("'9'", "'York'", "'Hull'", "parcels"))

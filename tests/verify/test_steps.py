@@ -22,6 +22,8 @@ CASES = [
     ("call _fetch_user", "call _fetch_user", "call fetch_user"),
     ("however it may rain", "rain", "however may"),
     ("it may", "may", "rain"),
+    ("call +1 555-010-2030", "call +1 (555) 010-2030", "call +1 (556) 010-2030"),
+    ("costs 30", "costs <!-- was 20 --> 30", "costs <!-- was 30 --> 20"),
     ("p99 latency rose", "latency p99_ms rose", "p95 latency rose", "latency p999_ms rose", "latency 99 rose"),
     ("the `p99`", "p99: 4", "p99_ms: 4"),
     ("sales rose YoY", "sales rose yoy", "sales rose"),
