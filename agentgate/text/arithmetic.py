@@ -185,9 +185,9 @@ class Calculation:
     def _counted(self, items: Sequence[Intermediate | str | None]) -> Intermediate:
         if not all(isinstance(each, str) for each in items):
             raise SyntaxError
-        for item, times in Counter(str(each).casefold().strip() for each in items).items():
-            if len(self._quoted.find(item)) < times:
-                raise BadExpression(f"the quotes do not hold {item!r}{f' {times} times' * (times > 1)}")
+        for item, count in Counter(str(each).casefold().strip() for each in items).items():
+            if len(self._quoted.find(item)) < count:
+                raise BadExpression(f"the quotes do not hold {item!r}{f' {count} times' * (count > 1)}")
         return Intermediate(Fraction(len(items)), frozenset({None}))
 
     def _combined(self, left: Intermediate, sign: type, right: Intermediate) -> Intermediate:

@@ -6,6 +6,7 @@ memory         says what the verdicts on earlier drafts mean for this one
 matching       says which sentence of a revision is which sentence of an earlier draft
 dispatch       sends the open claims to the Verifier, in concurrent batches
 passages       picks the source text for a batch's first message
+lookups        gives the model its tools for definitions and locked versions
 batch          holds one batch's questions, and the verdicts that wait for a second reading
 verdicts       decides which submitted verdicts count
 evidence       finds a verdict's quotes in the Verifier's own receipts

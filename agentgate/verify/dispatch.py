@@ -12,7 +12,6 @@ from agentgate.checks.base import CheckContext, Question
 from agentgate.checks.citation_parser import as_asked, citations_in, without_markers
 from agentgate.core.events import Judged
 from agentgate.core.records import Claim, Evidence
-from agentgate.rules.builtin import lookup_tools
 from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.documents import Documents, check_citation, search
 from agentgate.sources.file_tools import tools_for, why_not_absent
@@ -25,6 +24,7 @@ from agentgate.tools.tool import Tool
 from agentgate.verify.batch import BatchSources, ClaimBatch, Passages
 from agentgate.verify.config import VerifierConfig
 from agentgate.verify.evidence import OwnWork
+from agentgate.verify.lookups import lookup_tools
 from agentgate.verify.passages import SmallSources, found_for
 from agentgate.verify.verdicts import VerdictValidator
 

@@ -7,12 +7,12 @@ import textwrap
 import pytest
 
 from agentgate.rules import Case
-from agentgate.rules.builtin import lookup_tools
 from agentgate.rules.code import code_claims
 from agentgate.sources.documents import Documents
 from agentgate.sources.folder import Folder
 from agentgate.sources.library import Library
 from agentgate.text.blocks import outline
+from agentgate.verify.lookups import lookup_tools
 
 SHOP = {
     "shop/__init__.py": "from .client import Client\n",

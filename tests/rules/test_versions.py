@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from agentgate.rules.builtin import lookup_tools
 from agentgate.sources.documents import Documents
 from agentgate.sources.library import Library
+from agentgate.verify.lookups import lookup_tools
 from tests.rules.helpers import claims, summary
 
 
