@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from operator import contains
 
 from agentgate.codeindex import TYPE_KINDS, Definition, SymbolTable, memoized
 from agentgate.codeindex.languages import has_unread_code
@@ -143,11 +144,7 @@ def _if_searched(checker: MentionChecker, mention: Mention, result: Lookup) -> L
 @memoized
 def _bundle_with(table: SymbolTable, text: str) -> str | None:
     """A minified file that holds `text`. Such files are not parsed, so they prove nothing either way."""
-    return next((path for path in table.index.bundles if table.library.scan(path, _holds, text)), None)
-
-
-def _holds(text: str, piece: str) -> bool:
-    return piece in text
+    return next((path for path in table.index.bundles if table.library.scan(path, contains, text)), None)
 
 
 def _unless_unowned(checker: MentionChecker, mention: Mention, result: Lookup) -> Lookup:

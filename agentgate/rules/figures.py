@@ -14,12 +14,11 @@ from agentgate.core.records import Evidence
 from agentgate.rules.links import cited_pages
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import only
-from agentgate.rules.wording import cell_at, cells
 from agentgate.sources.library import Library
 from agentgate.text.blocks import outline
 from agentgate.text.dates import WrittenDate, dates
 from agentgate.text.normalise import flat
-from agentgate.text.outline import Sentence
+from agentgate.text.outline import Sentence, cell_at, cells
 from agentgate.text.quantities import Quantity, is_same_measure, quantities
 from agentgate.text.words import looks_like_code, one_line, stems
 

@@ -1,19 +1,16 @@
-"""Reads the words around a piece of a draft: cue words, table cells, and the writer's intent.
+"""Reads the words around a piece of a draft: cue words, and the writer's intent.
 
 The intent says whether the draft asserts that a thing exists, or only proposes it, calls it gone, or holds its place.
 Cues are read in English and Chinese, with the commonest of five more languages. With no cue, a piece is asserted.
 """
 
 import re
-from itertools import islice, pairwise
 from typing import Literal
 
 from agentgate.text.outline import Outline, Sentence
 from agentgate.text.words import whole_occurrences
 
 _YET_TO_EXIST = re.compile(r"\b(?:will|would|new|propos\w+|planned|set up|e\.g|such as)\b|新建|计划", re.IGNORECASE)
-_CELL_BORDER = re.compile(r"\|(?<!\\\|)")
-_MOST_COLUMNS = 40
 Intent = Literal["asserted", "proposed", "removed", "placeholder"]
 
 _REACH = 90  # characters between a cue and what it governs
@@ -41,23 +38,6 @@ def is_held_to_exist(outline: Outline, start: int) -> bool:
     """
     lead = outline.text[max(outline.sentence_at(start).start, start - 60) : start]
     return intent_at(outline, start, start + 1) != "removed" and not _YET_TO_EXIST.search(lead)
-
-
-def cells(row: str) -> list[tuple[int, int]]:
-    """The span of each cell in a table row."""
-    borders = [match.start() for match in islice(_CELL_BORDER.finditer(row), _MOST_COLUMNS)]
-    edges = [*([] if row.startswith("|") else [-1]), *borders, *([] if row.endswith("|") else [len(row)])]
-    return [(left + 1, right) for left, right in pairwise(edges)]
-
-
-def cell_at(row: Sentence, offset: int) -> tuple[int, int, str]:
-    """The span in the row of the cell that holds `offset`, and the title of its column."""
-    header = row.block.headings[-1]
-    titles = [header[start:end].strip() for start, end in cells(header)]
-    for column, (start, end) in enumerate(cells(row.text)):
-        if offset - row.start < end:
-            return start, end, titles[column] if column < len(titles) else ""
-    return 0, len(row.text), ""
 
 
 def _any_of(words: str, unspaced: str) -> re.Pattern[str]:

@@ -2,9 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -77,11 +77,21 @@ class Outline:
         return self.sentences[self.index_at(offset)]
 
 
-def cells(row: str) -> list[tuple[int, int]]:
+@lru_cache(8)  # a wide row is asked once for each of its cells
+def cells(row: str) -> Sequence[Span]:
     """The span of each cell in a row of a Markdown table, with its padding. The outer borders are optional."""
     borders = [match.start() for match in _CELL_BORDER.finditer(row)]
     edges = [*([] if 0 in borders else [-1]), *borders, *([] if len(row) - 1 in borders else [len(row)])]
     return [(left + 1, right) for left, right in pairwise(edges)]
+
+
+def cell_at(row: Sentence, offset: int) -> tuple[int, int, str]:
+    """The span in the row of the cell that holds `offset`, and the title of its column."""
+    spans, header = cells(row.text), row.block.headings[-1]
+    column = bisect_right(spans, offset - row.start, key=lambda span: span[1])
+    if column < len(spans):
+        return *spans[column], "".join(header[start:end].strip() for start, end in cells(header)[column : column + 1])
+    return 0, len(row.text), ""
 
 
 def without_markup(outline: Outline) -> Outline:

@@ -8,9 +8,9 @@ from typing import Literal
 from agentgate.rules.lookup import BUILT_IN
 from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
-from agentgate.rules.wording import cell_at, cues, is_hedged, word_set
+from agentgate.rules.wording import cues, is_hedged, word_set
 from agentgate.text.dates import dates
-from agentgate.text.outline import Block, Sentence
+from agentgate.text.outline import Block, Sentence, cell_at
 from agentgate.text.quantities import Quantity, quantities
 from agentgate.text.words import FILLER
 
