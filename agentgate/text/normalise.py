@@ -66,7 +66,8 @@ class _Pass:
     def __init__(self, before: str, pattern: re.Pattern[str], replace: _Replace) -> None:
         self._old: list[Span] = []
         self._new: list[Span] = []
-        pieces, done, length = [], 0, 0
+        pieces: list[str] = []
+        done = length = 0
         for match in pattern.finditer(before):
             if (replacement := replace(match)) != match[0]:
                 start, end = match.span()
