@@ -51,3 +51,8 @@ def test_every_mention_is_the_drafts_own_text():
     for _ in range(500):
         text = "".join(chance.choices(pieces, k=40))
         assert all(text[each.start : each.end] == each.text != "" for each in find_mentions(outline(text)).found)
+
+
+def test_a_call_on_the_line_after_an_arrow_is_no_key():
+    text = "```js\nmake({\n  load: (id) =>\n    fetchOne(id),\n  done(id) {},\n})\n```"
+    assert [name for kind, name in found(text) if kind == "key"] == ["load", "done"]

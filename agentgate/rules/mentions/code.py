@@ -294,7 +294,8 @@ class _SnippetParser:
         is_simple = "." not in text and before != "."
         is_path = self.draft[start - 1 : start] == "/" or (text.endswith(_FILES) and after != "(")
         is_assigned = after in ("=", ":=") or (after == ":" and (self.marking != "block" or before in _VARIABLE))
-        if frame.bracket == "{" and is_simple and before in "{,\n" and after in (":", "(") and not frame.defines:
+        is_key = after == ":" or (after == "(" and (before != "\n" or self.peek(-2) in "{,};\n"))  # not `=>\n f()`
+        if frame.bracket == "{" and is_simple and before in "{,\n" and is_key and not frame.defines:
             frame.add_key(self.mentions.add("key", text, start, self.marking, frame.parent))
         elif is_path or text == "require" or (text in _KEYWORDS and is_simple):
             return
