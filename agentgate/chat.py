@@ -6,10 +6,11 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import accumulate, pairwise, zip_longest
 from typing import Any, Self
 
-from agentgate.core.errors import AgentgateError, InputError, UsageError
+from agentgate.core.errors import InputError, UsageError
 from agentgate.core.records import WAITS_FOR_THE_END
 from agentgate.core.report import Report
 from agentgate.core.result import Result
@@ -19,6 +20,7 @@ FALLBACK = "I could not verify an answer to that."
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r(?=[^\n]))")
 # A blank line does not end these: a list or indented code may go on, and a heading belongs with what follows.
 _MAY_GO_ON = ("bullet_list_open", "ordered_list_open", "code_block", "heading_open")
+_LONG_BLOCK_CHARS = 8000
 
 CheckPart = Callable[[str, int, bool], Awaitable[Report]]
 """Checks a text from an offset on. The flag says that more may follow."""
@@ -38,15 +40,20 @@ class Answer:
         return self.text
 
 
+@dataclass
+class StreamOutcome:
+    reports: tuple[Report, ...] = ()
+    verified: bool = False
+    error: Exception | None = None
+
+
 class Stream:
     """What `Gate.stream` gives: an async iterator of verified paragraphs, and then at most the fallback."""
 
-    def __init__(self, chunks: AsyncIterable[str], check: CheckPart, fallback: str, max_chars: int) -> None:
-        if not isinstance(chunks, AsyncIterable):
-            raise UsageError(f"`chunks` must be an async iterable of strings, not {type(chunks).__name__}.")
+    def __init__(self, pieces: Callable[[StreamOutcome], AsyncGenerator[str, None]]) -> None:
         # The generator must not refer to this object, or dropping it would not close the generator at once.
-        self._outcome = _Outcome([])
-        self._pieces = _verified(chunks, check, fallback, max_chars, self._outcome)
+        self._outcome = StreamOutcome()
+        self._pieces = pieces(self._outcome)
 
     def __aiter__(self) -> Self:
         return self
@@ -66,7 +73,7 @@ class Stream:
     @property
     def reports(self) -> tuple[Report, ...]:
         """One for each paragraph, and one if a check waited for the end. After a fallback, the last says why."""
-        return tuple(self._outcome.reports)
+        return self._outcome.reports
 
     @property
     def error(self) -> Exception | None:
@@ -74,19 +81,18 @@ class Stream:
         return self._outcome.error
 
 
-@dataclass
-class _Outcome:
-    reports: list[Report]
-    verified: bool = False
-    error: Exception | None = None
-
-
 class _NotText(UsageError):
     """A mistake in the program, which a fallback would only hide."""
 
 
+def verified_stream(chunks: AsyncIterable[str], check: CheckPart, fallback: str, max_chars: int) -> Stream:
+    if not isinstance(chunks, AsyncIterable):
+        raise UsageError(f"`chunks` must be an async iterable of strings, not {type(chunks).__name__}.")
+    return Stream(partial(_verified, chunks, check, fallback, max_chars))
+
+
 async def _verified(
-    chunks: AsyncIterable[str], check: CheckPart, fallback: str, max_chars: int, outcome: _Outcome
+    chunks: AsyncIterable[str], check: CheckPart, fallback: str, max_chars: int, outcome: StreamOutcome
 ) -> AsyncGenerator[str, None]:
     # One task does all the reading: the writer goes on while a paragraph is checked, and some writers allow no other.
     written: asyncio.Queue[str | None] = asyncio.Queue()
@@ -96,7 +102,7 @@ async def _verified(
     try:
         while (paragraph := await written.get()) is not None:
             if paragraph.strip():
-                outcome.reports.append(await check(shown + paragraph, len(shown), True))
+                outcome.reports += (await check(shown + paragraph, len(shown), True),)
                 if outcome.reports[-1].status != "passed":
                     break
             shown += paragraph
@@ -105,9 +111,9 @@ async def _verified(
             outcome.error = _failure(reader)
             if outcome.error is None and outcome.reports:
                 if any(each.message == WAITS_FOR_THE_END for by in outcome.reports[-1].checks for each in by.details):
-                    outcome.reports.append(await check(shown, len(shown), False))
+                    outcome.reports += (await check(shown, len(shown), False),)
                 outcome.verified = outcome.reports[-1].status == "passed"
-    except AgentgateError as error:
+    except Exception as error:
         outcome.error = error
     finally:
         reader.cancel()
@@ -134,7 +140,7 @@ async def _read(chunks: AsyncIterable[str], written: "asyncio.Queue[str | None]"
 
 async def paragraphs(chunks: AsyncIterable[str], max_chars: int) -> AsyncGenerator[str, None]:
     """The same text, cut only at blank lines between Markdown blocks, and as soon as that is certain."""
-    pending, size, iterator = "", 0, aiter(chunks)
+    pending, size, next_look, iterator = "", 0, 0, aiter(chunks)
     try:
         async for chunk in iterator:
             if not isinstance(chunk, str):
@@ -145,11 +151,14 @@ async def paragraphs(chunks: AsyncIterable[str], max_chars: int) -> AsyncGenerat
             recent = pending[max(pending.rfind("\n", 0, max(pending.rfind("\n"), 0)) - 1, 0) :] + chunk
             is_new_line = "\n" in chunk or pending.endswith("\n")
             pending += chunk
-            while is_new_line and re.search(r"\n[ \t\r]*\n", recent) and (end := _first_end(pending)):
-                yield pending[:end]
-                pending = pending[end:]
-        if pending:
-            yield pending
+            if is_new_line and len(pending) >= next_look and re.search(r"\n[ \t\r]*\n", recent):
+                *whole, pending = _split(pending)
+                for paragraph in whole:
+                    yield paragraph
+                # To parse a long list or code block again at each of its blank lines would take quadratic time.
+                next_look = len(pending) * 9 // 8 if len(pending) > _LONG_BLOCK_CHARS else 0
+        for paragraph in filter(None, _split(pending)):
+            yield paragraph
     finally:
         if close := getattr(iterator, "aclose", None):
             await close()
@@ -162,19 +171,20 @@ def _parser() -> Any:
     return MarkdownIt("commonmark").enable("table").disable("inline")
 
 
-def _first_end(text: str) -> int:
-    """Where the first whole paragraph ends, with its blank lines. 0 if none has."""
+def _split(text: str) -> list[str]:
+    """Each whole paragraph with its blank lines, and then the rest."""
     lines = _LINE.findall(text[: max(text.rfind("\n"), text.rfind("\r")) + 2])
-    rest = text[sum(map(len, lines)) :]
+    starts, cuts = [0, *accumulate(map(len, lines))], [0]
+    rest = text[starts[-1] :]
     # A letter opens no list item, whatever follows it.
     known = "".join(lines) + rest * rest[:1].isalpha()
     blocks = [token for token in _parser().parse(known) if token.level == 0 and token.map]
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+    for block, following in zip_longest(blocks, blocks[1:]):
         line = following.map[0] if following else len(lines)
         if following:
             has_ended = block.type != "heading_open"
         else:  # a fence or a comment that is still open takes in the blank lines
             has_ended = block.type not in _MAY_GO_ON and block.map[1] < len(lines)
         if has_ended and not lines[line - 1].strip():
-            return sum(map(len, lines[:line]))
-    return 0
+            cuts.append(starts[line])
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]

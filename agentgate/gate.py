@@ -10,9 +10,10 @@ from typing import Any, TypeVar, cast
 from agentgate.agents.drafter import NEEDS_A_DRAFT, Drafter
 from agentgate.agents.finalizer import Finalizer
 from agentgate.agents.verifier import Verifier
-from agentgate.chat import FALLBACK, Answer, Stream
+from agentgate.blocking import sync_twin
+from agentgate.chat import FALLBACK, Answer, Stream, verified_stream
 from agentgate.core.decisions import Decision
-from agentgate.core.errors import GateBlocked, StoreError, UsageError
+from agentgate.core.errors import UsageError
 from agentgate.core.events import Drafted, Event, Failed, Planned, Started, Verified
 from agentgate.core.limits import Limits
 from agentgate.core.machine import replay
@@ -23,7 +24,7 @@ from agentgate.core.state import DraftState
 from agentgate.core.values import TypedDraft
 from agentgate.guard import guarded
 from agentgate.history import turns_of
-from agentgate.load_draft import GivenDraft, load_draft, new_run_id
+from agentgate.load_draft import GivenDraft, LoadedDraft, load_beside_the_loop, load_draft, new_run_id
 from agentgate.run import GateConfig, Run, RunContext
 from agentgate.run_inputs import from_inputs, to_inputs
 from agentgate.sources.file_tools import live_file_tools
@@ -32,7 +33,7 @@ from agentgate.sources.source import Source
 from agentgate.store.journal import EventLog, Journal, now
 from agentgate.store.runs import Store
 from agentgate.tools.meter import Meter, Subscriber
-from agentgate.tools.threads import in_thread, run_blocking
+from agentgate.tools.threads import in_thread
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
 
@@ -67,9 +68,10 @@ class Gate:
     ) -> None:
         from agentgate.checks.policy import Policy
 
-        for agent, kind in ((verifier, Verifier), (drafter, Drafter), (finalizer, Finalizer)):
-            if not isinstance(agent, kind) and (agent is not None or kind is Verifier):
-                raise UsageError(f"`{kind.__name__.lower()}` must be a {kind.__name__}, not {type(agent).__name__}.")
+        parts = (verifier, Verifier), (drafter, Drafter), (finalizer, Finalizer), (limits, Limits)
+        for part, kind in parts:
+            if not isinstance(part, kind) and (part is not None or kind is Verifier):
+                raise UsageError(f"`{kind.__name__.lower()}` must be a {kind.__name__}, not {type(part).__name__}.")
         if not isinstance(max_rounds, int) or max_rounds < 1:
             raise UsageError(f"max_rounds must be 1 or more, not {max_rounds!r}.")
         self.verifier, self.drafter, self.finalizer = verifier, drafter, finalizer or Finalizer()
@@ -138,19 +140,11 @@ class Gate:
         only read, are more for this run alone.
         """
         self.require_drafter(has_draft=draft is not None)
-        return await self._create(task, draft, context, sources, tools, run_id).resume()
+        policy = self._config.policy
+        first = None if draft is None else await load_beside_the_loop(draft, policy, self.limits, is_first=True)
+        return await self._begin(task, context, sources, tools, run_id, first).resume()
 
-    def run_sync(
-        self,
-        task: str = "",
-        *,
-        draft: GivenDraft | None = None,
-        context: object = None,
-        sources: Iterable[Source] = (),
-        tools: Tools = (),
-        run_id: str | None = None,
-    ) -> Result:
-        return run_blocking(self.run(task, draft=draft, context=context, sources=sources, tools=tools, run_id=run_id))
+    run_sync = sync_twin(run)
 
     async def start(
         self,
@@ -162,7 +156,7 @@ class Gate:
         run_id: str | None = None,
     ) -> Run:
         """Begin a run whose drafts come from a loop of your own. Call it before your agent begins to work."""
-        run = self._create(task, None, context, sources, tools, run_id)
+        run = self._begin(task, context, sources, tools, run_id)
         await run.watch_sources()
         return run
 
@@ -184,18 +178,16 @@ class Gate:
         With `new_task`, they still may not be restated, but other text may be UNVERIFIABLE, as in any first draft.
         With `store_inputs`, a `context` that is JSON and `sources` that are `Documents` come back when it is opened.
         """
-        return self._create(
-            task,
-            draft,
-            context,
-            sources,
-            tools,
-            run_id,
-            after=after,
-            new_task=new_task,
-            store_inputs=store_inputs,
-            waits=True,
+        first = None if draft is None else load_draft(draft, self._config.policy, self.limits, is_first=True)
+        sources, earlier = checked_sources(sources), after.state.drafts if after else ()
+        failed = [each for each in earlier if any(claim.is_remembered for claim in each.claims)]
+        of_other_tasks = len(failed) if new_task or not after else after.state.start.earlier_tasks_drafts
+        inputs = to_inputs(context, sources, self.mask) if store_inputs else None
+        run = self._begin(
+            task, context, sources, tools, run_id, first, failed, earlier_tasks_drafts=of_other_tasks, inputs=inputs
         )
+        run._journal.flush_sync()  # noqa: SLF001 (in other runs, the first coroutine waits for the store)
+        return run
 
     def open(
         self, run: Result | str, *, context: object = None, sources: Iterable[Source] = (), tools: Tools = ()
@@ -221,16 +213,7 @@ class Gate:
         peer_paths = tuple(map(os.path.realpath, peers))
         return await self._check(draft, sources, tools, run_id=run_id or new_run_id(), peer_paths=peer_paths)
 
-    def check_sync(
-        self,
-        draft: GivenDraft,
-        *,
-        sources: Iterable[Source] = (),
-        tools: Tools = (),
-        run_id: str | None = None,
-        peers: Iterable[str] = (),
-    ) -> Report:
-        return run_blocking(self.check(draft, sources=sources, tools=tools, run_id=run_id, peers=peers))
+    check_sync = sync_twin(check)
 
     async def resume(
         self,
@@ -252,17 +235,7 @@ class Gate:
         opened = open_run() if self.store is None else await in_thread(open_run)
         return await opened.resume(decisions, draft=draft, seen=seen)
 
-    def resume_sync(
-        self,
-        run: Result | str,
-        decisions: Iterable[Decision] = (),
-        *,
-        draft: GivenDraft | None = None,
-        context: object = None,
-        sources: Iterable[Source] = (),
-        tools: Tools = (),
-    ) -> Result:
-        return run_blocking(self.resume(run, decisions, draft=draft, context=context, sources=sources, tools=tools))
+    resume_sync = sync_twin(resume)
 
     async def answer(
         self,
@@ -280,33 +253,18 @@ class Gate:
         """
         self.require_drafter(has_draft=False)
         chat = self._chat("An answer", question, history, fallback)
-        sources, tools, run = checked_sources(sources), _readers(tools), None
+        run = self._begin(question, context, sources, tools, None, chat=chat)
         try:
-            run = self._create(question, None, context, sources, tools, None, chat=chat)
             result = await run.resume()
-        except StoreError as error:  # so it cannot be recorded that the run failed
-            start = run.result.state.start if run else Started(run_id=new_run_id(), at=now(), chat=chat)
-            result = Result(replay([start, Failed(failure=Failure(code="store_failed", message=str(error)))]))
-        if result.report.error:
-            logging.getLogger("agentgate").warning(
-                "Run %s gave the fallback: %s.", result.run_id, result.report.error.code
-            )
+        except Exception as error:  # only the store's gets out of a run, since that cannot be recorded
+            failed = Failed(failure=Failure(code="store_failed", message=self.mask(str(error))))
+            result = Result(replay([run.result.state.start, failed]))
+        if failure := result.report.error:
+            logging.getLogger("agentgate").warning("Run %s gave the fallback: %s.", result.run_id, failure.code)
         is_verified = result.status == "emitted"
         return Answer(result.body if is_verified else fallback, is_verified, result)
 
-    def answer_sync(
-        self,
-        question: str,
-        *,
-        history: Iterable[Any] | None = None,
-        sources: Iterable[Source] = (),
-        tools: Tools = (),
-        context: object = None,
-        fallback: str = FALLBACK,
-    ) -> Answer:
-        return run_blocking(
-            self.answer(question, history=history, sources=sources, tools=tools, context=context, fallback=fallback)
-        )
+    answer_sync = sync_twin(answer)
 
     def stream(
         self,
@@ -328,7 +286,7 @@ class Gate:
         async def check(text: str, start: int, is_partial: bool) -> Report:
             return await self._check(text, sources, tools, chat=chat, checked_from=start, is_partial=is_partial)
 
-        return Stream(chunks, check, fallback, self.limits.max_draft_chars)
+        return verified_stream(chunks, check, fallback, self.limits.max_draft_chars)
 
     def guard(
         self, function: F, *, sources: Iterable[Source] = (), tools: Tools = (), ignore: Collection[str] = ()
@@ -340,15 +298,8 @@ class Gate:
         self._config.verifier.require_judge("A call")
         sources, tools = checked_sources(sources), _readers(tools)
 
-        async def check(arguments: Mapping[str, Any], purpose: str) -> Report:
-            chat = (Turn(role="app", content=self.mask(purpose.strip())),)
-            draft = TypedDraft.of(arguments)
-            report = await self._check(draft, sources, tools, chat=chat)
-            if TypedDraft.of(arguments).text != draft.text:
-                raise GateBlocked(
-                    "The call was not made: an argument changed while it was checked. Pass a copy.", report
-                )
-            return report
+        async def check(purpose: str, arguments: TypedDraft) -> Report:
+            return await self._check(arguments, sources, tools, chat=(Turn(role="app", content=self.mask(purpose)),))
 
         return cast(F, guarded(function, check, ignore))
 
@@ -360,47 +311,35 @@ class Gate:
         turns = (*turns_of(history), Turn(role="user", content=question))
         return tuple(each.but(content=self.mask(each.content.encode("utf-8", "replace").decode())) for each in turns)
 
-    def _create(
+    def _begin(
         self,
         task: str,
-        draft: GivenDraft | None,
         context: object,
         sources: Iterable[Source],
         tools: Tools,
         run_id: str | None,
-        *,
-        after: Result | None = None,
-        new_task: bool = False,
-        chat: tuple[Turn, ...] | None = None,
-        store_inputs: bool = False,
-        waits: bool = False,
+        first: LoadedDraft | None = None,
+        failed: Sequence[DraftState] = (),
+        **more: Any,
     ) -> Run:
+        """`failed` are the drafts of other runs that this one remembers. `more` holds further fields of `Started`."""
         if not isinstance(task, str):
             raise UsageError(f"The task is a string, not {type(task).__name__}. Pass other objects as `context`.")
         config, sources, tools = self._config, checked_sources(sources), _readers(tools)
         config.verifier.with_tools(tools)  # a name that is taken is refused before anything is recorded
-        earlier = after.state.drafts if after else ()
-        failed = [each for each in earlier if any(claim.is_remembered for claim in each.claims)]
-        loaded = None if draft is None else load_draft(draft, config.policy, self.limits, is_first=True)
-        values = [loaded.typed] if loaded and loaded.typed else []
+        values = [first.typed] if first and first.typed else []
         if values or (config.writer and config.writer.output):
             config.verifier.require_judge("A typed value")
-        origin: dict[str, Any] = loaded.origin if loaded else {}
         start = Started(
             run_id=run_id or new_run_id(),
             at=now(),
             task=self.mask(task),
             max_rounds=len(failed) + self.max_rounds,
             profile=config.profile(sources, tools),
-            chat=chat,
-            earlier_tasks_drafts=len(failed) if new_task or not after else after.state.start.earlier_tasks_drafts,
             setup=self.metadata,
-            inputs=to_inputs(context, sources, self.mask) if store_inputs else None,
-            **origin,
+            **more | (first.origin if first else {}),
         )
-        journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([loaded.event] if loaded else []))
-        if waits:  # otherwise the run's first coroutine does
-            journal.flush_sync()
+        journal = Journal.begin(start, self.store, *_as_earlier_rounds(failed), *([first.event] if first else []))
         return Run(config, RunContext(journal, task, context, sources, tools, values))
 
     async def _check(self, draft: GivenDraft, sources: Iterable[Source], tools: Tools, **start: Any) -> Report:

@@ -1,25 +1,31 @@
 """A function that runs only once its arguments are verified."""
 
-import functools
 import inspect
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from functools import partial, wraps
 from typing import Any, get_args, get_type_hints
 
-from agentgate.core.errors import GateBlocked, UsageError
+from agentgate.core.errors import GateBlocked, InputError, UsageError
 from agentgate.core.records import Claim
 from agentgate.core.report import Report
+from agentgate.core.values import TypedDraft
 from agentgate.text.words import one_line
 from agentgate.tools.threads import run_blocking
 from agentgate.tools.tool import Tool
 
-# A framework passes its own objects to a tool, such as a run's context. No model wrote those.
+# A framework passes its own objects to a tool, such as a run's context. No model wrote those. A package's name alone
+# does not tell: an app may have its own `agents`, and a framework has types of data too.
 _FRAMEWORKS = ("pydantic_ai", "agents", "langchain", "langchain_core", "langgraph", "mcp", "fastmcp")
+_THEIR_OBJECTS = (
+    *("RunContext", "RunContextWrapper", "Context", "Runtime", "ToolRuntime", "RunnableConfig", "BaseStore"),
+    *("BaseCallbackManager", "BaseRunManager", "InjectedToolArg"),
+)
 _MOST_NAMED = 10
 
-CheckCall = Callable[[Mapping[str, Any], str], Coroutine[Any, Any, Report]]
-"""Checks arguments by name. The text says what they are for."""
+CheckCall = Callable[[str, TypedDraft], Awaitable[Report]]
+"""Takes what the arguments are for, and checks them by name."""
 
 
 def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
@@ -32,26 +38,26 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
     signature, name = inspect.signature(function), getattr(function, "__name__", "the function")
     if isinstance(ignore, str) or set(ignore) - signature.parameters.keys():
         raise UsageError(f"`ignore` is a list of parameters of {name}, which has: {', '.join(signature.parameters)}.")
-    ignore = {*ignore, *_injected(function)}
+    ignore = {"self", "cls", *ignore, *_injected(function)}
     purpose = f"The draft holds the arguments of a call of {name}, yet to be made. {inspect.getdoc(function) or ''}"
 
     async def verify(*arguments: Any, **keywords: Any) -> None:
         given = signature.bind(*arguments, **keywords).arguments
-        report = await check({key: value for key, value in given.items() if _is_written(key, value, ignore)}, purpose)
-        if report.status != "passed":
-            raise GateBlocked(" ".join([f"{name} was not called.", *_reasons(report)]), report)
+        parameters = (each for each in signature.parameters.values() if each.name in given.keys() - ignore)
+        written = {each.name: given[each.name] for each in parameters if _is_written(given[each.name], each.default)}
+        await _require_verified(name, written, partial(check, purpose.strip()))
 
-    @functools.wraps(function)
+    @wraps(function)
     async def call_async(*arguments: Any, **keywords: Any) -> Any:
         await verify(*arguments, **keywords)
         return await function(*arguments, **keywords)
 
-    @functools.wraps(function)
+    @wraps(function)
     def call_sync(*arguments: Any, **keywords: Any) -> Any:
         run_blocking(verify(*arguments, **keywords))
         return function(*arguments, **keywords)
 
-    @functools.wraps(function)
+    @wraps(function)
     async def iterate(*arguments: Any, **keywords: Any) -> AsyncIterator[Any]:
         await verify(*arguments, **keywords)
         async with aclosing(function(*arguments, **keywords)) as items:
@@ -64,21 +70,36 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
     return call_async if is_async else call_sync
 
 
-def _injected(function: Any) -> Iterator[str]:
+async def _require_verified(
+    name: str, arguments: dict[str, Any], check: Callable[[TypedDraft], Awaitable[Report]]
+) -> None:
+    try:
+        draft = TypedDraft.of(arguments)
+    except InputError as error:
+        raise InputError(f"{name} was not called. {error} If it states no fact, name it in `ignore`.") from None
+    if (report := await check(draft)).status != "passed":
+        raise GateBlocked(" ".join([f"{name} was not called.", *_reasons(report)]), report)
+    if TypedDraft.of(arguments).text != draft.text:
+        raise GateBlocked(f"{name} was not called: an argument changed while it was checked. Pass a copy.", report)
+
+
+def _injected(function: Any) -> list[str]:
     """LangChain passes its config, a graph's state and a call's id as plain data, so only the annotation tells."""
     hints = getattr(function, "__annotations__", {})
     with suppress(NameError, TypeError):
         hints = get_type_hints(function, include_extras=True)
-    for name, hint in hints.items():
-        for each in (hint, *get_args(hint)):
-            kind = each if isinstance(each, type) else type(each)
-            is_theirs = kind.__module__.partition(".")[0] in _FRAMEWORKS
-            if is_theirs and kind.__name__.startswith(("Injected", "RunnableConfig")):
-                yield name
+    return [name for name, hint in hints.items() if any(map(_is_a_frameworks, (hint, *get_args(hint))))]
 
 
-def _is_written(name: str, value: object, ignore: Collection[str]) -> bool:
-    return name not in ("self", "cls", *ignore) and type(value).__module__.partition(".")[0] not in _FRAMEWORKS
+def _is_a_frameworks(given: object) -> bool:
+    kinds = (given if isinstance(given, type) else type(given)).__mro__
+    return any(each.__name__ in _THEIR_OBJECTS and each.__module__.partition(".")[0] in _FRAMEWORKS for each in kinds)
+
+
+def _is_written(value: object, default: object) -> bool:
+    """Frameworks fill in each default, and the call is the same without it."""
+    is_default = value is default or (isinstance(value, type(default)) and (value == default) is True)
+    return not is_default and not _is_a_frameworks(value)
 
 
 def _reasons(report: Report) -> Iterator[str]:

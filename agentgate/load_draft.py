@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -16,6 +17,7 @@ from agentgate.core.limits import Limits
 from agentgate.core.records import Draft, LoggedClaim
 from agentgate.core.values import TypedDraft, is_value
 from agentgate.formats import FileText, read_file
+from agentgate.sources.library import beside_the_loop
 from agentgate.text.spans import Pieces
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class LoadedDraft:
     typed: TypedDraft | None = None
 
     @property
-    def origin(self) -> dict[str, str]:
+    def origin(self) -> dict[str, Any]:
         """The fields of `Started` that say where the first draft came from."""
         return {"document": str(self.path), "document_path": str(self.path.resolve())} if self.path else {}
 
@@ -87,6 +89,12 @@ def load_draft(
         notes=tuple(map(policy.mask, given.notes)) if isinstance(given, FileText) else (),
     )
     return LoadedDraft(event, path, typed)
+
+
+async def load_beside_the_loop(given: GivenDraft, policy: "Policy", limits: Limits, **flags: bool) -> LoadedDraft:
+    """To read a file or mask a long text takes long enough to hold up a server's other requests."""
+    text = given if isinstance(given, str) else given.text if isinstance(given, Draft | TypedDraft) else None
+    return await beside_the_loop((), partial(load_draft, given, policy, limits, **flags), text)
 
 
 def _masked_log(claims: Sequence[LoggedClaim], policy: "Policy") -> Sequence[LoggedClaim]:

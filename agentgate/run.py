@@ -32,7 +32,7 @@ from agentgate.core.state import Phase, State
 from agentgate.core.transitions import STEPS
 from agentgate.core.values import TypedDraft, parsed
 from agentgate.error_boundary import error_boundary
-from agentgate.load_draft import GivenDraft, load_draft
+from agentgate.load_draft import GivenDraft, load_beside_the_loop
 from agentgate.sources.library import open_library
 from agentgate.sources.source import Source, Stamp
 from agentgate.store.journal import Journal, now
@@ -121,7 +121,7 @@ class Run:
             if self._journal.state.phase is not Phase.DRAFT:
                 raise UsageError(f"This run takes no draft now: it is {self.result.status}. See `Gate.resume`.")
             self._check_gate()
-            event = self._loaded(draft)
+            event = await self._loaded(draft)
             self._journal.append(*await self._writes(), event)
             await self._advance([Phase.VERIFY, Phase.FINALIZE])
             if self._journal.state.phase is Phase.DRAFT:
@@ -177,9 +177,9 @@ class Run:
             if decisions:
                 if not self.check_decisions(decisions, seen=seen):
                     return self.result
-                self._decide(bound(decisions, seen.state) if seen else decisions)
+                await self._decide(bound(decisions, seen.state) if seen else decisions)
             if draft is not None:
-                self._take_new_draft(draft, (seen or loaded).state)
+                await self._take_new_draft(draft, (seen or loaded).state)
             if journal.state.phase is Phase.ERROR:
                 journal.append(Resumed())
             await self._advance(STEPS if work else ())
@@ -188,8 +188,8 @@ class Run:
     def _check_gate(self) -> None:
         _check_no_weaker(self._config.profile(self._own.sources, self._own.tools), self._journal.state.start.profile)
 
-    def _loaded(self, draft: GivenDraft, *, by_person: bool = False) -> Drafted:
-        loaded = load_draft(draft, self._config.policy, self._config.limits, by_person=by_person)
+    async def _loaded(self, draft: GivenDraft, *, by_person: bool = False) -> Drafted:
+        loaded = await load_beside_the_loop(draft, self._config.policy, self._config.limits, by_person=by_person)
         self._own.values.extend(filter(None, [loaded.typed]))
         return loaded.event
 
@@ -206,36 +206,36 @@ class Run:
             each.but(text=each.text and mask(each.text), reason=each.reason and mask(each.reason)) for each in decisions
         )
 
-    def _decide(self, decisions: Sequence[Decision]) -> None:
+    async def _decide(self, decisions: Sequence[Decision]) -> None:
         state, edit = self._journal.state, None
         if any(each.action in ("delete", "replace") for each in decisions):
             text = edited(state.current, self._verification.outline_of(state.current), decisions)
             if footer.is_empty(text):
                 raise DecisionRefused("That would leave nothing of the draft. Reject it, or give a new one.")
-            try:
-                if state.current.choices is not None:
-                    self._value_of(text)
-            except InputError as error:
-                raise DecisionRefused(f"{error} Give the field a value of its type, or reject the run.") from None
-            edit = self._loaded(text, by_person=True).but(choices=state.current.choices)
+            edit = self._of_the_same_type(await self._loaded(text, by_person=True), text)
         event = Decided(draft_hash=state.draft_hash, at=now(), decisions=self._masked(decisions), edit=edit)
         to_drafter = bool(state.drafts) and lifts_a_stop(state.current, decisions)
         self._journal.append(event.but(to_drafter=to_drafter))
 
-    def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
+    async def _take_new_draft(self, draft: GivenDraft, shown: State) -> None:
         state = self._journal.state
         if state.phase is not Phase.NEEDS_HUMAN or state.deliveries:
             raise DecisionRefused(f"This run takes no new draft: it is {self.result.status}. Start another run.")
         if shown.drafts and shown.current.draft_hash != state.current.draft_hash:
             raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
-        event = self._loaded(draft, by_person=True)
-        if state.drafts and state.current.choices is not None and event.choices is None:
-            try:  # JSON text for a typed run, as from a file
-                self._value_of(event.draft.text)
-            except InputError as error:
-                raise DecisionRefused(f"{error} This run's draft is typed, so give a value or its JSON.") from None
-            event = event.but(choices=state.current.choices)
-        self._journal.append(event)
+        event = await self._loaded(draft, by_person=True)
+        self._journal.append(self._of_the_same_type(event, event.draft.text))
+
+    def _of_the_same_type(self, event: Drafted, text: str) -> Drafted:
+        """In a typed run, a person's text must be the JSON of a value."""
+        state = self._journal.state
+        if not state.drafts or state.current.choices is None or event.choices is not None:
+            return event
+        try:
+            self._value_of(text)
+        except InputError as error:
+            raise DecisionRefused(f"{error} This run's draft is typed, so give a value of its type.") from None
+        return event.but(choices=state.current.choices)
 
     async def _advance(self, steps: Sequence[Phase], spent: Usage | None = None) -> None:
         """Perform steps until the machine asks for one that is not among `steps`, or for none."""
@@ -268,8 +268,8 @@ class Run:
             state, own = self._journal.state, self._own
             job = DraftJob(brief_for(state, own.task, own.context), meter, own.sources, own.tools)
             try:
-                event = self._loaded(await writer.write(job))
-                event = event.but(corrections=writer.corrections(job.brief), model=job.model_name)
+                event = await self._loaded(await writer.write(job))
+                event = event.but(corrections=job.corrections, model=job.model_name)
                 if event.choices is None and state.drafts and state.current.choices is not None:
                     if event.draft.text != state.current.draft.text:
                         raise StepFailed("no_draft", "The drafter gave text after a typed value. Keep to one type.")

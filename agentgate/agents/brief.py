@@ -1,6 +1,7 @@
 """What a Drafter is told."""
 
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +35,7 @@ class Brief:
         """What blocked the previous draft, for a model that still has that draft in its own messages."""
         if self.previous is None:
             return ""
-        problems = [*map(_about_claim, self.blocking), *map(_about_check, self.failed_checks)]
+        problems = [*map(_about_claim, _each_once(self.blocking)), *map(_about_check, self.failed_checks)]
         is_typed = any(claim.path is not None for claim in self.blocking)
         whole, part = ("value", "field") if is_typed else ("document" if self.history is None else "answer", "sentence")
         return (
@@ -68,6 +69,16 @@ def brief_for(state: State, task: str, context: object) -> Brief:
         blocking=current.blocking_claims,
         failed_checks=current.blocking_checks,
     )
+
+
+def _each_once(claims: Sequence[Claim]) -> Iterator[Claim]:
+    """A sentence and a piece of it may block for one cause. The piece needs another verdict or value."""
+    outer: list[Claim] = []
+    for claim in sorted(claims, key=lambda claim: (claim.start, -claim.end)):
+        outer = [each for each in outer if each.end >= claim.end]
+        if not any(each.verdict == claim.verdict and claim.actual in (None, each.actual) for each in outer):
+            outer.append(claim)
+            yield claim
 
 
 def _about_claim(claim: Claim) -> dict[str, object]:

@@ -1,8 +1,7 @@
 """The agent that writes, and logs its claims."""
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from agentgate.agents.brief import Brief
 from agentgate.agents.corrector import edits
 from agentgate.agents.prompt import system_prompt
+from agentgate.blocking import sync_twin
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.records import Correction, Draft
 from agentgate.core.values import TypedDraft, is_value
@@ -24,14 +24,13 @@ from agentgate.sources.source import Source
 from agentgate.text.spans import Pieces, with_edits
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
-from agentgate.tools.threads import call_either, run_blocking
+from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool, compact_schema, explain
 from agentgate.tools.toolbox import Toolbox, allowed
 from agentgate.verify.evidence import scalars
 from agentgate.verify.passages import SmallSources
 
 DraftFunction = Callable[[Brief], Any]
-
 
 NEEDS_A_DRAFT = "The corrector has no model, so it cannot write. Give it a draft to correct."
 
@@ -48,25 +47,20 @@ class DraftJob:
     """What a model has passed to its writing tools, even if it then failed."""
     model_name: str | None = None
     """Of the model that wrote the draft, once one has."""
+    corrections: tuple[Correction, ...] = ()
+    """What the draft changed, where code can say."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Writer(ABC):
+@dataclass(frozen=True)
+class Writer:
     """A Drafter as a run uses it."""
 
+    write: Callable[[DraftJob], Awaitable[Draft | TypedDraft]]
     sources: tuple[Source, ...] = ()
     changes_files: bool = False
     needs_a_draft: bool = False
     output: Any = None
     """The type of its drafts, if that is known and they are typed."""
-
-    @abstractmethod
-    async def write(self, job: DraftJob) -> Draft | TypedDraft:
-        """One draft, which nothing has verified."""
-
-    def corrections(self, brief: Brief) -> tuple[Correction, ...]:
-        """What its next draft will change, where code can say."""
-        return ()
 
 
 class Drafter:
@@ -85,18 +79,11 @@ class Drafter:
         instructions: str = "",
         output: Any = None,
     ) -> None:
-        if output := None if output in (str, Draft) else output:
-            _Form.of(output)
-        by_name = allowed("drafter", tools)
+        output = None if output in (str, Draft) else output
+        form, by_name, sources = output and _Form.of(output), allowed("drafter", tools), checked_sources(sources)
+        write = partial(_by_model, resolve_model(model), sources, by_name, instructions, form)
         changes_files = any(each.effect == "write" for each in by_name.values())
-        self._writer: Writer = _ModelWriter(
-            resolve_model(model),
-            by_name,
-            instructions,
-            sources=checked_sources(sources),
-            changes_files=changes_files,
-            output=output,
-        )
+        self._writer = Writer(write, sources, changes_files, output=output)
 
     @staticmethod
     def from_function(function: DraftFunction, *, output: Any = None) -> "Drafter":
@@ -106,68 +93,25 @@ class Drafter:
         """
         if not callable(function):
             raise UsageError(f"from_function takes a function of one brief, not {type(function).__name__}.")
-        return _OtherDrafter(_FunctionWriter(function, changes_files=True, output=output))
+        output = None if output in (str, Draft) else output
+        return _OtherDrafter(Writer(partial(_by_function, function, output), changes_files=True, output=output))
 
     @staticmethod
     def corrector() -> "Drafter":
         """A Drafter with no model. It puts the source's value in place of each FAIL, and leaves suspicions alone."""
-        return _OtherDrafter(_Corrector(needs_a_draft=True))
+        return _OtherDrafter(Writer(_by_correcting, needs_a_draft=True))
 
     async def draft(self, task: str, *, context: object = None) -> Any:
         """Write one `Draft` or value, which nothing has verified. Raises `StepFailed` if the model cannot finish."""
         draft = await self._writer.write(DraftJob(Brief(task=task, context=context), Meter()))
         return draft.instance if isinstance(draft, TypedDraft) else draft
 
-    def draft_sync(self, task: str, *, context: object = None) -> Any:
-        return run_blocking(self.draft(task, context=context))
+    draft_sync = sync_twin(draft)
 
 
 class _OtherDrafter(Drafter):
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-
-
-@dataclass(frozen=True)
-class _ModelWriter(Writer):
-    model: Model
-    tools: dict[str, Tool]
-    instructions: str
-
-    async def write(self, job: DraftJob) -> Draft | TypedDraft:
-        library = await open_library([*self.sources, *job.sources])
-        toolbox = Toolbox(
-            "drafter", [*tools_for(library), *(self.tools | allowed("drafter", job.tools)).values()], job.meter
-        )
-        is_answer, drafts = job.brief.history is not None, list[Draft | TypedDraft]()
-        form = _Form.of(self.output) if self.output else _Form(_submit_draft(is_answer), Draft.model_validate)
-
-        def on_submit(arguments: dict[str, Any]) -> str | None:
-            try:
-                drafts.append(form.read(arguments))
-            except ValidationError as error:
-                return f"The draft was refused: {explain(error)}"
-            return what_is_wrong(drafts[-1])
-
-        opening = [job.brief.prompt or "Write the document."]
-        fetched = await library.prefetch([job.brief.task] * is_answer, job.meter.limits.tool_seconds)
-        opening[:0] = [as_data("passages", each.text) for each in fetched]
-        if self.output or is_answer:  # someone is waiting, so small sources cost no call
-            small = await library.beside_the_loop(partial(library.derived, SmallSources))
-            opening[:0] = [as_data("sources", small.passages.shown)] * bool(small.passages.shown)
-        system = system_prompt(
-            "extractor" if self.output else "answerer" if is_answer else "drafter", self.instructions
-        )
-        on_text = (lambda text: on_submit({"text": text})) if is_answer and not self.output else None
-        conversation = Conversation(self.model, "drafter", system, toolbox, job.meter, form.tool, on_submit, on_text)
-        try:
-            problem = await conversation.run("\n\n".join(opening))
-        finally:
-            writes = [each for each in toolbox.receipts if not toolbox.only_reads(each.tool)]
-            job.written.extend(one_line(text) for each in writes for text in scalars(each.arguments))
-        if problem:
-            raise StepFailed("no_draft", f"The drafter gave no usable draft. It was last told: {problem}")
-        job.model_name = conversation.model_name
-        return drafts[-1]
 
 
 class _Form(NamedTuple):
@@ -182,7 +126,8 @@ class _Form(NamedTuple):
             adapter = TypeAdapter(output)
             schema = adapter.json_schema()
         except (PydanticUserError, TypeError) as error:
-            raise UsageError(f"`output` must be a type with a JSON schema, such as a pydantic model: {error}") from None
+            cause = str(error).partition("\n")[0].partition(". ")[0]
+            raise UsageError(f"`output` must be a type with a JSON schema, such as a pydantic model. {cause}") from None
         # A tool's parameters are an object, so a list goes inside one.
         is_wrapped = schema.get("type") != "object"
         if is_wrapped:
@@ -197,68 +142,96 @@ class _Form(NamedTuple):
         return cls(ToolSpec(name="submit_draft", description="Hand in the whole value.", parameters=schema), read)
 
 
-@dataclass(frozen=True)
-class _FunctionWriter(Writer):
-    function: DraftFunction
-
-    async def write(self, job: DraftJob) -> Draft | TypedDraft:
-        try:
-            answer = await call_either(self.function, job.brief)
-        except AgentgateError:
-            raise
-        except Exception as error:
-            raise StepFailed("drafter_raised", f"The drafter raised {error!r}. Fix it, then resume.") from error
-        if isinstance(answer, TypedDraft):  # from a framework, which has validated it
-            return answer
-        if self.output:
-            try:
-                return TypedDraft.of(TypeAdapter(self.output).validate_python(answer), self.output)
-            except ValidationError as error:
-                raise StepFailed("no_draft", f"The drafter's value does not fit `output`: {explain(error)}") from None
-        if is_value(answer):
-            return TypedDraft.of(answer)
-        if not isinstance(answer, str | Draft):
-            advice = "Return a string, a Draft or a pydantic model, or name its type in `output`."
-            raise StepFailed("no_draft", f"The drafter gave a {type(answer).__name__}. {advice}")
-        draft = Draft(text=answer) if isinstance(answer, str) else answer
-        if problem := what_is_wrong(draft):
-            raise StepFailed("no_draft", problem)
-        return draft
-
-
-class _Corrector(Writer):
-    async def write(self, job: DraftJob) -> Draft | TypedDraft:
-        if (brief := job.brief).previous is None:
-            raise UsageError(NEEDS_A_DRAFT)
-        return Draft(text=with_edits(brief.previous, (edit for edit, _ in edits(brief))))
-
-    def corrections(self, brief: Brief) -> tuple[Correction, ...]:
-        text = brief.previous or ""
-        return tuple(
-            Correction(line=line, before=text[start:end], after=new) for (start, end, new), line in edits(brief)
-        )
-
-
 @cache
-def _submit_draft(is_answer: bool) -> ToolSpec:
+def _text_form(is_answer: bool) -> _Form:
     if is_answer:  # each of its sentences is a claim, so a log would only cost time
-        text_only = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
-        return ToolSpec(name="submit_draft", description="Hand in the whole answer.", parameters=text_only)
-    description = "Hand in the whole document and the log of its claims."
-    schema = {**compact_schema(Draft), "required": ["text", "claims"]}
-    return ToolSpec(name="submit_draft", description=description, parameters=schema)
+        description = "Hand in the whole answer."
+        schema = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+    else:
+        description = "Hand in the whole document and the log of its claims."
+        schema = {**compact_schema(Draft), "required": ["text", "claims"]}
+    return _Form(ToolSpec(name="submit_draft", description=description, parameters=schema), Draft.model_validate)
 
 
-def what_is_wrong(draft: Draft | TypedDraft) -> str | None:
-    if isinstance(draft, TypedDraft):
-        return None
+async def _by_model(
+    model: Model,
+    sources: Sequence[Source],
+    tools: dict[str, Tool],
+    instructions: str,
+    typed: _Form | None,
+    job: DraftJob,
+) -> Draft | TypedDraft:
+    library = await open_library([*sources, *job.sources])
+    toolbox = Toolbox("drafter", [*tools_for(library), *(tools | allowed("drafter", job.tools)).values()], job.meter)
+    is_answer, drafts = job.brief.history is not None, list[Draft | TypedDraft]()
+    form = typed or _text_form(is_answer)
+
+    def on_submit(arguments: dict[str, Any]) -> str | None:
+        try:
+            drafts.append(draft := form.read(arguments))
+        except ValidationError as error:
+            return f"The draft was refused: {explain(error)}"
+        return _what_is_wrong(draft) if isinstance(draft, Draft) else None
+
+    opening = []
+    if typed or is_answer:  # someone is waiting, so small sources cost no call
+        small = await library.beside_the_loop(partial(library.derived, SmallSources))
+        opening += [as_data("sources", small.passages.shown)] if small.passages.shown else []
+    fetched = await library.prefetch([job.brief.task] * is_answer, job.meter.limits.tool_seconds)
+    opening += [*(as_data("passages", each.text) for each in fetched), job.brief.prompt or "Write the document."]
+    system = system_prompt("extractor" if typed else "answerer" if is_answer else "drafter", instructions)
+    on_text = (lambda text: on_submit({"text": text})) if is_answer and not typed else None
+    conversation = Conversation(model, "drafter", system, toolbox, job.meter, form.tool, on_submit, on_text)
+    try:
+        problem = await conversation.run("\n\n".join(opening))
+    finally:
+        writes = [each for each in toolbox.receipts if not toolbox.only_reads(each.tool)]
+        job.written.extend(one_line(text) for each in writes for text in scalars(each.arguments))
+    if problem:
+        raise StepFailed("no_draft", f"The drafter gave no usable draft. It was last told: {problem}")
+    job.model_name = conversation.model_name
+    return drafts[-1]
+
+
+async def _by_function(function: DraftFunction, output: Any, job: DraftJob) -> Draft | TypedDraft:
+    try:
+        answer = await call_either(function, job.brief)
+    except AgentgateError:
+        raise
+    except Exception as error:
+        raise StepFailed("drafter_raised", f"The drafter raised {error!r}. Fix it, then resume.") from error
+    if isinstance(answer, TypedDraft):  # from a framework, which has validated it
+        return answer
+    if output:
+        try:
+            return TypedDraft.of(TypeAdapter(output).validate_python(answer), output)
+        except ValidationError as error:
+            raise StepFailed("no_draft", f"The drafter's value does not fit `output`: {explain(error)}") from None
+    if is_value(answer):
+        return TypedDraft.of(answer)
+    if not isinstance(answer, str | Draft):
+        advice = "Return a string, a Draft or a pydantic model, or name its type in `output`."
+        raise StepFailed("no_draft", f"The drafter gave a {type(answer).__name__}. {advice}")
+    draft = Draft(text=answer) if isinstance(answer, str) else answer
+    if problem := _what_is_wrong(draft):
+        raise StepFailed("no_draft", problem)
+    return draft
+
+
+async def _by_correcting(job: DraftJob) -> Draft:
+    if (text := job.brief.previous) is None:
+        raise UsageError(NEEDS_A_DRAFT)
+    made = list(edits(job.brief))
+    job.corrections = tuple(Correction(line=line, before=text[at:end], after=new) for (at, end, new), line in made)
+    return Draft(text=with_edits(text, (edit for edit, _ in made)))
+
+
+def _what_is_wrong(draft: Draft) -> str | None:
     if not draft.text.strip():
         return "The draft is empty."
     missing = Pieces(claim.quote for claim in draft.claims).missing_from(draft.text)
-    stray = [
-        number for number, claim in enumerate(draft.claims, 1) if not claim.quote.strip() or claim.quote in missing
-    ]
+    stray = [str(at) for at, each in enumerate(draft.claims, 1) if not each.quote.strip() or each.quote in missing]
     if stray:
-        numbers = ", ".join(map(str, stray[:20]))
+        numbers = ", ".join(stray[:20])
         return f"Each claim's `quote` must be copied exactly from `text`. These claims' quotes are not: {numbers}."
     return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentgate.agents.prompt import system_prompt
+from agentgate.blocking import sync_twin
 from agentgate.core import machine
 from agentgate.core.decisions import Decision
 from agentgate.core.errors import GateBlocked, InputError, OutOfBounds, RunConflict, StepFailed, ToolError, UsageError
@@ -23,7 +24,7 @@ from agentgate.models.protocol import Model, ModelLike, ToolSpec
 from agentgate.models.vendors import resolve_model
 from agentgate.store.journal import Journal, now
 from agentgate.tools.meter import Meter
-from agentgate.tools.threads import call_either, run_blocking
+from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
 
@@ -71,8 +72,7 @@ class Finalizer:
             await self._finalize(journal, decisions)
         return Result(journal.stored)
 
-    def finalize_sync(self, report: Report, decisions: Iterable[Decision] = ()) -> Result:
-        return run_blocking(self.finalize(report, decisions))
+    finalize_sync = sync_twin(finalize)
 
     async def _finalize(self, journal: Journal, decisions: Iterable[Decision]) -> None:
         state = journal.state

@@ -1,9 +1,10 @@
 """What the framework adapters share: an agent as a gate's Drafter, with one private conversation for each run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import AsyncGenerator, Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, aclosing, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from agentgate import (
@@ -22,11 +23,12 @@ from agentgate import (
     ToolHistory,
     UsageError,
 )
-from agentgate.chat import FALLBACK
+from agentgate.blocking import run_on_lasting_loop, sync_twin
+from agentgate.chat import FALLBACK, StreamOutcome
+from agentgate.core.records import Turn
 from agentgate.core.values import TypedDraft
-from agentgate.history import turns_of
-from agentgate.integrations.blocking import run_on_lasting_loop
-from agentgate.integrations.streaming import AgentStream, Write, each_paragraph_once
+from agentgate.history import messages_of, turns_of
+from agentgate.integrations.streaming import Write, each_paragraph_once
 from agentgate.sources import Listing
 from agentgate.tools.threads import in_thread
 
@@ -80,7 +82,8 @@ class AgentConversation:
     """One run's conversation with the agent. It holds unverified drafts, so it is never handed to the caller."""
 
     options: dict[str, Any]
-    history: Sequence[Any] = ()
+    results: ToolResults | None
+    history: list[Any] = field(default_factory=list)
     """The chat before this run, in the framework's shape."""
     messages: Sequence[Any] | None = None
     """None until the agent has answered."""
@@ -89,7 +92,6 @@ class AgentConversation:
     """The agent that answered last, where agents hand over to one another."""
     write: Write | None = None
     """Set while the agent streams."""
-    results: ToolResults | None = None
 
     def note(self, key: Hashable, message: object) -> None:
         """A message that may hold a tool call or its result."""
@@ -113,22 +115,24 @@ class Gated(ABC):
         self._tool_results = tool_results
 
     async def run(
-        self, prompt: str, *, sources: Iterable[Source] = (), run_id: str | None = None, **options: Any
+        self,
+        prompt: str,
+        *,
+        sources: Iterable[Source] = (),
+        tools: _Tools = (),
+        run_id: str | None = None,
+        **options: Any,
     ) -> Result:
         """Run the agent until the gate emits its answer or stops it. `options` go to the framework in each round."""
         conversation = self._conversation(options)
+        gate, sources = self._gate_for(conversation), conversation.with_results(sources)
         with self._apart():
-            result = await self._gate_for(conversation).run(
-                prompt, context=conversation, sources=conversation.with_results(sources), run_id=run_id
-            )
+            result = await gate.run(prompt, context=conversation, sources=sources, tools=tools, run_id=run_id)
         if result.status == "emitted":
             await self._emitted(result.task, result.body, conversation)
         return result
 
-    def run_sync(
-        self, prompt: str, *, sources: Iterable[Source] = (), run_id: str | None = None, **options: Any
-    ) -> Result:
-        return run_on_lasting_loop(self.run(prompt, sources=sources, run_id=run_id, **options))
+    run_sync = sync_twin(run, run_on_lasting_loop)
 
     async def resume(
         self,
@@ -146,13 +150,11 @@ class Gated(ABC):
         if isinstance(conversation, AgentConversation):
             conversation.options = self._conversation({**conversation.options, **options}).options
             sources = conversation.with_results(sources) if sources else ()  # with none, the run keeps its own
-            has_missed_calls = (
-                await in_thread(opened.refresh)
-            ).state is not before.state  # another process has worked on it
+            now = await in_thread(opened.refresh)
+            has_missed_calls = now.state is not before.state  # another process has worked on it
         else:
-            conversation = self._conversation(options)
-            if not self._has_own_history(options):
-                conversation.history = self._as_messages((before.state.start.chat or ())[:-1])
+            chat = (before.state.start.chat or ())[:-1]
+            conversation = self._conversation(options, None if self._has_own_history(options) else chat)
             sources, has_missed_calls = conversation.with_results(sources), True
         if conversation.results and has_missed_calls:
             conversation.results.is_complete = False
@@ -164,16 +166,7 @@ class Gated(ABC):
             await self._emitted(result.task, result.body, conversation)
         return result
 
-    def resume_sync(
-        self,
-        run: Result | str,
-        decisions: Iterable[Decision] = (),
-        *,
-        draft: GivenDraft | None = None,
-        sources: Iterable[Source] = (),
-        **options: Any,
-    ) -> Result:
-        return run_on_lasting_loop(self.resume(run, decisions, draft=draft, sources=sources, **options))
+    resume_sync = sync_twin(resume, run_on_lasting_loop)
 
     async def answer(
         self,
@@ -197,19 +190,7 @@ class Gated(ABC):
             await self._emitted(answer.result.task, answer.text, conversation)
         return answer
 
-    def answer_sync(
-        self,
-        question: str,
-        *,
-        history: Iterable[Any] | None = None,
-        sources: Iterable[Source] = (),
-        tools: _Tools = (),
-        fallback: str = FALLBACK,
-        **options: Any,
-    ) -> Answer:
-        return run_on_lasting_loop(
-            self.answer(question, history=history, sources=sources, tools=tools, fallback=fallback, **options)
-        )
+    answer_sync = sync_twin(answer, run_on_lasting_loop)
 
     def stream(
         self,
@@ -239,24 +220,37 @@ class Gated(ABC):
                 chunks, question=question, history=chat, sources=sources, tools=tools, fallback=fallback
             )
 
-        async def before() -> Stream | None:
-            return start(chat) if (chat := await self._kept_history(question, conversation)) else None
+        async def pieces(stream: Stream, outcome: StreamOutcome) -> AsyncGenerator[str, None]:
+            if chat := await self._kept_history(question, conversation):
+                stream = start(chat)
+            shown = ""
+            async with aclosing(stream):
+                while True:
+                    with self._apart():
+                        piece = await anext(stream, None)
+                    outcome.reports, outcome.verified, outcome.error = stream.reports, stream.verified, stream.error
+                    if piece is None:
+                        break
+                    shown += piece
+                    yield piece
+            if stream.verified:
+                await self._emitted(self._gate.mask(question), shown, conversation)
 
-        async def after(text: str) -> None:
-            await self._emitted(self._gate.mask(question), text, conversation)
-
-        return AgentStream(start(conversation.history), before, after, self._apart)
+        return Stream(partial(pieces, start(conversation.history)))  # so that a mistake in the call raises here
 
     def _conversation(self, options: Mapping[str, Any], history: Iterable[Any] | None = None) -> AgentConversation:
+        """Of a message in another shape than the framework's, the agent gets only the words. Its calls still count."""
         self._check(options)
-        results = ToolResults() if self._tool_results else None
-        if history is None:
-            return AgentConversation(dict(options), results=results)
-        if name := self._has_own_history(options):
+        if history is not None and (name := self._has_own_history(options)):
             raise UsageError(f"`history` and `{name}` both give the chat so far. Pass one of them.")
-        is_list = isinstance(history, Iterable) and not isinstance(history, str | bytes | Mapping)
-        turns_of(messages := list(history) if is_list else history)  # it names what is wrong
-        return AgentConversation(dict(options), self._as_messages(list(messages)), results=results)
+        conversation = AgentConversation(dict(options), ToolResults() if self._tool_results else None)
+        for at, (_, message) in enumerate(messages_of(() if history is None else history, "`history`")):
+            if (own := self._as_own(message)) is not None:
+                conversation.history.append(own)
+            else:
+                conversation.note(("history", at), message)
+                conversation.history += map(self._of_turn, turns_of([message]))
+        return conversation
 
     def _has_own_history(self, options: Mapping[str, Any]) -> str | None:
         return next((name for name in self._HISTORY_OPTIONS if options.get(name) is not None), None)
@@ -304,12 +298,15 @@ class Gated(ABC):
         """The agent's output, and its whole conversation."""
 
     @abstractmethod
-    def _as_messages(self, history: Sequence[Any]) -> Sequence[Any]:
-        """A history in the framework's shape. Of messages in another shape, only the words are kept."""
+    def _as_own(self, message: Any) -> Any:
+        """The message as the framework takes it, or None if it has another shape."""
 
     @abstractmethod
     async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         """For the Verifier: the chat that one of `_HISTORY_OPTIONS` gives."""
+
+    def _of_turn(self, turn: Turn) -> Any:
+        return self._as_own(turn.model_dump())
 
     def _output_type(self, options: Mapping[str, Any]) -> Any:
         """None unless the agent is bound to one type."""

@@ -2,16 +2,16 @@
 
 import secrets
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from typing import Any, NotRequired
 
 from pydantic import ValidationError
 
 from agentgate import Decision, DecisionRefused, Gate, InputError, Report, Result, StepFailed, UsageError
+from agentgate.blocking import run_on_lasting_loop
 from agentgate.calls import OUTPUT_TAKEN
 from agentgate.core.records import digest
-from agentgate.history import field, turns_of
-from agentgate.integrations.blocking import run_on_lasting_loop
+from agentgate.history import field
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import UNFINISHED, AgentConversation, Gated, cut_off, stored
 from agentgate.tools.threads import in_thread
@@ -19,14 +19,7 @@ from agentgate.tools.tool import explain
 
 with needs_extra("langgraph"):
     from langchain_core.callbacks import BaseCallbackHandler
-    from langchain_core.messages import (
-        AIMessage,
-        AIMessageChunk,
-        BaseMessage,
-        HumanMessage,
-        ToolMessage,
-        convert_to_messages,
-    )
+    from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, ToolMessage, convert_to_messages
     from langchain_core.outputs import LLMResult
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
     from langchain_core.runnables.config import var_child_runnable_config
@@ -141,20 +134,21 @@ class GatedAgent(Gated):
             raise StepFailed("no_draft", "The agent must return `messages` that end with a new AIMessage: its answer.")
         return str(last.text), state["messages"]
 
-    def _as_messages(self, history: Sequence[Any]) -> list[BaseMessage]:
-        messages: list[BaseMessage] = []
-        for each in history:
-            try:  # a copy, since a graph gives ids to the messages that it gets
-                messages += [message.model_copy() for message in convert_to_messages([each])]
-            except (ValueError, NotImplementedError, KeyError):
-                messages += convert_to_messages((turn.role, turn.content) for turn in turns_of([each]))
-        return messages
+    def _as_own(self, message: Any) -> Any:
+        with suppress(ValueError, NotImplementedError, KeyError):
+            return convert_to_messages([message])[0].model_copy()  # a graph gives ids to the messages that it gets
 
     async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         return convert_to_messages(conversation.options.get("messages") or ())
 
-    def _apart(self) -> AbstractContextManager[None]:
-        return _without_parent()
+    @contextmanager
+    def _apart(self) -> Iterator[None]:
+        """What LangChain runs in here, for either agent, inherits no stream, callback or checkpointer."""
+        token = var_child_runnable_config.set(None)
+        try:
+            yield
+        finally:
+            var_child_runnable_config.reset(token)
 
     async def _begin(self, state: _GraphState, config: RunnableConfig) -> _Update:
         prompt, arguments = _arguments(state, config)
@@ -169,9 +163,6 @@ class GatedAgent(Gated):
         shown = state["agentgate"]
         answer = interrupt(shown)
         _, arguments = _arguments(state, config)
-        return await self._decide(shown, answer, arguments)
-
-    async def _decide(self, shown: Mapping[str, Any], answer: object, arguments: Mapping[str, Any]) -> _Update:
         result = await in_thread(lambda: self._known(shown["run_id"]))
         if result.status != "needs_human":  # settled elsewhere, or this node failed after it took the answer
             return self._update(await self._finish(result, arguments))
@@ -257,16 +248,6 @@ def _forget_call_of(output_tool: str, conversation: AgentConversation) -> None:
     for key, each in noted.items():
         if isinstance(each, ToolMessage) and each.tool_call_id in ids:
             noted[key] = each.model_copy(update={"content": OUTPUT_TAKEN[-1]})
-
-
-@contextmanager
-def _without_parent() -> Iterator[None]:
-    """Whatever LangChain runs in here, for the agent or the Verifier, inherits no stream, callback or checkpointer."""
-    token = var_child_runnable_config.set(None)
-    try:
-        yield
-    finally:
-        var_child_runnable_config.reset(token)
 
 
 def _run_ids(state: _GraphState, config: RunnableConfig) -> list[str]:

@@ -85,14 +85,10 @@ class GatedAgent(Gated):
         conversation.speaker = answer.last_agent
         return answer.final_output, answer.to_input_list(mode="normalized")
 
-    def _as_messages(self, history: Sequence[Any]) -> list[Any]:
-        items: list[Any] = []
-        for each in history:
-            if isinstance(each, Mapping) and _is_item(each):
-                items.append(each)
-            else:
-                items += [{"role": turn.role, "content": turn.content} for turn in turns_of([each])]
-        return items
+    def _as_own(self, message: Any) -> Any:
+        if type(message).__module__.startswith("openai.types.responses"):
+            return message.model_dump(exclude_unset=True)
+        return message if isinstance(message, Mapping) and _is_item(message) else None
 
     async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         """What the app keeps from its agent's model is kept from the Verifier's too."""
@@ -155,7 +151,7 @@ def _is_cut_off(run: RunResult | RunResultStreaming, texts: Sequence[str], confi
 def _is_item(message: Mapping[str, Any]) -> bool:
     """Whether the Responses API takes it, as against a message of Chat Completions or another vendor."""
     if "role" not in message:
-        return str(message.get("type")).endswith(("_call", "_call_output", "reasoning"))
+        return message.get("type") == "reasoning" or ("type" in message and "content" not in message)
     content = message.get("content")
     has_own_parts = isinstance(content, list) and all(
         str(field(each, "type")).startswith(("input_", "output_", "refusal")) for each in content

@@ -1,8 +1,8 @@
 """A run as OpenTelemetry spans, in the GenAI semantic conventions."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +10,9 @@ from typing import Any
 from agentgate import Progress
 from agentgate.integrations.extras import needs_extra
 from agentgate.models import Message, Model, Reply, Request
-from agentgate.models.protocol import ModelLike
+from agentgate.models.protocol import ModelLike, connected, name_of
 from agentgate.models.vendors import resolve_model
-from agentgate.text.secrets import mask_secrets
+from agentgate.text.secrets import mask_data
 
 with needs_extra("otel"):
     from opentelemetry import context, trace
@@ -118,12 +118,11 @@ class _Recorded:
 
     @property
     def name(self) -> str | None:
-        return getattr(self.model, "name", None)
+        return name_of(self.model)
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Model]:
-        connect = getattr(self.model, "connect", None)
-        async with connect() if connect else nullcontext(self.model) as live:
+        async with connected(self.model) as live:
             yield _Recorded(live)
 
     async def respond(self, request: Request) -> Reply:
@@ -140,16 +139,8 @@ class _Recorded:
 def _put(name: str, value: object) -> None:
     """Only on a span of `Tracing`: without one, the current span is the application's own."""
     if (opened := _innermost.get()) is not None and opened.span.is_recording():
-        opened.span.set_attribute(name, json.dumps(_masked(value, mask_secrets), default=str))
-
-
-def _masked(value: object, mask: Callable[[str], str]) -> object:
-    """A model's reply comes before the gate has masked it. Each string is masked before JSON escapes hide a secret."""
-    if isinstance(value, dict):
-        return {key: _masked(each, mask) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_masked(each, mask) for each in value]
-    return mask(value) if isinstance(value, str) else value
+        # A model's reply comes before the gate has masked it.
+        opened.span.set_attribute(name, json.dumps(mask_data(value), default=str))
 
 
 def _parts(message: Message) -> Iterator[dict[str, Any]]:

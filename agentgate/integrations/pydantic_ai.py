@@ -7,7 +7,8 @@ from types import UnionType
 from typing import Any, Union, get_origin
 
 from agentgate import Gate, GateBlocked, Result, StepFailed, UsageError
-from agentgate.history import field, turns_of
+from agentgate.core.records import Turn
+from agentgate.history import field
 from agentgate.integrations.extras import needs_extra
 from agentgate.integrations.gated import UNFINISHED, AgentConversation, Gated, cut_off
 from agentgate.integrations.streaming import Write
@@ -108,16 +109,14 @@ class GatedAgent(Gated):
             raise StepFailed("needs_approval", "A tool waits for approval, which a gated agent cannot ask for.")
         return answer.output, answer.all_messages()
 
-    def _as_messages(self, history: Sequence[Any]) -> list[ModelMessage]:
-        messages: list[ModelMessage] = []
-        for each in history:
-            if field(each, "kind") in ("request", "response"):
-                messages += ModelMessagesTypeAdapter.validate_python([each]) if isinstance(each, Mapping) else [each]
-                continue
-            for turn in turns_of([each]):
-                asked, said = ModelRequest([UserPromptPart(turn.content)]), ModelResponse([TextPart(turn.content)])
-                messages.append(asked if turn.role == "user" else said)
-        return messages
+    def _as_own(self, message: Any) -> Any:
+        if field(message, "kind") not in ("request", "response"):
+            return None
+        return ModelMessagesTypeAdapter.validate_python([message])[0] if isinstance(message, Mapping) else message
+
+    def _of_turn(self, turn: Turn) -> ModelMessage:
+        text = turn.content
+        return ModelRequest([UserPromptPart(text)]) if turn.role == "user" else ModelResponse([TextPart(text)])
 
     async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         options = conversation.options

@@ -2,11 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import AbstractContextManager, aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
+from contextlib import aclosing
 from typing import Any
 
-from agentgate import Report, Stream
 from agentgate.chat import paragraphs
 
 Write = Callable[[str | None], None]
@@ -47,49 +46,3 @@ async def each_paragraph_once(
     finally:
         agent.cancel()
         await asyncio.gather(agent, return_exceptions=True)
-
-
-class AgentStream(Stream):
-    """A `Stream` that reads the agent's session before it starts, and hands over its text if all of it is verified."""
-
-    def __init__(
-        self,
-        stream: Stream,
-        before: Callable[[], Awaitable[Stream | None]],
-        after: Callable[[str], Awaitable[None]],
-        apart: Callable[[], AbstractContextManager[object]],
-    ) -> None:
-        self._stream, self._before, self._after, self._apart = stream, before, after, apart
-        self._shown: list[str] = []
-        self._is_over = False
-
-    async def __anext__(self) -> str:
-        if self._is_over:
-            raise StopAsyncIteration
-        if not self._shown:
-            self._stream = await self._before() or self._stream
-        with self._apart():
-            piece = await anext(self._stream, None)
-        if piece is None:
-            self._is_over = True
-            if self.verified:
-                await self._after("".join(self._shown))
-            raise StopAsyncIteration
-        self._shown.append(piece)
-        return piece
-
-    async def aclose(self) -> None:
-        self._is_over = True
-        await self._stream.aclose()
-
-    @property
-    def verified(self) -> bool:
-        return self._stream.verified
-
-    @property
-    def reports(self) -> tuple[Report, ...]:
-        return self._stream.reports
-
-    @property
-    def error(self) -> Exception | None:
-        return self._stream.error

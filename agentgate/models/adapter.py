@@ -13,7 +13,7 @@ from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.records import Usage
 from agentgate.models.connection import Connection, Retries, Vendor, is_async
 from agentgate.models.failures import CallFailed
-from agentgate.models.prices import Price, Tokens, checked_price, usage_of
+from agentgate.models.prices import Price, Tokens, usage_of
 from agentgate.models.protocol import MALFORMED_CALL, Model, Reply, Request
 from agentgate.models.wire import Json, Malformed, dig, was_truncated, without_nulls, word
 
@@ -24,7 +24,37 @@ _RESERVED = frozenset(
 )
 
 
-class Adapter(ABC):
+class VendorModel(ABC):
+    """What our own adapters share with the one for pydantic-ai."""
+
+    def __init__(
+        self,
+        name: str,
+        options: Mapping[str, Any] | None,
+        price: Price | None,
+        max_attempts: int,
+        max_wait: float | None,
+    ) -> None:
+        if not isinstance(price, Price | None):
+            raise UsageError("price must be an agentgate.models.Price, such as Price(input=3, output=15).")
+        self.name, self._options, self._price = name, dict(options or {}), price
+        self._retries = Retries(max_attempts, max_wait)
+
+    async def respond(self, request: Request) -> Reply:
+        async with self.connect() as live:
+            return await live.respond(request)
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Model]:
+        """The model for one conversation. A client made here is closed here, on the loop that used it."""
+        async with AsyncExitStack() as opened:
+            yield await self._live(opened)
+
+    @abstractmethod
+    async def _live(self, opened: AsyncExitStack) -> Model: ...
+
+
+class Adapter(VendorModel):
     """A model behind a vendor's SDK. It holds no connection, so one object serves any number of runs.
 
     Args:
@@ -58,12 +88,9 @@ class Adapter(ABC):
         self._id = model.strip().removeprefix(f"{self._prefix}:")
         classes = " ".join(each.__name__ for each in type(client).__mro__)
         cloud = next((each.lower() for each in ("Bedrock", "Vertex", "Azure") if each in classes), None)
-        self.name = f"{cloud or self._prefix}:{self._id}"
-        self._options = dict(options or {})
+        super().__init__(f"{cloud or self._prefix}:{self._id}", options, price, max_attempts, max_wait)
         if reserved := _RESERVED & {*self._options, *(self._options.get("extra_body") or ())}:
             raise UsageError(f"{self.name} cannot take the option {min(reserved)!r}: agentgate decides it. Remove it.")
-        self._retries = Retries(max_attempts, max_wait)
-        self._price = checked_price(price)
         if client is None:
             if importlib.util.find_spec(self._vendor.package) is None:
                 raise UsageError(f"{self.name} needs the {self._vendor.package} package. {self._vendor.install}")
@@ -77,31 +104,22 @@ class Adapter(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._id!r})"
 
-    async def respond(self, request: Request) -> Reply:
-        async with self.connect() as live:
-            return await live.respond(request)
-
-    @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Model]:
-        """The model for one conversation. A client made here is closed here, on the loop that used it."""
-        async with AsyncExitStack() as opened:
-            try:
-                sdk = await asyncio.to_thread(importlib.import_module, self._vendor.package)  # it takes seconds
-                client = await self._open(sdk, opened)
-            except StepFailed:
-                raise
-            except ImportError as error:
-                problem = f"{self.name} cannot load its SDK, which may be too old. {self._vendor.install}"
-                raise StepFailed("missing_extra", problem) from error
-            except Exception as error:
-                problem = f"{self.name} could not set up a client ({type(error).__name__})."
-                advice = f"Check {self._vendor.url_variable} and the credential, proxy and certificate settings."
-                raise StepFailed("client_error", f"{problem} {advice}") from None
-            connection = Connection(self.name, self._vendor, sdk, client, self._endpoint, self._client is None)
-            yield SimpleNamespace(name=self.name, client=client, respond=partial(self._respond, connection))
-
-    async def _respond(self, connection: Connection, request: Request) -> Reply:
-        return await self._retries.call(partial(self._attempt, connection, request))
+    async def _live(self, opened: AsyncExitStack) -> Model:
+        try:
+            sdk = await asyncio.to_thread(importlib.import_module, self._vendor.package)  # it takes seconds
+            client = await self._open(sdk, opened)
+        except StepFailed:
+            raise
+        except ImportError as error:
+            problem = f"{self.name} cannot load its SDK, which may be too old. {self._vendor.install}"
+            raise StepFailed("missing_extra", problem) from error
+        except Exception as error:
+            problem = f"{self.name} could not set up a client ({type(error).__name__})."
+            advice = f"Check {self._vendor.url_variable} and the credential, proxy and certificate settings."
+            raise StepFailed("client_error", f"{problem} {advice}") from None
+        connection = Connection(self.name, self._vendor, sdk, client, self._endpoint, self._client is None)
+        respond = partial(self._retries.call, partial(self._attempt, connection))
+        return SimpleNamespace(name=self.name, client=client, respond=respond)
 
     async def _attempt(self, connection: Connection, request: Request) -> Reply:
         arguments = self._arguments(request)

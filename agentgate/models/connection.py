@@ -13,13 +13,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.models.failures import CallFailed, Explainer
+from agentgate.models.protocol import Reply, Request
 from agentgate.models.wire import Json, dig, json_value, word
-
-T = TypeVar("T")
 
 _STATUS_OF_WORD = {"rate_limit_exceeded": 429, "rate_limit_error": 429, "server_error": 500, "overloaded_error": 529}
 _SLOW_TOKENS_PER_SECOND = 35
@@ -97,7 +96,7 @@ class Retries:
         if self.max_attempts < 1 or (self.max_wait or 0) < 0:
             raise UsageError("max_attempts must be 1 or more, and max_wait 0 or more.")
 
-    async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def call(self, attempt: Callable[[Request], Awaitable[Reply]], request: Request) -> Reply:
         """Raises a plain `StepFailed`, which holds nothing of what the server said."""
         import tenacity
 
@@ -120,10 +119,7 @@ class Retries:
             reraise=True,
         )
         try:
-            async for each in attempts:
-                with each:
-                    answer = await attempt()
-            return answer
+            return await attempts(attempt, request)
         except CallFailed as failure:
             code, message, asked = failure.code, failure.message, failure.wait
         if asked is not None and attempts.statistics["attempt_number"] == self.max_attempts:

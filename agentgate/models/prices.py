@@ -6,7 +6,6 @@ from itertools import product
 
 from pydantic import ConfigDict, NonNegativeFloat
 
-from agentgate.core.errors import UsageError
 from agentgate.core.records import Record, Usage
 
 
@@ -40,12 +39,6 @@ class Price(Record):
     cache_read: NonNegativeFloat | None = None
     cache_write: NonNegativeFloat | None = None
     cache_write_1h: NonNegativeFloat | None = None
-
-
-def checked_price(price: object) -> Price | None:
-    if not isinstance(price, Price | None):
-        raise UsageError("price must be an agentgate.models.Price, such as Price(input=3, output=15).")
-    return price
 
 
 def usage_of(tokens: Tokens, price: Price | None, model_ids: list[str], url: str, vendor: str) -> Usage | None:

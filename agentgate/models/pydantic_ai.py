@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -12,10 +12,9 @@ from typing import Any
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.records import Usage
 from agentgate.models import wire
-from agentgate.models.adapter import with_usage
-from agentgate.models.connection import Retries
+from agentgate.models.adapter import VendorModel, with_usage
 from agentgate.models.failures import Explainer
-from agentgate.models.prices import Price, Tokens, checked_price, usage_of
+from agentgate.models.prices import Price, Tokens, usage_of
 from agentgate.models.protocol import FULL_CONTEXT, MALFORMED_CALL, Message, Model, Reply, Request, Stop
 
 SPELLINGS = '"anthropic:ID", "openai:ID", "openai-chat:ID" for a compatible server, or a pydantic-ai name'
@@ -47,7 +46,7 @@ def is_pydantic_ai_model(model: object) -> bool:
     return module is not None and isinstance(model, module.Model)
 
 
-class PydanticAIModel:
+class PydanticAIModel(VendorModel):
     """A pydantic-ai model, or its name such as `"google:ID"`, with options or a price of your own.
 
     `options` are its `ModelSettings`. The other arguments are as for `AnthropicModel`. A model of yours is not closed.
@@ -66,41 +65,27 @@ class PydanticAIModel:
             model = _checked_name(model)
         elif not is_pydantic_ai_model(model):
             raise UsageError(f"PydanticAIModel needs a pydantic-ai model or its name, not {type(model).__name__}.")
-        self.name: str = model if isinstance(model, str) else model.model_id
+        super().__init__(model if isinstance(model, str) else model.model_id, options, price, max_attempts, max_wait)
         self._model = model
-        self._options = dict(options or {})
-        self._price = checked_price(price)
-        self._retries = Retries(max_attempts, max_wait)
 
     def __repr__(self) -> str:
         return f"PydanticAIModel({self.name!r})"
 
-    async def respond(self, request: Request) -> Reply:
-        async with self.connect() as live:
-            return await live.respond(request)
-
-    @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Model]:
-        """The model for one conversation. One that was given by name is made and closed here."""
+    async def _live(self, opened: AsyncExitStack) -> Model:
         from pydantic_ai.models import infer_model
 
-        async with AsyncExitStack() as opened:
-            try:
-                model = infer_model(self._model)
-            except Exception as error:
-                raise _setup_failure(self.name, error) from None
-            if model is not self._model:
-                await opened.enter_async_context(model)
-            else:  # as its Agent does: entering the model would close it under its other users
-                getattr(model, "_refresh_http_client", lambda: None)()
-            # An SDK whose own retries cannot be turned off gets one attempt, so that the two do not multiply.
-            has_own_retries = "max_retries" in model.unsupported_settings
-            retries = replace(self._retries, max_attempts=1) if has_own_retries else self._retries
-
-            async def respond(request: Request) -> Reply:
-                return await retries.call(partial(self._attempt, model, request))
-
-            yield SimpleNamespace(name=self.name, respond=respond)
+        try:
+            model = infer_model(self._model)
+        except Exception as error:
+            raise _setup_failure(self.name, error) from None
+        if model is not self._model:  # it was given by name
+            await opened.enter_async_context(model)
+        else:  # as its Agent does: entering the model would close it under its other users
+            getattr(model, "_refresh_http_client", lambda: None)()
+        # An SDK whose own retries cannot be turned off gets one attempt, so that the two do not multiply.
+        has_own_retries = "max_retries" in model.unsupported_settings
+        retries = replace(self._retries, max_attempts=1) if has_own_retries else self._retries
+        return SimpleNamespace(name=self.name, respond=partial(retries.call, partial(self._attempt, model)))
 
     def _settings(self, model: Any, request: Request) -> Any:
         settings = {"max_tokens": request.max_output_tokens, **(model.settings or {}), **self._options}
@@ -136,9 +121,9 @@ class PydanticAIModel:
         except exceptions.UnexpectedModelBehavior:
             return Reply(stop="malformed", detail="not the API's form")
         except (exceptions.ModelAPIError, exceptions.FallbackExceptionGroup) as error:
-            if wire.dig(body := getattr(error, "body", None), "code") == "tool_use_failed":
+            if wire.dig(getattr(error, "body", None), "code") == "tool_use_failed":
                 return Reply(detail=MALFORMED_CALL, usage=Usage())
-            raise self._failure(error, body) from None
+            raise self._failure(error) from None
         except exceptions.UserError as error:
             raise _setup_failure(self.name, error) from None
         try:
@@ -147,15 +132,14 @@ class PydanticAIModel:
             reply = Reply(stop="malformed", detail=str(problem))
         return with_usage(reply, self._usage(response) or reply.usage, request, settings.get("max_tokens", 0))
 
-    def _failure(self, error: Any, body: object) -> StepFailed:
+    def _failure(self, error: Any) -> StepFailed:
         if isinstance(error, ExceptionGroup):
-            last = error.exceptions[-1]
-            return self._failure(last, getattr(last, "body", None))
+            return self._failure(error.exceptions[-1])
         kinds = {kind.__name__ for kind in type(error).__mro__}
         code = next((code for kind, code in _CODES.items() if kind in kinds), None)
         explainer = Explainer(self.name, "the provider's key", "the provider's base URL")
         if status := getattr(error, "status_code", None):
-            failure = explainer.http_failure(status, body, error.headers or {}, ("tools", "max_tokens"), code)
+            failure = explainer.http_failure(status, error.body, error.headers or {}, ("tools", "max_tokens"), code)
         else:
             others = {"ModelRateLimitError": "rate_limited", "ModelRequestRejectedError": "request_rejected"}
             code = code or next((others[kind] for kind in kinds & others.keys()), "model_unavailable")

@@ -28,11 +28,6 @@ def json_value(text: str | bytes) -> Any:
         return None
 
 
-def json_object(text: str | bytes) -> Json | None:
-    value = json_value(text)
-    return value if isinstance(value, dict) else None
-
-
 def dig(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
@@ -78,8 +73,7 @@ def read_call(name: Any, arguments: Any, call_id: Any) -> ToolCall:
     if arguments is None or arguments == "":
         arguments = {}
     elif isinstance(arguments, str):
-        parsed = json_object(arguments)
-        arguments = arguments if parsed is None else parsed
+        arguments = parsed if isinstance(parsed := json_value(arguments), dict) else arguments
     elif not isinstance(arguments, dict):
         arguments = json.dumps(arguments)
     if not isinstance(call_id, str) or not call_id:
@@ -93,7 +87,7 @@ def arguments_object(call: ToolCall) -> Json:
 
 
 def arguments_text(call: ToolCall, as_received: Any) -> str:
-    if isinstance(as_received, str) and json_object(as_received) == call.arguments:
+    if isinstance(as_received, str) and json_value(as_received) == arguments_object(call):
         return as_received
     return json.dumps(arguments_object(call), ensure_ascii=False)
 

@@ -8,9 +8,8 @@ from typing import Any
 from unittest.mock import patch
 
 from agentgate.core.errors import StepFailed
-from agentgate.models.adapter import Adapter
+from agentgate.models.adapter import VendorModel
 from agentgate.models.protocol import Reply, Request, ToolCall
-from agentgate.models.pydantic_ai import PydanticAIModel
 from agentgate.verify.batch import OpenClaim
 
 Turn = str | ToolCall | Sequence[ToolCall] | Reply
@@ -37,17 +36,6 @@ def results_in(request: Request) -> list[str]:
     return [result.text for message in request.messages for result in message.results]
 
 
-async def _reply(responder: Responder, request: Request) -> Reply:
-    turn = responder(request)
-    if inspect.isawaitable(turn):
-        turn = await turn
-    if isinstance(turn, Reply):
-        return turn
-    if isinstance(turn, str):
-        return Reply(text=turn)
-    return Reply(calls=(turn,) if isinstance(turn, ToolCall) else tuple(turn))
-
-
 class FunctionModel:
     """Answers with `function(request)`, sync or async: a list of `call`s, a string for a text reply, or a `Reply`."""
 
@@ -55,7 +43,12 @@ class FunctionModel:
         self._function = function
 
     async def respond(self, request: Request) -> Reply:
-        return await _reply(self._function, request)
+        turn = self._function(request)
+        if inspect.isawaitable(turn):
+            turn = await turn
+        if isinstance(turn, Reply | str):
+            return Reply(text=turn) if isinstance(turn, str) else turn
+        return Reply(calls=(turn,) if isinstance(turn, ToolCall) else tuple(turn))
 
 
 class ScriptedModel:
@@ -72,7 +65,7 @@ class ScriptedModel:
         turn = self._turns[len(self.requests) - 1]
         if isinstance(turn, BaseException):
             raise turn
-        return await _reply(turn if callable(turn) else lambda _: turn, request)
+        return await FunctionModel(turn if callable(turn) else lambda _: turn).respond(request)
 
     def assert_finished(self) -> None:
         if len(self.requests) != len(self._turns):
@@ -87,17 +80,16 @@ def forbid_model_calls() -> Iterator[None]:
     So an attempt also raises `AssertionError` at the end of the block.
     """
     attempts: list[str] = []
+    connect = VendorModel.connect
 
-    connect = PydanticAIModel.connect
-
-    def refuse(adapter: Adapter | PydanticAIModel) -> object:
-        if isinstance(adapter, PydanticAIModel) and adapter.name.startswith(("test:", "function:")):
-            return connect(adapter)  # pydantic-ai's own stand-ins
-        attempts.append(adapter.name)
+    def refuse(model: VendorModel) -> object:
+        if model.name.startswith(("test:", "function:")):  # pydantic-ai's own stand-ins
+            return connect(model)
+        attempts.append(model.name)
         raise StepFailed("model_forbidden", _forbidden(attempts))
 
     try:
-        with patch.object(Adapter, "connect", refuse), patch.object(PydanticAIModel, "connect", refuse):
+        with patch.object(VendorModel, "connect", refuse):
             yield
     except Exception as error:
         if not attempts:

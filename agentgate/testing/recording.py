@@ -17,7 +17,8 @@ from pydantic_core import to_json
 
 from agentgate.core.errors import InputError, StepFailed, UsageError
 from agentgate.core.records import Record, digest
-from agentgate.models.protocol import Model, ModelLike, Reply, Request
+from agentgate.history import first_field
+from agentgate.models.protocol import Model, ModelLike, Reply, Request, connected
 from agentgate.models.vendors import resolve_model
 from agentgate.text.secrets import MASK, mask_data
 
@@ -82,11 +83,7 @@ class Recording:
         """`model`, recorded or replayed. A replay needs neither its SDK nor its key."""
         if not self._is_open:
             raise UsageError("Use the recording in a `with` block: that is where it is loaded, checked and saved.")
-        name = (
-            model
-            if isinstance(model, str)
-            else getattr(model, "name", None) or getattr(model, "model_id", None) or type(model).__name__
-        )
+        name = model if isinstance(model, str) else first_field(model, "name", "model_id") or type(model).__name__
         return self._wrap(name, resolve_model(model) if self._is_recording else None)
 
     def _wrap(self, name: str, real: Model | None) -> Model:
@@ -96,8 +93,7 @@ class Recording:
         async def connect() -> AsyncIterator[Model]:
             async with AsyncExitStack() as opened:
                 with self._noting_failure(name):
-                    opener = getattr(real, "connect", None)
-                    live = await opened.enter_async_context(opener()) if opener else real
+                    live = real and await opened.enter_async_context(connected(real))
                 yield self._wrap(name, live)
 
         async def respond(request: Request) -> Reply:

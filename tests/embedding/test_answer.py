@@ -1,10 +1,13 @@
 """`Gate.answer`: the text is verified, or it is the fallback."""
 
 import json
+import threading
 
 import pytest
+from langchain_core.load import dumpd
 
-from agentgate import Documents, Drafter, Gate, InputError, Store, StoreError, UsageError, Verifier, tool
+from agentgate import Brief, Claim, Documents, Drafter, Gate, InputError, Store, StoreError, UsageError, Verifier, tool
+from agentgate.checks.policy import Policy
 from agentgate.models import Reply
 from agentgate.rules import Ruling
 from agentgate.testing import FunctionModel, ScriptedModel, call
@@ -96,12 +99,13 @@ def test_an_outage_gives_the_fallback():
     assert (given.text, given.result.status) == ("Sorry.", "error")
 
 
+@pytest.mark.parametrize("error", [StoreError, OSError])
 @pytest.mark.parametrize("fails_at", [0, 3])
-def test_a_store_that_fails_gives_the_fallback(tmp_path, fails_at):
+def test_a_store_that_fails_gives_the_fallback(tmp_path, fails_at, error):
     class Full(Store):
         def append(self, run_id, position, *events):
             if position >= fails_at:
-                raise StoreError("The disk is full.")
+                raise error("The disk is full.")
             super().append(run_id, position, *events)
 
     given = Gate(drafter=writes(TRUE), verifier=Reader(), store=Full(tmp_path / "runs.db")).answer_sync("When?")
@@ -147,7 +151,16 @@ def pydantic_ai_history():
             {"type": "function_call_output", "output": "{}"},
             {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hello."}]},
         ],
+        lambda: [["user", "Hi."], ["assistant", "Hello."]],
+        lambda: [
+            {"type": "mcp_list_tools", "tools": []},
+            {"role": "user", "content": "Hi."},
+            {"role": "assistant", "content": None, "function_call": {"name": "find"}},
+            {"type": "compaction", "encrypted_content": "AAAA"},
+            {"type": "assistant", "message": {"role": "assistant", "content": "Hello."}},
+        ],
         langchain_history,
+        lambda: dumpd(langchain_history()),
         pydantic_ai_history,
     ],
 )
@@ -169,3 +182,45 @@ def test_a_secret_in_the_chat_is_neither_stored_nor_shown_to_the_verifier():
     judge = Judge(no_fact, looks=[])
     given = answer("Hello.", verifier=Verifier(judge), history=[{"role": "user", "content": f"Mine is {token}"}])
     assert token not in json.dumps([judge.requests[0].model_dump_json(), given.result.state.start.model_dump_json()])
+
+
+def test_the_drafter_is_told_each_problem_once():
+    sentence = Claim(text=FALSE, quote=FALSE, start=0, verdict="FAIL", actual="30 days")
+    figure = sentence.but(quote="60 days", start=FALSE.index("60"))
+
+    def told(*claims):
+        feedback = Brief(task="When?", previous=FALSE, blocking=claims).feedback
+        return [json.loads(line)["quote"] for line in feedback.split("\n") if line.startswith("{")]
+
+    assert told(figure, sentence) == told(sentence, figure.but(actual=None)) == [FALSE]
+    assert told(sentence, figure.but(actual="14 days")) == [FALSE, "60 days"]
+    assert told(sentence.but(verdict="UNSUPPORTED"), figure) == [FALSE, "60 days"]
+
+
+@pytest.mark.parametrize("way", ["file", "text", "drafter"])
+async def test_a_draft_is_read_and_masked_beside_the_loop(way, tmp_path, monkeypatch):
+    threads, redact = set(), Policy.redact
+    long = f"{TRUE}{' ' * 200_000}"
+
+    def noting(policy, text):
+        threads.update([threading.current_thread()] * text.startswith(TRUE))
+        return redact(policy, text)
+
+    monkeypatch.setattr(Policy, "redact", noting)
+    (path := tmp_path / "draft.md").write_text(TRUE)
+    draft = {"file": path, "text": long, "drafter": None}[way]
+    assert (await Gate(drafter=writes(long), verifier=Reader()).run("When?", draft=draft)).status == "emitted"
+    assert threads and threading.current_thread() not in threads
+
+
+def test_a_sync_call_goes_through_a_subclass():
+    class Polite(Gate):
+        async def answer(self, question, **options):
+            return await super().answer(question, fallback="Pardon?", **options)
+
+    assert Polite(drafter=writes(FALSE), verifier=Reader()).answer_sync("When?").text == "Pardon?"
+
+
+def test_limits_of_another_type_are_refused():
+    with pytest.raises(UsageError, match="must be a Limits"):
+        Gate(verifier=Reader(), limits={"max_seconds": 1})

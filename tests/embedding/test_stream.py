@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentgate import Gate, Limits, UsageError, checks
+from agentgate import Gate, Limits, Store, UsageError, chat, checks
 from tests.embedding.kit import FALSE, TRUE, UNKNOWN, Reader
 
 LEEDS = "Parcels ship from Leeds."
@@ -159,3 +159,21 @@ async def test_a_check_under_way_is_cancelled_with_its_consumer():
     with pytest.raises(asyncio.CancelledError):
         await waiting
     assert len(asyncio.all_tasks()) == 1
+
+
+def test_a_store_that_fails_gives_the_fallback(tmp_path):
+    class Full(Store):
+        def append(self, run_id, position, *events):
+            raise OSError("The disk is full.")
+
+    assert pieces(TRUE, store=Full(tmp_path / "runs.db")) == ["Sorry."]
+
+
+@pytest.mark.parametrize("item", ["- An item.\n\n", "    A line of code.\n\n"])
+async def test_a_long_block_is_parsed_a_bounded_number_of_times(item, monkeypatch):
+    parsed, split = [], chat._split
+    monkeypatch.setattr(chat, "_split", lambda text: parsed.append(text) or split(text))
+    monkeypatch.setattr(chat, "_LONG_BLOCK_CHARS", 100)
+    chunks = chunks_of(*[item] * 1000, f"{TRUE}\n\n", LEEDS)
+    assert [each async for each in chat.paragraphs(chunks, 10**6)] == [item * 1000, f"{TRUE}\n\n", LEEDS]
+    assert sum(map(len, parsed)) < 20 * len(item * 1000)

@@ -228,6 +228,31 @@ def test_a_frameworks_context_and_ignored_parameters_are_not_checked():
         Gate(verifier=reader()).guard(pay, ignore=["kee"])
 
 
+def test_a_default_that_a_framework_fills_in_is_not_checked():
+    guarded = Gate(verifier=reader()).guard(refund)
+    assert guarded("INV-2041", 1249.99, notify=True) == "Refunded 1249.99."
+    with pytest.raises(GateBlocked, match="notify"):
+        guarded("INV-2041", 1249.99, notify=False)
+
+
+@pytest.mark.parametrize("module", ["agents.models", "mcp.types", "langchain_core.documents"])
+def test_data_is_checked_whichever_package_defines_it(module):
+    kind = dataclasses.make_dataclass("Payment", ["amount"])
+    kind.__module__ = module
+    with pytest.raises(GateBlocked, match=r"payment\.amount"):
+        Gate(verifier=reader()).guard(lambda payment: None)(kind(777))
+
+
+def test_an_argument_that_is_no_data_names_the_way_out():
+    with pytest.raises(InputError, match=r"connection.*`ignore`"):
+        Gate(verifier=reader()).guard(lambda connection: None)(object())
+
+
+def test_a_function_whose_output_is_str_writes_text():
+    drafter = Drafter.from_function(lambda brief: "Paid by card, in full.", output=str)
+    assert Gate(drafter=drafter, verifier=reader()).run_sync("x").body == "Paid by card, in full."
+
+
 def test_a_call_that_could_not_be_checked_is_not_made():
     with pytest.raises(GateBlocked, match="could not be checked"):
         Gate(verifier=reader(passes=lambda claim, text: 1 / 0)).guard(refund)("INV-2041", 1249.99)

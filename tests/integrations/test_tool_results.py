@@ -12,9 +12,10 @@ from pydantic import BaseModel
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.models.test import TestModel as CannedModel
 
-from agentgate import Documents, Gate, Verifier
+from agentgate import Documents, Gate, Verifier, tool
 from agentgate.integrations import langgraph
 from agentgate.integrations.pydantic_ai import GatedAgent
+from agentgate.testing import honest_verifier
 from tests.embedding.kit import NOTES
 from tests.integrations.speakers import SCRIPTED, Script, Turn, TypedState, scripted_pydantic
 
@@ -108,6 +109,24 @@ async def test_calls_in_the_history_count(name):
     agent = SCRIPTED[name](Script(DECLINED, DONE), Gate(verifier=(auditor := Auditor())), tool_results=True)
     assert (await agent.answer("Is it done?", history=history)).text == DONE
     assert auditor.seen[-1].count("Called ") == 1
+
+
+@every
+async def test_calls_in_a_history_of_another_shape_count(gated):
+    history = [
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "0", "name": "refund", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "0", "content": DONE}]},
+    ]
+    agent = gated(Script(DONE), Gate(verifier=(auditor := Auditor())), tool_results=True)
+    assert (await agent.answer("Is it done?", history=history)).text == DONE
+    assert auditor.seen[-1].count("Called ") == 1
+
+
+@every
+async def test_a_runs_own_tools_go_to_the_verifier(gated):
+    lookup = tool(lambda: f"Found. {DONE}", effect="read", name="lookup")
+    result = await gated(Script(DONE), Gate(verifier=Verifier(honest_verifier()))).run(ASK, tools=[lookup])
+    assert [claim.verdict for claim in result.report.claims] == ["PASS"]
 
 
 @every

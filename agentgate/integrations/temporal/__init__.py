@@ -1,12 +1,8 @@
 """Runs as Temporal workflows, so that a fleet of workers can share them and lose none."""
 
-from importlib.util import find_spec
+from agentgate.integrations.extras import needs_extra
 
-from agentgate import UsageError
-
-if find_spec("temporalio") is None:
-    raise UsageError("Temporal needs the extra agentgate-verify[temporal]. Install it.")
-
-from agentgate.integrations.temporal.gate import TemporalGate
+with needs_extra("temporal"):
+    from agentgate.integrations.temporal.gate import TemporalGate
 
 __all__ = ["TemporalGate"]

@@ -1,14 +1,29 @@
-"""The sync calls of the framework adapters."""
+"""The sync twins of async methods."""
 
 import asyncio
 import warnings
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar, cast
 
 from agentgate.tools.threads import run_blocking
 
+P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def sync_twin(
+    method: Callable[P, Coroutine[Any, Any, T]], finish: Callable[[Any], Any] = run_blocking
+) -> Callable[P, T]:
+    """A method with the same parameters that waits for `method`, or for a subclass's own."""
+
+    @wraps(method)
+    def twin(self: object, /, *arguments: Any, **keywords: Any) -> Any:
+        return finish(getattr(self, method.__name__)(*arguments, **keywords))
+
+    twin.__name__, twin.__qualname__ = f"{method.__name__}_sync", f"{method.__qualname__}_sync"
+    return cast(Callable[P, T], twin)
 
 
 def run_on_lasting_loop(coroutine: Coroutine[Any, Any, T]) -> T:
