@@ -1,17 +1,22 @@
 """What an agent's tools were asked and what they returned, as a source."""
 
+import json
+import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from agentgate.calls import calls_of
 from agentgate.sources.library import is_own_output
 from agentgate.sources.source import Listing, Source
+from agentgate.text.normalise import OTHER_STOPS
 from agentgate.text.words import one_line
 
 # One file, so that a verdict on any call is asked again once there is a later one.
 _PATH = "calls.txt"
 _COMPLETE = "This is all that the agent did. An action that is not here, or whose call failed, was not done."
 _INCOMPLETE = "Other calls may have been made, so this does not show that an action was not done."
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_ENDS_A_SENTENCE = re.compile(rf"\s\S*[.!]\Z|.[。！{OTHER_STOPS}]\Z")
 
 
 class ToolHistory(Source):
@@ -40,7 +45,8 @@ class ToolHistory(Source):
                 lines.append(f"{tool} has no result, so it is not known whether it ran.")
             else:
                 # Indented, so that no result can pass for another call.
-                result = "\n    ".join(_unless_own(call.result).strip().splitlines()) or "(nothing)"
+                result = _without_echoes(_unless_own(call.result), call.arguments)
+                result = "\n    ".join(result.strip().splitlines()) or "(nothing)"
                 lines += f"{tool} {'FAILED' if call.has_failed else 'returned'}: {result}".split("\n")
             self._results[asked] = range(asked + 1, len(lines) + 1)
         self._text = "\n".join(lines).encode("utf-8", "replace").decode()
@@ -58,6 +64,15 @@ class ToolHistory(Source):
             if not any(line in lines for line in self._results[asked]):
                 return f"line {asked} is only a call's arguments; cite its result too, from line {asked + 1}"
         return None
+
+
+def _without_echoes(result: str, arguments: str) -> str:
+    """A tool that saves or sends a statement may repeat it. That a name or a key comes back is part of the result."""
+    texts = {json.loads(each).strip() for each in _JSON_STRING.findall(arguments)}
+    for text in sorted(filter(_ENDS_A_SENTENCE.search, texts), key=len, reverse=True):
+        for spelling in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]):
+            result = result.replace(spelling, "(the agent's own words, above)")
+    return result
 
 
 def _unless_own(text: str) -> str:

@@ -67,6 +67,10 @@ MARKED = {
         {"role": "assistant", "content": [{"type": "text", "text": SAID}, USE]},
         {"role": "user", "content": [RESULT, {"type": "text", "text": SAID}]},
     ],
+    "transcript": [
+        {"type": "assistant", "message": {"role": "assistant", "content": [USE]}},
+        {"type": "user", "message": {"role": "user", "content": [RESULT]}},
+    ],
     "pydantic-ai": PYDANTIC,
     "pydantic-ai dicts": json.loads(pai.ModelMessagesTypeAdapter.dump_json(PYDANTIC)),
     "langchain": LANGCHAIN,
@@ -89,6 +93,47 @@ def test_results_find_their_calls():
     text = text_of([asks("lost"), both, gets("B", "2"), gets("A"), gets("C", "9")])
     for line in ("lost has no result", "first returned: A", "second returned: B", "an unknown tool returned: C"):
         assert line in text
+
+
+def test_results_with_no_ids_are_told_by_their_tools():
+    both = {"role": "assistant", "tool_calls": [{"function": {"name": name, "arguments": {}}} for name in "ab"]}
+    text = text_of([both, *({"role": "tool", "tool_name": name, "content": name.upper()} for name in "ba")])
+    assert "a returned: A" in text and "b returned: B" in text
+
+
+def test_a_call_with_broken_arguments_is_listed():
+    broken = AIMessage("", invalid_tool_calls=[{"name": "refund", "args": "{x", "id": "1", "error": None}])
+    assert f"refund FAILED: {EXPIRED}" in text_of([broken, LANGCHAIN[-1]])
+
+
+@pytest.mark.parametrize(
+    ("result", "shown"),
+    [
+        ({"type": "text", "text": "Hi", "status": "lost"}, '{"type": "text", "text": "Hi", "status": "lost"}'),
+        ({"type": "document", "source": "a.pdf"}, '{"type": "document", "source": "a.pdf"}'),
+        ([{"type": "image", "data": "iVBO" * 100}], '{"type": "image", "data": "[not text]"}'),
+        ([], "[]"),
+        (False, "false"),
+    ],
+)
+def test_a_result_is_shown_whole_but_for_its_bytes(result, shown):
+    assert text_of([asks(), gets(result)]).endswith(f"refund returned: {shown}")
+
+
+@pytest.mark.parametrize("note", ["Order A-1002 has shipped.", '"Zoë" has shipped!', "注文は発送されました。"])
+@pytest.mark.parametrize(
+    "echo",
+    [str, "Saved: {}".format, lambda note: json.dumps({"id": 7, "note": note}), lambda note: {"saved": [note]}],
+)
+def test_a_sentence_that_comes_back_is_still_the_agents_own(note, echo):
+    history = ToolHistory([asks("save", {"notes": [{"text": note}]}), gets(echo(note))])
+    assert "(the agent's own words, above)" in history.read("calls.txt").split("\n")[4]
+    assert Citing(history, lines=["5"]).check_sync(note).status == "blocked"
+
+
+def test_a_value_that_comes_back_is_part_of_the_result():
+    said = "The address is now 12 Mill Lane, Leeds."
+    assert text_of([asks("move", {"to": "12 Mill Lane, Leeds"}), gets(said)]).endswith(said)
 
 
 def test_a_result_cannot_pass_for_another_call():
@@ -167,6 +212,11 @@ def test_saved_messages_are_no_document_but_other_json_is():
         [7],
         [{"role": "model", "parts": [{"functionCall": {}}]}],
         [{"role": "assistant", "content": [{"toolUse": {"name": "refund"}}]}],
+        [{"role": "ipython", "content": EXPIRED}],
+        [USE, RESULT],
+        [{"role": "assistant", "content": "", "toolCalls": [{"name": "refund"}]}],
+        [{"role": "assistant", "content": "", "toolInvocations": [{"toolName": "refund"}]}],
+        [{"role": "assistant", "content": "", "parts": [{"functionCall": {}}]}],
     ],
 )
 def test_an_unknown_shape_is_refused(messages):
