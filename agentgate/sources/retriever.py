@@ -1,9 +1,12 @@
 """An app's own search, such as a vector store's, as a source."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
+from numbers import Real
 from typing import Any
+
+from pydantic import BaseModel
 
 from agentgate.core.errors import StepFailed, ToolError, UsageError
 from agentgate.core.receipts import Excerpts, Passage
@@ -13,7 +16,7 @@ from agentgate.sources.source import Document, Source, answer_of
 from agentgate.text.normalise import Plain
 from agentgate.text.spans import with_edits
 from agentgate.text.words import one_line, words
-from agentgate.tools.threads import all_of
+from agentgate.tools.threads import all_of, call_either, in_thread
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import TIME_LIMIT
 
@@ -30,7 +33,7 @@ class Retriever(Source):
 
     def __init__(
         self,
-        search: Callable[[str], Iterable[Any] | Awaitable[Iterable[Any]]],
+        search: Callable[[str], Iterable[Any] | AsyncIterable[Any] | Awaitable[Iterable[Any]]],
         *,
         name: str = "retriever",
         prefetch: int = 12,
@@ -75,15 +78,22 @@ class Retriever(Source):
 
     async def _ask(self, query: str, seconds: float) -> list[Document]:
         try:
-            answer: Any = await answer_of(self, partial(self._search, query), seconds)
-            is_many = isinstance(answer, Iterable) and not isinstance(answer, str | Document | Mapping)
-            items = await answer_of(self, partial(list, answer), seconds) if is_many else [answer]
+            items: Any = await answer_of(self, partial(self._items, query), seconds)
         except ToolError:  # a tool's way to say that it found nothing
             return []
         documents = (self._document(each) for each in items if each is not None)
         return [each.but(text=evidence_text(as_file(each.id or "", each.text), each.id or "")) for each in documents]
 
+    async def _items(self, query: str) -> list[Any]:
+        answer = await call_either(self._search, query)
+        if isinstance(answer, AsyncIterable):
+            return [each async for each in answer]
+        is_many = isinstance(answer, Iterable) and not isinstance(answer, str | BaseModel | Mapping)
+        return await in_thread(partial(list, answer)) if is_many else [answer]
+
     def _document(self, item: Any) -> Document:
+        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], Real):  # with its score
+            item = item[0]
         if isinstance(item, str | Document):
             return Document(item) if isinstance(item, str) else item
         if isinstance(getattr(item, "page_content", None), str):

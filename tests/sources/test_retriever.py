@@ -14,6 +14,10 @@ async def later(query):
     return [Document(TRUE, id="terms")]
 
 
+async def one_by_one(query):
+    yield TRUE
+
+
 @pytest.mark.parametrize(
     ("search", "locator"),
     [
@@ -21,6 +25,9 @@ async def later(query):
         (lambda query: TRUE, "retriever"),
         (lambda query: (each for each in [TRUE]), "retriever"),
         (later, "terms"),
+        (one_by_one, "retriever"),
+        (lambda query: [(LangChainDocument(TRUE, id="terms"), 0.3)], "terms"),
+        (lambda query: LangChainDocument(TRUE, id="terms"), "terms"),
         (lambda query: [LangChainDocument(TRUE, metadata={"source": "terms.md"})], "terms.md"),
         (lambda query: [f"Results for {query}: {TRUE}"], "retriever"),
         (lambda query: [TRUE] if query in TRUE else [f"No results for {query}"], "retriever"),

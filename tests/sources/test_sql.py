@@ -289,3 +289,47 @@ def test_postgres_schemas_and_quoted_names(postgres_url):
     model = Credulous('SELECT "Name" FROM hr."Staff" WHERE "Name" LIKE \'A%\'')
     assert check("The staff has Ana.", Database(postgres_url), model).status == "passed"
     assert 'hr."Staff"("Name" text)' in model.requests[0].messages[0].text
+
+
+@pytest.mark.parametrize("source_with", ["duckdb", "postgres"], indirect=True)
+@pytest.mark.parametrize(
+    ("selected", "shown"),
+    [
+        ("array_agg(day ORDER BY id)", "[2025-03-01, 2025-04-01, 2026-01-05]"),
+        ("array_agg(CAST(amount AS decimal(5, 1)) ORDER BY id)", "[120.0, 300.0, 80.0]"),
+        ("CAST(max(amount) / 1000.0 AS real)", "0.3"),
+        ("age(max(day), min(day))", "10 mons 4 days"),
+        ("max(date_part('year', day))", "2026"),
+    ],
+)
+def test_a_value_is_shown_as_the_engine_means_it(source_with, selected, shown):
+    result = result_of(f"SELECT {selected} AS it FROM sales", source_with())
+    assert result.replace("months", "mons") == f"it: {shown}"
+
+
+def test_text_that_is_not_utf_8_hides_no_row(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        connection.executescript(f"{SETUP}; UPDATE sales SET region = CAST(x'4dfc6c' AS text) WHERE id = 1")
+    assert result_of("SELECT region FROM sales", Database(tmp_path / "shop.db")).split()[1::2] == [
+        "M\N{REPLACEMENT CHARACTER}l",
+        "North",
+        "South",
+    ]
+
+
+@pytest.mark.parametrize("source_with", ["sqlite"], indirect=True)
+def test_a_query_that_would_lose_its_meaning_is_not_run(source_with):
+    assert "cannot be read" in result_of("SELECT datediff('day', min(day), max(day)) FROM sales", source_with())
+
+
+def test_a_url_of_another_type_is_refused():
+    with pytest.raises(UsageError, match="Check the URL"):
+        Database(None)
+
+
+def test_rows_keep_their_order_and_columns_their_names(source_with):
+    query = "SELECT a.amount, b.amount FROM sales a JOIN sales b ON b.id = 3 ORDER BY a.amount DESC"
+    assert result_of(query, source_with(max_rows=2)).split("\n")[:2] == [
+        "amount: 300 | amount: 80",
+        "amount: 120 | amount: 80",
+    ]

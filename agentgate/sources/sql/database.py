@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -63,8 +64,8 @@ class Database(SqlSource):
     def __init__(
         self, url: str | os.PathLike[str], *, name: str | None = None, max_rows: int = 200, timeout: float = 10
     ) -> None:
-        text = os.fspath(url)
-        is_file = not isinstance(url, str) or text.lower().endswith(SQLITE_SUFFIXES)
+        text = os.fspath(url) if isinstance(url, os.PathLike) else str(url)
+        is_file = isinstance(url, os.PathLike) or text.lower().endswith(SQLITE_SUFFIXES)
         path = sqlite_path(text) or (text if is_file and "://" not in text else None)
         self._path = Path(path).expanduser().resolve() if path else None
         self.dialect = "sqlite" if path else "postgres"
@@ -98,6 +99,7 @@ class Database(SqlSource):
 
         try:
             with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=seconds)) as connection:
+                connection.text_factory = partial(bytes.decode, errors="replace")  # SQLite stores any bytes as text
                 connection.execute("PRAGMA query_only = ON")
                 connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
                 connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
@@ -115,6 +117,7 @@ class Database(SqlSource):
     @contextmanager
     def _postgres(self, seconds: float) -> Iterator[SqlSession]:
         import psycopg
+        from psycopg.types.string import TextLoader
 
         def fetch(sql: str, limit: int) -> ResultSet:
             try:
@@ -132,6 +135,7 @@ class Database(SqlSource):
         try:
             with closing(psycopg.connect(self._url, **options)) as connection:
                 connection.read_only = True
+                connection.adapters.register_loader("interval", TextLoader)  # a timedelta has no months
                 limit = math.ceil(seconds * 1000)
                 connection.execute(f"SET LOCAL statement_timeout = {limit}; SET LOCAL lock_timeout = {limit // 2}")
                 connection.execute("SET LOCAL standard_conforming_strings = on")  # as sqlglot writes them

@@ -12,7 +12,7 @@ from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
+from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
@@ -27,7 +27,8 @@ from agentgate.text.words import one_line
 _MAX_CHARS = 4000
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
 # Any other function that sqlglot does not know may read a file, call another server or be defined by a user.
-_PLAIN_FUNCTIONS = frozenset({"total", "julianday", "unixepoch", "datetime", "time", "strftime", "age", "printf"})
+_PLAIN_FUNCTIONS = ("total", "julianday", "unixepoch", "date", "datetime", "time", "strftime", "age", "printf")
+_EXTRACTS = ("date_part", "datepart")  # which sqlglot does not know in each dialect
 _MAKES_ROWS = (exp.Values, exp.GenerateSeries, exp.Unnest, exp.Explode, exp.Pivot)
 # Arguments that say how a value is cut, rounded or ordered, and do not flow into it.
 _OPTIONS = frozenset({"decimals", "start", "length", "part_index", "offset", "unit", "to", "zone", "quantile"})
@@ -43,7 +44,7 @@ class Query:
     def __init__(self, text: str, dialect: str, tables: Sequence[TableSchema]) -> None:
         try:
             tree = _parsed(text, dialect)
-            self.sql: str = tree.sql(dialect, comments=False)
+            self.sql: str = tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.RAISE)
             """What to run. It is written from the tree, so the engine sees nothing that the parser did not."""
             tree, self._stored = _resolved(tree, dialect, tables)
             self._scopes = {id(scope.expression): scope for scope in traverse_scope(tree)}
@@ -153,8 +154,10 @@ def _parsed(text: str, dialect: str) -> Any:
     trees = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
     if len(trees) != 1 or not isinstance(trees[0], exp.Query) or trees[0].find(*_WRITES):
         raise OutOfBounds("Refused: a query is one SELECT, which only reads.")
-    for call in trees[0].find_all(exp.Anonymous, exp.AnonymousAggFunc):
-        if call.name.lower() not in _PLAIN_FUNCTIONS:
+    for call in list(trees[0].find_all(exp.Anonymous, exp.AnonymousAggFunc)):
+        if call.name.lower() in _EXTRACTS and len(call.expressions) == 2 and call.expressions[0].name.isalpha():
+            call.replace(exp.Extract(this=exp.var(call.expressions[0].name), expression=call.expressions[1]))
+        elif call.name.lower() not in _PLAIN_FUNCTIONS:
             raise OutOfBounds(f"Refused: the function {call.name[:64]} is not allowed. Use standard SQL.")
     return trees[0].unnest()
 

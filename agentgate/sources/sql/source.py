@@ -94,6 +94,10 @@ class SqlSource(Source, ABC):
 
 
 def _written(value: object) -> str:
+    if isinstance(value, dict):
+        value = "{" + ", ".join(f"{key}: {_written(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        value = f"[{', '.join(map(_written, value))}]"
     if isinstance(value, float):  # without the noise of binary fractions
         value = Decimal(f"{value:.15g}")
     if isinstance(value, Decimal):

@@ -25,6 +25,7 @@ _SETTINGS: dict[str, Any] = {
     "temp_directory": "",
     "memory_limit": "2GB",
 }
+_AS_TEXT = ("INTERVAL", "FLOAT")  # Python would make a year 360 days, and 59.9 into 59.900001525878906
 _COLUMNS = """
     SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns
     ORDER BY table_name, ordinal_position"""
@@ -117,8 +118,9 @@ class Tables(SqlSource):
             timer.daemon = True
             timer.start()
             try:
-                cursor.execute(sql)
-                return [each[0] for each in cursor.description], cursor.fetchmany(limit)
+                rows = cursor.sql(sql)
+                columns = (f"#{at}" + "::TEXT" * (str(kind) in _AS_TEXT) for at, kind in enumerate(rows.types, 1))
+                return rows.columns, rows.project(", ".join(columns)).limit(limit).fetchall()
             except duckdb.Error as error:
                 raise ToolError(too_slow(seconds) if "INTERRUPT" in str(error) else one_line(str(error), 500)) from None
             finally:
