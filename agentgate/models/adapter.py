@@ -14,7 +14,7 @@ from agentgate.core.records import Usage
 from agentgate.models.connection import Connection, Retries, Vendor, is_async
 from agentgate.models.failures import CallFailed
 from agentgate.models.prices import Price, Tokens, usage_of
-from agentgate.models.protocol import MALFORMED_CALL, Model, Reply, Request
+from agentgate.models.protocol import MALFORMED_CALL, NOT_THE_API, Model, Reply, Request
 from agentgate.models.wire import Json, Malformed, dig, was_truncated, without_nulls, word
 
 # These would replace what an agent is shown, share a conversation between agents, or change the reply's form.
@@ -130,7 +130,7 @@ class Adapter(VendorModel):
                 raise
             return Reply(detail=MALFORMED_CALL, usage=Usage())
         if body is None:
-            return Reply(stop="malformed", detail="not a JSON object")
+            return Reply(stop="malformed", detail=NOT_THE_API)
         # The reply names the model behind an alias or a deployment.
         model_ids = [each for each in (body.get("model"), self._id) if each and isinstance(each, str)]
         url = str(connection.client.base_url)

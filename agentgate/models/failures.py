@@ -24,8 +24,10 @@ _NO_CREDIT = re.compile(
 )
 _TOO_LONG = re.compile(
     r"context[_ ](length|size|window|limit)|(prompt|input) is too long|input tokens exceeded|number of tokens allowed"
-    r"|reduce the length of the messages"
+    r"|reduce the length of the messages|maximum (model|prompt) length"
 )
+_SPENT = re.compile(r"\bcredits\b|spending limit|limit exceeded")  # in a 429, these would be a passing limit
+_NO_MODEL = re.compile(r"\b(model.(not.found|not.exist|decommissioned)|invalid_model|not a valid model)\b")
 _BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key")
 
 _CAUSES = {
@@ -89,7 +91,7 @@ class Explainer:
         codes = [dig(error, "details", "error_code"), dig(error, "code"), dig(error, "type")]
         parts = [*codes, dig(error, "param"), dig(error, "message") or error, dig(error, "details")]
         said = " ".join(str(each)[:2000] for each in [*parts, dig(error, "metadata", "raw")]).lower()
-        code = code or _cause(status, said)
+        code = "out_of_credit" if status == 403 and _SPENT.search(said) else code or _cause(status, said)
         facts = [f"HTTP {status}", *[each for each in codes if word(each)][:1]]
         named = [name for name in fields if re.search(rf"\b{re.escape(name)}\b", said)]
         if code == "request_rejected" and named:
@@ -111,7 +113,7 @@ def _cause(status: int, said: str) -> str:
         return "context_too_long"
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
         return "access_denied"
-    if status in (404, 405) or (status == 400 and re.search(r"\b(model_not_found|invalid_model)\b", said)):
+    if status in (404, 405) or (status == 400 and _NO_MODEL.search(said)):
         return "model_not_found"
     return "model_unavailable" if status in (408, 409, 498) or status >= 500 else "request_rejected"
 

@@ -6,11 +6,13 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.models.connection import retrying_for
 from agentgate.models.failures import OUTAGES
-from agentgate.models.protocol import Model, ModelLike, Reply, Request, connected, name_of
+from agentgate.models.protocol import NOT_THE_API, Model, ModelLike, Reply, Request, connected, name_of
 from agentgate.models.vendors import resolve_model
 
 _RETRY_SECONDS = 20
 """While another model is waiting, a longer `Retry-After` is not waited for."""
+_BROKE_OFF = (NOT_THE_API, "error", "insufficient_system_resource")
+"""The `detail`s of an outage that came with the status 200."""
 
 
 class StartOver(StepFailed):
@@ -60,7 +62,10 @@ class _Succession:
         try:
             self._live = self._live or await self._opened.enter_async_context(connected(self._models[0]))
             with retrying_for(None if is_last else _RETRY_SECONDS):
-                return await self._live.respond(request)
+                reply = await self._live.respond(request)
+            if is_last or not (isinstance(reply, Reply) and reply.stop == "malformed" and reply.detail in _BROKE_OFF):
+                return reply
+            code, message = "model_unavailable", f"{self.name} broke off ({reply.detail})."
         except StartOver:  # of a Fallback inside a wrapper, which has a model left
             raise
         except StepFailed as error:

@@ -11,6 +11,8 @@ Stop = Literal["complete", "paused", "cut_off", "refusal", "malformed"]
 
 MALFORMED_CALL = "malformed_tool_call"
 """The `detail` of an empty reply: the server could not read the model's tool call, so it is asked for again."""
+NOT_THE_API = "not the API's form"
+"""The `detail` of a reply that no model wrote, such as a proxy's page."""
 FULL_CONTEXT = ("model_context_window_exceeded", "model_length", "prompt_truncated")
 """The `detail`s of a reply that was cut off by the context window, where a higher cap is no help."""
 

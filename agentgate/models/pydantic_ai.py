@@ -15,7 +15,7 @@ from agentgate.models import wire
 from agentgate.models.adapter import VendorModel, with_usage
 from agentgate.models.failures import Explainer
 from agentgate.models.prices import Price, Tokens, usage_of
-from agentgate.models.protocol import FULL_CONTEXT, MALFORMED_CALL, Message, Model, Reply, Request, Stop
+from agentgate.models.protocol import FULL_CONTEXT, MALFORMED_CALL, NOT_THE_API, Message, Model, Reply, Request, Stop
 
 SPELLINGS = '"anthropic:ID", "openai:ID", "openai-chat:ID" for a compatible server, or a pydantic-ai name'
 
@@ -119,7 +119,7 @@ class PydanticAIModel(VendorModel):
         except exceptions.OutputTokenLimitExceeded:
             return Reply(stop="cut_off", detail="length")
         except exceptions.UnexpectedModelBehavior:
-            return Reply(stop="malformed", detail="not the API's form")
+            return Reply(stop="malformed", detail=NOT_THE_API)
         except (exceptions.ModelAPIError, exceptions.FallbackExceptionGroup) as error:
             if wire.dig(getattr(error, "body", None), "code") == "tool_use_failed":
                 return Reply(detail=MALFORMED_CALL, usage=Usage())

@@ -168,3 +168,20 @@ async def test_cancelling_is_not_retried(api, serve, monkeypatch):
     with pytest.raises(asyncio.CancelledError):
         await task
     assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "code"),
+    [
+        (403, "Your team has used all available credits or reached its monthly spending limit.", "out_of_credit"),
+        (403, "This API requires a quota project.", "access_denied"),
+        (429, "Rate limit exceeded. Add 10 credits to raise it.", "rate_limited"),
+        (400, "The prompt (length 9000) is longer than the maximum model length of 4096.", "context_too_long"),
+        (400, "This model's maximum prompt length is 131072.", "context_too_long"),
+        (400, "Model Not Exist", "model_not_found"),
+        (400, "acme/m is not a valid model ID", "model_not_found"),
+    ],
+)
+async def test_a_cause_under_the_status_of_another_is_named(api, serve, status, message, code):
+    serve(api, error(status, message=message))
+    assert (await failure_of(api.adapter("m"))).code == code

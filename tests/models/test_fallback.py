@@ -16,6 +16,7 @@ from tests.models.apis import CHAT, HELLO, MESSAGES
 from tests.models.test_whole_gate import FALSE, POLICY, TRUE, drafting, gate_of, one_server_for_both
 
 DOWN = StepFailed("model_unavailable", "It is down.")
+BROKE_OFF = Reply(stop="malformed", detail="error")
 
 
 def named(name, *turns):
@@ -41,6 +42,9 @@ PASS = says("PASS", lines=["policy.md:3"])
         httpx.Response(503),
         httpx.Response(429, headers={"retry-after": "60"}),
         httpx.Response(429, json={"error": {"code": "insufficient_quota"}}),
+        httpx.Response(403, json={"error": {"message": "Key limit exceeded (total limit)."}}),
+        httpx.Response(200, text="<html>Down for maintenance</html>"),
+        httpx.Response(200, text=" "),
         httpx2.ConnectError("refused"),
     ],
 )
@@ -61,7 +65,7 @@ async def test_a_run_outlives_an_outage_and_names_who_wrote_and_judged(serve, wa
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, with_content, Fallback], ids=["bare", "wrapped", "nested"])
-@pytest.mark.parametrize("outage", [DOWN, ConnectionResetError(), TimeoutError()])
+@pytest.mark.parametrize("outage", [DOWN, ConnectionResetError(), TimeoutError(), BROKE_OFF])
 async def test_the_next_model_starts_afresh_with_all_its_re_asks(wrap, outage):
     first = named("first", call("grep", pattern="Refunds"), "Hm.", "Hm.", outage)
     second = named("second", "Hm.", "Hm.", PASS)
@@ -84,6 +88,7 @@ async def test_a_fail_given_before_the_outage_stands():
         (says("FAIL"), None),
         (Reply(stop="refusal"), "refusal"),
         (Reply(stop="cut_off"), "cut_off"),
+        (Reply(stop="malformed", detail="safety"), "malformed"),
         (StepFailed("access_denied", "Check the key."), "access_denied"),
         (KeyError("a bug"), "model_raised"),
     ],
