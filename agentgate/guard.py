@@ -36,9 +36,10 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
             f"`guard` takes a function, not {type(function).__name__}. Guard it before a framework wraps it."
         )
     signature, name = inspect.signature(function), getattr(function, "__name__", "the function")
-    if isinstance(ignore, str) or set(ignore) - signature.parameters.keys():
+    if isinstance(ignore, str) or (ignore := set(ignore)) - signature.parameters.keys():
         raise UsageError(f"`ignore` is a list of parameters of {name}, which has: {', '.join(signature.parameters)}.")
-    ignore = {"self", "cls", *ignore, *_injected(function)}
+    owner = {"self", "cls"} & {*list(signature.parameters)[:1]}  # further on, `cls` may be the class of a ticket
+    ignore = {*owner, *ignore, *_injected(function)}
     purpose = f"The draft holds the arguments of a call of {name}, yet to be made. {inspect.getdoc(function) or ''}"
 
     async def verify(*arguments: Any, **keywords: Any) -> None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from agentgate.agents.prompt import system_prompt
+from agentgate.blocking import sync_twin
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.limits import Limits
 from agentgate.core.records import Suspicions, Verdict
@@ -20,7 +21,6 @@ from agentgate.models.vendors import resolve_model
 from agentgate.rules.rule import Rule
 from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
-from agentgate.tools.threads import run_blocking
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
 from agentgate.verify.batch import BatchTools, ClaimBatch, OpenClaim
@@ -83,8 +83,7 @@ class Verifier:
 
         return await check_once(self._config, Policy(), draft, checked_sources(sources), limits or Limits())
 
-    def check_sync(self, draft: GivenDraft, *, sources: Iterable[Source] = (), limits: Limits | None = None) -> Report:
-        return run_blocking(self.check(draft, sources=sources, limits=limits))
+    check_sync = sync_twin(check)
 
     async def judge(self, draft: str, claims: Sequence[OpenClaim], tools: Toolbox) -> Verdicts:
         """Give one verdict for each claim. Override this, and nothing else, for a Verifier of your own.

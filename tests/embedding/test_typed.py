@@ -243,6 +243,13 @@ def test_data_is_checked_whichever_package_defines_it(module):
         Gate(verifier=reader()).guard(lambda payment: None)(kind(777))
 
 
+def test_only_a_first_parameter_is_taken_for_the_owner():
+    guard = Gate(verifier=reader()).guard
+    assert guard(lambda cls, number: "Paid.")(Box, "INV-2041") == "Paid."
+    with pytest.raises(GateBlocked, match="`cls`"):
+        guard(lambda number, cls: "Paid.")("INV-2041", 777)
+
+
 def test_an_argument_that_is_no_data_names_the_way_out():
     with pytest.raises(InputError, match=r"connection.*`ignore`"):
         Gate(verifier=reader()).guard(lambda connection: None)(object())
