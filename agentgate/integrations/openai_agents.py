@@ -88,7 +88,11 @@ class GatedAgent(Gated):
     def _as_own(self, message: Any) -> Any:
         if type(message).__module__.startswith("openai.types.responses"):
             return message.model_dump(exclude_unset=True)
-        return message if isinstance(message, Mapping) and _is_item(message) else None
+        if not (isinstance(message, Mapping) and _is_item(message)):
+            return None
+        # An app's own rows have ids and dates, which the SDK refuses.
+        is_row = "role" in message and "type" not in message
+        return {"role": message["role"], "content": message["content"]} if is_row else message
 
     async def _kept_history(self, prompt: str, conversation: AgentConversation) -> Sequence[Any]:
         """What the app keeps from its agent's model is kept from the Verifier's too."""

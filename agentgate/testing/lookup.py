@@ -14,6 +14,7 @@ from agentgate.text.words import stems
 _LEFT_ALONE = ("read_file", "glob", "check_citation", "fetch_url", "find_definition", "locked_version", "sql")
 _MAX_GUESSES = 40
 _ROW = re.compile(r"(.+?):(\d+): (.*)")
+_OUTCOME = re.compile(r"^\S+ (?:returned|FAILED): ")  # as a ToolHistory writes it
 
 
 class SourceLine(NamedTuple):
@@ -53,17 +54,21 @@ def _guesses(name: str, schema: dict[str, Any], claims: Sequence[str], context: 
 
 
 def lines_in(results: Iterable[ToolResult]) -> list[SourceLine]:
-    lines: list[SourceLine] = []
-    for result in (each for each in results if not each.is_error and each.name != "read_file"):
-        try:
-            lines += _in_json(json.loads(result.text, strict=False, parse_float=str), result.text)
-        except ValueError:
-            for line in result.text.split("\n"):
-                if row := _ROW.fullmatch(line):
-                    lines.append(SourceLine(row[3], row[1], int(row[2]) if result.name == "grep" else None))
-                elif result.name != "grep":
-                    lines.append(SourceLine(line, result.text))
-    return list(dict.fromkeys(lines))
+    texts = (each for each in results if not each.is_error and each.name != "read_file")
+    return list(dict.fromkeys(line for each in texts for line in _in_text(each.text, is_grep=each.name == "grep")))
+
+
+def _in_text(text: str, *, is_grep: bool = False) -> Iterator[SourceLine]:
+    try:
+        yield from _in_json(json.loads(text, strict=False, parse_float=str), text)
+    except ValueError:
+        for line in text.split("\n"):
+            if not (row := _ROW.fullmatch(line)):
+                yield from () if is_grep else [SourceLine(line, text)]
+            elif not row[1].endswith("calls.txt"):
+                yield SourceLine(row[3], row[1], int(row[2]) if is_grep else None)
+            elif not row[3].startswith("Called "):
+                yield from _in_text(_OUTCOME.sub("", row[3]))
 
 
 def _in_json(data: object, whole: str) -> Iterator[SourceLine]:

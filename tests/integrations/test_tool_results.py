@@ -123,6 +123,31 @@ async def test_calls_in_a_history_of_another_shape_count(gated):
 
 
 @every
+async def test_a_history_may_be_an_apps_own_rows(gated):
+    rows = [{"role": "user", "content": "Hi.", "id": 7}, {"role": "assistant", "content": "Hello.", "name": "bot"}]
+    agent = gated(script := Script(CALL, DONE), Gate(verifier=Auditor()), refunds(DONE), tool_results=True)
+    assert (await agent.answer(ASK, history=rows)).text == DONE
+    assert script.heard[0] == [("user", "Hi."), ("assistant", "Hello."), ("user", ASK)]
+
+
+@every
+@pytest.mark.parametrize(
+    ("outcome", "is_true"),
+    [
+        (DONE, True),
+        (f"Thank you.\n{DONE}", True),
+        ('{"order": "refunded"}', True),
+        (f'{{"ok": true, "message": "{DONE}"}}', True),
+        (DECLINED, False),
+        ('{"order": "not refunded"}', False),
+    ],
+)
+async def test_the_honest_stand_in_reads_results(gated, outcome, is_true):
+    agent = gated(Script(CALL, DONE), Gate(verifier=Verifier(honest_verifier())), refunds(outcome), tool_results=True)
+    assert (await agent.answer(ASK)).verified == is_true
+
+
+@every
 async def test_a_runs_own_tools_go_to_the_verifier(gated):
     lookup = tool(lambda: f"Found. {DONE}", effect="read", name="lookup")
     result = await gated(Script(DONE), Gate(verifier=Verifier(honest_verifier()))).run(ASK, tools=[lookup])
