@@ -18,6 +18,7 @@ from agentgate.core.result import Result
 FALLBACK = "I could not verify an answer to that."
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r(?=[^\n]))")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 # A blank line does not end these: a list or indented code may go on, and a heading belongs with what follows.
 _MAY_GO_ON = ("bullet_list_open", "ordered_list_open", "code_block", "heading_open")
 _LONG_BLOCK_CHARS = 8000
@@ -50,20 +51,24 @@ class StreamOutcome:
 class Stream:
     """What `Gate.stream` gives: an async iterator of verified paragraphs, and then at most the fallback."""
 
-    def __init__(self, pieces: Callable[[StreamOutcome], AsyncGenerator[str, None]]) -> None:
+    def __init__(self, pieces: Callable[[StreamOutcome], AsyncGenerator[str, None]], chunks: object = None) -> None:
         # The generator must not refer to this object, or dropping it would not close the generator at once.
         self._outcome = StreamOutcome()
         self._pieces = pieces(self._outcome)
+        self._unread = chunks
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> str:
+        self._unread = None
         return await anext(self._pieces)
 
     async def aclose(self) -> None:
         """Stop reading and verifying."""
         await self._pieces.aclose()
+        if close := getattr(self._unread, "aclose", None):  # a generator that never began runs no `finally`
+            await close()
 
     @property
     def verified(self) -> bool:
@@ -88,7 +93,7 @@ class _NotText(UsageError):
 def verified_stream(chunks: AsyncIterable[str], check: CheckPart, fallback: str, max_chars: int) -> Stream:
     if not isinstance(chunks, AsyncIterable):
         raise UsageError(f"`chunks` must be an async iterable of strings, not {type(chunks).__name__}.")
-    return Stream(partial(_verified, chunks, check, fallback, max_chars))
+    return Stream(partial(_verified, chunks, check, fallback, max_chars), chunks)
 
 
 async def _verified(
@@ -147,11 +152,9 @@ async def paragraphs(chunks: AsyncIterable[str], max_chars: int) -> AsyncGenerat
                 raise _NotText(f"A chunk is a {type(chunk).__name__}. Yield its text, as a string.")
             if (size := size + len(chunk)) > max_chars:
                 raise InputError(f"The stream has over {max_chars:,} characters. Raise max_draft_chars.")
-            # Only at a blank line, and on the line after it, can a block be seen to end.
-            recent = pending[max(pending.rfind("\n", 0, max(pending.rfind("\n"), 0)) - 1, 0) :] + chunk
-            is_new_line = "\n" in chunk or pending.endswith("\n")
+            before, is_new_line = len(pending), "\n" in chunk or pending.endswith("\n")
             pending += chunk
-            if is_new_line and len(pending) >= next_look and re.search(r"\n[ \t\r]*\n", recent):
+            if is_new_line and len(pending) >= next_look and _follows_a_blank_line(pending, before):
                 *whole, pending = _split(pending)
                 for paragraph in whole:
                     yield paragraph
@@ -162,6 +165,12 @@ async def paragraphs(chunks: AsyncIterable[str], max_chars: int) -> AsyncGenerat
     finally:
         if close := getattr(iterator, "aclose", None):
             await close()
+
+
+def _follows_a_blank_line(text: str, start: int) -> bool:
+    """Only at a blank line, and on the line after it, can a block be seen to end."""
+    line_before = text.rfind("\n", 0, max(text.rfind("\n", 0, start), 0))
+    return _BLANK_LINE.search(text, max(line_before, 0)) is not None
 
 
 @cache

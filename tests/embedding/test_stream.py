@@ -100,6 +100,12 @@ async def test_when_the_consumer_leaves_the_work_stops(leaves_by):
     assert LEEDS not in [claim.quote for claim in reader.asked]
 
 
+async def test_a_stream_that_was_never_read_closes_its_chunks():
+    chunks = chunks_of(TRUE)
+    await Gate(verifier=Reader()).stream(chunks).aclose()
+    assert await anext(chunks, None) is None
+
+
 async def test_a_writer_that_fails_loses_its_unfinished_paragraph():
     async def writer():
         yield f"{TRUE}\n\nReturns are free"
