@@ -1,6 +1,7 @@
 """A function that runs only once its arguments are verified."""
 
 import inspect
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -35,11 +36,11 @@ def guarded(function: Any, check: CheckCall, ignore: Collection[str]) -> Any:
         raise UsageError(
             f"`guard` takes a function, not {type(function).__name__}. Guard it before a framework wraps it."
         )
-    signature, name = inspect.signature(function), getattr(function, "__name__", "the function")
+    signature, name = _signature(function), getattr(function, "__name__", "the function")
     if isinstance(ignore, str) or (ignore := set(ignore)) - signature.parameters.keys():
         raise UsageError(f"`ignore` is a list of parameters of {name}, which has: {', '.join(signature.parameters)}.")
     owner = {"self", "cls"} & {*list(signature.parameters)[:1]}  # further on, `cls` may be the class of a ticket
-    ignore = {*owner, *ignore, *_injected(function)}
+    ignore = {*owner, *ignore, *_injected(function, signature)}
     purpose = f"The draft holds the arguments of a call of {name}, yet to be made. {inspect.getdoc(function) or ''}"
 
     async def verify(*arguments: Any, **keywords: Any) -> None:
@@ -84,11 +85,19 @@ async def _require_verified(
         raise GateBlocked(f"{name} was not called: an argument changed while it was checked. Pass a copy.", report)
 
 
-def _injected(function: Any) -> list[str]:
+def _signature(function: Any) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # an annotation may name a type that is imported only for a type checker
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def _injected(function: Any, signature: inspect.Signature) -> list[str]:
     """LangChain passes its config, a graph's state and a call's id as plain data, so only the annotation tells."""
-    hints = getattr(function, "__annotations__", {})
+    hints = {name: each.annotation for name, each in signature.parameters.items()}
     with suppress(NameError, TypeError):
-        hints = get_type_hints(function, include_extras=True)
+        hints |= get_type_hints(function, include_extras=True)
     return [name for name, hint in hints.items() if any(map(_is_a_frameworks, (hint, *get_args(hint))))]
 
 

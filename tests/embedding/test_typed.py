@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import enum
 import inspect
+import sys
 from decimal import Decimal
 from typing import Literal
 
@@ -248,6 +249,14 @@ def test_only_a_first_parameter_is_taken_for_the_owner():
     assert guard(lambda cls, number: "Paid.")(Box, "INV-2041") == "Paid."
     with pytest.raises(GateBlocked, match="`cls`"):
         guard(lambda number, cls: "Paid.")("INV-2041", 777)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_an_annotation_may_name_a_type_that_is_not_imported():
+    def pay(connection: Connection, amount: float) -> str:  # noqa: F821
+        return "Paid."
+
+    assert Gate(verifier=reader()).guard(pay, ignore=["connection"])(object(), 1249.99) == "Paid."
 
 
 def test_an_argument_that_is_no_data_names_the_way_out():
