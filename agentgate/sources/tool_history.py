@@ -16,7 +16,6 @@ _PATH = "calls.txt"
 _COMPLETE = "This is all that the agent did. An action that is not here, or whose call failed, was not done."
 _INCOMPLETE = "Other calls may have been made, so this does not show that an action was not done."
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-_ENDS_A_SENTENCE = re.compile(rf"\s\S*[.!]\Z|.[。！{OTHER_STOPS}]\Z")
 
 
 class ToolHistory(Source):
@@ -69,10 +68,17 @@ class ToolHistory(Source):
 def _without_echoes(result: str, arguments: str) -> str:
     """A tool that saves or sends a statement may repeat it. That a name or a key comes back is part of the result."""
     texts = {json.loads(each).strip() for each in _JSON_STRING.findall(arguments)}
-    for text in sorted(filter(_ENDS_A_SENTENCE.search, texts), key=len, reverse=True):
+    for text in sorted(filter(_is_a_sentence, texts), key=len, reverse=True):
         for spelling in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]):
             result = result.replace(spelling, "(the agent's own words, above)")
     return result
+
+
+def _is_a_sentence(text: str) -> bool:
+    """As against a name such as "Acme Inc.", or a command such as "git add ."."""
+    if text.endswith((".", "!")) and not text.endswith(" ."):
+        return any(word[0].isalpha() and not word[0].isupper() for word in text.split()[1:])
+    return len(text) > 1 and text[-1] in f"。！{OTHER_STOPS}"
 
 
 def _unless_own(text: str) -> str:

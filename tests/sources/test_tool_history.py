@@ -131,9 +131,9 @@ def test_a_sentence_that_comes_back_is_still_the_agents_own(note, echo):
     assert Citing(history, lines=["5"]).check_sync(note).status == "blocked"
 
 
-def test_a_value_that_comes_back_is_part_of_the_result():
-    said = "The address is now 12 Mill Lane, Leeds."
-    assert text_of([asks("move", {"to": "12 Mill Lane, Leeds"}), gets(said)]).endswith(said)
+@pytest.mark.parametrize("value", ["12 Mill Lane, Leeds", "Acme Holdings Inc.", "ruff check .", "example.org."])
+def test_a_value_that_comes_back_is_part_of_the_result(value):
+    assert text_of([asks("find", {"it": value}), gets(f"Found: {value}")]).endswith(f"Found: {value}")
 
 
 def test_a_result_cannot_pass_for_another_call():
