@@ -1,8 +1,12 @@
 """Runs as Temporal workflows, so that a fleet of workers can share them and lose none."""
 
-from agentgate.integrations.extras import needs_extra
+from importlib.util import find_spec
 
-with needs_extra("temporal"):
-    from agentgate.integrations.temporal.gate import TemporalGate
+from agentgate import UsageError
+
+if find_spec("temporalio") is None:
+    raise UsageError("Temporal needs the extra agentgate-verify[temporal]. Install it.")
+
+from agentgate.integrations.temporal.gate import TemporalGate
 
 __all__ = ["TemporalGate"]
