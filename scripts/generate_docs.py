@@ -90,6 +90,9 @@ def _definitions(body):
     for node, after in zip(body, [*body[1:], None], strict=True):
         if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             found[node.name] = node, ast.get_docstring(node)
+        elif isinstance(node, ast.Assign) and ast.unparse(node.value).startswith("sync_twin("):
+            name, (method, _) = node.targets[0].id, found[node.value.args[0].id]
+            found[name] = ast.FunctionDef(**vars(method) | {"name": name}), None
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             has_docstring = isinstance(after, ast.Expr) and isinstance(after.value, ast.Constant)
