@@ -90,6 +90,8 @@ def _fields(value: object) -> dict[str, tuple[object, object]] | None:
         return {name: (each, name in declared and declared[name].annotation) for name, each in value}
     if dataclasses.is_dataclass(value):
         return {each.name: (getattr(value, each.name), each.type) for each in dataclasses.fields(value)}
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, Mapping):
         return {str(to_jsonable_python(key, fallback=str)): (each, None) for key, each in value.items()}
     return None

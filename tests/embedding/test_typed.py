@@ -6,12 +6,22 @@ import enum
 import inspect
 import sys
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pytest
 from pydantic import BaseModel, Field
 
-from agentgate import Decision, DecisionRefused, Drafter, Gate, GateBlocked, InputError, UsageError, Verifier, tool
+from agentgate import (
+    Decision,
+    DecisionRefused,
+    Drafter,
+    Gate,
+    GateBlocked,
+    InputError,
+    UsageError,
+    Verifier,
+    tool,
+)
 from agentgate.render import render
 from agentgate.testing import ScriptedModel, call
 from tests.embedding.kit import Reader
@@ -345,3 +355,15 @@ def test_a_report_gives_the_path_as_the_place(name):
 def test_a_mended_field_is_listed_by_its_path():
     result = Gate(drafter=writes(invoice(quantity=777), invoice()), verifier=reader()).run_sync("Extract.")
     assert "round 1, lines.0.quantity" in render(result.report, "table", width=200)
+
+
+def test_a_named_tuple_keeps_the_names_of_its_fields():
+    class Size(NamedTuple):
+        quantity: int
+
+    class Order(BaseModel):
+        size: Size
+
+    gate = Gate(drafter=writes(Order(size=Size(2))), verifier=reader())
+    result = gate.run_sync("Read it.")
+    assert ([each.path for each in result.report.claims], result.value.size) == (["size.quantity"], Size(2))
