@@ -18,9 +18,10 @@ _SECRET_FILE = re.compile(
 )
 _EXAMPLE = re.compile(rf"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|schema)(?:{_DATA}|\.env|\.tfvars)?$")
 # What editors, file managers and people add to the name of a copy: at its end, before its suffix, or in front.
+_MARK = r"bak|bkp?|backup|old|orig(?:inal)?|prev|saved?|copy|new|tmp|sw[op]"
 _COPY = re.compile(
-    r"""(?: [~#]+ | \ ?\(\d+\) | [ ._-]+(?:bak|bkp?|backup|old|orig(?:inal)?|prev|saved?|copy|new|tmp|sw[op]|\d)\d* )
-    (?=(?:\.\w+)?$) | ^(?:\#|copy\ of\ ) | ^\.(?=.*\.sw[op]$)""",
+    rf"""(?: [~#]+ | \ ?\([^()]*\) | \ -\ \w+ | [ ._-]+(?:{_MARK}|\d)\d* ) (?=(?:\.\w+)?$)
+    | \.(?:txt|gz|lock|rpm\w+|dpkg-\w+)$ | ^(?:\#|copy\ of\ |(?:{_MARK})[ ._-]) | ^\.(?=.*\.sw[op]$)""",
     re.VERBOSE,
 )
 _MOST_MARKS_OF_A_COPY = 8

@@ -269,3 +269,30 @@ def test_an_environment_that_ignores_itself_is_left_out_like_any_ignored_folder(
     files = {"v/pyvenv.cfg": "", "v/.gitignore": "*", "v/Lib/site-packages/a-1.dist-info/METADATA": METADATA}
     library = library_of(repo, files | {"app.py": ""})
     assert (list(library.paths), library.notes()) == (["app.py"], [])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "**/c\n!a/b\n",
+        "c/**\n!c\n",
+        "a/**/\n",
+        "*\n!*/\n!*.py\n",
+        "/*\n!/a/\na/*.log  \n",
+        "[[:digit:]].py\n[x\n",
+        "a[!x]b\n[!k].py\n",
+        "\\#x\n#c\na/**/k.py\n",
+        "caf\xe9.*\n",
+    ],
+)
+def test_ignore_patterns_mean_what_they_mean_to_git(repo, lines):
+    library_of(repo, dict.fromkeys(["a/b/c/k.py", "a/x.log", "a/k.py", "c/c/c", "1.py", "#x"], "x"))
+    (repo / ".gitignore").write_bytes(lines.encode("latin-1"))
+    git(repo, "init")
+    assert set(Folder(repo).listing().files) == set(git(repo, "ls-files", "--others", "--exclude-standard").split())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_is_matched_like_any_other(repo):
+    library_of(repo, {".gitignore": "*.log\n", "caf\udce9.log": "x", "caf\udce9.txt": "x"})
+    assert set(Folder(repo).listing().files) == {".gitignore", "caf\udce9.txt"}

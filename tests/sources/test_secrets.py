@@ -34,6 +34,8 @@ def folder(root, files):
         *("secrets.prod.yaml", "prod.secrets.json", "secrets.yaml.orig", "secrets copy.yml", "credentials (1).json"),
         *("kubeconfig", "kubeconfig.yaml", "kubeconfig-prod", "id_rsa.bak", "id_ed25519~", "tls.key.2026-01-31"),
         *(".npmrc.save", "Copy of server.pem", "credentials"),
+        *("old_secrets.yaml", "secrets - Kopie.json", "credentials (Bo's conflicted copy).json", "id_rsa.txt"),
+        *("key.pem.gz", "secrets.yaml.rpmsave"),
     ],
 )
 def test_a_secret_file_and_its_copies_are_withheld(name):
