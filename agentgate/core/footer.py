@@ -1,5 +1,6 @@
 """The footer that ships with every document: what was checked, and what was not."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -20,14 +21,24 @@ _UNVERIFIABLE = "Could not be verified:"
 _DISMISSED = "Suspected, and cleared by the verifier:"
 _WARNINGS = "Warnings:"
 _WEB_READS = "Web pages read:"
-# Only what a footer has, so that a list or a line that a person added below it is not taken for a part of it.
-_A_FOOTER = re.compile(
-    r"^---\r?\n\r?\n\*\*Verification\*\* of draft \w{12}\. .*(?:\n|\Z)"
-    rf"(?:\r?\n(?:{_SOURCES}|{_CORRECTED}|{_KEPT}|{_SUSPECTED}|{_UNVERIFIABLE}|{_DISMISSED}|{_WARNINGS}|{_WEB_READS})"
-    r"\r?\n\r?\n"
-    r"""(?:- (?:".*" \(|(?:The check|Check|Note:) |Source [^:\n]+: |\S+, on \d).*(?:\n|\Z))*)*"""
-    r"(?:\r?\nSigned off by .*(?:\n|\Z))?",
-    re.MULTILINE,
+_NAMED = r'".*" \(.+\)'
+_ITEMS = {
+    _SOURCES: r"Source [^:\n]+: .+",
+    _CORRECTED: rf'{_NAMED} became ".*"\.',
+    _KEPT: rf"(?:{_NAMED}|The check) .+ (?:Kept|Waived) by .+",
+    _SUSPECTED: rf"{_NAMED}\. .*",
+    _UNVERIFIABLE: rf"{_NAMED}\. Tried: .+",
+    _DISMISSED: rf"{_NAMED}\. Suspicion: .+",
+    _WARNINGS: r"(?:Check [^:\n]+|Note): .+",
+    _WEB_READS: r"\S+, on \d{4}-\d\d-\d\d",
+}
+_END = r"\r?(?:\n|\Z)"
+# Only what `footer` writes, so that a list or a line that a person added below it is not taken for a part of it.
+_A_FOOTER = (
+    r"(?m)^---\r?\n\r?\n\*\*Verification\*\* of draft \w{12}\. "
+    rf"(?:(?:\d+ (?:claim|sentence)|No claims were|No model read|PASS by grade)[^.\n]*\. ?)+(?:{_END})?"
+    + "".join(rf"(?:\r?\n{title}\r?\n\r?\n(?:- {item}{_END})+)?" for title, item in _ITEMS.items())
+    + rf"(?:\r?\nSigned off by .+{_END})?"
 )
 _MARKUP = r"[\\<\[*`~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is no mark
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -43,19 +54,19 @@ def summary(draft_state: DraftState) -> str:
     del tally["blocking"]
     no_fact = tally.pop("NO_FACT", 0)
     if total := sum(tally.values()):
-        parts = [f"{_some(total, 'claim')}: {', '.join(f'{n} {verdict}' for verdict, n in tally.items())}."]
+        parts = [f"{some(total, 'claim')}: {', '.join(f'{n} {verdict}' for verdict, n in tally.items())}."]
     else:
         parts = ["No claims were found, so nothing was checked."]
     grades = Counter(claim.grade for claim in draft_state.claims)
     if tally["PASS"]:
         parts.append(f"PASS by grade: {', '.join(f'{grades[grade]} {grade}' for grade in get_args(Grade))}.")
     if no_fact:
-        parts.append(f"{_some(no_fact, 'sentence')} stated no fact.")
+        parts.append(f"{some(no_fact, 'sentence')} stated no fact.")
     coverage = draft_state.coverage
     if coverage.unchecked_sentences:
         parts.append(
             f"No model read the prose, so it went unchecked in {coverage.unchecked_sentences} "
-            f"of {_some(coverage.sentences, 'sentence')}."
+            f"of {some(coverage.sentences, 'sentence')}."
         )
     return " ".join(parts)
 
@@ -84,7 +95,8 @@ def joined(body: str, footer: str) -> str:
 
 def without_footer(text: str) -> str:
     """A document that was emitted earlier, as it was before that run's footer was put under it."""
-    last = _A_FOOTER.match(text, max(text.rfind("---", 0, text.rfind("**Verification** of draft ") + 1), 0))
+    opening = text.rfind("**Verification** of draft ")
+    last = re.compile(_A_FOOTER).match(text, max(text.rfind("---", 0, opening), 0)) if opening >= 0 else None
     if last is None or (text.count("```", 0, last.start()) % 2 and "```" in text[last.end() :]):  # shown as an example
         return text
     body, added = text[: last.start()], text[last.end() :].lstrip("\r\n")
@@ -93,10 +105,11 @@ def without_footer(text: str) -> str:
 
 def is_empty(text: str) -> bool:
     """Whether a reader would see nothing above the footer."""
-    return not re.sub(r"(?s:<!--.*?(?:-->|\Z))|[\s\ufeff\u200b]+", "", text)
+    shown = html.unescape(re.sub(r"(?s:<!--.*?(?:-->|\Z))|</?(?:p|div|br)\s*/?>", "", text))
+    return not any(each.isprintable() and not each.isspace() for each in shown)
 
 
-def _some(number: int, noun: str) -> str:
+def some(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 

@@ -164,7 +164,8 @@ def next_action(state: State) -> str:
         case Phase.REJECTED:
             return "Nothing: a person rejected the draft."
         case Phase.ERROR:
-            return "Remove the cause of the error, then resume the run."
+            can_be_repeated = state.start.check_only and not state.deliveries  # and it may be stored nowhere
+            return f"Remove the cause of the error, then {'check again' if can_be_repeated else 'resume the run'}."
         case Phase.NEEDS_HUMAN if state.unknown_deliveries:
             return f"It is unknown whether {', '.join(state.unknown_deliveries)} ran. Find out, and tell the run."
         case Phase.NEEDS_HUMAN | Phase.BLOCKED:

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from agentgate import Decision, Result
 from agentgate.core import events, machine
-from agentgate.core.footer import footer, joined, summary, without_footer
+from agentgate.core.footer import footer, is_empty, joined, summary, without_footer
 from agentgate.core.records import Coverage, Draft, Kept, Problem
 from agentgate.core.report import next_action, report_of
 from tests.core.kit import (
@@ -152,6 +152,33 @@ def test_only_the_footer_is_taken_off():
     assert without_footer(f"{emitted}Oak.\n") == "Ash.\n\nOak.\n"
     for text in ("Ash.\n", f"```\n{emitted}```\n", " of draft 0123456789ab. Ash.\n"):
         assert without_footer(text) == text
+
+
+@pytest.mark.parametrize("verdict", ["PASS", "UNVERIFIABLE"])
+@pytest.mark.parametrize(
+    "added",
+    [
+        "- Check the oak.",
+        "- Note: oak.",
+        '- "Soon" (we hope) oak.',
+        "- Source code: oak",
+        "- Oak, on 3 May",
+        "\nWarnings:\n\n- Check the oak first.",
+    ],
+)
+def test_what_a_person_adds_below_a_footer_stays_although_it_looks_like_one(verdict, added):
+    emitted = joined("Ash.\n", footer(inspection(claim(verdict, **NOTES))))
+    assert without_footer(f"{emitted}{added}\n") == f"Ash.\n\n{added.lstrip()}\n"
+
+
+def test_what_a_person_adds_to_the_footers_line_stays():
+    emitted = joined("Ash.\n", footer(inspection(claim("PASS"))))
+    assert without_footer(f"{emitted.rstrip()} Oak.\n") == "Ash.\n\nOak.\n"
+
+
+def test_a_draft_that_shows_nothing_is_empty():
+    assert all(map(is_empty, ["&nbsp;\n", "<p></p><br/>", "\u2060\xad", "\0"]))
+    assert not any(map(is_empty, ["<img src=a.png>", "\N{THUMBS UP SIGN}", "<p>0</p>"]))
 
 
 def test_a_text_that_a_source_was_quoted_as_saying_is_not_the_runs_own():
