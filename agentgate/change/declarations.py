@@ -17,13 +17,15 @@ _LONGEST_SIGNATURE = 4000
 _TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|=>|\#\ .*|//\ .*|[][(){}:\n]""")
 
 _PYTHON_SKIP = re.compile(
-    r"\b(?:mark\.(?:skip|skipif|xfail)|(?:pytest|unittest)\.skip\w*|skipTest)\b|^skip(?:If|Unless)?\("
+    r"\b(?:mark\.(?:skip|skipif|xfail)|(?:pytest|unittest)\.(?:skip\w*|xfail)|[sS]kipTest|importorskip|expectedFailure)\b"
+    r"|^skip(?:If|Unless)?\b"
 )
 _GO_TEST = re.compile(r"^func (?:(Test\w*)\()?", re.MULTILINE)
 _GO_SKIP = re.compile(r"^[^/\n]*\.Skip(?:f|Now)?\(", re.MULTILINE)
 _JAVASCRIPT_TEST = re.compile(
     r"""^(?P<indent>[ \t]*)(?P<x>x?)(?P<call>it|test|describe)(?P<marks>(?:\.\w+)*)
-    \(\s*(?P<quote>["'`])(?P<name>.+?)(?<!\\)(?P=quote)""",
+    (?:(?:(?<=each)|(?<=If))\((?s:.{0,2000}?)\))?  # a table or a condition, as in `it.each([1, 2])("name")`
+    \(\s*(?P<quote>["'`])(?P<name>.+?)(?<!\\)(?P=quote)(?P<option>,\s*\{[^{}]*\b(?:skip|todo):(?!\s*false))?""",
     re.MULTILINE | re.VERBOSE,
 )
 
@@ -97,17 +99,22 @@ def _python_tests(body: list[ast.stmt], prefix: str, *, is_skipped: bool) -> Ite
 
 
 def _calls(body: list[ast.stmt]) -> Iterator[ast.AST]:
-    return (each.value.func for each in body if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call))
+    """Those that run when the module or the class is read. A mark that is only given a name skips nothing yet."""
+    values = (each.value for each in body if isinstance(each, ast.Expr | ast.Assign))
+    return (each.func for each in values if isinstance(each, ast.Call) and "mark." not in ast.unparse(each.func))
 
 
 def _javascript_tests(text: str) -> Iterator[tuple[str, bool]]:
-    """A test belongs to the `describe` blocks that are indented less."""
-    blocks: list[tuple[int, bool]] = []
-    for match in _JAVASCRIPT_TEST.finditer(text):
+    """A test belongs to the `describe` blocks that are indented less. An `only` skips the rest of its file."""
+    found = [(match, set(match["marks"].split("."))) for match in _JAVASCRIPT_TEST.finditer(text)]
+    has_only = any("only" in marks for _, marks in found)
+    blocks: list[tuple[int, set[str]]] = []
+    for match, marks in found:
         depth = len(match["indent"])
         blocks = [block for block in blocks if block[0] < depth]
-        is_marked = bool(match["x"]) or not {"skip", "todo"}.isdisjoint(match["marks"].split("."))
-        if match["call"] == "describe" or ".describe" in match["marks"]:
-            blocks.append((depth, is_marked))
+        marks |= {"skip"} if match["x"] or match["option"] else set()
+        if match["call"] == "describe" or "describe" in marks:
+            blocks.append((depth, marks))
         else:
-            yield match["name"], is_marked or any(is_skipped for _, is_skipped in blocks)
+            marks = marks.union(*(outer for _, outer in blocks))
+            yield match["name"], bool(marks & {"skip", "skipIf", "todo"}) or (has_only and "only" not in marks)

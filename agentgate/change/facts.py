@@ -13,6 +13,7 @@ from agentgate.change.declarations import declared_tests, signatures
 from agentgate.change.junit import CaseResult
 from agentgate.change.repository import ChangedFile, Commits
 from agentgate.core.errors import ToolError
+from agentgate.core.footer import some
 from agentgate.text.words import one_line
 
 _SECTION_CHARS = 3000
@@ -42,12 +43,12 @@ class Section(NamedTuple):
         return shown
 
 
-def of_commits(base: str, commits: Commits) -> Section:
+def of_commits(commits: Commits) -> Section:
     if commits.merge_base is None:
         return Section("The repository has no commit yet, so every file is new.")
     total = (
-        f"The change is the working tree, uncommitted work included, against its merge base with {base}, commit "
-        f"{commits.merge_base[:7]} ({commits.merge_base}). It has {_some(len(commits.since), 'commit')}."
+        f"The change is the working tree, uncommitted work included, against its merge base with {commits.base}, commit "
+        f"{commits.merge_base[:7]} ({commits.merge_base}). It has {some(len(commits.since), 'commit')}."
     )
     return Section(total, [f"commit {each[:7]} ({each})" for each in commits.since])
 
@@ -56,8 +57,8 @@ def of_files(files: Sequence[ChangedFile]) -> Section:
     statuses = Counter(each.status for each in files)
     added, removed = (sum(each.lines[side] for each in files if each.lines) for side in (0, 1))
     total = (
-        f"{_some(len(files), 'file')} changed ({_tally(statuses, 'added', 'modified', 'deleted', 'renamed')}), "
-        f"with {_some(added, 'line')} added and {removed} removed."
+        f"{some(len(files), 'file')} changed ({_tally(statuses, 'added', 'modified', 'deleted', 'renamed')}), "
+        f"with {some(added, 'line')} added and {removed} removed."
     )
     return Section(total, [f"file {each.status}: {named(each)}, {_size(each)}" for each in files])
 
@@ -67,7 +68,7 @@ def named(file: ChangedFile) -> str:
 
 
 def _size(file: ChangedFile) -> str:
-    return f"{_some(file.lines[0], 'line')} added and {file.lines[1]} removed" if file.lines else "binary"
+    return f"{some(file.lines[0], 'line')} added and {file.lines[1]} removed" if file.lines else "binary"
 
 
 def of_declarations(changed: Iterable[Versions]) -> tuple[Section, Section, set[str]]:
@@ -80,7 +81,7 @@ def of_declarations(changed: Iterable[Versions]) -> tuple[Section, Section, set[
             removed |= {re.split(r"[ .]", name)[-1]} if kind in ("removed", "deleted") else set()
     counts = Counter({kind: len(lines) for kind, lines in found.items()})
     kinds, test_kinds = ("removed", "changed", "added"), ("deleted", "newly skipped", "new")
-    unread = f" These counts leave out {_some(counts['unread'], 'file')} that did not parse." * bool(counts["unread"])
+    unread = f" These counts leave out {some(counts['unread'], 'file')} that did not parse." * bool(counts["unread"])
     scope = "in Python, JavaScript, TypeScript and Go"
     return (
         Section(
@@ -132,7 +133,7 @@ def of_results(results: Sequence[CaseResult]) -> Section:
     outcomes = ("passed", "failed", "errored", "skipped", *(["xfailed"] if counts["xfailed"] else []))
     order = ("failed", "errored", "skipped", "xfailed", "passed")
     return Section(
-        f"Test results: {_some(len(results), 'test')} in all, {_tally(counts, *outcomes)}.",
+        f"Test results: {some(len(results), 'test')} in all, {_tally(counts, *outcomes)}.",
         [
             f"test {each.outcome}: {each.name}" + f" ({each.message})" * bool(each.message)
             for each in sorted(results, key=lambda each: order.index(each.outcome))
@@ -162,7 +163,3 @@ def unified_diff(versions: Versions) -> str:
 
 def _tally(counts: Counter[str], *kinds: str) -> str:
     return ", ".join(f"{counts[kind]} {kind}" for kind in kinds)
-
-
-def _some(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

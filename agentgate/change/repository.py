@@ -14,16 +14,21 @@ from agentgate.core.errors import InputError
 from agentgate.sources.gitignore import run_git
 from agentgate.text.words import one_line
 
+COMPUTED = "@git/"
+"""Starts the path of each file that is computed from the change."""
+
 _DIFF = (
     *("diff", "--raw", "--numstat", "-z", "--no-abbrev", "--relative", "--find-renames", "--no-color"),
     *("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"),  # a submodule has a configuration of its own
+    f"-O{os.devnull}",
 )
-_SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "diff.autoRefreshIndex=true")
+_SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "core.sparseCheckout=false", "diff.autoRefreshIndex=true")
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 _REGULAR_OR_ABSENT = ("100", "000")  # how such a mode begins; the others are links and submodules
 
 
 class Commits(NamedTuple):
+    base: str
     merge_base: str | None
     """None before the first commit."""
     since: tuple[str, ...] = ()
@@ -44,28 +49,34 @@ class Repository:
     """The part of a repository that lies under `folder`."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         found = self._git("rev-parse", "--git-path", "index", "--git-path", "objects")
         self._index, self._objects = (folder / os.fsdecode(line) for line in found.splitlines())
 
     def commits(self, base: str) -> Commits:
         if not self._commit("HEAD"):
-            return Commits(None)
+            return Commits(base, None)
         # A clone made for CI has the remote's branches and none of its own.
         if not (tip := self._commit(base) or self._commit(f"origin/{base}")):
             raise InputError(
-                f"The repository {self._folder} has no branch or commit {base!r}. Check the name, or fetch it: "
+                f"The repository {self.folder} has no branch or commit {base!r}. Check the name, or fetch it: "
                 "a shallow clone needs more history (on GitHub Actions, fetch-depth: 0)."
             )
         if not (merge_base := self._git("merge-base", tip, "HEAD", may_fail=True).decode().strip()):
             raise InputError(
-                f"HEAD and {base!r} share no commit in {self._folder}. If the clone is shallow, run "
+                f"HEAD and {base!r} share no commit in {self.folder}. If the clone is shallow, run "
                 "`git fetch --unshallow` (on GitHub Actions, fetch-depth: 0). Otherwise give another base."
             )
-        return Commits(merge_base, tuple(self._git("rev-list", f"{merge_base}..HEAD", "--").decode().split()))
+        since = self._git("rev-list", f"{merge_base}..HEAD", "--").decode().split()
+        return Commits(base, merge_base, tuple(since))
 
     def untracked(self) -> set[str]:
         return set(_fields(self._git("ls-files", "-z", "--others", "--exclude-standard")))
+
+    def ignored(self) -> set[str]:
+        """By the user's own list too, which a Folder does not read. A folder stands for all that it holds."""
+        listed = self._git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return {each.removesuffix("/") for each in _fields(listed)}
 
     def changes(self, commit: str | None, untracked: Collection[str]) -> list[ChangedFile]:
         """From `commit` to the working tree. New files join a copy of the index, so a plain move is a rename."""
@@ -108,16 +119,16 @@ class Repository:
         self, *arguments: str, given: bytes = b"", variables: dict[str, str] | None = None, may_fail: bool = False
     ) -> bytes:
         try:
-            return run_git(self._folder, *arguments, given=given, variables=variables)
+            return run_git(self.folder, *arguments, given=given, variables=variables)
         except OSError as error:
             raise InputError(f"Cannot run git: {error.strerror}. Install it, or use a Folder.") from error
         except subprocess.TimeoutExpired as error:
-            raise InputError(f"Git took too long in {self._folder}. Give a nearer base, or a subfolder.") from error
+            raise InputError(f"Git took too long in {self.folder}. Give a nearer base, or a subfolder.") from error
         except subprocess.CalledProcessError as error:
             if may_fail:
                 return b""
             said = one_line(error.stderr.decode(errors="replace"), 300)
-            raise InputError(f"Git cannot read {self._folder} ({said}). Give a folder in a git repository.") from error
+            raise InputError(f"Git cannot read {self.folder} ({said}). Give a folder in a git repository.") from error
 
 
 def _fields(output: bytes) -> Iterator[str]:

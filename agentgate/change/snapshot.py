@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from agentgate.change import facts
 from agentgate.change.facts import Section, Versions
 from agentgate.change.junit import read_junit
-from agentgate.change.repository import ChangedFile, Commits, Repository
+from agentgate.change.repository import COMPUTED, ChangedFile, Commits, Repository
+from agentgate.codeindex.languages import language_of
 from agentgate.core.errors import InputError
 from agentgate.formats import read_source_text
 from agentgate.sources.library import evidence_text
@@ -18,23 +20,30 @@ _NAMED_IN_FOOTER = 10
 
 
 class Snapshot:
-    """`tree` lists the working tree, and `prefix` starts the path of each computed file."""
+    """`tree` lists the working tree. `aside` has the paths of files that are no part of the work unless tracked."""
 
     def __init__(
-        self, root: Path, tree: Listing, base: str, commits: Commits, reports: Sequence[Path], prefix: str, limit: int
+        self,
+        repository: Repository,
+        tree: Listing,
+        commits: Commits,
+        reports: Sequence[Path],
+        aside: Collection[str],
+        limit: int,
     ) -> None:
-        repository = Repository(root)
+        root = repository.folder
         # What a Folder leaves out, such as caches and environments, is no part of the work until git tracks it.
         listed = (path for path in (*tree.files, *tree.gaps) if not path.endswith(".dist-info/METADATA"))
         untracked = repository.untracked().intersection(listed)
-        files = [each for each in repository.changes(commits.merge_base, untracked) if root / each.path not in reports]
+        files = repository.changes(commits.merge_base, untracked.difference(aside))
+        files = [each for each in files if root / each.path not in reports]
         readable = [each for each in files if _may_be_read(each, tree)]
         blobs = repository.blobs([each.old_blob for each in readable if each.old_blob], limit)
 
         self.listing = Listing()
         self.diffs: dict[str, Versions] = {}
         for file in readable:
-            path = f"{prefix}changes/{file.path}.diff"
+            path = f"{COMPUTED}changes/{file.path}.diff"
             try:
                 old = blobs[file.old_blob] if file.old_blob else b""
                 new = b"" if file.status == "deleted" else (root / file.path).read_bytes()
@@ -44,22 +53,24 @@ class Snapshot:
                 self.listing.gaps[path] = "one of its versions is too large, or cannot be read"
 
         definitions, tests, removed = facts.of_declarations(self.diffs.values())
+        # A summary is written after the tests, so new Markdown is no edit.
+        later = {path for path in untracked if path in aside or path.endswith(".md")}
         try:
-            results = _results(reports, _edits(root, tree.files, files, untracked))
+            results = _results(reports, repository, {*tree.files, *(each.path for each in files)} - later)
         except InputError as error:
-            self.listing.gaps[f"{prefix}results.log"] = why = f"{error}; run the tests again"
+            self.listing.gaps[f"{COMPUTED}results.log"] = why = f"{error}; run the tests again"
             results = Section(f"There are no current test results: {why}.")
         sections = {
-            "commits": facts.of_commits(base, commits),
+            "commits": facts.of_commits(commits),
             "files": facts.of_files(files),
             "definitions": definitions,
             "tests": tests,
             "results": results,
         }
-        self.texts = _written(sections, prefix)
+        self.texts = _written(sections)
         self.listing.files |= Listing.of(self.texts).files
         self.listing.overview = (
-            f"{prefix}summary.log",
+            f"{COMPUTED}summary.log",
             *sorted(self.diffs, key=lambda at: sum(self.diffs[at].file.lines or ())),
         )
         self.listing.changed = {*self.diffs, *(each.path for each in files)}
@@ -69,7 +80,9 @@ class Snapshot:
         }
         lost = [line for line in tests.lines if not line.startswith("new ")]
         self.footer = [
-            _with_first_few(f"Against {base}, {sections['files'].total}", [facts.named(each) for each in files]),
+            _with_first_few(
+                f"Against {commits.base}, {sections['files'].total}", [facts.named(each) for each in files]
+            ),
             *([_with_first_few(tests.total, lost)] if lost else []),
             results.total,
         ]
@@ -79,49 +92,53 @@ def _may_be_read(file: ChangedFile, tree: Listing) -> bool:
     *folders, name = file.old_path.split("/")
     was_secret = is_secret_name(name) or any(is_secret_name(each, is_folder=True) for each in folders)
     is_served = file.status == "deleted" or file.path in tree.files
-    return file.is_regular and file.lines is not None and is_served and not was_secret
+    # An attribute such as `-diff` makes git call a file of code binary, and its tests must still be counted.
+    is_text = file.lines is not None or language_of(file.path) is not None
+    return file.is_regular and is_text and is_served and not was_secret
 
 
 def _visible(data: bytes, path: str) -> str:
     return evidence_text(read_source_text(data, path), path).replace("\r\n", "\n") if data else ""
 
 
-def _results(reports: Sequence[Path], edits: Iterator[tuple[int, str]]) -> Section:
+def _results(reports: Sequence[Path], repository: Repository, paths: Collection[str]) -> Section:
     if not reports:
         return Section("No test results were given.")
     results = [each for report in reports for each in read_junit(report)]
-    (edited, path), (ran, report) = max(edits, default=(0, "")), min((at.stat().st_mtime_ns, at) for at in reports)
-    if ran < edited:
-        raise InputError(f"{report.name} is older than the last edit, to {path}")
+    ran, report = min((each.stat().st_mtime_ns, each) for each in reports)
+    if edited := list(_edited_since(ran, repository.folder, paths)):
+        ignored = repository.ignored()
+        for path in edited:
+            if ignored.isdisjoint(each.as_posix() for each in (Path(path), *Path(path).parents)):
+                edit = f"a deletion from {path}" if path.endswith("/") else f"to {path}"
+                raise InputError(f"{report.name} is older than the last edit, {edit}")
     return facts.of_results(results)
 
 
-def _edits(
-    root: Path, stamps: Mapping[str, Stamp], files: Sequence[ChangedFile], untracked: Collection[str]
-) -> Iterator[tuple[int, str]]:
-    """When each file was last edited. A summary is written after the tests, so new Markdown does not count."""
-    yield from (
-        (at.changed_ns, path) for path, at in stamps.items() if not (path in untracked and path.endswith(".md"))
-    )
-    deleted = {Path(each.path).parent: each.path for each in files if each.status == "deleted"}
-    for parent, path in deleted.items():
-        # A deletion leaves only the time of its folder, which is also set by making a file there.
-        folder = next(root / at for at in (parent, *parent.parents) if (root / at).is_dir())
-        with os.scandir(folder) as entries:
-            newest = max((each.stat(follow_symlinks=False).st_ctime_ns for each in entries), default=0)
-        if (changed := folder.stat().st_mtime_ns) > newest:
-            yield changed, path
+def _edited_since(time_ns: int, root: Path, paths: Collection[str]) -> Iterator[str]:
+    """Those of `paths` that were written, and then those of their folders from which something was deleted."""
+    folders = {folder for parent in {Path(path).parent for path in paths} for folder in (parent, *parent.parents)}
+    for path in sorted(paths):
+        with suppress(OSError):
+            status = os.lstat(f"{root}/{path}")
+            yield from [path] if max(status.st_mtime_ns, status.st_ctime_ns) > time_ns else []
+    for folder in sorted(folders):
+        with suppress(OSError):
+            # A deletion leaves only the time of its folder, which is also set by making a file there.
+            if (changed := (root / folder).stat().st_mtime_ns) > time_ns:
+                entries = (each for each in (root / folder).iterdir() if each.name != ".git")
+                yield from [] if any(each.lstat().st_ctime_ns >= changed for each in entries) else [f"{folder}/"]
 
 
-def _written(sections: Mapping[str, Section], prefix: str) -> dict[str, str]:
+def _written(sections: Mapping[str, Section]) -> dict[str, str]:
     """A summary of bounded size, and the whole of each list that it cuts off."""
     texts, summary = {}, []
     for name, section in sections.items():
-        whole, short = [section.total, *section.lines], section.shortened(f"{prefix}{name}.log")
+        whole, short = [section.total, *section.lines], section.shortened(f"{COMPUTED}{name}.log")
         summary += short
         if short != whole:
-            texts[f"{prefix}{name}.log"] = "\n".join(whole)
-    texts[f"{prefix}summary.log"] = "\n".join(summary)
+            texts[f"{COMPUTED}{name}.log"] = "\n".join(whole)
+    texts[f"{COMPUTED}summary.log"] = "\n".join(summary)
     return {path: text.encode("utf-8", "replace").decode() for path, text in texts.items()}  # a name may be any bytes
 
 

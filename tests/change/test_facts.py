@@ -154,6 +154,12 @@ def test_secrets_and_comments_stay_out_of_diffs(tmp_path):
             '<properties/><testcase classname="a/b" name="TestA/x"><skipped message="slow"/></testcase>',
             "test skipped: TestA/x in a/b (slow)",
         ),
+        ('<testcase status="notrun"/><testcase status="fail"/>', "0 passed, 1 failed, 0 errored, 1 skipped"),  # CTest
+        ('<testcase><skipped type="todo"/><failure/></testcase>', "0 failed, 0 errored, 0 skipped, 1 xfailed"),  # Node
+        ("<testcase><flakyFailure/></testcase>", "1 passed, 0 failed"),  # Surefire
+        (f'<error message="no database"/>{PASSED}', "test errored: the suite (no database)"),
+        (f'<testsuite name="a.test.js" errors="1"/>{PASSED}', "1 passed, 0 failed, 1 errored"),
+        ('<testcase xmlns="urn:x" name="a"><failure message="\x1b[31mno"/></testcase>', "test failed: a (no)"),
         (f'<testsuite tests="458">{PASSED}</testsuite>', "1 test in all, 1 passed"),
     ],
 )
@@ -214,3 +220,81 @@ def test_a_diff_follows_its_base_although_its_file_is_untouched(tmp_path, monkey
     assert served(source)["@git/changes/a.txt.diff"].endswith("-two\n+three")
     git(root, "reset", "--soft", "HEAD~")
     assert served(source)["@git/changes/a.txt.diff"].endswith("-one\n+three")
+
+
+def ran_tests(root):
+    """A report that is newer than all that exists, and older than whatever follows."""
+    path = report(root.parent / "junit.xml", PASSED, seconds_from_now=0)
+    while path.stat().st_ctime_ns <= path.stat().st_mtime_ns:
+        path.chmod(0o644)  # until the file system's clock has moved on
+    return path
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda root: (root / "new/helper.py").unlink(),
+        lambda root: git(root, "rm", "orders.py"),
+        lambda root: write(root, {"big.txt": "x" * 2000}),
+        lambda root: ((root / "current.py").unlink(), (root / "current.py").symlink_to("new/helper.py")),
+    ],
+    ids=["a new file is deleted", "git rm", "too large to read", "a link is turned"],
+)
+def test_any_edit_after_the_tests_voids_their_results(tmp_path, edit):
+    root = repository(tmp_path / "repo")
+    write(root, {"new/helper.py": "", "new/kept.py": ""})
+    (root / "current.py").symlink_to("orders.py")
+    junit = ran_tests(root)
+    assert "1 passed" in summary(root, junit=junit)
+    edit(root)
+    assert "older than the last edit" in summary(root, junit=junit, max_file_bytes=1000)
+
+
+def test_what_is_no_part_of_the_work_is_no_edit(tmp_path):
+    root = repository(tmp_path / "repo")
+    write(tmp_path, {"my-ignores": ".idea/\n"})
+    git(root, "config", "core.excludesFile", str(tmp_path / "my-ignores"))
+    write(root, {"orders.py": CANCEL})
+    junit = ran_tests(root)
+    git(root, "commit", "-am", "Cancel.")
+    write(root, {".idea/workspace.xml": "<a/>", "summary.txt": "Done."})
+    said = summary(root, junit=junit, aside="summary.txt")
+    assert ("1 file changed" in said, "1 passed" in said) == (True, True)
+
+
+def test_a_folder_of_reports_is_read(tmp_path):
+    (repository(tmp_path) / "reports").mkdir()
+    for name in "ab":
+        report(tmp_path / f"reports/TEST-{name}.xml", PASSED)
+    assert "2 tests in all" in summary(tmp_path, junit="reports")
+
+
+PYTHON = "import pytest\ndef test_a(): pass\n"
+JEST = 'it("a", f)\nit.each([1, 2])("b %i", f)\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "count"),
+    [
+        ("test_a.py", PYTHON, f'{PYTHON}numpy = pytest.importorskip("numpy")\n', 1),
+        ("test_a.py", PYTHON, PYTHON.replace("pass", 'skip("later")'), 1),
+        ("test_a.py", PYTHON, PYTHON.replace("pass", "raise unittest.SkipTest()"), 1),
+        ("test_a.py", PYTHON, f'{PYTHON}slow = pytest.mark.skipif(True, reason="")\n', 0),
+        ("a.test.js", JEST, JEST.replace("it(", "it.only("), 1),
+        ("a.test.js", JEST, JEST.replace("it.each", "it.skip.each"), 1),
+        ("a.test.js", JEST, JEST.replace("it(", "it.skipIf(isCI())("), 1),
+        ("a.test.js", JEST, JEST.replace('"a",', '"a", { skip: true },'), 1),
+        ("a.test.js", JEST, JEST.replace('"a",', '"a", { skip: false },'), 0),
+    ],
+)
+def test_each_way_to_skip_a_test_counts(tmp_path, name, before, after, count):
+    write(repository(tmp_path, {name: before, ".gitattributes": "* -diff\n"}), {name: after})
+    assert f"0 deleted, {count} newly skipped, 0 new" in summary(tmp_path)
+
+
+def test_a_sparse_checkout_and_an_order_of_diffs_are_no_obstacle(tmp_path):
+    root = repository(tmp_path, {"other/a.py": "A = 1\n"})
+    git(root, "sparse-checkout", "set", "mine")
+    git(root, "config", "diff.orderFile", "missing")
+    write(root, {"third/b.py": "B = 1\n"})
+    assert "1 file changed (1 added" in summary(root)
