@@ -1,134 +1,130 @@
-"""Builds a gate from flags and settings, or finds one that was built in Python."""
+"""Builds a gate from flags and settings, or finds one that was built in Python.
 
-import argparse
+A gate's `metadata` records how it was built, so that a later command can build a stored run's gate again.
+"""
+
 import os
 import pkgutil
 import sys
-from collections.abc import Mapping
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentgate import Drafter, Gate, Store, UsageError, Verifier, Web
+from agentgate import Drafter, Gate, GitChange, Source, Store, UsageError, Verifier, Web
 from agentgate.checks import from_settings
-from agentgate.cli.documents import STANDARD_INPUT
-from agentgate.cli.progress import ProgressLine
+from agentgate.cli import sources as named
+from agentgate.cli.output import ProgressLine
 from agentgate.cli.settings import Settings, read_settings, validated
-from agentgate.cli.source_flags import is_pipe, is_standard_input, sources_of
-from agentgate.cli.sources import anchored, is_url, without_password
+from agentgate.cli.sources import is_url, without_password
 from agentgate.models import Fallback
-from agentgate.sources.source import Source
 from agentgate.store.runs import STORE_VARIABLE
 
-_FLAGS = (
-    "verifier",
-    "second_opinion",
-    "drafter",
-    "stakes",
-    "max_unverifiable",
-    "max_rounds",
-    "web",
-    "allow_hosts",
-    "deliverable",
-    "suspicions",
-)
+_SOURCE_FLAGS = ("sources", "base", "junit")  # these add to a gate built in Python, which no other flag may change
+_SERVERS = ("hook", "mcp")  # an assistant writes the drafts, and speaks through standard input
 
 
-def gate_from(options: argparse.Namespace) -> Gate:
-    return _assemble(read_settings(options.config) if not options.gate else {}, options.gate, os.getcwd(), options)
+def gate_from(options: Namespace) -> Gate:
+    settings = {} if options.gate else read_settings(options.config)
+    if options.command == "hook" and not (options.gate or options.sources):
+        settings = {"base": "HEAD", **settings}
+    return _assemble({"settings": settings, "gate": options.gate, "folder": os.getcwd()}, options)
 
 
-def gate_for_stored(setup: Mapping[str, Any], options: argparse.Namespace) -> Gate:
+def gate_for_stored(setup: Mapping[str, Any], options: Namespace) -> Gate:
     """The gate that began a stored run, with whatever the flags now change."""
-    if setup.get("has_pipes") and not getattr(options, "sources", None):
+    if setup.get("has_pipes") and not options.sources:
         raise UsageError("That run read a source from a pipe. Give each of its sources again with --source.")
-    config = getattr(options, "config", None)
-    sources = setup.get("settings", {}).get("sources", [])
-    if any(map(is_url, sources)):  # stored with no password, which the settings or --source may give again
-        given = getattr(options, "sources", None) or ()
-        whole = {
-            without_password(url): url for url in (*read_settings(config).get("sources", ()), *given) if is_url(url)
-        }
-        if all(without_password(each) in sources for each in given if is_url(each)) and all(map(is_url, given)):
-            options = argparse.Namespace(**{**vars(options), "sources": None})
-        sources = [whole.get(each, each) for each in sources]
-    if name := getattr(options, "gate", None):
-        change = {key: each for key, each in setup.get("settings", {}).items() if key in ("base", "junit")}
-        return _assemble({"sources": sources, **change}, name, os.getcwd(), options)
-    if "settings" not in setup:
+    if "settings" not in setup and not options.gate:
         raise UsageError("That run was begun from Python. Name its gate with --gate module:attribute.")
-    stored = {**setup["settings"], "sources": sources, **(read_settings(config) if config else {})}
-    return _assemble(stored, setup["gate"], setup["folder"], options)
+    settings = {"sources": [], **setup.get("settings", {})}
+    if any(map(is_url, settings["sources"])):  # stored with no password, which the settings or --source may give again
+        given = options.sources or ()
+        if all(is_url(each) and without_password(each) in settings["sources"] for each in given):
+            options = Namespace(**{**vars(options), "sources": None})
+        whole = {without_password(each): each for each in (*read_settings(options.config).get("sources", ()), *given)}
+        settings["sources"] = [whole.get(each, each) for each in settings["sources"]]
+    if options.gate:
+        settings = {key: each for key, each in settings.items() if key in _SOURCE_FLAGS}
+        setup = {**setup, "gate": options.gate, "folder": os.getcwd()}
+    elif options.config:
+        settings |= read_settings(options.config)
+    return _assemble({**setup, "settings": settings}, options)
 
 
-def _assemble(base: Mapping[str, Any], gate_name: str | None, folder: str, options: argparse.Namespace) -> Gate:
-    flags = {name: value for name in _FLAGS if (value := getattr(options, name, None)) is not None}
-    if gate_name and (flags or getattr(options, "config", None)):
-        flag = next(iter(flags), "config").replace("_", "-").replace("hosts", "host")
+def _assemble(setup: dict[str, Any], options: Namespace) -> Gate:
+    flags = {
+        name: value for name, value in vars(options).items() if name in Settings.model_fields and value is not None
+    }
+    changes = [name for name in flags if name not in _SOURCE_FLAGS] + ["config"] * bool(options.config)
+    if setup["gate"] and changes:
+        flag = changes[0].replace("_", "-").replace("hosts", "host")
         raise UsageError(f"--{flag} cannot change a gate built in Python. Set it there, or leave out --gate.")
-    if hasattr(options, "default_base") and not (gate_name or options.sources):
-        base = {"base": options.default_base, **base}
-    settings = validated({**base, **flags, **_source_flags(options)}, "The command line")
-    only_checks = getattr(options, "only_checks", False)
-    gate = (
-        _imported(gate_name, folder, sources_of(settings, folder, has_model=True))
-        if gate_name
-        else _built(settings, folder, only_checks)
-    )
-    store = getattr(options, "store", None) or gate.store
+    settings = validated({**setup["settings"], **flags, **_paths(options)}, "The command line")
+    if settings.web and not settings.allow_hosts and (settings.drafter or options.command in _SERVERS):
+        writer = "the assistant" if options.command in _SERVERS else "a drafter's model"
+        raise UsageError(f"With --web, {writer} would choose which hosts are contacted. Add --allow-host HOST.")
+    if settings.base or settings.junit:  # the summary of a change, and what this command writes, are no part of it
+        own = (*options.documents, options.draft, options.output, options.findings, options.store)
+        paths = {os.path.abspath(each) for each in own if each and not is_url(str(each))}
+        setup["aside"] = sorted(paths.union(setup.get("aside", ())))
+    sources, only_checks = _sources(settings, setup), options.command == "check"
+    if setup["gate"]:
+        gate = imported_gate(setup["gate"], setup["folder"])
+        gate = gate.replace(verifier=gate.verifier.with_sources(*sources))
+    else:
+        gate = _built(settings, sources, only_checks)
+    store = options.store or gate.store
     if store is None and (os.environ.get(STORE_VARIABLE) or not only_checks):
         store = Store()  # a run may have to wait for a person, but a check keeps no draft unasked
-    kept = settings.model_dump(mode="json", exclude_unset=True)
-    kept |= {"sources": [*map(without_password, settings.sources)]} if settings.sources else {}
-    setup: dict[str, Any] = {"settings": kept, "gate": gate_name, "folder": folder}
-    setup |= {"has_pipes": True} if any(map(is_pipe, settings.sources)) else {}
+    setup["settings"] = settings.model_dump(mode="json", exclude_unset=True)
+    setup["settings"] |= {"sources": [*map(without_password, settings.sources)]} if settings.sources else {}
+    setup |= {"has_pipes": True} if any(map(named.is_pipe, settings.sources)) else {}
     return gate.replace(
-        on_progress=[*gate.on_progress, ProgressLine()],
+        # One progress line cannot follow a worker's many runs. Its log names the run in each entry.
+        on_progress=[*gate.on_progress, *([] if options.command == "worker" else [ProgressLine()])],
         metadata=gate.metadata | setup,
-        store=None if getattr(options, "no_store", False) else store,
+        store=None if options.no_store else store,
     )
 
 
-def _source_flags(options: argparse.Namespace) -> dict[str, Any]:
-    """With absolute paths, so that a stored run resumes from any folder. These add to a gate built in Python."""
-    flags: dict[str, Any] = {"base": options.base} if getattr(options, "base", None) is not None else {}
-    if reports := getattr(options, "junit", None):  # one that is not there yet is sought from the repository's root
-        flags["junit"] = [os.path.abspath(path) if os.path.exists(path) else path for path in reports]
-    if paths := getattr(options, "sources", None):
-        drafts = [*getattr(options, "documents", ()), *filter(None, [getattr(options, "draft", None)])]
-        readers = sum(is_standard_input(str(path)) for path in (*paths, *drafts))
-        if readers + getattr(options, "reads_stdin", False) > 1:
-            raise UsageError("Standard input can be read only once. Give the source as a file, or as <(command).")
-        flags["sources"] = [at if at == STANDARD_INPUT else anchored(at, Path.cwd()) for at in paths]
-    return flags
+def _paths(options: Namespace) -> dict[str, list[str]]:
+    """Made absolute, so that a stored run resumes from any folder."""
+    inputs = filter(None, (*(options.sources or ()), *options.documents, options.draft))
+    if sum(map(named.is_standard_input, inputs)) + (options.command in _SERVERS) > 1:
+        raise UsageError("Standard input can be read only once. Give the other as a file, or as <(command).")
+    paths = {
+        "sources": [named.anchored(each, Path.cwd()) for each in options.sources or ()],
+        # A report that is not there yet is sought from the repository's root.
+        "junit": [os.path.abspath(each) if os.path.exists(each) else each for each in options.junit or ()],
+    }
+    return {flag: given for flag, given in paths.items() if given}
 
 
-def check_hosts(gate: Gate) -> None:
-    """For a gate whose drafts an assistant writes."""
-    if gate.metadata["settings"].get("web") and not gate.metadata["settings"].get("allow_hosts"):
-        raise UsageError("With --web, the assistant would choose which hosts are contacted. Add --allow-host HOST.")
+def _sources(settings: Settings, setup: Mapping[str, Any]) -> list[Source]:
+    sources = list(named.sources_named(settings.sources, has_model=bool(setup["gate"] or settings.verifier)))
+    if settings.base or settings.junit:
+        root = named.repository_of(settings.sources, Path(setup["folder"]))
+        change = GitChange(root, base=settings.base or "HEAD", junit=settings.junit, aside=setup["aside"])
+        sources = [change, *(each for each in sources if not named.is_part_of(change, each))]
+    if settings.web or settings.allow_hosts:
+        sources.append(Web(settings.allow_hosts, max_requests_per_host=settings.max_requests_per_host))
+    return sources
 
 
-def _model(names: str | None) -> str | Fallback | None:
-    return Fallback(*names.split(",")) if names and "," in names else names
-
-
-def _built(settings: Settings, folder: str, only_checks: bool) -> Gate:
-    if not (sources := sources_of(settings, folder, has_model=bool(settings.verifier))):
+def _built(settings: Settings, sources: Sequence[Source], only_checks: bool) -> Gate:
+    if not sources:
         raise UsageError("There is nothing to check against. Give --source PATH, or set `sources` in [tool.agentgate].")
-    if settings.web and settings.drafter and not settings.allow_hosts:
-        raise UsageError("With --web, a drafter's model would choose which hosts are contacted. Add --allow-host HOST.")
     local = [source for source in sources if not isinstance(source, Web)]
-    # A linter emits nothing, so a guess that no model can settle need not stop it.
-    suspicions = settings.suspicions or ("warn" if only_checks and not settings.verifier else "block")
-    drafter, verifier, second_opinion = map(_model, (settings.drafter, settings.verifier, settings.second_opinion))
     return Gate(
-        drafter=Drafter(drafter, sources=local) if drafter else Drafter.corrector(),
+        drafter=Drafter(drafter, sources=local) if (drafter := _model(settings.drafter)) else Drafter.corrector(),
         verifier=Verifier(
-            verifier,
+            _model(settings.verifier),
             sources=sources,
             deliverable=settings.deliverable,
-            suspicions=suspicions,
-            second_opinion=second_opinion,
+            # A linter emits nothing, so a guess that no model can settle need not stop it.
+            suspicions=settings.suspicions or ("warn" if only_checks and not settings.verifier else "block"),
+            second_opinion=_model(settings.second_opinion),
         ),
         max_rounds=settings.max_rounds,
         stakes=settings.stakes,
@@ -139,7 +135,11 @@ def _built(settings: Settings, folder: str, only_checks: bool) -> Gate:
     )
 
 
-def _imported(name: str, folder: str, sources: list[Source]) -> Gate:
+def _model(names: str | None) -> str | Fallback | None:
+    return Fallback(*names.split(",")) if names and "," in names else names
+
+
+def imported_gate(name: str, folder: str) -> Gate:
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise UsageError(f"--gate takes module:attribute, such as app.review:gate, not {name!r}.")
@@ -153,10 +153,10 @@ def _imported(name: str, folder: str, sources: list[Source]) -> Gate:
         raise UsageError(f"Cannot load the gate {name}: {error!r}. Check the name and the working folder.") from error
     if not isinstance(found, Gate):
         raise UsageError(f"{name} is a {type(found).__name__}. Name a Gate, or a function that returns one.")
-    return found.replace(verifier=found.verifier.with_sources(*sources))
+    return found
 
 
 def source_paths(gate: Gate) -> tuple[str, ...]:
-    settings: Any = gate.metadata.get("settings", {})
-    named = [each for each in settings.get("sources", ()) if not is_url(each)]
-    return (*named, *(str(place) for each in gate.sources if (place := each.on_disk(""))))
+    settings: Any = gate.metadata["settings"]
+    given = [each for each in (*settings.get("sources", ()), *settings.get("junit", ())) if not is_url(each)]
+    return (*given, *(str(place) for each in gate.sources if (place := each.on_disk(""))))

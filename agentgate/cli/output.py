@@ -1,18 +1,21 @@
-"""What a command prints, and the code with which it exits."""
+"""What a command prints, its progress, and the code with which it exits."""
 
-import argparse
 import contextlib
 import os
-import shlex
 import shutil
 import sys
+from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import TextIO
 
-from agentgate import Report, Result, Store, UsageError
-from agentgate.cli.output_file import OutputFile
+from agentgate.core.progress import Progress
+from agentgate.core.report import Report
 from agentgate.render import printable, render
+
+_DOING = {"drafter": "drafting", "verifier": "verifying", "critic": "critiquing", "finalizer": "finalizing"}
+_ERASE_LINE = "\r\x1b[K"
 
 
 class Exit(IntEnum):
@@ -47,40 +50,47 @@ def output_to_stderr() -> Iterator[None]:
         os.close(wire)
 
 
-def print_reports(reports: Sequence[Report], options: argparse.Namespace, stream: TextIO | None = None) -> None:
+def print_reports(reports: Sequence[Report], options: Namespace, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     width = shutil.get_terminal_size((120, 24)).columns
     color = stream.isatty() and not os.environ.get("NO_COLOR")
-    verbose = getattr(options, "verbose", False)
-    stream.write(render(reports, options.format, width=width, color=color, verbose=verbose))
+    stream.write(render(reports, options.format, width=width, color=color, verbose=options.verbose))
     stream.flush()
     if stream is sys.stdout and not stream.isatty():  # nobody may be reading the report
         for message in dict.fromkeys(report.error.message for report in reports if report.error):
             complain(message)
 
 
-def finish(result: Result, options: argparse.Namespace, output: OutputFile | None) -> Exit:
-    """Hand over the document if it was emitted, print the report, and say how to go on."""
-    is_emitted, unwritten = result.status == "emitted", None
-    if is_emitted and output:
-        try:
-            output.write(result)
-        except UsageError as refusal:  # the document may be stored nowhere, so it comes out as with no --output
-            output, unwritten = None, refusal
-    # With no file to go to, the document has standard output to itself, so that it can be piped.
-    is_piped = is_emitted and output is None and options.format == "table"
-    print_reports([result.report], options, sys.stderr if is_piped else None)
-    if is_piped:
-        sys.stdout.write(printable(result.text, keep_lines=True) if sys.stdout.isatty() else result.text)
-    if unwritten:
-        raise unwritten
-    if not is_emitted and output and output.path.is_file():
-        complain(f"Nothing was written. {output.path} is stale: it holds earlier text, not a result of this run.")
-    command = {"needs_human": "review", "error": "resume"}.get(result.status)
-    if command and not getattr(options, "no_store", False):
-        given = {name: getattr(options, name, None) for name in ("store", "output")}
-        if given["store"] and (store := Store(given["store"])).path is None:
-            given["store"] = store.location  # with no password
-        flags = [f"--{name} {shlex.quote(str(at))}" for name, at in given.items() if at]
-        print("To go on: agentgate", command, shlex.quote(result.run_id), *flags, file=sys.stderr)
-    return exit_code(result.report)
+def print_table(rows: Sequence[Sequence[object]], *, right_aligned: bool = False) -> None:
+    """`right_aligned` is for every column but the first."""
+    from rich.cells import cell_len
+
+    lines = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)]
+        cells = (pad + cell if right_aligned and at else cell + pad for at, (cell, pad) in enumerate(padded))
+        print("  ".join(cells).rstrip())
+
+
+class ProgressLine:
+    """One line for each finished round and, on a terminal, a line that says what is going on."""
+
+    def __init__(self) -> None:
+        self._calls: Counter[str] = Counter()
+
+    def __call__(self, progress: Progress) -> None:
+        erase = _ERASE_LINE if sys.stderr.isatty() else ""
+        if progress.stage == "started" and progress.role and erase:
+            if progress.activity == "agent":
+                self._calls.clear()
+            else:
+                self._calls[progress.activity] += 1
+            calls = "".join(f", {count} {activity} calls" for activity, count in self._calls.items())
+            sys.stderr.write(f"{erase}round {progress.round}: {_DOING[progress.role]}{calls}")
+        elif progress.stage == "finished" and progress.activity == "round" and not progress.error:
+            tally = [f"{count} {verdict}" for verdict, count in progress.counts.items() if verdict != "blocking"]
+            sys.stderr.write(f"{erase}round {progress.round}: {', '.join(tally)}\n")
+        elif progress.stage == "finished" and progress.activity == "run":
+            sys.stderr.write(erase)
+        sys.stderr.flush()

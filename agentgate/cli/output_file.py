@@ -1,17 +1,22 @@
-"""The file that `--output` names: what it may replace, and how it is written."""
+"""Where a run's document goes: what the file of `--output` may replace, and how it is written."""
 
 import contextlib
 import os
 import secrets
+import shlex
 import shutil
+import sys
+from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agentgate import Folder, InputError, Result, StepFailed, Store, UsageError
+from agentgate.cli.output import Exit, complain, exit_code, print_reports
 from agentgate.core.footer import FOOTER_OPENING, without_footer
 from agentgate.core.records import digest
 from agentgate.formats import MAX_FILE_BYTES, decode, read_bytes
 from agentgate.machine import State
+from agentgate.render import printable
 from agentgate.store.runs import default_store_path
 
 _MASK = "█"
@@ -20,12 +25,12 @@ _MASK = "█"
 class OutputFile:
     """Making one refuses a path that cannot work or would lose something, so make it before any work is done.
 
-    `draft` is the file that this command is about to read as a draft, and `run` the stored run that it goes on with.
+    `run` is the stored run that the command goes on with.
     """
 
-    def __init__(
-        self, path: Path, *, sources: Iterable[str], store: object, draft: str | None = None, run: State | None = None
-    ) -> None:
+    def __init__(self, options: Namespace, sources: Iterable[str], store: object, run: State | None = None) -> None:
+        path: Path = options.output
+        draft: str | None = options.draft
         if path.suffix.lower() in (".docx", ".pdf", ".ipynb"):
             raise UsageError(
                 f"The document comes out as text, never as {path.suffix}. Give --output a .md or .txt name."
@@ -33,6 +38,7 @@ class OutputFile:
         check_file_name(path, "--output")
         self.path = path
         self._sources = [Path(each) for each in dict.fromkeys(sources)]
+        self._settings = (options.config or "", "pyproject.toml")
         self._stores = [default_store_path(), *([store.path] if isinstance(store, Store) and store.path else [])]
         self._check_is_no_store()
         self._at_first = self._content()
@@ -73,6 +79,10 @@ class OutputFile:
             return
         if not is_draft and any(_holds(source, self.path) for source in self._sources):
             raise self._refusal("is a file of the sources")
+        if any(_is_same(self.path, each) for each in self._settings):
+            raise self._refusal("holds the settings")
+        if not is_draft and FOOTER_OPENING.encode() in data.replace(b"\r\n", b"\n"):
+            raise self._refusal("is an earlier output that has been edited", ", or have the edits checked with --draft")
         if (text := _plain_text(data, self._name)) is None:
             raise self._refusal("is not plain text or Markdown, which is how the document comes out")
         if run is not None and is_draft and not is_new_draft and not _was_a_draft(text, run):
@@ -94,6 +104,33 @@ class OutputFile:
 
     def _refusal(self, why: str, or_else: str = "") -> UsageError:
         return UsageError(f"{self.path} {why}, so it was not overwritten. Give --output another name{or_else}.")
+
+
+def finish(result: Result, options: Namespace, output: OutputFile | None) -> Exit:
+    """Hand over the document if it was emitted, print the report, and say how to go on."""
+    is_emitted, unwritten = result.status == "emitted", None
+    if is_emitted and output:
+        try:
+            output.write(result)
+        except UsageError as refusal:  # the document may be stored nowhere, so it comes out as with no --output
+            output, unwritten = None, refusal
+    # With no file to go to, the document has standard output to itself, so that it can be piped.
+    is_piped = is_emitted and output is None and options.format == "table"
+    print_reports([result.report], options, sys.stderr if is_piped else None)
+    if is_piped:
+        sys.stdout.write(printable(result.text, keep_lines=True) if sys.stdout.isatty() else result.text)
+    if unwritten:
+        raise unwritten
+    if not is_emitted and output and output.path.is_file():
+        complain(f"Nothing was written. {output.path} is stale: it holds earlier text, not a result of this run.")
+    command = {"needs_human": "review", "error": "resume"}.get(result.status)
+    if command and not options.no_store:
+        given = {"store": options.store, "output": options.output}
+        if given["store"] and (store := Store(given["store"])).path is None:
+            given["store"] = store.location  # with no password
+        flags = [f"--{name} {shlex.quote(str(at))}" for name, at in given.items() if at]
+        print("To go on: agentgate", command, shlex.quote(result.run_id), *flags, file=sys.stderr)
+    return exit_code(result.report)
 
 
 def check_file_name(path: Path, flag: str) -> None:

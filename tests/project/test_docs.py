@@ -13,7 +13,8 @@ from threading import Thread
 
 import pytest
 
-from agentgate.cli.main import build_parser, main
+from agentgate.cli import main
+from agentgate.cli.options import build_parser
 from scripts.generate_docs import regenerated
 
 ROOT = Path(__file__).parents[2]

@@ -1,1 +1,1 @@
-"""One file for each command. All are imported at start-up, so each keeps heavy imports in its handler."""
+"""A module for each command of `options.py`, whose `main(options)` gives the exit code."""

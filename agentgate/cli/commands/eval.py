@@ -1,37 +1,18 @@
 """`agentgate eval`: how well each model verifies a golden set."""
 
-import argparse
 import itertools
 import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from argparse import Namespace
+from collections.abc import Callable
 
 from agentgate import UsageError, Verifier
-from agentgate.cli.options import Commands
-from agentgate.cli.output import Exit, complain
+from agentgate.cli.output import Exit, complain, print_table
 from agentgate.cli.settings import read_settings, validated
+from agentgate.evals import Scorecard, read_golden_set, score_verifier_sync
 from agentgate.render import printable
 
-if TYPE_CHECKING:
-    from agentgate.evals import Scorecard
 
-
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("eval", help="compare verifier models on a golden set")
-    add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help='JSON Lines, each with "source", "claim" and "supported"')
-    add("--verifier", dest="verifiers", action="append", metavar="MODEL", help="a model to score; repeatable")
-    add("--limit", type=int, metavar="N", help="use only N rows, spread evenly over the file")
-    add("--concurrency", type=int, default=4, metavar="N", help="rows under way at once (default: 4)")
-    add("--config", type=Path, metavar="FILE", help="settings (default: the nearest [tool.agentgate])")
-    add("--format", choices=("table", "json"), default="table", help="json gives one line a model, with every row")
-    parser.set_defaults(handler=_evaluate)
-
-
-def _evaluate(options: argparse.Namespace) -> int:
-    from agentgate.evals import read_golden_set, score_verifier_sync
-
+def main(options: Namespace) -> int:
     settings = validated(read_settings(options.config), "The settings")
     models = options.verifiers or ([settings.verifier] if settings.verifier else [])
     if not models:
@@ -55,7 +36,8 @@ def _evaluate(options: argparse.Namespace) -> int:
         if first := next((each for each in card.outcomes if each.result == "error"), None):
             complain(f"{model}: {card.errors} of {card.rows} rows ended in an error. The first: {first.reason}")
     if options.format == "table":
-        print(_table(cards))
+        columns = [{"": card.verifier, **_figures(card)} for card in cards]
+        print_table([(title, *(column[title] for column in columns)) for title in columns[0]], right_aligned=True)
     return Exit.UNFINISHED if any(card.errors for card in cards) else Exit.CLEAR
 
 
@@ -70,16 +52,7 @@ def _progress(model: str, total: int) -> Callable[[object], None] | None:
     return show if sys.stderr.isatty() else None
 
 
-def _table(cards: Sequence["Scorecard"]) -> str:
-    columns = [{"": printable(card.verifier), **_figures(card)} for card in cards]
-    widths = [max(map(len, column.values())) for column in columns]
-    return "\n".join(
-        f"{title:<17}" + "".join(f"  {column[title]:>{width}}" for column, width in zip(columns, widths, strict=True))
-        for title in columns[0]
-    )
-
-
-def _figures(card: "Scorecard") -> dict[str, str]:
+def _figures(card: Scorecard) -> dict[str, str]:
     def shown(value: float | None, form: str) -> str:
         return "unknown" if value is None else form.format(value)
 

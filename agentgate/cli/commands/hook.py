@@ -5,21 +5,20 @@ assistant back to work, and `systemMessage` is shown to the person. They take th
 fault that the assistant cannot mend would loop. Hence the code is never 2.
 """
 
-import argparse
 import asyncio
 import contextlib
 import json
 import os
 import sys
-from typing import NoReturn
+from argparse import Namespace
 
 from pydantic import AliasChoices, Field, ValidationError
 
 from agentgate import AgentgateError, InputError, Result
-from agentgate.cli.build_gate import check_hosts, gate_from
-from agentgate.cli.options import Commands, add_gate_options, add_store_options
+from agentgate.cli.build_gate import gate_from
 from agentgate.cli.output import Exit, output_to_stderr
 from agentgate.core.records import Record, digest, suspicion_of
+from agentgate.integrations.session import Session
 from agentgate.render import printable
 from agentgate.text.words import one_line
 from agentgate.tools.tool import explain
@@ -37,20 +36,7 @@ class StopEvent(Record):
     """True while the assistant is at work because a hook sent it back."""
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("hook", help="check a coding assistant's last message, as its stop hook")
-    parser.add_argument("--max-rounds", type=int, metavar="N", help="attempts before the person is told (default: 3)")
-    add_gate_options(parser)
-    add_store_options(parser)
-
-    def refuse(message: str) -> NoReturn:
-        parser.exit(Exit.BLOCKED, f"agentgate hook: {message}. Nothing was checked.\n")  # argparse's own code is 2
-
-    vars(parser)["error"] = refuse
-    parser.set_defaults(handler=_hook, refuse=refuse, reads_stdin=True, default_base="HEAD")
-
-
-def _hook(options: argparse.Namespace) -> int:
+def main(options: Namespace) -> int:
     with output_to_stderr():
         try:
             answer = _answer(_event(), options)
@@ -70,14 +56,11 @@ def _event() -> StopEvent:
         raise InputError(f"The input is not a stop hook's JSON ({why}). See docs/integrations/hook.md.") from error
 
 
-def _answer(event: StopEvent, options: argparse.Namespace) -> dict[str, str]:
-    from agentgate.integrations.session import Session
-
+def _answer(event: StopEvent, options: Namespace) -> dict[str, str]:
     if not event.message or not event.message.strip():
         return {}
     with contextlib.chdir(event.cwd if event.cwd and os.path.isdir(event.cwd) else "."):
         gate = gate_from(options)
-        check_hosts(gate)
         session = Session(gate, f"hook-{digest(f'{event.session_id} {event.agent_id}')[:12]}")
         user_spoke = None if event.stop_hook_active is None else not event.stop_hook_active
         result, is_about_it = asyncio.run(session.check(event.message, user_spoke=user_spoke))

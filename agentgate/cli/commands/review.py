@@ -1,79 +1,56 @@
 """`agentgate review`: a person's decisions on a run that waits for one."""
 
-import argparse
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
-from agentgate import Decision, DecisionRefused, GivenDraft, InputError, Result, RunConflict, Store, UsageError
-from agentgate.cli.documents import draft_named
-from agentgate.cli.options import Commands, add_format_options, add_gate_options, add_output_option, add_store_options
-from agentgate.cli.output import complain, exit_code, finish, print_reports
-from agentgate.cli.stored import add_run_argument, check_can_go_on, go_on, output_of, store_from
+from agentgate import Decision, DecisionRefused, GivenDraft, InputError, Result, RunConflict, UsageError
+from agentgate.cli.interactive_review import InteractiveReview
+from agentgate.cli.output import complain, exit_code, print_reports
+from agentgate.cli.output_file import finish
+from agentgate.cli.sources import draft_named
+from agentgate.cli.stored import StoredRun
 from agentgate.core.review import ONLY_A_CHECK
 
 _SHORTEST_HASH = 8
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("review", help="decide on what blocks a run: step by step on a terminal, or by flags")
-    add_run_argument(parser)
-    add = parser.add_argument_group("decisions; those that take an ID or a TOOL are repeatable").add_argument
-    add("--by", metavar="NAME", help="who decides")
-    add("--delete", action="append", default=[], metavar="ID", help="remove the sentence that holds the claim")
-    add("--replace", action="append", default=[], nargs=2, metavar=("ID", "TEXT"), help="put TEXT for its quote")
-    add("--keep", action="append", default=[], metavar="ID", help="let a failed claim or check ship, with --reason")
-    add("--reason", action="append", default=[], metavar="TEXT", help="one for all that is kept, or one for each")
-    add("--sign-off", action="store_true", help="approve this exact draft; if it has changed, add --draft-hash")
-    add("--reject", action="store_true", help="end the run with nothing emitted")
-    add("--delivered", action="append", default=[], metavar="TOOL", help="an emit tool in doubt did run")
-    add("--deliver-again", action="append", default=[], metavar="TOOL", help="an emit tool in doubt may run again")
-    add("--draft", metavar="FILE", help="go on from this new draft, or - for standard input")
-    add("--draft-hash", metavar="HASH", help="refuse unless this is still the draft (`draft.id` in the report)")
-    add_output_option(parser)
-    add_gate_options(parser)
-    add_format_options(parser)
-    add_store_options(parser)
-    parser.set_defaults(handler=_review)
-
-
-def _review(options: argparse.Namespace) -> int:
-    store = store_from(options)
-    result = store.result(options.run)
-    if result.state.start.check_only:
+def main(options: Namespace) -> int:
+    run = StoredRun(options)
+    before = run.result
+    if before.state.start.check_only:
         raise UsageError(ONLY_A_CHECK)
-    output = output_of(store, result, options)
-    draft_hash = _whole_hash(result, options.draft_hash)
+    output, draft_hash = run.output(), _whole_hash(before, options.draft_hash)
     decisions = [each.but(draft_hash=draft_hash) for each in _decisions(options)]
-    if not decisions and draft_hash and draft_hash != result.state.current.draft_hash:
+    if not decisions and draft_hash and draft_hash != before.draft_hash:
         raise DecisionRefused("The draft has changed since you saw it. Review the current one.")
     if options.draft is not None:
         if decisions:
             raise UsageError("Give either decisions or --draft. A new draft is verified afresh.")
-        return finish(_send(store, result, options, draft=draft_named(options.draft), was_shown=True), options, output)
-    if decisions:
-        after = _send(store, result, options, decisions)
-        if after.state.decided == result.state.decided:
+        _send(run, draft=draft_named(options.draft))
+    elif decisions:
+        _send(run, decisions, was_shown=False)
+        if run.result.state.decided == before.state.decided:
             complain("The run had taken these decisions already, so nothing has changed.")
-        return finish(after, options, output)
-    if result.status != "needs_human":
-        complain(f"Run {result.run_id} is not waiting for a decision: it is {result.status}.")
-    elif _is_at_terminal():
-        return finish(_walk(store, result, options), options, output)
+    elif before.status == "needs_human" and _is_at_terminal():
+        _walk(run, InteractiveReview(options.by))
     else:
         complain(
             "With no terminal, decide by flags: --by NAME with --delete, --replace, --keep, --sign-off or --reject."
+            if before.status == "needs_human"
+            else f"Run {before.run_id} is not waiting for a decision: it is {before.status}."
         )
-    if output:
-        return finish(result, options, output)
-    print_reports([result.report], options)
-    return exit_code(result.report)
+        if not output:
+            print_reports([before.report], options)
+            return exit_code(before.report)
+    return finish(run.result, options, output)
 
 
 def _is_at_terminal() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _decisions(options: argparse.Namespace) -> list[Decision]:
+def _decisions(options: Namespace) -> list[Decision]:
     by, reasons, keeps = options.by or "", options.reason, options.keep
     if keeps and not (by.strip() and reasons):
         raise DecisionRefused("--keep takes a name and a written reason. Add --by NAME and --reason TEXT.")
@@ -108,39 +85,29 @@ def _whole_hash(result: Result, given: str | None) -> str | None:
 
 
 def _send(
-    store: Store,
-    result: Result,
-    options: argparse.Namespace,
-    decisions: Sequence[Decision] = (),
-    draft: GivenDraft | None = None,
-    *,
-    was_shown: bool = False,
-) -> Result:
+    run: StoredRun, decisions: Sequence[Decision] = (), draft: GivenDraft | None = None, *, was_shown: bool = True
+) -> None:
     try:
-        return go_on(store, result, options, decisions, draft, was_shown=was_shown)
+        run.go_on(decisions, draft, was_shown=was_shown)
     except RunConflict as error:
         raise DecisionRefused(
-            f"Someone else came first and is at work on run {result.run_id}, so your decision was not taken. "
+            f"Someone else came first and is at work on run {run.result.run_id}, so your decision was not taken. "
             "See how it stands with `agentgate report`."
         ) from error
 
 
-def _walk(store: Store, result: Result, options: argparse.Namespace) -> Result:
-    from agentgate.cli.interactive_review import InteractiveReview
-
-    check_can_go_on(store, result, options)
-    walk = InteractiveReview(options.by)
-    while result.status == "needs_human" and (answer := walk.through(result.state)):
+def _walk(run: StoredRun, walk: InteractiveReview) -> None:
+    run.check_can_go_on()
+    while run.result.status == "needs_human" and (answer := walk.through(run.result.state)):
         try:
             if isinstance(answer, str):
-                result = _send(store, result, options, draft=draft_named(answer), was_shown=True)
+                _send(run, draft=draft_named(answer))
             else:
-                result = _send(store, result, options, answer, was_shown=True)
+                _send(run, answer)
         except (DecisionRefused, InputError) as error:
             complain(str(error))
-            result = store.result(result.run_id)
-            if result.status != "needs_human":
-                raise DecisionRefused(f"Nothing of yours was recorded. The run is now {result.status}.") from error
-    if result.status == "needs_human":
+            run.refresh()
+            if run.result.status != "needs_human":
+                raise DecisionRefused(f"Nothing of yours was recorded. The run is now {run.result.status}.") from error
+    if run.result.status == "needs_human":
         complain("Stopped. What you did not confirm was not recorded.")
-    return result

@@ -1,41 +1,26 @@
 """`agentgate runs`: what is in the store."""
 
-import argparse
 import json
 import sys
+from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from datetime import timedelta
 from itertools import islice
-from typing import get_args
 
-from agentgate import Result, Store, StoreError, UsageError
-from agentgate.cli.options import Commands, add_store_options
-from agentgate.cli.output import Exit, complain, print_reports
-from agentgate.cli.stored import add_gate_store_option, store_from
-from agentgate.cli.tally import tally
+from agentgate.cli.output import Exit, complain, print_reports, print_table
+from agentgate.cli.store import store_from
+from agentgate.core.errors import StoreError, UsageError
 from agentgate.core.report import Status
+from agentgate.core.result import Result
 from agentgate.render import printable
 from agentgate.render.text import inert_json, shortened, some
+from agentgate.store import Store
 
 _LISTED = 20
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("runs", help="list stored runs, newest first")
-    parser.add_argument("--status", choices=get_args(Status), help="only these")
-    parser.add_argument("--limit", type=int, metavar="N", help=f"0 for all (default: {_LISTED} in the table, else all)")
-    parser.add_argument("--failures", action="store_true", help="show which rules and checks fail most")
-    wipe = parser.add_mutually_exclusive_group().add_argument
-    wipe("--prune", type=int, metavar="DAYS", help="delete the runs that ended at least DAYS ago")
-    wipe("--delete", action="append", metavar="RUN", help="delete this run, even if unfinished or damaged; repeatable")
-    parser.add_argument("--format", choices=("table", "json"), default="table", help="(default: table)")
-    add_store_options(parser)
-    add_gate_store_option(parser)
-    parser.set_defaults(handler=_runs)
-
-
-def _runs(options: argparse.Namespace) -> int:
+def main(options: Namespace) -> int:
     if (options.limit or 0) < 0:
         raise UsageError(f"--limit takes 0 or more, not {options.limit}.")
     store = store_from(options)
@@ -46,7 +31,7 @@ def _runs(options: argparse.Namespace) -> int:
         print(f"Deleted {some(count, 'run')}.", file=sys.stderr)
         return Exit.CLEAR
     unreadable: dict[str, StoreError] = {}
-    results = (each for each in _readable(store, unreadable, options.status) if options.status in (None, each.status))
+    results = _readable(store, unreadable, options.status)
     if options.failures:
         _print_failures(islice(results, options.limit or None), options.format)
     elif options.format == "json":
@@ -81,9 +66,11 @@ def _prune(store: Store, days: int) -> int:
 def _readable(store: Store, unreadable: dict[str, StoreError], status: Status | None = None) -> Iterator[Result]:
     for run_id in store.run_ids(status=status):
         try:
-            yield store.result(run_id)
+            result = store.result(run_id)
         except StoreError as error:  # one damaged run must not hide the others
             unreadable[run_id] = error
+        else:
+            yield from [result] if status in (None, result.status) else []
 
 
 def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:
@@ -91,7 +78,7 @@ def _print_listing(results: Iterator[Result], limit: int, store: Store) -> None:
     if not rows:
         print(f"No runs to list in {printable(store.location)}.", file=sys.stderr)
         return
-    _print_table(("Run", "Status", "Started (UTC)", "Rounds", "Blocking", "Document or task"), rows)
+    print_table([("Run", "Status", "Started (UTC)", "Rounds", "Blocking", "Document or task"), *rows])
     if next(results, None):
         print(f"These are the newest {len(rows)}. --limit 0 lists all.", file=sys.stderr)
 
@@ -105,20 +92,20 @@ def _row(result: Result) -> tuple[object, ...]:
 
 
 def _print_failures(results: Iterator[Result], format: str) -> None:
-    counts = tally(each.report for each in results)
+    """What failed in any draft of a run counts, and counts once however many rounds it stood."""
+    runs, times = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for result in results:
+        drafts = result.state.drafts
+        claims = {each.id: each for draft in drafts for each in draft.claims if each.failed}
+        found = [(each.category, each.judged_by or "rule") for each in claims.values()]
+        checks = {(each.name, "check") for draft in drafts for each in draft.checks if each.status == "failed"}
+        runs.update({*found, *checks})
+        times.update([*found, *checks])
+    rows = [(*key, runs[key], times[key]) for key in sorted(runs, key=lambda key: (-runs[key], -times[key], key))]
     if format == "json":
-        sys.stdout.writelines(f"{inert_json(json.dumps(asdict(each)))}\n" for each in counts)
-    elif counts:
-        rows = [(each.name, each.kind, each.runs, each.failures) for each in counts]
-        _print_table(("Failed", "Kind", "In runs", "Times"), rows)
+        for row in rows:
+            print(inert_json(json.dumps(dict(zip(("name", "kind", "runs", "failures"), row, strict=True)))))
+    elif rows:
+        print_table([("Failed", "Kind", "In runs", "Times"), *rows])
     else:
         print("Nothing has failed in these runs.", file=sys.stderr)
-
-
-def _print_table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    from rich.cells import cell_len, set_cell_size
-
-    lines = [[printable(str(cell)) for cell in row] for row in (head, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(set_cell_size, line, widths)).rstrip())
