@@ -12,6 +12,7 @@ from agentgate.agents.drafter import DraftJob, Writer
 from agentgate.agents.finalizer import Finalization
 from agentgate.core import footer
 from agentgate.core.decisions import Decision
+from agentgate.core.edits import edited
 from agentgate.core.errors import DecisionRefused, InputError, StepFailed, UsageError
 from agentgate.core.events import Decided, Drafted, Drafting, Profile, Resumed, Wrote
 from agentgate.core.limits import Limits
@@ -23,7 +24,6 @@ from agentgate.core.review import (
     check_approvals,
     check_decisions,
     checked_decisions,
-    edited,
     is_repeat,
     lifts_a_stop,
     may_sign,

@@ -103,7 +103,7 @@ def _definition(module_name, name):
     if found := _definitions(tree.body).get(name):
         return found
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
-    return _definition(next(node.module for node in imports if name in [each.name for each in node.names]), name)
+    return _definition(next(node.module for node in imports if {name, "*"} & {each.name for each in node.names}), name)
 
 
 def _members(kind):

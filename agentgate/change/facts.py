@@ -47,8 +47,8 @@ def of_commits(commits: Commits) -> Section:
     if commits.merge_base is None:
         return Section("The repository has no commit yet, so every file is new.")
     total = (
-        f"The change is the working tree, uncommitted work included, against its merge base with {commits.base}, commit "
-        f"{commits.merge_base[:7]} ({commits.merge_base}). It has {some(len(commits.since), 'commit')}."
+        f"The change is the working tree, uncommitted work included, against its merge base with {commits.base}, "
+        f"commit {commits.merge_base[:7]} ({commits.merge_base}). It has {some(len(commits.since), 'commit')}."
     )
     return Section(total, [f"commit {each[:7]} ({each})" for each in commits.since])
 

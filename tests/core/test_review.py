@@ -6,7 +6,8 @@ import pytest
 
 from agentgate import Decision, DecisionRefused
 from agentgate.core import events, machine
-from agentgate.core.review import check_decisions, edited, is_repeat
+from agentgate.core.edits import edited
+from agentgate.core.review import check_decisions, is_repeat
 from agentgate.text.spans import with_edits
 from tests.core.kit import (
     FAILED,

@@ -14,12 +14,25 @@ HEAVY = (
     "agents anthropic bs4 duckdb filelock httpx httpx2 jinja2 langgraph markdown_it mcp openai opentelemetry "
     "openpyxl psycopg pydantic_ai re2 rich sqlglot sqlite3 structlog temporalio tenacity tree_sitter urllib3 yaml"
 )
-LOADED = "import sys, agentgate; print(*sys.modules)"
+LOADED = "import sys; from agentgate import *; print(*sys.modules)"
 
 
 def test_importing_loads_no_vendor_framework_or_parser():
     loaded = subprocess.check_output([sys.executable, "-c", LOADED], cwd=ROOT, text=True).split()
     assert set(HEAVY.split()).isdisjoint(loaded)
+
+
+def test_listing_runs_loads_no_agent_source_or_model(tmp_path):
+    program = "import sys; from agentgate.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", program, "runs", "--status", "error", "--store", tmp_path / "runs.db"]
+    loaded = subprocess.check_output(command, cwd=ROOT, text=True).split()
+    assert {"agentgate.agents", "agentgate.sources", "agentgate.models", "agentgate.text.facts"}.isdisjoint(loaded)
+
+
+def test_a_plain_import_offers_every_name_and_subpackage():
+    program = "import agentgate; print(agentgate.models.Fallback.__name__, hasattr(agentgate, 'Gait'), *dir(agentgate))"
+    fallback, has_other, *names = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
+    assert (fallback, has_other, "Gate" in names) == ("Fallback", "False", True)
 
 
 @pytest.mark.skipif(not os.environ.get("AGENTGATE_TEST_INSTALL"), reason="it installs packages; .ci/run opts in")

@@ -9,7 +9,8 @@ import pytest
 
 from agentgate import Decision, Documents, Limits, Verifier
 from agentgate.core import machine
-from agentgate.core.review import edited, is_repeat
+from agentgate.core.edits import edited
+from agentgate.core.review import is_repeat
 from agentgate.findings import Ledger, Recorder
 from agentgate.text.blocks import has_more_sentences
 from tests.core.kit import Rounds, after, claim, claim_on, decided, drafted, judged, outline, planned, waiting
