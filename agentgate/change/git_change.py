@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentgate.change.repository import COMPUTED, Repository
 from agentgate.core.errors import InputError, UsageError
 from agentgate.formats import FileText
-from agentgate.sources.folder import MAX_SOURCE_BYTES, Folder
+from agentgate.sources.folder import Folder
 from agentgate.sources.source import Listing, cache_of
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class GitChange(Folder):
         junit: _Paths = None,
         aside: _Paths = None,
         name: str | None = None,
-        max_file_bytes: int = MAX_SOURCE_BYTES,
+        max_file_bytes: int = 32_000_000,
     ) -> None:
         super().__init__(path, name=name, max_file_bytes=max_file_bytes)
         if self._only:

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentgate import Database, Documents, Folder, GitChange, InputError, Source, Tables
 from agentgate.cli.output import complain
 from agentgate.formats import HTML_SUFFIXES, MARKDOWN_SUFFIXES, MAX_FILE_BYTES, FileText, read_bytes
-from agentgate.sources.folder import LINK_LEADS_OUT, MAX_SOURCE_BYTES
+from agentgate.sources.folder import LINK_LEADS_OUT
 from agentgate.sources.sql.database import SQLITE_SUFFIXES, split_password, sqlite_path
 from agentgate.sources.sql.tables import TABLE_SUFFIXES, has_tables_extra
 
@@ -18,6 +18,7 @@ STANDARD_INPUT = "-"
 _DOCUMENTS = (*MARKDOWN_SUFFIXES, ".rst", ".txt", *HTML_SUFFIXES, ".docx", ".pdf", ".ipynb")
 _OTHER_DOCUMENTS = (".adoc", ".asciidoc", ".doc", ".mdown", ".mkd", ".odt", ".org", ".qmd", ".rmd", ".rtf", ".tex")
 _TEXT_TABLES = (".csv", ".tsv")
+_MAX_TEXT_BYTES = 32_000_000  # the most that a Folder reads
 
 
 def is_url(source: str) -> bool:
@@ -98,7 +99,7 @@ def sources_named(names: Sequence[str], *, has_model: bool) -> Iterator[Source]:
             raise InputError("--source takes no web address. Link to the page in the draft, and give --web.")
         if is_url(name) or suffixes[name] in SQLITE_SUFFIXES:
             yield Database(name)
-        elif name not in tables and not (name in texts and os.path.getsize(name) > MAX_SOURCE_BYTES):
+        elif name not in tables and not (name in texts and os.path.getsize(name) > _MAX_TEXT_BYTES):
             yield Folder(name)
     yield from [joined] if joined else ()
     yield from map(_piped, filter(is_pipe, names))

@@ -14,7 +14,6 @@ from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Listing, Source, Stamp
 
 LINK_LEADS_OUT = "a link that leads out of the folder"
-MAX_SOURCE_BYTES = 32_000_000
 
 _NEVER_LISTED = frozenset({".git", ".hg", ".svn", "__pycache__"})
 _SIDECAR_PREFIXES = ("~$", "._")  # left beside a document by Word and by macOS, under the document's own suffix
@@ -50,7 +49,7 @@ class Folder(Source):
     may_wait = False
 
     def __init__(
-        self, path: str | os.PathLike[str], *, name: str | None = None, max_file_bytes: int = MAX_SOURCE_BYTES
+        self, path: str | os.PathLike[str], *, name: str | None = None, max_file_bytes: int = 32_000_000
     ) -> None:
         target = Path(path).expanduser().resolve()
         if not target.exists():
