@@ -22,7 +22,7 @@ class GitChange(Folder):
     """A working tree, and what has changed in it since its merge base with `base`, committed or not.
 
     Beside a Folder's files it serves `@git/summary.log` and each file's diff. `junit` is one or more reports of a test
-    run, or folders of them, relative to `path`; they count while they are newer than the last edit. `aside` names
+    run, folders or patterns of them, relative to `path`; they count while they are newer than the last edit. `aside` names
     untracked files that are no part of the work, such as its summary. Commit messages are never read.
     """
 
@@ -60,10 +60,11 @@ class GitChange(Folder):
         return {each.relative_to(self._root).as_posix() for each in paths if each.is_relative_to(self._root)}
 
     def listing(self) -> Listing:
+        from agentgate.change.junit import reports_at
         from agentgate.change.snapshot import Snapshot
 
         tree = super().listing()
-        reports = sorted({each for at in self._junit for each in (at.is_dir() and [*at.rglob("*.xml")]) or [at]})
+        reports = sorted({each for at in self._junit for each in reports_at(at)})
         # A report's own text would be evidence however old it is, and no real file may pass for a computed one.
         hidden = self._inside(reports)
         files = {path: at for path, at in tree.files.items() if path not in hidden and not path.startswith(COMPUTED)}

@@ -1,7 +1,9 @@
 """Reads each test's outcome from JUnit XML. The totals that a report states are not used: they are counted again."""
 
+import glob
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -14,6 +16,7 @@ from agentgate.text.words import one_line
 
 _MAX_BYTES = 100_000_000
 _MESSAGE_CHARS = 200
+_ROOTS = ("testsuites", "testsuite")
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")  # some reporters copy these from a test's output, and XML forbids them
 # GoogleTest and CTest may say so in the `status` attribute alone.
 _BY_STATUS = {"notrun": "skipped", "disabled": "skipped", "skipped": "skipped", "fail": "failed", "failed": "failed"}
@@ -26,6 +29,25 @@ class CaseResult(NamedTuple):
     message: str = ""
 
 
+def reports_at(path: Path) -> list[Path]:
+    """Those in a folder, or those that a pattern matches. With none it is `path`, which is then found to be missing."""
+    if path.exists():
+        found = list(path.rglob("*.xml"))
+    else:
+        found = [Path(each) for each in glob.glob(str(path).replace("[", "[[]"), recursive=True)]
+    return [each for each in found if not _is_other_xml(each)] or [path]
+
+
+def _is_other_xml(path: Path) -> bool:
+    """Such as the coverage that lies beside the reports. A damaged file may be a report, so it is not."""
+    with suppress(OSError, ElementTree.ParseError, LookupError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                _, root = next(ElementTree.iterparse(file, ["start"]))
+                return root.tag.rpartition("}")[2] not in _ROOTS
+    return False
+
+
 def read_junit(path: Path) -> list[CaseResult]:
     try:
         if not path.is_file() or path.stat().st_size > _MAX_BYTES:
@@ -36,7 +58,7 @@ def read_junit(path: Path) -> list[CaseResult]:
         raise InputError(f"{path.name} cannot be read as XML ({error})") from error
     for each in root.iter():
         each.tag = each.tag.rpartition("}")[2]  # without its namespace
-    if root.tag not in ("testsuites", "testsuite"):
+    if root.tag not in _ROOTS:
         raise InputError(f"{path.name} is not JUnit XML")
     return [*map(_result, root.iter("testcase")), *_broken_suites(root)]
 

@@ -62,11 +62,16 @@ class Repository:
                 f"The repository {self.folder} has no branch or commit {base!r}. Check the name, or fetch it: "
                 "a shallow clone needs more history (on GitHub Actions, fetch-depth: 0)."
             )
-        if not (merge_base := self._git("merge-base", tip, "HEAD", may_fail=True).decode().strip()):
+        # What came in from the base is not this work: by a rebase on its remote, or by a merge that is not finished.
+        heads = ["HEAD", *filter(None, [self._commit("MERGE_HEAD")])]
+        tips = filter(None, (tip, self._commit(f"{base}@{{upstream}}")))
+        shared = {self._line("merge-base", each, *heads) for each in tips} - {""}
+        if not shared:
             raise InputError(
                 f"HEAD and {base!r} share no commit in {self.folder}. If the clone is shallow, run "
                 "`git fetch --unshallow` (on GitHub Actions, fetch-depth: 0). Otherwise give another base."
             )
+        merge_base = self._git("merge-base", "--independent", *sorted(shared)).decode().split()[0]
         since = self._git("rev-list", f"{merge_base}..HEAD", "--").decode().split()
         return Commits(base, merge_base, tuple(since))
 
@@ -112,7 +117,10 @@ class Repository:
             yield f"{key}="
 
     def _commit(self, name: str) -> str:
-        arguments = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        return self._line("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def _line(self, *arguments: str) -> str:
+        """Empty if git has no answer."""
         return self._git(*arguments, may_fail=True).decode().strip()
 
     def _git(

@@ -298,3 +298,27 @@ def test_a_sparse_checkout_and_an_order_of_diffs_are_no_obstacle(tmp_path):
     git(root, "config", "diff.orderFile", "missing")
     write(root, {"third/b.py": "B = 1\n"})
     assert "1 file changed (1 added" in summary(root)
+
+
+@pytest.mark.parametrize("junit", ["reports", "reports/*.xml", "**/*.xml"])
+@pytest.mark.parametrize(("other", "said"), [("<coverage/>", "2 tests in all"), ("", "no current test results")])
+def test_other_xml_beside_the_reports_is_passed_over_but_a_damaged_file_is_not(tmp_path, junit, other, said):
+    write(repository(tmp_path), {"reports/other.xml": other, ".gitignore": "reports/"})
+    for name in "ab":
+        report(tmp_path / f"reports/TEST-{name}.xml", PASSED)
+    assert said in summary(tmp_path, junit=junit)
+
+
+@pytest.mark.parametrize(
+    "update", [("rebase", "origin/main"), ("merge", "origin/main"), ("merge", "--no-commit", "origin/main")]
+)
+def test_what_came_in_from_the_base_is_not_the_work_although_the_local_branch_is_behind(tmp_path, update):
+    git(repository(tmp_path / "origin"), "switch", "main")
+    git(tmp_path, "clone", "origin", "clone")
+    git(clone := tmp_path / "clone", "switch", "-c", "mine")
+    commit(clone, {"orders.py": CANCEL})
+    commit(tmp_path / "origin", {"theirs.py": "def refund(): ...\n"})
+    git(clone, "fetch")
+    git(clone, *update)
+    assert "1 file changed" in (said := summary(clone))
+    assert "theirs.py" not in said
