@@ -22,8 +22,8 @@ class GitChange(Folder):
     """A working tree, and what has changed in it since its merge base with `base`, committed or not.
 
     Beside a Folder's files it serves `@git/summary.log` and each file's diff. `junit` is one or more reports of a test
-    run, folders or patterns of them, relative to `path`; they count while they are newer than the last edit. `aside` names
-    untracked files that are no part of the work, such as its summary. Commit messages are never read.
+    run, folders or patterns of them, relative to `path`; they count while they are newer than the last edit. `aside`
+    names untracked files that are no part of the work, such as its summary. Commit messages are never read.
     """
 
     is_the_work = True

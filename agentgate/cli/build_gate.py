@@ -14,7 +14,7 @@ from typing import Any
 from agentgate import Drafter, Gate, GitChange, Source, Store, UsageError, Verifier, Web
 from agentgate.checks import from_settings
 from agentgate.cli import sources as named
-from agentgate.cli.output import ProgressLine
+from agentgate.cli.output import ProgressLine, output_to_stderr
 from agentgate.cli.settings import Settings, read_settings, validated
 from agentgate.cli.sources import is_url, without_password
 from agentgate.models import Fallback
@@ -147,9 +147,10 @@ def imported_gate(name: str, folder: str) -> Gate:
         folder, module = str(Path(folder, module).parent), Path(module).stem
     sys.path.insert(0, folder)
     try:
-        found = pkgutil.resolve_name(f"{module}:{attribute}")
-        found = found() if callable(found) else found
-    except Exception as error:
+        with output_to_stderr():
+            found = pkgutil.resolve_name(f"{module}:{attribute}")
+            found = found() if callable(found) else found
+    except (Exception, SystemExit) as error:  # a script's `sys.exit(0)` must not pass for a clear check
         raise UsageError(f"Cannot load the gate {name}: {error!r}. Check the name and the working folder.") from error
     if not isinstance(found, Gate):
         raise UsageError(f"{name} is a {type(found).__name__}. Name a Gate, or a function that returns one.")

@@ -21,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Parsing makes millions of objects and no garbage, and looking for some took a fifth of a check's time.
         gc.set_threshold(1_000_000, 50, 50)
         atexit.register(gc.freeze)
+    # Python gives None for a stream that was closed, as by `>&-`. The exit code is still wanted.
+    sys.stdout, sys.stderr = (each or open(os.devnull, "w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     options, unknown = build_parser().parse_known_args(arguments)

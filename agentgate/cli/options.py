@@ -23,6 +23,13 @@ class _PrintVersion(argparse.Action):
         parser.exit()
 
 
+def _text(value: str) -> str:
+    """An unset variable gives an empty value, which must not pass for a flag that was left out."""
+    if not value.strip():
+        raise argparse.ArgumentTypeError("it is empty. Give a value, and check any variable that stands for it")
+    return value
+
+
 def build_parser() -> _Parser:
     parser = _Parser(prog="agentgate", description="Check a draft's facts against real sources.", epilog=_EXIT_CODES)
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version and exit")
@@ -33,6 +40,7 @@ def build_parser() -> _Parser:
     def add(name: str, summary: str, *flags: Callable[[_Parser], None]) -> None:
         # An abbreviation that works today would break with the next new flag.
         command = commands.add_parser(name, help=summary, allow_abbrev=False)
+        command.register("type", None, _text)
         command.set_defaults(handler=f"agentgate.cli.commands.{name}:main", refuse=command.error)
         for each in flags:
             each(command)
@@ -58,7 +66,7 @@ def _check(parser: _Parser) -> None:
 
 
 def _run(parser: _Parser) -> None:
-    parser.add_argument("task", nargs="?", default="", metavar="TASK", help="what the drafter is to write")
+    parser.add_argument("task", nargs="?", default="", type=str, metavar="TASK", help="what the drafter is to write")
     parser.add_argument("--draft", metavar="FILE", help="start from this file, or - for standard input")
     parser.add_argument("--drafter", metavar="MODEL", help=_CORRECTOR)
     parser.add_argument("--max-rounds", type=int, metavar="N", help="before a person decides (default: 3)")
@@ -77,11 +85,11 @@ def _runs(parser: _Parser) -> None:
 
 def _review(parser: _Parser) -> None:
     add = parser.add_argument_group("decisions; those that take an ID or a TOOL are repeatable").add_argument
-    add("--by", metavar="NAME", help="who decides")
+    add("--by", type=str, metavar="NAME", help="who decides")
     add("--delete", action="append", default=[], metavar="ID", help="remove the sentence that holds the claim")
-    add("--replace", action="append", default=[], nargs=2, metavar=("ID", "TEXT"), help="put TEXT for its quote")
+    add("--replace", type=str, action="append", default=[], nargs=2, metavar=("ID", "TEXT"), help="replace its quote")
     add("--keep", action="append", default=[], metavar="ID", help="let a failed claim or check ship, with --reason")
-    add("--reason", action="append", default=[], metavar="TEXT", help="one for all that is kept, or one for each")
+    add("--reason", type=str, action="append", default=[], metavar="TEXT", help="one for all that is kept, or for each")
     add("--sign-off", action="store_true", help="approve this exact draft; if it has changed, add --draft-hash")
     add("--reject", action="store_true", help="end the run with nothing emitted")
     add("--delivered", action="append", default=[], metavar="TOOL", help="an emit tool in doubt did run")

@@ -39,11 +39,12 @@ def complain(message: str) -> None:
 
 @contextlib.contextmanager
 def output_to_stderr() -> Iterator[None]:
-    """Standard output is the protocol's, and the module of a --gate may print, or start a program that does."""
+    """Standard output is for a report, a document or a protocol. A --gate may print, or start a program that does."""
     wire = os.dup(1)
     os.dup2(2, 1)
     try:
-        yield
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
     finally:
         sys.stdout.flush()
         os.dup2(wire, 1)

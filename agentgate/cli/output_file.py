@@ -9,6 +9,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TextIO
 
 from agentgate import Folder, InputError, Result, StepFailed, Store, UsageError
 from agentgate.cli.output import Exit, complain, exit_code, print_reports
@@ -49,7 +50,12 @@ class OutputFile:
     def write(self, result: Result) -> None:
         """Raises `UsageError` if the file has meanwhile become one that must not be replaced."""
         try:
-            write_whole(self.path, result.text, before_replacing=lambda: self._check_again(result))
+            # As for /dev/stdout. The shell has opened that file, perhaps to add to it, so it is not replaced.
+            if stream := next((each for each in (sys.stdout, sys.stderr) if _leads_to(each, self.path)), None):
+                stream.buffer.write(result.text.encode())
+                stream.flush()
+            else:
+                write_whole(self.path, result.text, before_replacing=lambda: self._check_again(result))
         except OSError as error:
             raise StepFailed(
                 "output_failed",
@@ -165,6 +171,13 @@ def _is_same(first: Path | str, second: Path | str) -> bool:
         return os.path.samefile(first, second)
     except OSError:
         return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _leads_to(stream: TextIO, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(stream.fileno()), path.stat())
+    except OSError:
+        return False
 
 
 def _holds(source: Path, file: Path) -> bool:

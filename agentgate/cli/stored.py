@@ -9,7 +9,7 @@ from typing import Any
 
 from agentgate import Decision, Gate, GivenDraft, Result, UsageError, Verifier
 from agentgate.cli.build_gate import gate_for_stored, source_paths
-from agentgate.cli.output import complain
+from agentgate.cli.output import complain, output_to_stderr
 from agentgate.cli.output_file import OutputFile
 from agentgate.cli.sources import is_url
 from agentgate.cli.store import store_from
@@ -60,7 +60,8 @@ class StoredRun:
             complain(f"Waiting for a worker of the Temporal task queue {where['task_queue']}.")
             return await Remote(client, gate).resume(seen, decisions, draft)
 
-        self.result = asyncio.run(through_temporal()) if where else gate.resume_sync(seen, decisions, draft=draft)
+        with output_to_stderr():
+            self.result = asyncio.run(through_temporal()) if where else gate.resume_sync(seen, decisions, draft=draft)
 
     def _gate(self) -> Gate:
         return gate_for_stored(self.result.metadata, self._options).replace(store=self._store)

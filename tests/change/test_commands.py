@@ -99,3 +99,33 @@ def test_a_pipe_is_a_source(repo, line, code, said):
     write(repo, {"a.md": "The trial lasts 14 days."})
     done = shell(repo, line, "Returns are free.\nThe trial lasts 14 days.\n")
     assert (done.returncode, said in done.stdout + done.stderr) == (code, True), done
+
+
+NOISY = """
+import os
+from agentgate import Drafter, Gate, Verifier
+print("noise")
+gate = Gate(drafter=Drafter.corrector(), verifier=Verifier(), on_progress=lambda progress: os.write(1, b"noise"))
+"""
+
+
+@pytest.mark.parametrize("command", ["check a.md --format json", "run --draft a.md"])
+def test_what_a_gate_prints_stays_out_of_the_report_and_the_document(repo, command):
+    write(repo, {"a.md": "Call `fetch_order`.", "noisy.py": NOISY})
+    done = shell(repo, f"agentgate {command} --gate noisy:gate --source orders.py")
+    assert (done.returncode, "noise" in done.stdout, "noise" in done.stderr) == (0, False, True)
+    assert "fetch_order" in done.stdout
+
+
+@pytest.mark.parametrize("redirection", ["/dev/stdout >> log", "/dev/stderr 2>> log"])
+def test_an_output_that_the_shell_appends_to_loses_nothing(repo, redirection):
+    write(repo, {"a.md": "Call `fetch_order`.", "log": "Earlier.\n"})
+    assert shell(repo, f"agentgate run --draft a.md --source orders.py --output {redirection}").returncode == 0
+    assert all(each in (repo / "log").read_text() for each in ("Earlier.", "Call `fetch_order`.", "**Verification**"))
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_the_exit_code_holds_with_a_stream_closed(repo, closing):
+    write(repo, {"a.md": "Call `fetch_order`.", "b.md": "Call `fetchOrder`."})
+    codes = [shell(repo, f"agentgate check {name}.md --source orders.py {closing}").returncode for name in "ab"]
+    assert codes == [0, 1]

@@ -168,3 +168,23 @@ def test_bad_settings_are_refused_by_name(agentgate, old, new, cause):
     Path("pyproject.toml").write_text(SETTINGS.replace(old, new))
     code, _, err = agentgate("check clean.md")
     assert (code, cause in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"check clean.md --source shop --{flag}=" for flag in ("source", "gate", "store", "deliverable", "junit")),
+        "review some-run --by ann --sign-off --draft-hash=",
+        "worker --source shop --store=",
+    ],
+)
+def test_an_empty_value_does_not_pass_for_a_flag_that_was_left_out(agentgate, capsys, command):
+    with pytest.raises(SystemExit, match="2"):
+        agentgate(command)
+    assert f"{command.split()[-1][:-1]}: it is empty" in capsys.readouterr().err
+
+
+def test_a_gates_module_that_exits_is_no_clear_check(agentgate):
+    Path("a_script.py").write_text("import sys\nsys.exit(0)\n")
+    code, _, err = agentgate("check plan.md --gate a_script:gate")
+    assert (code, "Cannot load the gate" in err) == (2, True)

@@ -120,7 +120,7 @@ def test_a_result_held_in_memory_learns_what_another_process_did(world, waiting)
         (["--replace", "ID", "", "--by", "editor"], "new text"),
         (["--sign-off", "--by", "editor"], "clears no FAIL"),
         (["--delivered", "send", "--by", "editor"], "in doubt are: none"),
-        (["--reject", "--by", "editor", "--draft-hash", ""], "names no draft"),
+        (["--reject", "--by", "editor", "--draft-hash", "abc"], "names no draft"),
         (["--reject", "--by", "editor", "--draft", "new.md"], "either"),
     ],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentgate import InputError
 from agentgate.cli.build_gate import gate_from
-from agentgate.cli.output import exit_code, print_reports
+from agentgate.cli.output import exit_code, output_to_stderr, print_reports
 from agentgate.cli.sources import STANDARD_INPUT, documents_in, draft_named
 from agentgate.codeindex.lockfiles import is_package_file
 from agentgate.codeindex.saved import saved_indexes
@@ -19,7 +19,7 @@ def main(options: Namespace) -> int:
     # A folder's documents take in its requirements.txt, which is still the truth about versions.
     peers = [name for name in names if name != STANDARD_INPUT and not is_package_file(Path(name).absolute().as_posix())]
     reports, now = [], datetime.now(UTC).isoformat(timespec="seconds")
-    with saved_indexes(() if options.no_cache else gate.sources):
+    with output_to_stderr(), saved_indexes(() if options.no_cache else gate.sources):
         for name in names:
             try:
                 reports.append(gate.check_sync(draft_named(name), peers=peers))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentgate import Gate, InputError, StepFailed, UsageError
 from agentgate.cli.build_gate import gate_from
-from agentgate.cli.output import Exit, output_to_stderr
+from agentgate.cli.output import Exit
 from agentgate.cli.output_file import check_file_name, write_whole
 from agentgate.findings import Ledger
 from agentgate.integrations.mcp.server import ServerTools, serve
@@ -20,8 +20,7 @@ def main(options: Namespace) -> int:
         raise UsageError("--session takes a name of up to 64 letters, digits, dots and dashes.")
     if options.findings:
         check_file_name(options.findings, "--findings")
-    with output_to_stderr():
-        gate = gate_from(options)
+    gate = gate_from(options)
     ledger = _ledger(gate, options.findings)
     session = options.session or f"mcp-{secrets.token_hex(6)}"
     asyncio.run(serve(ServerTools(gate, session, ledger, _saver(ledger, options.findings))))

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from agentgate import UsageError
 from agentgate.cli.build_gate import gate_from, source_paths
+from agentgate.cli.output import output_to_stderr
 from agentgate.cli.output_file import OutputFile, finish
 from agentgate.cli.sources import draft_named
 
@@ -14,4 +15,6 @@ def main(options: Namespace) -> int:
         raise UsageError("Give --draft FILE to correct a document, or a TASK and --drafter MODEL to write one.")
     output = OutputFile(options, source_paths(gate), gate.store) if options.output else None
     draft = draft_named(options.draft) if options.draft else None
-    return finish(gate.run_sync(options.task, draft=draft), options, output)
+    with output_to_stderr():
+        result = gate.run_sync(options.task, draft=draft)
+    return finish(result, options, output)
