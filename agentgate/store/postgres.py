@@ -51,11 +51,13 @@ _CLIENT_DEFAULTS = {
     "client_encoding": "utf8",
 }
 # A wait for a lock is cut short and tried again, so that other runs get their turn on the connection.
+# An owner is idle while it waits for a model, so the server must not end its session for that.
 _SETTINGS = """
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 SET tcp_user_timeout = 25000; SET lock_timeout = '1s'; SET idle_in_transaction_session_timeout = '25s';
 SET default_transaction_isolation = 'read committed';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout';
 """
 # Advisory locks belong to the database, so the table's id keeps apart stores in different schemas.
 _KEY = "hashtextextended(%s, 'agentgate_runs'::regclass::oid::bigint)"

@@ -77,7 +77,7 @@ class Store:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         named = os.environ.get(STORE_VARIABLE) or str(default_store_path()) if path is None else os.fspath(path)
         if named.startswith(_POSTGRES):
-            self._target, self.path = named, None
+            self._target, self.path = named.rstrip(), None  # a URL from a file of secrets may end in a line break
             self.location = self._backend.location
         elif named in ("", ":memory:") or re.match(r"[\s'\"]*[\w+]{2,}:/|.*\bpassword *=", named):
             # Another kind of URL is not shown, since it may hold a password.

@@ -220,3 +220,15 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "agentgate.store.postgres", raising=False)
     with pytest.raises(UsageError, match=r"agentgate-verify\[postgres\]"):
         Store("postgresql://127.0.0.1:9/runs")
+
+
+def test_a_server_that_ends_idle_sessions_spares_an_owner(restartable):
+    if not sql(restartable.url, "SELECT 1 FROM pg_settings WHERE name = 'idle_session_timeout'"):
+        pytest.skip("The setting came with PostgreSQL 14.")
+    with Store(f"{restartable.new_store()}%20-cidle_session_timeout%3D60000") as store, store.hold("run"):
+        assert store._backend.read(lambda execute: execute("SHOW idle_session_timeout", ())) == [("0",)]
+
+
+def test_a_url_may_end_in_a_line_break(restartable):
+    with Store(f"{restartable.url}\n") as store:
+        assert (store.run_ids(), store.location.endswith("/postgres")) == ([], True)
