@@ -26,9 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     options, unknown = build_parser().parse_known_args(arguments)
-    if unknown:  # what follows a misspelt flag may be a URL with a password
-        flags = [each.partition("=")[0] for each in unknown if each.startswith("-")]
-        options.refuse(f"unrecognized arguments: {' '.join(flags or unknown)}")
+    if unknown:  # refused by the command's own parser, which for the hook has another exit code
+        options.refuse(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         code = int(pkgutil.resolve_name(options.handler)(options))
         sys.stdout.flush()

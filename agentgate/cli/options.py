@@ -1,9 +1,10 @@
 """The commands and their flags. A command's own module is imported only when it runs, which keeps start-up short."""
 
 import argparse
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn, get_args
+from typing import Any, NoReturn, get_args
 
 from agentgate.cli.output import Exit
 from agentgate.core.records import Stakes, Suspicions
@@ -12,11 +13,23 @@ from agentgate.render import FORMATS
 
 _EXIT_CODES = "Exit 0: nothing blocks. 1: blocked. 2: wrong usage or unreadable input. 3: could not finish checking."
 _CORRECTOR = "(default: the corrector, which has no model)"
-_Parser = argparse.ArgumentParser
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break with the next new flag.
+        super().__init__(allow_abbrev=False, **options)
+        self.register("type", None, _text)
+
+    def error(self, message: str) -> NoReturn:
+        message = re.sub(r"://[^\s']+", "://...", message)  # a misplaced URL may hold a password
+        if self.get_default("is_hook"):  # assistants take argparse's own exit code, 2, for a block
+            self.exit(Exit.BLOCKED, f"agentgate hook: {message}. Nothing was checked.\n")
+        super().error(message)
 
 
 class _PrintVersion(argparse.Action):
-    def __call__(self, parser: _Parser, *_: object, **__: object) -> None:
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
         print(f"agentgate {version('agentgate-verify')}")
@@ -38,9 +51,7 @@ def build_parser() -> _Parser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     def add(name: str, summary: str, *flags: Callable[[_Parser], None]) -> None:
-        # An abbreviation that works today would break with the next new flag.
-        command = commands.add_parser(name, help=summary, allow_abbrev=False)
-        command.register("type", None, _text)
+        command = commands.add_parser(name, help=summary)
         command.set_defaults(handler=f"agentgate.cli.commands.{name}:main", refuse=command.error)
         for each in flags:
             each(command)
@@ -112,13 +123,8 @@ def _eval(parser: _Parser) -> None:
 
 
 def _hook(parser: _Parser) -> None:
-    def refuse(message: str) -> NoReturn:
-        """Assistants take argparse's own exit code, 2, for a block."""
-        parser.exit(Exit.BLOCKED, f"agentgate hook: {message}. Nothing was checked.\n")
-
     parser.add_argument("--max-rounds", type=int, metavar="N", help="attempts before the person is told (default: 3)")
-    vars(parser)["error"] = refuse
-    parser.set_defaults(refuse=refuse)
+    parser.set_defaults(is_hook=True)
 
 
 def _mcp(parser: _Parser) -> None:

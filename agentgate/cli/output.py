@@ -34,7 +34,9 @@ def exit_code(report: Report) -> Exit:
 
 
 def complain(message: str) -> None:
-    print(f"agentgate: {printable(message)}", file=sys.stderr)
+    from agentgate.text.secrets import mask_secrets
+
+    print(f"agentgate: {printable(mask_secrets(message))}", file=sys.stderr)  # it may repeat a misplaced argument
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from typing import TextIO
 
 from agentgate import Folder, InputError, Result, StepFailed, Store, UsageError
 from agentgate.cli.output import Exit, complain, exit_code, print_reports
+from agentgate.cli.settings import settings_files
 from agentgate.core.footer import FOOTER_OPENING, without_footer
 from agentgate.core.records import digest
 from agentgate.formats import MAX_FILE_BYTES, decode, read_bytes
@@ -39,7 +40,7 @@ class OutputFile:
         check_file_name(path, "--output")
         self.path = path
         self._sources = [Path(each) for each in dict.fromkeys(sources)]
-        self._settings = (options.config or "", "pyproject.toml")
+        self._settings = list(settings_files(options.config))
         self._stores = [default_store_path(), *([store.path] if isinstance(store, Store) and store.path else [])]
         self._check_is_no_store()
         self._at_first = self._content()

@@ -48,13 +48,13 @@ def validated(values: dict[str, Any], where: str) -> Settings:
 
 def read_settings(config: Path | None) -> dict[str, Any]:
     """What `config`, or else the nearest pyproject.toml with a table for agentgate, sets."""
-    for path in _candidates(config):
+    for path in settings_files(config):
         if (values := _read(path)) is not None:
             return values
     return {}
 
 
-def _candidates(config: Path | None) -> Iterator[Path]:
+def settings_files(config: Path | None) -> Iterator[Path]:
     """A package's own pyproject.toml may say nothing of agentgate, so the search goes on to the repository's root."""
     if config:
         yield config

@@ -50,6 +50,7 @@ def is_standard_input(path: str) -> bool:
 
 def documents_in(name: str) -> list[str]:
     """The documents in a folder, or else the one that is named."""
+    _refuse_url(name)
     if name == STANDARD_INPUT or not Path(name).is_dir():
         return [name]
     listing = Folder(name).listing()
@@ -67,7 +68,14 @@ def documents_in(name: str) -> list[str]:
 
 
 def draft_named(name: str) -> Path | FileText:
+    _refuse_url(name)
     return _read_pipe(name, "standard input") if name == STANDARD_INPUT else Path(name)
+
+
+def _refuse_url(name: str) -> None:
+    """A report would show it whole, password and all."""
+    if is_url(name):
+        raise InputError("A document is a file, and not a URL. Save the page first, or give a database with --source.")
 
 
 def _read_pipe(path: str, name: str) -> FileText:

@@ -129,3 +129,9 @@ def test_the_exit_code_holds_with_a_stream_closed(repo, closing):
     write(repo, {"a.md": "Call `fetch_order`.", "b.md": "Call `fetchOrder`."})
     codes = [shell(repo, f"agentgate check {name}.md --source orders.py {closing}").returncode for name in "ab"]
     assert codes == [0, 1]
+
+
+def test_the_hook_finds_its_sources_from_a_subfolder_but_not_outside_the_repository(repo):
+    write(repo, {"web/ui/a.txt": "A note.", "../outside.py": CANCEL})
+    assert stop(repo / "web/ui", "Call `fetchOrder`.", flags="--source orders.py")["decision"] == "block"
+    assert "does not exist" in stop(repo / "web/ui", FALSE, flags="--source outside.py")["systemMessage"]

@@ -188,3 +188,31 @@ def test_a_gates_module_that_exits_is_no_clear_check(agentgate):
     Path("a_script.py").write_text("import sys\nsys.exit(0)\n")
     code, _, err = agentgate("check plan.md --gate a_script:gate")
     assert (code, "Cannot load the gate" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "--store URL runs",
+        "runs URL",
+        "runs --stor=URL",
+        "runs --status URL",
+        "report URL",
+        "hook URL",
+        "check URL --source shop",
+        "run --draft URL --source shop",
+    ],
+)
+def test_a_misplaced_url_is_refused_without_its_password(agentgate, capsys, command):
+    try:
+        code, *said = agentgate(command.replace("URL", "postgresql://gate:hunter2-Zq@127.0.0.1/runs"))
+    except SystemExit as refusal:
+        code, said = refusal.code, capsys.readouterr()
+    assert (code, "hunter2" in "".join(said)) == (1 if "hook" in command else 2, False)
+
+
+def test_the_output_does_not_replace_the_settings_from_a_subfolder(agentgate, monkeypatch):
+    Path("pyproject.toml").write_text(SETTINGS)
+    monkeypatch.chdir("shop")
+    code, _, err = agentgate("run --draft ../clean.md --output ../pyproject.toml")
+    assert (code, "holds the settings" in err, Path("../pyproject.toml").read_text()) == (2, True, SETTINGS)

@@ -11,12 +11,14 @@ import json
 import os
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from pydantic import AliasChoices, Field, ValidationError
 
 from agentgate import AgentgateError, InputError, Result
 from agentgate.cli.build_gate import gate_from
 from agentgate.cli.output import Exit, output_to_stderr
+from agentgate.cli.sources import is_url
 from agentgate.core.records import Record, digest, suspicion_of
 from agentgate.integrations.session import Session
 from agentgate.render import printable
@@ -59,7 +61,7 @@ def _event() -> StopEvent:
 def _answer(event: StopEvent, options: Namespace) -> dict[str, str]:
     if not event.message or not event.message.strip():
         return {}
-    with contextlib.chdir(event.cwd if event.cwd and os.path.isdir(event.cwd) else "."):
+    with contextlib.chdir(_project(event, options)):
         gate = gate_from(options)
         session = Session(gate, f"hook-{digest(f'{event.session_id} {event.agent_id}')[:12]}")
         user_spoke = None if event.stop_hook_active is None else not event.stop_hook_active
@@ -80,6 +82,18 @@ def _answer(event: StopEvent, options: Namespace) -> dict[str, str]:
         return {}
     unproved = [f'{each.verdict}: "{one_line(each.quote, 200)}"' for each in open_claims]
     return {"systemMessage": "\n".join([f"agentgate: {report.summary}", *unproved, *report.notes])}
+
+
+def _project(event: StopEvent, options: Namespace) -> Path:
+    """The assistant may have gone into a subfolder, so this is the nearest folder from which the flags' paths lead."""
+    start = Path(event.cwd if event.cwd and os.path.isdir(event.cwd) else ".").resolve()
+    paths = [each for each in (*(options.sources or ()), options.config) if each and not is_url(str(each))]
+    for folder in (start, *start.parents):
+        if all(os.path.exists(folder / os.path.expanduser(each)) for each in paths):
+            return folder
+        if os.path.exists(folder / ".git"):
+            break
+    return start
 
 
 def _unchecked(why: str) -> dict[str, str]:
