@@ -15,8 +15,6 @@ from agentgate.sources.source import Listing, cache_of
 if TYPE_CHECKING:
     from agentgate.change.snapshot import Snapshot
 
-_Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
-
 
 class GitChange(Folder):
     """A working tree, and what has changed in it since its merge base with `base`, committed or not.
@@ -33,8 +31,8 @@ class GitChange(Folder):
         path: str | os.PathLike[str] = ".",
         *,
         base: str = "HEAD",
-        junit: _Paths = None,
-        aside: _Paths = None,
+        junit: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+        aside: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
         name: str | None = None,
         max_file_bytes: int = 32_000_000,
     ) -> None:
@@ -52,7 +50,7 @@ class GitChange(Folder):
     def __repr__(self) -> str:
         return f"GitChange({str(self._root)!r}, base={self._base!r})"
 
-    def _located(self, paths: _Paths) -> list[Path]:
+    def _located(self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None) -> list[Path]:
         given = [Path(each).expanduser() for each in ([paths] if isinstance(paths, str | os.PathLike) else paths or ())]
         return [(at if at.exists() and not (self._root / at).exists() else self._root / at).resolve() for at in given]
 

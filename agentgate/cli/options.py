@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import NoReturn, get_args
 
 from agentgate.cli.output import Exit
 from agentgate.core.records import Stakes, Suspicions
@@ -16,11 +16,6 @@ _CORRECTOR = "(default: the corrector, which has no model)"
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # An abbreviation that works today would break with the next new flag.
-        super().__init__(allow_abbrev=False, **options)
-        self.register("type", None, _text)
-
     def error(self, message: str) -> NoReturn:
         message = re.sub(r"://[^\s']+", "://...", message)  # a misplaced URL may hold a password
         if self.get_default("is_hook"):  # assistants take argparse's own exit code, 2, for a block
@@ -51,7 +46,9 @@ def build_parser() -> _Parser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     def add(name: str, summary: str, *flags: Callable[[_Parser], None]) -> None:
-        command = commands.add_parser(name, help=summary)
+        # An abbreviation that works today would break with the next new flag.
+        command = commands.add_parser(name, help=summary, allow_abbrev=False)
+        command.register("type", None, _text)
         command.set_defaults(handler=f"agentgate.cli.commands.{name}:main", refuse=command.error)
         for each in flags:
             each(command)

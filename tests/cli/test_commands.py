@@ -216,3 +216,9 @@ def test_the_output_does_not_replace_the_settings_from_a_subfolder(agentgate, mo
     monkeypatch.chdir("shop")
     code, _, err = agentgate("run --draft ../clean.md --output ../pyproject.toml")
     assert (code, "holds the settings" in err, Path("../pyproject.toml").read_text()) == (2, True, SETTINGS)
+
+
+def test_an_empty_task_is_allowed_and_the_hook_never_exits_with_2(agentgate):
+    assert main(["run", "", "--draft", "clean.md", "--source", "shop"]) == 0
+    with pytest.raises(SystemExit, match="1"):
+        main(["hook", "--base", ""])

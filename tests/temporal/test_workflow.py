@@ -192,7 +192,8 @@ async def test_the_worker_says_when_there_is_no_server(client, world, capsys):
 
 def test_the_worker_names_the_missing_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "temporalio", None)
-    monkeypatch.delitem(sys.modules, "agentgate.integrations.temporal", raising=False)
+    for imported in ("agentgate.integrations.temporal", "agentgate.cli.commands.worker"):
+        monkeypatch.delitem(sys.modules, imported, raising=False)
     assert main(["worker"]) == 2
     assert "agentgate-verify[temporal]" in capsys.readouterr().err
 
