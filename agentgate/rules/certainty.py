@@ -21,7 +21,7 @@ from itertools import starmap
 
 from agentgate.rules.rule import Ruling
 from agentgate.text.outline import Outline, Sentence
-from agentgate.text.words import CJK, FILLER, whole_occurrences
+from agentgate.text.words import CJK, FILLER, has_token
 
 # Sphinx looks these up in the manual, which may declare a protocol or a hook that the code has no class for.
 _IN_A_REFERENCE = re.compile(r"(?:(?::\w+:|\{[\w:]+\})`[^`]*|\.\. [\w:]+:: +[\w.]*)\Z")
@@ -36,10 +36,11 @@ _WORD = re.compile(rf"[{CJK}]\s*|[^\s{CJK}]+\s*")
 _CODE_SPAN = re.compile(r"``[^`]+``|`[^`]+`|\w+://\S+")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)(.*)", re.MULTILINE)
 _PROSE_WORD = re.compile(rf"(?<![\w./-])[^\W\d_A-Z{CJK}]{{2,}}(?![\w(/-])")
-_DENIAL_OR_CHANGE = r"""[→❌不没无未旧ぁ-ん] | [-=]> | n['’]t\b | 原来 | 改[为成] | 新增
-    | \b(?: no(?:t|ne|thing|where|r)? | never | neither | cannot | instead | rather | unlike | wrong | bad | typo
-          | failing\ test | fails | an\ error | missing | lacks? | avoid | (?:I|we|someone)\ \w+[^\We]ed
-          | nicht | kein\w* | pas | non | nunca | niet | geen | nie
+_DENIAL = r"""[不没无未] | n['’]t\b | \b(?: no(?:t|ne|thing|where|r)? | never | neither | cannot | missing | lacks?
+    | nicht | kein\w* | pas | non | nunca | niet | geen | nie )\b"""
+_DENIAL_OR_CHANGE = rf"""{_DENIAL} | [→❌旧ぁ-ん] | [-=]> | 原来 | 改[为成] | 新增
+    | \b(?: instead | rather | unlike | wrong | bad | typo | failing\ test | fails | an\ error | avoid
+          | (?:I|we|someone)\ \w+[^\We]ed
           | was | were | will | \w+['’]ll | used\ to | old | older | former\w* | previous\w* | legacy | todo | planned
           | (?:renam|replac|remov|delet|deprecat|chang|becom|becam|propos|upgrad|introduc)\w*
           | add(?:s|ed|ing)? | implement )\b
@@ -54,6 +55,7 @@ _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
     re.compile("|".join([_DENIAL_OR_CHANGE, _QUESTION_OR_CONDITION, _EXAMPLE][:count]), re.VERBOSE | re.IGNORECASE)
     for count in (1, 2, 3)
 )
+_DOUBTS = re.compile(f"{_DENIAL} | {_QUESTION_OR_CONDITION}", re.VERBOSE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,13 @@ def _is_spoken_of(ruling: Ruling, outline: Outline) -> bool:
         _NAME_ERROR.search(sentence.text)
         or _OPEN_TASK.match(text, text.rfind("\n", 0, block.start) + 1)
         or (is_a_name and _IS_DESCRIBED.match(text, ruling.end))
-        or (is_a_name and ruling.actual and any(True for _ in whole_occurrences(sentence.text, ruling.actual)))
+        or (is_a_name and ruling.actual and has_token(sentence.text, ruling.actual))
     )
+
+
+def is_denied_or_asked(sentence: Sentence, at: int) -> bool:
+    """A name that the sources simply lack is then no suspicion: the sentence may well say so."""
+    return _DOUBTS.search(_CODE_SPAN.sub("` ", _around(sentence, at))) is not None
 
 
 def is_plain(outline: Outline, at: int) -> bool:

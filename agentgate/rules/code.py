@@ -16,6 +16,7 @@ from operator import contains
 
 from agentgate.codeindex import TYPE_KINDS, Definition, SymbolTable, memoized
 from agentgate.codeindex.languages import has_unread_code
+from agentgate.rules.certainty import is_denied_or_asked
 from agentgate.rules.lookup import BUILT_IN, NEXT_STEP, NO_CLAIM, STANDARD_MODULES, Lookup, rulings
 from agentgate.rules.mentions import Mention
 from agentgate.rules.mentions.draft import DraftMentions
@@ -110,6 +111,7 @@ def _is_suspect(checker: MentionChecker, mention: Mention, result: Lookup) -> bo
     is_marked = mention.marking == "ticked" or (mention.marking == "bare" and (mention.method or mention.is_called))
     is_name = is_marked and (mention.kind != "literal" or "." in mention.text)
     is_whole_subject = is_name and checker.index.is_small and not checker.index.bundles
+    is_whole_subject = is_whole_subject and not is_denied_or_asked(checker.draft.sentence(mention), mention.start)
     is_among_real = others.count("found") >= max(2, len(others) / 2)
     return bool(is_whole_subject) or is_among_real or _has_related_name(checker, mention)
 

@@ -7,17 +7,19 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
+from rapidfuzz.distance import OSA
+
 from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import current_paths
 from agentgate.core.records import Evidence
 from agentgate.rules.links import cited_pages, is_reserved
 from agentgate.rules.rule import Case, Ruling
-from agentgate.rules.similarity import only, typos_between
-from agentgate.rules.wording import cues, has_token, is_held_to_exist, word_set
+from agentgate.rules.similarity import only
+from agentgate.rules.wording import cues, is_held_to_exist, word_set
 from agentgate.sources.library import Library
 from agentgate.text.normalise import plain
 from agentgate.text.outline import Sentence
-from agentgate.text.words import CJK, FILLER, occurrences, one_line
+from agentgate.text.words import CJK, FILLER, has_token, occurrences, one_line
 
 _DOMAIN = re.compile(r"@((?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,8}[A-Za-z]{2,24})(?![A-Za-z0-9_-]|\.[A-Za-z0-9]|:\S)")
 _MAILBOX = re.compile(r"[A-Za-z0-9À-ž](?:[A-Za-z0-9À-ž._%+-]|(?<=[a-zA-Z])'(?=[a-zA-Z])){0,63}$")
@@ -134,7 +136,7 @@ def addresses(case: Case) -> Iterator[Ruling]:
 def _near_misses(address: str, known: Sequence[_Hit]) -> list[_Hit]:
     """The addresses that are one letter away, or the same but for their separators or their top-level domain."""
     mine = _letters(address)
-    return [hit for hit in known if typos_between(mine, _letters(hit.value)) <= (mine.index("@") > 4)]
+    return [hit for hit in known if OSA.distance(mine, _letters(hit.value)) <= (mine.index("@") > 4)]
 
 
 def _letters(address: str) -> str:
@@ -151,7 +153,7 @@ def person_names(case: Case) -> Iterator[Ruling]:
         near = list(islice(_sharing_a_word(name, texts), _MOST_HITS))
         if same := [hit for hit in near if hit.value == name]:
             yield ruling(verdict="PASS", reason="stated_in_source", evidence=_evidence(same))
-        elif meant := [hit for hit in near if typos_between(name, hit.value) == 1]:
+        elif meant := [hit for hit in near if OSA.distance(name, hit.value) == 1]:
             why = f"No source has this name. {_evidence(meant)[0].locator} has {meant[0].value}."
             actual = only(hit.value for hit in meant)
             yield ruling(verdict="FAIL", reason="name_misspelt", evidence=_evidence(meant), actual=actual, why=why)

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from rapidfuzz.distance import OSA
+
 from agentgate.codeindex import line_at
 from agentgate.codeindex.languages import current_paths, is_prose
 from agentgate.codeindex.lockfiles import Inventory, Package, loose_name
 from agentgate.rules.rule import Case, Ruling
-from agentgate.rules.similarity import only, typos_between
+from agentgate.rules.similarity import only
 from agentgate.rules.versions import PackageName, version_mentions
-from agentgate.rules.wording import cues, has_token, intent_at, word_set
+from agentgate.rules.wording import cues, intent_at, word_set
 from agentgate.sources.library import Library
-from agentgate.text.words import FILLER
+from agentgate.text.words import FILLER, has_token
 
 _NAME = r"@?[A-Za-z][A-Za-z0-9_./-]{0,100}+(?<![./-])"
 _INSTALL = re.compile(
@@ -130,7 +132,7 @@ def _near(case: Case, name: PackageName, inventory: Inventory) -> list[Package]:
         and other[0] == key[0]  # preact is not react
         and re.sub(r"\d", "", other) != re.sub(r"\d", "", key)  # nor is psycopg psycopg2
         and not (is_a_plain_word and _INFLECTION.sub("", other) == _INFLECTION.sub("", key))
-        and typos_between(key, other) <= allowed
+        and OSA.distance(key, other) <= allowed
     ]
 
 

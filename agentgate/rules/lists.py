@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from agentgate.rules.rule import Case, Ruling
 from agentgate.text.outline import LINE_BREAK, Block
@@ -65,6 +64,5 @@ def _needs_blank_line(text: str, start: int, why: str) -> Ruling:
     ending = "\r\n" if text.endswith("\r\n", 0, start) else text[start - 1]
     above = text[max(text.rfind(ending[-1], 0, start - len(ending)) + 1, 0) : start]
     depth = min(marks[0].count(">") for each in (above, line) if (marks := _QUOTE_MARKS.match(each)))
-    end, actual = start + len(line), ">" * depth + ending + line
-    ruling = partial(Ruling, start=start, end=end, category="R2")
-    return ruling(verdict="FAIL", reason="list_needs_blank_line", actual=actual, why=why)
+    end, actual, reason = start + len(line), ">" * depth + ending + line, "list_needs_blank_line"
+    return Ruling(start=start, end=end, category="R2", verdict="FAIL", reason=reason, actual=actual, why=why)

@@ -10,9 +10,6 @@ from rapidfuzz.distance import OSA
 
 from agentgate.text.words import words
 
-typos_between = OSA.distance
-"""How many letters are wrong, missing or extra. Two neighbours in the wrong order count once."""
-
 
 class Similarity(IntEnum):
     NONE = 0
@@ -61,7 +58,7 @@ def same_word(one: str, other: str) -> bool:
 def _is_typo(one: str, other: str) -> bool:
     """One letter past the first is added, dropped, changed or swapped. Another digit makes another name."""
     is_comparable = max(len(one), len(other)) > 4 and one[0] == other[0] and abs(len(one) - len(other)) < 2
-    return is_comparable and typos_between(one, other) == 1 and re.findall(r"\d", one) == re.findall(r"\d", other)
+    return is_comparable and OSA.distance(one, other) == 1 and re.findall(r"\d", one) == re.findall(r"\d", other)
 
 
 @lru_cache(maxsize=20_000)

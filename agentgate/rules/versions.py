@@ -9,11 +9,11 @@ from typing import Literal
 from agentgate.codeindex.lockfiles import Inventory, Package, folder_of
 from agentgate.rules.rule import Case, Ruling
 from agentgate.rules.similarity import only
-from agentgate.rules.wording import cues, has_token, word_set
+from agentgate.rules.wording import cues, word_set
 from agentgate.text.dates import dates
 from agentgate.text.outline import Sentence, cell_at, cells
 from agentgate.text.quantities import unit_named
-from agentgate.text.words import CJK, FILLER, one_line
+from agentgate.text.words import CJK, FILLER, has_token, one_line
 
 Tense = Literal["current", "unmarked", "unclear", "other"]
 """`current` has a cue such as "we pin". `other` is a range, a target, an example or history. `unclear` may be either:

@@ -8,7 +8,6 @@ import re
 from typing import Literal
 
 from agentgate.text.outline import Outline, Sentence
-from agentgate.text.words import whole_occurrences
 
 _YET_TO_EXIST = re.compile(r"\b(?:will|would|new|propos\w+|planned|set up|e\.g|such as)\b|新建|计划", re.IGNORECASE)
 Intent = Literal["asserted", "proposed", "removed", "placeholder"]
@@ -21,10 +20,6 @@ def cues(spaced: str, unspaced: str = "") -> re.Pattern[str]:
     phrases = "|".join(filter(None, map(str.strip, re.split(r",\s|\n", spaced))))
     choices = "|".join([rf"(?<![A-Za-z0-9_])(?:{phrases})(?![A-Za-z0-9_])", *unspaced.split()])
     return re.compile(f"(?:{choices})", re.IGNORECASE)
-
-
-def has_token(text: str, token: str) -> bool:
-    return any(True for _ in whole_occurrences(text, token))
 
 
 def word_set(listed: str) -> frozenset[str]:
@@ -113,8 +108,6 @@ _NAMES_IT = re.compile(
     r"|event|command|parameter|argument|value|default|status|state|helper|hook|one|API)e?s?"
     r"(?: (?:is|are|was|were|will be))?\W*$|\b(?:called|named|adds?|exposes?|defines?|provides?|had)\b"
 )
-_FORBIDS = re.compile(r"(?:\bnot|never|n['’]t) (?:use|call) `?$", re.IGNORECASE)
-_QUALIFIES = re.compile(r"\W{0,4}(?:twice|more than|before|after|until|unless|when|while|inside|without|directly)\b")
 _PIECE = r"""(?:`[^`\n]{1,80}`|[\w./-]{0,60}(?:[_./]\w|[a-z][A-Z])[\w./()-]{0,60})"""
 _JOINER = r"(?:,? (?:and|or|nor) |, |\s?[、和或]\s?)"
 _EARLIER_IN_LIST = re.compile(rf"(?<![\w./-])(?:{_PIECE}{_JOINER}){{1,8}}[`\"“]?$")
@@ -140,8 +133,7 @@ def intent_at(outline: Outline, start: int, end: int) -> Intent:
     before = (_EARLIER_IN_LIST.sub("", before) if _ENDS_IN_JOINER.search(before[-7:]) else before)[-_REACH:]
     rest = _LATER_IN_LIST.match(text, end, sentence.end)
     after = text[rest.end() if rest else end : sentence.end][:_REACH]
-    is_qualified = _FORBIDS.search(before) and _QUALIFIES.match(after)  # "do not call `x` twice"
-    if (_governs_forward(_REMOVES, before) and not is_qualified) or _governs_back(_WAS_REMOVED, after):
+    if _governs_forward(_REMOVES, before) or _governs_back(_WAS_REMOVED, after):
         return "removed"
     if _governs_forward(_PROPOSES, before) or _governs_back(_WILL_BE_MADE, after):
         return "proposed"

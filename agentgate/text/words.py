@@ -93,6 +93,10 @@ def whole_occurrences(text: str, piece: str) -> Iterator[int]:
             yield at
 
 
+def has_token(text: str, token: str) -> bool:
+    return any(True for _ in whole_occurrences(text, token))
+
+
 def looks_like_code(token: str) -> bool:
     """Whether a token is spelt as no ordinary word is: `a_b`, `aB`, `a.b`, `/a`, `--a`."""
     return _CODE_SPELLING.search(token) is not None

@@ -180,3 +180,18 @@ def test_a_script_may_be_the_readers_own_where_the_draft_imports_the_package():
 def test_a_fields_type_is_none_of_its_values(field):
     code = 'from typing import Literal\n\nGrade = Literal["quoted", "computed"]\n\n\nclass Claim:\n    grade: Grade\n'
     assert verifier({"claims.py": code}).check_sync(f"The field is `{field}`.").status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("draft", "status"),
+    [
+        ("I added `cancel_order`.", "blocked"),
+        ("Shall I add `cancel_order`?", "passed"),
+        ("I couldn't find `cancel_order`.", "passed"),
+        ("Next I can add `cancel_order` if you like.", "passed"),
+        ("要我添加 `cancel_order` 吗？", "passed"),
+    ],
+)
+def test_a_name_that_is_denied_or_asked_about_need_not_exist(draft, status):
+    source = Documents({"shop.py": "def get_order(order_id):\n    pass\n"})
+    assert Verifier(sources=[source]).check_sync(draft).status == status

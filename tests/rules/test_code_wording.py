@@ -23,7 +23,6 @@ def test_no_method_is_offered_in_place_of_a_wrong_one(draft):
         ("The new dashboard calls `fetchOrder()`.", "fetchOrder"),
         ("The old worker calls `fetchOrder()`.", "fetchOrder"),
         ("Add a call to `fetchOrder()`.", "fetchOrder"),
-        ("Do not call `fetchOrder()` twice.", "fetchOrder"),
         ("Call `DELETE\u00a0/v1/users/{user_id}`.", "DELETE\u00a0/v1/users/{user_id}"),
     ],
 )
