@@ -20,7 +20,7 @@ from agentgate.core.errors import (
 )
 from agentgate.core.limits import Limits
 from agentgate.core.progress import Progress
-from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, Step, Turn, Usage, Verdict, Waiver
+from agentgate.core.records import Claim, Draft, Evidence, LoggedClaim, OpenClaim, Step, Turn, Usage, Verdict, Waiver
 from agentgate.core.report import Report
 from agentgate.core.result import Result
 from agentgate.gate import Gate
@@ -37,7 +37,6 @@ from agentgate.sources.web import Web
 from agentgate.store.runs import Store
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import Toolbox
-from agentgate.verify.batch import OpenClaim
 
 __all__ = [
     "AgentgateError",

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from agentgate.agents.brief import Brief
-from agentgate.agents.corrector import edits
 from agentgate.agents.prompt import system_prompt
 from agentgate.blocking import sync_twin
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
+from agentgate.core.receipts import scalars
 from agentgate.core.records import Correction, Draft
 from agentgate.core.values import TypedDraft, is_value
 from agentgate.loop import Conversation, as_data
 from agentgate.models.protocol import Model, ModelLike, ToolSpec
 from agentgate.models.vendors import resolve_model
 from agentgate.sources.file_tools import tools_for
-from agentgate.sources.library import checked_sources, open_library
+from agentgate.sources.library import Library, checked_sources, open_library
 from agentgate.sources.source import Source
 from agentgate.text.spans import Pieces, with_edits
 from agentgate.text.words import one_line
@@ -27,8 +27,6 @@ from agentgate.tools.meter import Meter
 from agentgate.tools.threads import call_either
 from agentgate.tools.tool import Tool, compact_schema, explain
 from agentgate.tools.toolbox import Toolbox, allowed
-from agentgate.verify.evidence import scalars
-from agentgate.verify.passages import SmallSources
 
 DraftFunction = Callable[[Brief], Any]
 
@@ -175,8 +173,8 @@ async def _by_model(
 
     opening = []
     if typed or is_answer:  # someone is waiting, so small sources cost no call
-        small = await library.beside_the_loop(partial(library.derived, SmallSources))
-        opening += [as_data("sources", small.passages.shown)] if small.passages.shown else []
+        small = await library.beside_the_loop(partial(_small_sources, library))
+        opening += [as_data("sources", small)] if small else []
     fetched = await library.prefetch([job.brief.task] * is_answer, job.meter.limits.tool_seconds)
     opening += [*(as_data("passages", each.text) for each in fetched), job.brief.prompt or "Write the document."]
     system = system_prompt("extractor" if typed else "answerer" if is_answer else "drafter", instructions)
@@ -191,6 +189,12 @@ async def _by_model(
         raise StepFailed("no_draft", f"The drafter gave no usable draft. It was last told: {problem}")
     job.model_name = conversation.model_name
     return drafts[-1]
+
+
+def _small_sources(library: Library) -> str:
+    from agentgate.verify.passages import SmallSources
+
+    return library.derived(SmallSources).passages.shown
 
 
 async def _by_function(function: DraftFunction, output: Any, job: DraftJob) -> Draft | TypedDraft:
@@ -219,6 +223,8 @@ async def _by_function(function: DraftFunction, output: Any, job: DraftJob) -> D
 
 
 async def _by_correcting(job: DraftJob) -> Draft:
+    from agentgate.agents.corrector import edits
+
     if (text := job.brief.previous) is None:
         raise UsageError(NEEDS_A_DRAFT)
     made = list(edits(job.brief))

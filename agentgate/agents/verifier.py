@@ -6,13 +6,13 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from agentgate.agents.prompt import system_prompt
 from agentgate.blocking import sync_twin
 from agentgate.core.errors import AgentgateError, StepFailed, UsageError
 from agentgate.core.limits import Limits
-from agentgate.core.records import Suspicions, Verdict
+from agentgate.core.records import OpenClaim, Suspicions, Verdict
 from agentgate.core.report import Report
 from agentgate.load_draft import GivenDraft
 from agentgate.loop import Conversation
@@ -23,8 +23,10 @@ from agentgate.sources.library import checked_sources
 from agentgate.sources.source import Source
 from agentgate.tools.tool import Tool
 from agentgate.tools.toolbox import Toolbox, allowed
-from agentgate.verify.batch import BatchTools, ClaimBatch, OpenClaim
 from agentgate.verify.config import VerifierConfig
+
+if TYPE_CHECKING:
+    from agentgate.verify.batch import ClaimBatch
 
 Verdicts = Iterable[Verdict | Mapping[str, Any]]
 
@@ -90,9 +92,11 @@ class Verifier:
 
         Look things up with `await tools.call(name, **arguments)`: a PASS must quote what such a call returned.
         """
+        from agentgate.verify.batch import BatchTools  # the VERIFY step loads when it is first used
+
         return await self._converse(self._model, draft, claims, BatchTools.batch_of(tools), is_final=False)
 
-    async def _judge_batch(self, draft: str, batch: ClaimBatch) -> None:
+    async def _judge_batch(self, draft: str, batch: "ClaimBatch") -> None:
         other = self._second_opinion if batch.is_second_reading else None
         asks_judge = self._is_custom and other is None
         if not asks_judge:
@@ -102,7 +106,7 @@ class Verifier:
                 batch.take(await self._ask_judge(draft, questions, batch), is_final=True)
         batch.close()
 
-    async def _ask_judge(self, draft: str, questions: list[OpenClaim], batch: ClaimBatch) -> list[object]:
+    async def _ask_judge(self, draft: str, questions: list[OpenClaim], batch: "ClaimBatch") -> list[object]:
         given: list[object] = []
         try:
             answer: Any = self.judge(draft, questions, batch.tools)
@@ -118,7 +122,7 @@ class Verifier:
             raise StepFailed("verifier_raised", f"The verifier raised {error!r}. Fix it, then resume.") from error
 
     async def _converse(
-        self, model: Model | None, draft: str, claims: Sequence[OpenClaim], batch: ClaimBatch, *, is_final: bool
+        self, model: Model | None, draft: str, claims: Sequence[OpenClaim], batch: "ClaimBatch", *, is_final: bool
     ) -> Verdicts:
         if model is None:
             raise UsageError("This Verifier has no model to judge with. Give it one, or do not call super().judge.")

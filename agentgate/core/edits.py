@@ -8,7 +8,6 @@ from agentgate.core.decisions import Decision
 from agentgate.core.errors import DecisionRefused
 from agentgate.core.records import Claim
 from agentgate.core.state import DraftState
-from agentgate.text.fields import edit_of_field
 from agentgate.text.outline import Outline
 from agentgate.text.spans import Edit, with_edits
 
@@ -21,6 +20,8 @@ def edited(current: DraftState, outline: Outline, decisions: Sequence[Decision])
     """The draft's text after the deletions and replacements."""
     claims = {claim.id: claim for claim in current.claims}
     if current.choices is not None:
+        from agentgate.text.fields import edit_of_field  # it loads the readers of figures and dates
+
         changes = (each for each in decisions if each.action in ("delete", "replace"))
         return with_edits(
             outline.text, (edit_of_field(outline, claims[str(each.target)].start, each.text) for each in changes)

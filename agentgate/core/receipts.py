@@ -1,6 +1,6 @@
 """What a tool call returned, kept so that code can check a quote against it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,3 +73,12 @@ class Receipt:
     @cached_property
     def plain(self) -> Plain:
         return Plain(self.text)
+
+
+def scalars(value: object) -> Iterator[str]:
+    """Every string and number in a tool call's arguments."""
+    if isinstance(value, (dict, list, tuple)):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from scalars(each)
+    elif isinstance(value, (str, int, float)) and not isinstance(value, bool) and str(value).strip():
+        yield str(value).strip()

@@ -90,6 +90,29 @@ class Step(Record):
         return self
 
 
+class OpenClaim(Record):
+    """A claim as a Verifier sees it. Of earlier verdicts it shows only a FAIL that it may restate."""
+
+    id: str
+    text: str
+    quote: str
+    line: int
+    path: str | None = None
+    """In a typed draft: its field."""
+    sentence: str | None = None
+    """Where the quote is only a part of it."""
+    section: str | None = None
+    category: str | None = None
+    source: str | None = None
+    may_be_no_fact: bool = False
+    suspicion: str | None = None
+    """What a rule or an earlier FAIL holds against it. Confirm that with FAIL, or give `dismiss`."""
+    proved: tuple[str, ...] = ()
+    """Literals in it that a rule has found in the sources. They need no quote."""
+    refusal: str | None = None
+    """When `judge` is called again: why its last verdict on this claim did not count."""
+
+
 class Verdict(Record):
     """A verifier's word on one claim. It counts only once the gate has checked it against the receipts."""
 

@@ -5,10 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from agentgate.core.receipts import Receipt
+from agentgate.core.receipts import Receipt, scalars
 from agentgate.findings.subjects import folded
 from agentgate.text.normalise import Plain
-from agentgate.verify.evidence import scalars
 
 _FEW_RECEIPTS = 64
 _GRAM = 5

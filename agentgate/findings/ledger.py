@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, StrictStr, TypeAdapter, ValidationError
 
 from agentgate.core.errors import InputError, UsageError
 from agentgate.core.findings import Citation, Finding, FindingsReport, GradedFinding, RefusedFinding, Tier
-from agentgate.core.receipts import Excerpts
+from agentgate.core.receipts import Excerpts, scalars
 from agentgate.core.records import Record
 from agentgate.findings import grading
 from agentgate.findings.log import FindingLog, Predicate, finding_id
@@ -16,7 +16,6 @@ from agentgate.findings.subjects import Normaliser
 from agentgate.sources.source import Listing, Source
 from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, explain, tool
-from agentgate.verify.evidence import scalars
 
 WORDS_OF_A_STATEMENT = 4
 _CALL_CHARS = 1000

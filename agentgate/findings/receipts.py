@@ -9,7 +9,7 @@ from urllib.parse import urldefrag
 from pydantic_core import to_jsonable_python
 
 from agentgate.core.findings import Citation, Finding
-from agentgate.core.receipts import CUT_OFF, Receipt
+from agentgate.core.receipts import CUT_OFF, Receipt, scalars
 from agentgate.core.records import digest
 from agentgate.findings.index import ReceiptIndex
 from agentgate.findings.ledger import WORDS_OF_A_STATEMENT, Ledger
@@ -17,7 +17,7 @@ from agentgate.findings.log import Origin
 from agentgate.sources.library import Library
 from agentgate.text.quantities import quantities
 from agentgate.text.words import one_line, whole_occurrences, widen
-from agentgate.verify.evidence import NO_MATCH_FLAW, Found, OwnWork, call_label, find_quote, scalars
+from agentgate.verify.evidence import NO_MATCH_FLAW, Found, OwnWork, call_label, find_quote
 
 _MAX_QUOTE_CHARS = 4000
 _KEPT_CHARS = 40_000

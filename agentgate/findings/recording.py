@@ -18,7 +18,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from agentgate.core.errors import UsageError
 from agentgate.core.findings import Tier
-from agentgate.core.receipts import Excerpts, Receipt
+from agentgate.core.receipts import Excerpts, Receipt, scalars
 from agentgate.findings.index import ReceiptIndex
 from agentgate.findings.ledger import Ledger
 from agentgate.findings.log import FindingRefused
@@ -28,7 +28,6 @@ from agentgate.sources.library import Library
 from agentgate.text.words import one_line
 from agentgate.tools.tool import Tool, tool
 from agentgate.tools.toolbox import CALLER, Toolbox
-from agentgate.verify.evidence import scalars
 
 F = TypeVar("F", bound=Callable[..., Any])
 

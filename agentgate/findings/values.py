@@ -17,10 +17,10 @@ from itertools import compress, pairwise, takewhile
 from pydantic import JsonValue
 
 from agentgate.core.findings import Citation
+from agentgate.core.receipts import scalars
 from agentgate.text.normalise import plain
 from agentgate.text.quantities import Quantity, Unit, quantities, unit_named, with_cells_apart
 from agentgate.text.words import FILLER, one_line, stems, whole_occurrences, words
-from agentgate.verify.evidence import scalars
 
 _EXPONENT = re.compile(r"(?<![\w.])-?\d{1,40}(?:\.\d{1,40})?[eE][-+]?\d{1,3}(?!\w)")
 # Digits in a time, a date, a `path:line` or a name such as `web-3` measure nothing.

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from agentgate.core.errors import UsageError
-from agentgate.core.records import Draft, LoggedClaim, Verdict
+from agentgate.core.records import Draft, LoggedClaim, OpenClaim, Verdict
 from agentgate.core.values import TypedDraft
 from agentgate.models.protocol import Request, ToolCall
 from agentgate.testing.comparison import judged, nearest, passed, sentence_of, unverifiable
@@ -17,7 +17,6 @@ from agentgate.testing.lookup import first_calls, lines_in
 from agentgate.testing.models import FunctionModel, call, claims_in
 from agentgate.text.blocks import outline
 from agentgate.text.fields import outline_of_fields, path_of
-from agentgate.verify.batch import OpenClaim
 
 _Revise = Callable[[str, Sequence[str]], object]
 """From the previous text and the quotes that blocked it to the next draft."""

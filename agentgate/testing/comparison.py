@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from agentgate.core.records import Step, Verdict
+from agentgate.core.records import OpenClaim, Step, Verdict
 from agentgate.testing.lookup import SourceLine
 from agentgate.text.blocks import outline
 from agentgate.text.facts import Quoted, Statement
@@ -13,7 +13,6 @@ from agentgate.text.fields import outline_of_fields, path_of, statement_of_field
 from agentgate.text.normalise import plain
 from agentgate.text.outline import Sentence
 from agentgate.text.words import FILLER, looks_like_code, stems, words
-from agentgate.verify.batch import OpenClaim
 
 _TOKEN = re.compile(r"\w+(?:[-.,/@]\w+)*")
 _TOKEN_OR_SIGN = re.compile(rf"{_TOKEN.pattern}|-(?=\d)|[^\w\s.,;:!\"'()\[\]*`#|。-]")

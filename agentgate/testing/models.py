@@ -8,9 +8,9 @@ from typing import Any
 from unittest.mock import patch
 
 from agentgate.core.errors import StepFailed
+from agentgate.core.records import OpenClaim
 from agentgate.models.adapter import VendorModel
 from agentgate.models.protocol import Reply, Request, ToolCall
-from agentgate.verify.batch import OpenClaim
 
 Turn = str | ToolCall | Sequence[ToolCall] | Reply
 Responder = Callable[[Request], Turn | Awaitable[Turn]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.receipts import Excerpts, Receipt
-from agentgate.core.records import Claim, Evidence, Record, Turn, Verdict
+from agentgate.core.records import Claim, Evidence, OpenClaim, Turn, Verdict
 from agentgate.loop import as_data, as_transcript
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
@@ -27,29 +27,6 @@ _ABOUT_FIELDS = (
     "give a `means` step."
 )
 _NO_VERDICT = Refusal("it has no verdict")
-
-
-class OpenClaim(Record):
-    """A claim as a Verifier sees it. Of earlier verdicts it shows only a FAIL that it may restate."""
-
-    id: str
-    text: str
-    quote: str
-    line: int
-    path: str | None = None
-    """In a typed draft: its field."""
-    sentence: str | None = None
-    """Where the quote is only a part of it."""
-    section: str | None = None
-    category: str | None = None
-    source: str | None = None
-    may_be_no_fact: bool = False
-    suspicion: str | None = None
-    """What a rule or an earlier FAIL holds against it. Confirm that with FAIL, or give `dismiss`."""
-    proved: tuple[str, ...] = ()
-    """Literals in it that a rule has found in the sources. They need no quote."""
-    refusal: str | None = None
-    """When `judge` is called again: why its last verdict on this claim did not count."""
 
 
 class Passages(NamedTuple):

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from agentgate.core.receipts import CUT_OFF, Passage, Receipt, Row
+from agentgate.core.receipts import CUT_OFF, Passage, Receipt, Row, scalars
 from agentgate.core.records import Evidence
 from agentgate.text.quantities import quantities
 from agentgate.text.words import FILLER, occurrences, one_line, stems, widen, words
@@ -192,15 +192,6 @@ def _with_unit(text: str, start: int, end: int) -> tuple[int, int]:
 def call_label(receipt: Receipt) -> str:
     arguments = ", ".join([f"{key}={value!r}" for key, value in receipt.arguments.items()])
     return one_line(f"{receipt.tool}({arguments})", 120)
-
-
-def scalars(value: object) -> Iterator[str]:
-    """Every string and number in a tool call's arguments."""
-    if isinstance(value, (dict, list, tuple)):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from scalars(each)
-    elif isinstance(value, (str, int, float)) and not isinstance(value, bool) and str(value).strip():
-        yield str(value).strip()
 
 
 def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Found:

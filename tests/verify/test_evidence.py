@@ -2,8 +2,8 @@
 
 import pytest
 
-from agentgate.core.receipts import CUT_OFF, Passage, Receipt
-from agentgate.verify.evidence import Found, OwnWork, find_quote, scalars
+from agentgate.core.receipts import CUT_OFF, Passage, Receipt, scalars
+from agentgate.verify.evidence import Found, OwnWork, find_quote
 
 SENTENCE = "Refunds take 60 days."
 FILLER = "Other words stand here.\n" * 20
