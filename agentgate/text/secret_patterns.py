@@ -17,7 +17,8 @@ from urllib.parse import unquote
 from agentgate.text.spans import Span
 from agentgate.text.words import FILLER
 
-Grade = Literal["certain", "likely"] | None
+Grade = Literal["certain", "chosen", "likely"] | None
+"""A chosen value looks like a person's own password, and is certain in some places. A likely one may be an example."""
 
 # Whether a value was generated, was chosen by a person, or is a placeholder.
 _MADE_UP = re.compile(r"(?i)example|xxxxx|your[_-]|placeholder|redacted|changeme|abcdef|123456|000000|(.)\1{7}")
@@ -78,7 +79,7 @@ def _grade_of_key(value: str) -> Grade:
 
 def _grade_of_password(value: str) -> Grade:
     """People choose passwords, so words can be one. But so do the writers of manuals."""
-    if len(value) < _SHORTEST_PASSWORD or _is_no_value(value):
+    if len(value) < _SHORTEST_PASSWORD or _is_no_value(value.replace("123456", "")):
         return None
     is_placeholder = _PLACEHOLDER_WORD.search(value.translate(_LEET)) and not _is_random(value, 20)
     if " " in value:  # a passphrase, as against a message or a label
@@ -91,9 +92,10 @@ def _grade_of_password(value: str) -> Grade:
     if not re.search("[A-Za-z0-9]", value):
         return None
     is_mixed = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
-    if len(value) >= 12:
-        return "certain" if is_mixed or _is_random(value) else "likely"
-    return "certain" if len(value) >= 8 and is_mixed and _share_of_words(value) < 0.35 else "likely"
+    is_long = len(value) >= 12
+    if (is_mixed and (is_long or (len(value) >= 8 and _share_of_words(value) < 0.35))) or _is_random(value):
+        return "likely" if "123456" in value else "certain"
+    return "chosen" if re.search(r"\d", value) and "123" not in value and not is_placeholder else "likely"
 
 
 def _is_no_value(value: str) -> bool:
@@ -225,6 +227,7 @@ _TOKEN_FORMS = (
     ("a GitLab token", "gl(?:pat|dt|rt|ptt|oas)-", f"{_URL_SAFE}{{20,}}{_DOTTED}"),
     ("a Slack token", "xox[abeprs]-|xapp-", r"\d[A-Za-z0-9-]{24,}"),
     ("a Slack webhook", r"hooks\.slack\.com/services/", r"T\w{8,12}/B\w{8,12}/\w{24,}"),
+    ("a Discord webhook", r"discord(?:app)?\.com/api/webhooks/", rf"\d{{17,20}}/{_URL_SAFE}{{60,}}"),
     ("a Stripe key", "[sr]k_live_|whsec_", f"{_ALNUM}{{24,}}"),
     ("a package registry's token", "npm_|rubygems_", f"{_ALNUM}{{36,}}"),
     ("a package registry's token", "pypi-AgE", f"{_URL_SAFE}{{50,}}"),
@@ -275,7 +278,7 @@ _PASSWORD, _CREDENTIAL = "a password", "a credential"
 _JOIN = r"(?:\\*[_. -])?"
 _KEY_OF = "api|secret|access|private|account|signing|encryption|master|license|subscription|app|auth|service|shared"
 _SECRET_WORD = (
-    rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|secret|token|auth(?:orization)?|credentials?|bearer)"
+    rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|_pw|secret|token|auth(?:orization)?|credentials?|bearer)"
 )
 _SUFFIX = rf"(?i:{_JOIN}(?:\d\d?|base|value|prod|production|staging|dev|live|old|new|b64|hex))?"
 _NAME = rf"(?P<word>{_SECRET_WORD}|_KEY|[?&;]sig|IDENTIFIED BY)(?:(?P<qualifier>(?:_[A-Z]+){{1,3}})|{_SUFFIX})"
@@ -291,7 +294,8 @@ _BEFORE_USER = r"""(?::\\?/\\?/| (?:-u|--user) ["']?)"""
 NAME_HINT = (
     rf"""{_NAME}{_AFTER_NAME}(?:{_ASSIGNS}(?:[bru]?\\*["'`][^"'`\n]{{6}}|[^\s"'`]{{6}})"""
     rf"""|(?:{_ASSIGNS}|{_LEADS_TO})(?:[bru]?\\*["'`])?(?:{_SCHEME})?[^\s"'`(),;]{{12}})"""
-    rf"""|{_BEFORE_USER}[^\s:/"']*:[^\s"']{{6}}"""
+    rf"""|(?i:passw(?:or)?d){_AFTER_NAME}(?:>|,? ?["'])[^\s"'<]{{6}}"""
+    rf"""|{_BEFORE_USER}[^\s:/"']*:[^\s"']{{6}}|://\w{{20,}}@"""
 )
 
 _QUOTED = r"""[bru]?(?P<quote>\\*["']|`+)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
@@ -300,7 +304,7 @@ _AFTER_USER = rf"""{_BEFORE_USER}(?P<user>[^\s:/"']{{0,200}}):(?!\d{{1,5}}[/?#,]
 _LONGEST_NAME = 80
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\)[\w.\\-])*")
 _OPENS_A_LINE = re.compile(r"""(?:^|\n|\\n|\d: )[ \t>#$+-]*(?:export |set |ENV )?["'`]?$""")
-_IS_CHOSEN = re.compile(r"pass|pwd|secret|api")
+_IS_CHOSEN = re.compile(r"pass|_?pw|secret|api")
 _IS_NO_SECRET = re.compile(
     r"(?i)(?:public(?:_?key)?|publishable|site|next|page|pagination|continuation|cursor|sync|resume|request|change"
     r"|idempotency|cache|gpg)[_.-]?(?:token|key)|OLDPWD"
@@ -331,13 +335,34 @@ def named_at(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
         elif match["quoted"] or not _is_code(match, name, start, end):
             # With no space after a colon, it is as often a part of an address or of a cache key.
             is_plain = is_assigned and (match["quoted"] or match["gap"] != ":")
-            is_password = kind == _PASSWORD and (is_plain or _is_random(value))
-            grade = _grade_of_password(value) if is_password else _grade_of_key(value)
+            is_literal = (match["quoted"] or match["gap"] == ">") and re.search(r"\d", value)
+            if kind == _PASSWORD and (is_plain or _is_random(value)):
+                grade = _grade_of_password(value)
+            else:
+                grade = _grade_of_key(value)
+                if is_literal and match["word"].lower().startswith("passw") and _grade_of_password(value):
+                    grade = grade or "likely"
+        if grade == "chosen" and is_assigned and _is_a_setting(match, name):
+            grade = "certain"
         yield start, end, kind, grade
 
 
+def _is_a_setting(match: re.Match[str], name: str) -> bool:
+    """As against a sample of code, where manuals make up passwords: `connect(password="s3cret")`."""
+    if match["quoted"]:
+        return name.isupper() and (match["gap"] == "=" or _opens_a_line(match, name))
+    return name.isupper() or match["word"].lower().startswith("passw")
+
+
+def _opens_a_line(match: re.Match[str], name: str) -> bool:
+    start = match.end("name") - len(name)
+    return _OPENS_A_LINE.search(match.string[max(0, start - _LONGEST_NAME) : start]) is not None
+
+
 def _after_user(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
-    """As in a URL, or in curl's `-u`."""
+    """As in a URL, or in curl's `-u`. A token may stand in the user's place."""
+    if token := re.compile(r"://(\w{20,500})@").match(text, at):
+        yield *token.span(1), _CREDENTIAL, _grade_of_key(token[1])
     if not (match := re.compile(_AFTER_USER).match(text, at)):
         return
     password, start = match["rest"], match.start("rest")
@@ -368,8 +393,8 @@ def _value_span(match: re.Match[str], name: str) -> tuple[int, int]:
         start = scheme.end()
     if match["quoted"]:
         return start, end
-    value, name_start = text[start:end], match.end("name") - len(name)
-    if not _OPENS_A_LINE.search(text[max(0, name_start - _LONGEST_NAME) : name_start]):
+    value = text[start:end]
+    if not _opens_a_line(match, name):
         value = re.split(r"[,;|]|[)\]}](?![\w!@#$%^&*=+-])", value, maxsplit=1)[0]
     return start, start + len(value if value.endswith("...") else value.rstrip(".,;:"))
 
@@ -383,8 +408,11 @@ def _is_code(match: re.Match[str], name: str, start: int, end: int) -> bool:
         return not (match["gap"] in ("=", ": ") and is_last and text[match.end("name")] in "=:")
     if not _EXPRESSION.match(value):
         return not (is_last or re.search(r"\d", value))
-    if is_setting and is_last and value[-1] not in ")]" and not _NAMES_A_SECRET.search(value):
-        return not (re.search(r"\d", value) or _is_random(value) or (value.isalpha() and value.islower()))
+    if is_setting and is_last and value[-1] not in ")]":
+        if re.search(r"\d", value) and "." not in value:
+            return False
+        if not _NAMES_A_SECRET.search(value):
+            return not (re.search(r"\d", value) or _is_random(value) or (value.isalpha() and value.islower()))
     if _NAMES_A_SECRET.search(value) and _share_of_words(value) > 0.3 and not (is_setting and value[0].isupper()):
         return not (_is_random(value, 20) and _share_of_words(value) < 0.4)
     if not value.isalnum():

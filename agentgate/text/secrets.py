@@ -2,8 +2,9 @@
 
 One pass finds the places where a secret may start, and `secret_patterns.py` looks closely only at those. Masking a
 harmless value in a source costs one fact, but stopping a draft for one costs the run. So each secret says whether it
-is certain: a generated value is, and `hunter2`, which may be a manual's example, is not. Both are masked in sources,
-and only the first stops a draft. A masked text keeps its length and white space, so every line and offset holds.
+is certain: a generated value is, and so is the `hunter2` of `DB_PASSWORD=hunter2`. In a sample of code it is not.
+Both are masked in sources, and only a certain one stops a draft. A masked text keeps its length and white space, so
+every line and offset holds.
 """
 
 import re
@@ -54,6 +55,7 @@ def _hints() -> Any:
 
 
 def _found(text: str) -> Iterator[Secret]:
+    text = text.replace("：", "=")
     data = text.encode("ascii", "replace")  # a byte for each character, so the offsets hold
     # What one look has read through is not read again, which keeps the time linear.
     at = tokens_from = names_from = escapes_from = 0

@@ -45,6 +45,7 @@ TOKENS = [
     noise(52) + "JQQJ" + "99" + noise(26),
     noise(3) + "8Q" + "~" + noise(34),
     f"{noise(10, string.digits)}:AA{noise(33)}",
+    f"discord.com/api/webhooks/{noise(18, string.digits)}/{noise(68)}",
     jwt(noise(32)),
 ]
 
@@ -109,6 +110,7 @@ PLACES = [
     'curl -H "authorization: token @"',
     '{"Authorization": "Bearer @"}',
     "x-api-key: @",
+    "PASSWORD：@",
     "https://shop.test/a?access_token=@&page=2",
     "https://shop.test/a?sv=1&sig=@",
     "The password is `@`.",
@@ -140,10 +142,38 @@ def test_a_basic_header_is_judged_by_its_password():
 
 @pytest.mark.parametrize(
     "line",
-    ["DB_PASSWORD=swordfish", "password: hunter2", 'password = "Summer24!"', "PASSWORD=84629173", "x://a:hunter2@db"],
+    [
+        "PASSWORD=hunter2",
+        "password: hunter2",
+        'export DB_PW="Summer24!"',
+        "PASSWORD=84629173",
+        "**Password:** Winter25",
+    ],
 )
-def test_a_chosen_password_is_masked_and_stops_no_draft(line):
+def test_a_chosen_password_in_a_setting_stops_a_draft(line):
+    assert MASK * 7 in mask_secrets(line) and stops(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "POSTGRES_PASSWORD=airflow",
+        "DB_PASSWORD=admin123",
+        "DB_PASSWORD=Acme123456!",
+        "PASSWORD=MyPassword!9",
+        'connect(password="Summer24!")',
+        "CREATE LOGIN scott WITH PASSWORD = 'tiger^5HHH'",
+        "define('DB_PASSWORD', 'Summer24!');",
+        "<password>Summer24!</password>",
+        "x://a:hunter2@db",
+    ],
+)
+def test_a_password_that_may_be_an_example_is_masked_and_stops_no_draft(line):
     assert MASK * 7 in mask_secrets(line) and not stops(line)
+
+
+def test_a_token_in_the_users_place_of_a_url():
+    assert mask_secrets(f"https://{noise(32, HEX)}@git.test/a") == f"https://{MASK * 32}@git.test/a"
 
 
 @pytest.mark.parametrize(
