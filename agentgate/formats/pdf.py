@@ -48,7 +48,8 @@ def read_pdf(data: bytes) -> FileText:
             text += ("\n" if page[0].islower() else "\n\n") if text else ""  # a sentence may run on over the page
             places.append((len(text), f"page {number}"))
             text += page
-    return FileText(text + "\n", places=tuple(places), unread=tuple(_unread(pages)), is_markdown=True)
+    unread, has_pictures = tuple(_unread(pages)), any(page.has_picture for page in pages)
+    return FileText(text + "\n", places=tuple(places), unread=unread, has_pictures=has_pictures, is_markdown=True)
 
 
 def _unread(pages: Sequence[PdfPage]) -> Iterator[str]:

@@ -27,6 +27,8 @@ class FileText:
     """Rising offsets into `text`, each with where a person finds it ("page 3"). Empty where lines will do."""
     unread: tuple[str, ...] = ()
     """What a person sees in the file and `text` lacks, each as a clause: "page 2 is only an image"."""
+    has_pictures: bool = False
+    """Of any size. In a source, only a large one is `unread`, or a logo would keep every search from being complete."""
     guessed_encoding: str | None = None
     is_markdown: bool = False
     """It is, whatever the file is called."""
@@ -42,7 +44,8 @@ class FileText:
         """What the report on this draft must say of how it was read."""
         unread = self.unread and f"Part of the draft was not read: {'; '.join(self.unread)}."
         guess = self.guessed_encoding and encoding_note(f"the draft ({self.guessed_encoding})")
-        return tuple(note for note in (unread, guess) if note)
+        pictures = self.has_pictures and "The draft's pictures are neither checked nor emitted."
+        return tuple(note for note in (unread, pictures, guess) if note)
 
 
 def encoding_note(files: str) -> str:

@@ -1,7 +1,10 @@
 import io
 
+import pypdf
 import pytest
 from PIL import Image
+from pypdf.annotations import Rectangle
+from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -46,10 +49,53 @@ def paragraph(markup):
     return draw
 
 
+def box(canvas, left=45, width=60, grey=0, alpha=1):
+    canvas.saveState()
+    canvas.setFillGray(grey, alpha)
+    canvas.rect(left, 595, width, 18, stroke=0, fill=1)
+    canvas.restoreState()
+
+
+def words(canvas, text="Words."):
+    canvas.drawString(50, 600, text)
+
+
+def in_a_form(draw):
+    def placed(canvas):
+        canvas.beginForm("form")
+        canvas.translate(0, -100)
+        draw(canvas)
+        canvas.endForm()
+        canvas.saveState()
+        canvas.translate(0, 100)
+        canvas.doForm("form")
+        canvas.restoreState()
+
+    return placed
+
+
+def clip(canvas, *rectangle):
+    path = canvas.beginPath()
+    path.rect(*rectangle)
+    canvas.clipPath(path, stroke=0)
+
+
+def picture(canvas, width, height):
+    canvas.drawImage(ImageReader(Image.new("L", (4, 4))), 45, 615 - height, width, height)
+
+
 @pytest.mark.parametrize(
     "draw",
     [
         white,
+        in_a_form(white),
+        lambda canvas: (words(canvas), box(canvas)),
+        lambda canvas: (words(canvas), box(canvas, grey=1)),
+        lambda canvas: (box(canvas), words(canvas)),
+        lambda canvas: (words(canvas), picture(canvas, 60, 20)),
+        lambda canvas: (in_a_form(words)(canvas), box(canvas)),
+        lambda canvas: (words(canvas), in_a_form(box)(canvas)),
+        lambda canvas: (clip(canvas, 0, 0, 9, 9), words(canvas)),
         lambda canvas: canvas.drawString(50, 600, "Gone.", mode=3),
         lambda canvas: canvas.drawString(50, -600, "Gone."),
         lambda canvas: (canvas.setFontSize(0.1), canvas.drawString(50, 600, "Gone.")),
@@ -59,6 +105,66 @@ def paragraph(markup):
 )
 def test_what_cannot_be_seen_is_left_out(draw):
     assert read(draw).text == "Kept.\n"
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda canvas: (box(canvas, grey=0.8), words(canvas)),
+        lambda canvas: (words(canvas), box(canvas, alpha=0.3)),
+        lambda canvas: (words(canvas), box(canvas, left=90)),
+        lambda canvas: (words(canvas), canvas.rect(40, 590, 200, 30)),
+        lambda canvas: (words(canvas), clip(canvas, 0, 0, 9, 9), box(canvas)),
+        lambda canvas: (box(canvas), box(canvas, grey=1), words(canvas)),
+        lambda canvas: (picture(canvas, 400, 300), words(canvas)),
+        in_a_form(words),
+    ],
+)
+def test_a_shape_that_hides_nothing_takes_nothing_away(draw):
+    document = read(draw)
+    assert (document.text.split(), document.unread) == (["Kept.", "Words."], ())
+
+
+def test_a_line_that_is_partly_covered_is_left_out_and_named():
+    document = read(lambda canvas: (words(canvas, "Refunds are accepted within 60 days."), box(canvas, 200, 20)))
+    assert (document.text, document.unread) == (
+        "Kept.\n",
+        ("page 1 has a shape over part of a line, which was left out",),
+    )
+
+
+def edited(change):
+    writer, data = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(words))), io.BytesIO()
+    change(writer, writer.pages[0])
+    writer.write(data)
+    return read_bytes(data.getvalue(), "a.pdf").text.split()
+
+
+def named(**entries):
+    return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+
+def test_text_under_a_filled_annotation_is_left_out():
+    cover = Rectangle((45, 595, 105, 613), interior_color="000000")
+    assert edited(lambda writer, page: writer.add_annotation(0, cover)) == ["Kept."]
+
+
+@pytest.mark.parametrize(("state", "expected"), [("ON", ["Layer.", "After."]), ("OFF", ["After."])])
+def test_a_layer_is_read_only_if_it_is_on(state, expected):
+    def change(writer, page):
+        layer, content = writer._add_object(named(Type=NameObject("/OCG"))), DecodedStreamObject()
+        writer.root_object.update(named(OCProperties=named(D=named(**{state: ArrayObject([layer])}))))
+        page["/Resources"].update(named(Properties=named(L=layer)))
+        content.set_data(b"BT /F1 9 Tf 50 600 Td /OC /L BDC /P BMC EMC (Layer.) Tj EMC 0 -50 Td (After.) Tj ET")
+        page.replace_contents(content)
+
+    assert edited(change) == expected
+
+
+@pytest.mark.parametrize(("size", "unread"), [(300, ("page 1 holds a picture",)), (40, ())])
+def test_a_picture_among_text_is_named_but_a_logo_is_no_gap(size, unread):
+    document = read(lambda canvas: picture(canvas, size, size))
+    assert document.unread == unread and "pictures are neither checked nor emitted" in document.notes[-1]
 
 
 def test_white_text_on_a_dark_ground_and_the_text_of_a_scan_are_kept():
