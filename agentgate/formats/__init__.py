@@ -14,7 +14,7 @@ __all__ = ["FileText", "decode", "read_bytes", "read_file", "read_source", "read
 MAX_FILE_BYTES = 50_000_000
 MAX_TEXT_CHARS = 5_000_000
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
-MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
 
 _TEXT_SUFFIXES = (*MARKDOWN_SUFFIXES, *HTML_SUFFIXES, ".txt", ".rst", ".log", ".csv", ".tsv", ".json", ".ipynb")
 _MOST_PADDING = 0.01

@@ -48,13 +48,15 @@ _ELEMENT_IGNORED = "An unrecognised element was ignored: "
 _TEXT_PARTS = ("document", "footnotes", "endnotes", "hdr", "ftr")
 _WRAPPERS = ("dir", "bdo", "ruby", "rubyBase")
 _UNREAD = {"chart": "it holds a chart", "relIds": "it holds a diagram", "OLEObject": "it holds an embedded object"}
-_BACKGROUNDS = ("behind", "shd", "highlight")
+_COLOURS = {"black": "000000", "white": "FFFFFF"}
+_SMALLEST_SIZE = 4  # in half points
+_LARGEST_LOGO = 4 * 914_400**2  # four square inches, in Word's unit
 _OFF = ("false", "0", "off")
 _LONGEST_STYLE_CHAIN = 20
 _MOST_COLUMNS = 63  # Word's own limit
 
 _Properties = dict[str, str]
-"""A run's properties by name, such as `vanish`. `behind` is ours: the text may have a background."""
+"""A run's properties by name, such as `vanish`. `ground` is ours: the colour behind the text, or "" if unknown."""
 
 _EQUATION_LAYOUTS = {
     "f": "{num}/{den}",
@@ -101,7 +103,7 @@ def read_docx(data: bytes, read_other: Callable[..., FileText], *, is_embedded: 
     document = read_html(body)
     if not document.text.strip():
         raise InputError("It has no text. If it holds scanned pages, run OCR on them first.")
-    return replace(document, unread=tuple(dict.fromkeys(unread)))
+    return replace(document, unread=tuple(dict.fromkeys(unread)), has_pictures=rewritten.has_pictures)
 
 
 def _losses(warnings: Iterable[str]) -> Iterator[str]:
@@ -159,6 +161,7 @@ def _with_code_marked(document: Any) -> Any:
 class _Rewriter:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.unread: list[str] = []
+        self.has_pictures = False
         self.chunks: dict[str, tuple[str, bytes]] = {}
         """The name and content of each embedded file, by the text of the paragraph that stands for it."""
         self.simplified = io.BytesIO()
@@ -175,7 +178,7 @@ class _Rewriter:
         parts = {name: root for name, root in self._trees.items() if _local_name(root) in _TEXT_PARTS}
         for self._part, root in parts.items():
             self._w = root.tag.removesuffix(_local_name(root))
-            self._simplify(root, {"behind": "true"} if _local_name(root) != "document" or _has_background(root) else {})
+            self._simplify(root, {"ground": "FFFFFF" if _is_on_white(root) else ""})
         self._add_headers_and_footers(list(parts.values()))
         with zipfile.ZipFile(self.simplified, "w") as copy:
             for name in names:
@@ -183,15 +186,22 @@ class _Rewriter:
 
     def _simplify(self, parent: Element, props: _Properties) -> None:
         if _local_name(parent) == "p":
-            props = {"behind": props.get("behind", "off")} | self._style(parent.find("{*}pPr/{*}pStyle"))
-        if _local_name(parent) in ("tc", "txbxContent") or parent.find("{*}pPr/{*}shd") is not None:
-            props = props | {"behind": "true"}
+            props = {"ground": props["ground"]} | self._style(parent.find("{*}pPr/{*}pStyle"))
+        elif _local_name(parent) == "txbxContent" or (_local_name(parent) == "tbl" and self._may_shade(parent)):
+            props = props | {"ground": ""}
+        props = props | _shading(parent.find(f"{{*}}{_local_name(parent)}Pr/{{*}}shd"))
         parent[:] = [new for child in parent for new in self._replacements(child, props)]
+
+    def _may_shade(self, table: Element) -> bool:
+        return any(style.find(".//{*}shd") is not None for style in self._chain(table.find("{*}tblPr/{*}tblStyle")))
 
     def _replacements(self, element: Element, props: _Properties) -> Iterator[Element]:
         name = _local_name(element)
         if name in ("del", "moveFrom") and len(element):  # an empty one marks its paragraph or row
             return
+        if name in ("inline", "anchor", "shape") and (size := _picture_size(element)) is not None:
+            self.has_pictures = True
+            self.unread += ["it holds a picture"] * (size > _LARGEST_LOGO and element.get("behindDoc") != "1")
         if name in _UNREAD:
             self.unread.append(_UNREAD[name])
         elif name == "altChunk":
@@ -226,8 +236,9 @@ class _Rewriter:
         """mammoth reads neither hidden text, nor a double strike, nor what a run has from its styles."""
         props = inherited | self._style(run.find("{*}rPr/{*}rStyle")) | _properties(run)
         is_struck = _is_on(props, "strike") or _is_on(props, "dstrike")
-        is_blank = props.get("color", "").upper() == "FFFFFF" and not any(_is_on(props, each) for each in _BACKGROUNDS)
-        if _is_on(props, "vanish") or is_blank or (is_struck and "math" in run.tag):
+        if props.get("position", "").isdecimal() and int(props["position"]) >= _SMALLEST_SIZE:  # raised by hand
+            props["vertAlign"] = "superscript"
+        if _is_unseen(props) or (is_struck and "math" in run.tag):
             run[:] = [child for child in run if _local_name(child) in ("fldChar", "instrText")]
         elif is_struck or "vertAlign" in props:
             if (properties := run.find("{*}rPr")) is None:
@@ -241,12 +252,17 @@ class _Rewriter:
 
     def _style(self, reference: Element | None) -> _Properties:
         props: _Properties = {}
+        for style in self._chain(reference):
+            props = _properties(style) | _shading(style.find("{*}pPr/{*}shd")) | props
+        return props
+
+    def _chain(self, reference: Element | None) -> Iterator[Element]:
+        """A style, and then those that it is based on."""
         for _ in range(_LONGEST_STYLE_CHAIN):
             if reference is None or (style := self._styles.get(_attribute(reference))) is None:
-                break
-            shading = {"behind": "true"} if style.find("{*}pPr/{*}shd") is not None else {}
-            props, reference = _properties(style) | shading | props, style.find("{*}basedOn")
-        return props
+                return
+            yield style
+            reference = style.find("{*}basedOn")
 
     def _chunk(self, identifier: str | None) -> str:
         folder, file = posixpath.split(self._part)
@@ -288,13 +304,36 @@ class _Rewriter:
         return run
 
 
-def _has_background(document: Element) -> bool:
-    floating = document.iterfind(".//{*}anchor")
-    return document.find("{*}background") is not None or any(each.get("behindDoc") == "1" for each in floating)
+def _is_on_white(part: Element) -> bool:
+    has_ground = any(each.get("behindDoc") == "1" for each in part.iterfind(".//{*}anchor"))
+    return _local_name(part) == "document" and part.find("{*}background") is None and not has_ground
+
+
+def _picture_size(frame: Element) -> int | None:
+    if frame.find(".//{*}blip") is None and frame.find("{*}imagedata") is None:
+        return None
+    extent = frame.find("{*}extent")
+    return 0 if extent is None else int(extent.get("cx", 0)) * int(extent.get("cy", 0))
+
+
+def _shading(shading: Element | None) -> _Properties:
+    fill = _attribute(shading, "fill") or "auto"
+    if _attribute(shading) not in (None, "clear", "nil"):  # a pattern
+        return {"ground": ""}
+    return {} if fill == "auto" else {"ground": fill.upper()}
 
 
 def _properties(owner: Element) -> _Properties:
-    return {_local_name(each): _attribute(each) or "true" for each in owner.iterfind("{*}rPr/*")}
+    given = {_local_name(each): _attribute(each) or "true" for each in owner.iterfind("{*}rPr/*")}
+    return given | _shading(owner.find("{*}rPr/{*}shd"))
+
+
+def _is_unseen(props: _Properties) -> bool:
+    """Word keeps text of automatic colour readable on shading, but not under a black highlight."""
+    highlight, colour = props.get("highlight", "none"), props.get("color", "auto").upper()
+    ground = props["ground"] if highlight == "none" else _COLOURS.get(highlight)
+    is_tiny = props.get("sz", "").isdecimal() and int(props["sz"]) < _SMALLEST_SIZE
+    return _is_on(props, "vanish") or is_tiny or colour == ground or (colour, highlight) == ("AUTO", "black")
 
 
 def _is_on(props: _Properties, name: str) -> bool:

@@ -11,20 +11,20 @@ from functools import cache
 from html.parser import HTMLParser
 from typing import TYPE_CHECKING, Any
 
+from agentgate.text.outline import LINE_BREAK
 from agentgate.text.spans import Span, with_edits
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
 _TAG = r"""<(?P<closes>/?)(?P<tag>[A-Za-z][\w:-]*+)(?=[\s/>])(?:[^<>"']|"[^"<]*+"|'[^'<]*+')*+>"""
 _HTML_MARK = re.compile(rf"(?P<comment><!--)|{_TAG}")
 _MARKDOWN_MARK = re.compile(rf"\\.|(?P<ticks>`+)|(?P<tildes>~+)|(?P<comment><!--|\{{\s*/\*)|{_TAG}")
 _COMMENT_ENDS = {"<": re.compile("--!?>"), "{": re.compile(r"\*/\s*\}")}
 _ANY_TAG = re.compile(_TAG)
-_MAY_HIDE = r"<(?:del|s|strike|dialog|script|style|template)[\s>]|<[a-z][^<>]{0,2000}?\s(?:hidden|style)\b"
+_MAY_HIDE = r"<(?:del|s|strike|dialog|script|style|template)[\s>]|<[a-z][^<>]{0,2000}?\s(?:hidden|popover|style)\b"
 _TAG_MAY_HIDE = re.compile(_MAY_HIDE, re.IGNORECASE)
-_TEXT_MAY_HIDE = re.compile(rf"<!--|~~|\{{\s*/\*|\]:\s*(?:#\s|<>)|{_MAY_HIDE}", re.IGNORECASE)
+_TEXT_MAY_HIDE = re.compile(rf"<!--|~~|\{{\s*/\*|\]:\s*(?:#\s|//\s|<>)|{_MAY_HIDE}", re.IGNORECASE)
 _PROGRAM_TAGS = ("script", "style", "template")
 _VOID_TAGS = ("br", "hr", "img", "input")
 _JSX_STYLE = re.compile(r"\{\{([^{}]*)\}\}")
@@ -35,17 +35,17 @@ _RST_CONSTRUCT = re.compile(r"_.*:|\[\S+\](?:\s|$)|\|\S.*\|(?:\s|$)|(?P<directiv
 _RST_CODE = ("code", "code-block", "sourcecode", "parsed-literal", "doctest", "testcode", "testoutput", "math")
 
 
+def hidden_in_markdown(text: str, *, is_mdx: bool = False) -> list[Span]:
+    return _Scanner(text, _Blocks(text, is_mdx)).hidden_spans() if _TEXT_MAY_HIDE.search(text) else []
+
+
 def visible_in_markdown(text: str, *, is_mdx: bool = False) -> str:
-    if not _TEXT_MAY_HIDE.search(text):
-        return text
-    return _without(text, _Scanner(text, _Blocks(text, is_mdx)).hidden_spans())
+    return _without(text, hidden_in_markdown(text, is_mdx=is_mdx))
 
 
 def visible_in_html(text: str) -> str:
     """For HTML that is served as code: scripts stay, and so do the tags of a hidden element."""
-    if not _TEXT_MAY_HIDE.search(text):
-        return text
-    return _without(text, _Scanner(text, None).hidden_spans())
+    return _without(text, _Scanner(text, None).hidden_spans()) if _TEXT_MAY_HIDE.search(text) else text
 
 
 def visible_in_rst(text: str) -> str:
@@ -110,11 +110,13 @@ class _Blocks:
         self.is_mdx = is_mdx
         found: dict[str, Any] = {}
         tokens = _parser(is_mdx).parse(text, found)
-        lines = [0, *(each.end() for each in _LINE_BREAK.finditer(text)), len(text)]
+        lines = [0, *(each.end() for each in LINE_BREAK.finditer(text)), len(text)]
         kinds = ("fence", "code_block", "html_block", "inline")
         self._blocks = [(lines[t.map[0]], lines[t.map[1]], t.type) for t in tokens if t.map and t.type in kinds]
         links = (*found.get("references", {}).values(), *found.get("duplicate_refs", ()))
-        self.comments = [(lines[link["map"][0]], lines[link["map"][1]]) for link in links if link["href"] in ("", "#")]
+        self.comments = [
+            (lines[link["map"][0]], lines[link["map"][1]]) for link in links if link["href"] in ("", "#", "//")
+        ]
         """Written as a link definition that leads nowhere: `[//]: # (text)`."""
 
     def at(self, offset: int) -> tuple[int, str]:

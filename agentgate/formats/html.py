@@ -28,14 +28,17 @@ MAX_ELEMENTS = 200_000
 _LONGEST_NUMBERED_LIST = 500  # markdownify takes quadratic time to number one
 _MOST_UNPARSED_TAGS = 50
 _MOST_STYLE_MATCHES = 20_000_000  # rules times elements
-_NEVER_SHOWN = frozenset(
-    {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "noembed", "datalist", "annotation"}
-)
+_PICTURES = frozenset({"img", "svg", "iframe", "video", "audio", "canvas", "object", "embed"})
+"""The text inside one is shown only by a browser that cannot show the thing itself, or is part of a drawing."""
+_NEVER_SHOWN = _PICTURES | {"head", "title", "script", "style", "template", "noscript", "noembed", "datalist"}
+_NEVER_SHOWN |= {"annotation", "rt", "rp"}  # a formula's source, and a reading above the text
 _INLINE_WITH_MARKS = ("a", "img", "code", "kbd", "samp", "tt")
 _READ_AS = {
     "tt": "code",
+    **dict.fromkeys(("button", "label", "textarea"), "set-apart"),
     **dict.fromkeys(("del", "s"), "span"),  # their style has been applied by then
     **dict.fromkeys(("address", "aside", "details", "figure", "footer", "header", "main", "nav", "summary"), "div"),
+    **dict.fromkeys(("center", "dialog", "fieldset", "form", "hgroup", "legend", "menu"), "div"),
 }
 _CLOSED_BY = {
     "li": ("li",),
@@ -46,15 +49,21 @@ _CLOSED_BY = {
     "tr": ("td", "th", "tr"),
     "tbody": ("td", "th", "tr", "thead"),
     "option": ("option",),
+    "rt": ("rt", "rp"),
+    "rp": ("rt", "rp"),
     "body": ("head",),
 }
-_CLOSES_A_PARAGRAPH = frozenset({*_CLOSED_BY, "p", "div", "ul", "ol", "pre", "table", "h1", "h2", "h3", "h4"})
+_CLOSES_A_PARAGRAPH = frozenset(
+    {*_CLOSED_BY.keys() - {"option", "rt", "rp"}, "p", "div", "ul", "ol", "pre", "table", "h1", "h2", "h3", "h4"}
+)
 _VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"})
 _HEADING = re.compile(r"#{1,6} +(.+)")
 _LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
 
 _STRUCK = "struck-out"
 """The name of an element around inline content that is struck out."""
+_APART = "set-apart"
+"""And of one whose text a browser sets apart from its neighbours', so that 30 and 5 do not become 305."""
 _BLOCKS = frozenset(
     "article blockquote caption dd div dl dt figcaption h1 h2 h3 h4 h5 h6 li ol p pre section table tbody td tfoot th "  # noqa: SIM905
     "thead tr ul".split()
@@ -64,7 +73,8 @@ _MOST_COLUMNS = 1000  # as in a browser
 _MOST_ROWS = 65_534
 # Stand-ins for `~~`, so that neighbours can be joined. The parser's input is cleared of them.
 _OPENS_STRIKE, _CLOSES_STRIKE = "\x01", "\x02"
-_UNPRINTED = dict.fromkeys(map(ord, ("\xad", _OPENS_STRIKE, _CLOSES_STRIKE)))
+_GAP = "\x03"  # a space, unless there is one already
+_UNPRINTED = dict.fromkeys(map(ord, ("\xad", _OPENS_STRIKE, _CLOSES_STRIKE, _GAP)))
 _Base: Any = MarkdownConverter  # its stubs leave out most of the methods that a subclass is meant to use
 
 
@@ -81,7 +91,8 @@ def read_html(markup: str) -> FileText:
         _simplify(element)
     text = _Converter().markdown(soup).replace("\xa0", " ")
     unread = ("its style sheets are too large to tell what they hide",) if from_sheets is None else ()
-    return FileText(text, places=tuple(_places(text)), unread=unread, is_markdown=True)
+    places = tuple(_places(text))
+    return FileText(text, places=places, unread=unread, has_pictures=tidier.has_pictures, is_markdown=True)
 
 
 def _styles_from_sheets(soup: BeautifulSoup, texts: list[str]) -> dict[int, Style] | None:
@@ -119,6 +130,8 @@ def _remove_hidden(parent: Tag, from_sheets: dict[int, Style], inherited: Style)
         _remove_hidden(child, from_sheets, passed_on)
         if style.get("vertical-align") == "super" and child.name == "span":
             child.name = "sup"
+        elif style.get("display") in ("block", "flex", "grid", "list-item") and child.name == "span":
+            child.name = _APART
         if strikes(style):
             _strike(child)
 
@@ -156,6 +169,10 @@ def _simplify(element: Tag) -> None:
     element.name = _READ_AS.get(element.name, element.name)
     if element.name == "ol" and len(element.contents) > _LONGEST_NUMBERED_LIST:
         element.name = "ul"
+    elif element.name == "select":
+        options = element.find_all("option")
+        chosen = [each for each in options if each.has_attr("selected")] or options[:1]
+        element.name, element.string = _APART, ", ".join(each.get_text().strip() for each in chosen)
     elif element.name in ("msup", "mfrac") and len(parts := element.find_all(True, recursive=False)) == 2:
         if element.name == "msup":
             parts[1].wrap(Tag(name="sup"))
@@ -173,7 +190,7 @@ class _Tidier(HTMLParser):
         self._open: list[str] = []
         self._pieces: list[str] = []
         self.sheets: list[str] = []
-        self.links_a_sheet = False
+        self.links_a_sheet = self.has_pictures = False
         try:
             self.feed(markup)
             # What is left starts with a tag or comment that never ends, over which `close` takes quadratic time.
@@ -192,6 +209,7 @@ class _Tidier(HTMLParser):
         closes = (*_CLOSED_BY.get(tag, ()), *(("p", "head") if tag in _CLOSES_A_PARAGRAPH else ()))
         while self._open and self._open[-1] in closes:
             self.handle_endtag(self._open[-1])
+        self.has_pictures |= tag in _PICTURES
         if tag not in _VOID:
             self._open.append(tag)
         if len(self._open) > MAX_DEPTH:
@@ -255,6 +273,7 @@ class _Converter(_Base):  # type: ignore[misc]
 
     def markdown(self, soup: Tag) -> str:
         text: str = self.convert_soup(soup).replace(_CLOSES_STRIKE + _OPENS_STRIKE, "")
+        text = re.sub(f"(?<=[^\\s{_GAP}]){_GAP}+(?=[^\\s.,;:{_GAP}])", " ", text).replace(_GAP, "")
         return text.replace(_OPENS_STRIKE, "~~").replace(_CLOSES_STRIKE, "~~").strip("\n") + "\n"
 
     def process_text(self, el: Any, parent_tags: set[str]) -> str:
@@ -271,6 +290,16 @@ class _Converter(_Base):  # type: ignore[misc]
         before, after, text = chomp(text)
         text = text.replace("\\~", "~").replace("~", "\\~")
         return f"{before}{_OPENS_STRIKE}{text}{_CLOSES_STRIKE}{after}" if text else before
+
+    def convert_set_apart(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return text if "_noformat" in parent_tags else f"{_GAP}{text}{_GAP}"
+
+    def convert_input(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        kind = str(el.get("type", "")).lower()
+        if kind in ("checkbox", "radio"):
+            return f"{_GAP}{'☒' if el.has_attr('checked') else '☐'}{_GAP}"
+        value = "" if kind in ("hidden", "password") else one_line(str(el.get("value", "")))
+        return f"{_GAP}{escaped(value, starts_line=False)}{_GAP}"
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return superscript(text)

@@ -1,5 +1,6 @@
 """What HTML attributes and CSS hide or strike out."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -19,14 +20,20 @@ _PROPERTIES = {
     *INHERITED,
     *("display", "opacity", "mso-hide", "content-visibility", "vertical-align", "text-decoration"),
     *("overflow", "height", "max-height", "width", "max-width", "position", "left", "top", "text-indent"),
+    *("margin-left", "margin-top", "clip", "clip-path", "transform"),
 }
 _SHORT_NAMES = {
     "text-decoration-line": "text-decoration",
     "background-color": "background",
     "background-image": "background",
+    "font": "font-size",
 }
 _ZERO = re.compile(r"(?:0+\.?0*|\.0+)[a-z%]*")
-_FAR_OFF = re.compile(r"-\d{4,}px|-\d{3,}r?em")
+_TINY = re.compile(rf"(?:{_ZERO.pattern}|[01](?:\.\d+)?p[xt]|0?\.0\d+r?em)(?:[/ ].*)?")
+_FAINT = re.compile(rf"{_ZERO.pattern}|0?\.0[0-4]\d*")
+_FAR_OFF = re.compile(r"-\d{4,}px|-\d{3,}(?:r?em|vw|vh)")
+_NO_AREA = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:[5-9]\d|100)%\)|scale[xy]?\(0\)")
+_FAINTEST_CONTRAST = 0.04
 _IMPORTANT = "!"
 
 
@@ -34,35 +41,41 @@ def style_of(tag: str, attributes: Mapping[str, Any], from_sheets: Style | None 
     style = {"text-decoration": "line-through"} if tag in _STRUCK_TAGS else {}
     if background := attributes.get("background") or attributes.get("bgcolor"):
         style["background"] = background
+    if tag == "font" and attributes.get("color"):
+        style["color"] = attributes["color"]
     style |= (from_sheets or {}) | (_declared(attributes["style"]) if attributes.get("style") else {})
-    if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
+    if "hidden" in attributes or "popover" in attributes or (tag == "dialog" and "open" not in attributes):
         style["display"] = "none"
     return style | {name[1:]: value for name, value in style.items() if name.startswith(_IMPORTANT)}
 
 
 def hides_element(style: Style) -> bool:
-    is_collapsed = style.get("overflow") == "hidden" and _any(_ZERO, style, "height max-height width max-width")
+    is_collapsed = style.get("overflow") == "hidden" and _any(_TINY, style, "height max-height width max-width")
     is_moved_off = style.get("position") in ("absolute", "fixed") and _any(_FAR_OFF, style, "left top")
     return (
         style.get("display") == "none"
         or style.get("mso-hide") == "all"
         or style.get("content-visibility") == "hidden"
-        or _any(_ZERO, style, "opacity")
-        or _any(_FAR_OFF, style, "text-indent")
+        or _any(_FAINT, style, "opacity")
+        or _any(_NO_AREA, style, "clip clip-path transform")
+        or _any(_FAR_OFF, style, "text-indent margin-left margin-top")
         or is_collapsed
         or is_moved_off
     )
 
 
 def hides_text(style: Style) -> bool:
-    return style.get("visibility") in ("hidden", "collapse") or _blends_in(style) or _any(_ZERO, style, "font-size")
+    return style.get("visibility") in ("hidden", "collapse") or _blends_in(style) or _any(_TINY, style, "font-size")
 
 
 def _blends_in(style: Style) -> bool:
     """Where nothing says what lies behind the text, it may be anything."""
     colour, ground = (parse_color(style[name]) if name in style else None for name in ("color", "background"))
     is_plain = ground is not None or "background" not in style  # clear letters may let a gradient through
-    return isinstance(colour, tuple) and is_plain and (colour == ground or colour[3] == 0)
+    if not isinstance(colour, tuple) or not is_plain:
+        return False
+    is_alike = isinstance(ground, tuple) and math.dist(colour, ground) < _FAINTEST_CONTRAST
+    return is_alike or colour[3] < _FAINTEST_CONTRAST
 
 
 def strikes(style: Style) -> bool:

@@ -2,6 +2,9 @@ import io
 import zipfile
 
 import pytest
+from docx import Document
+from docx.shared import Inches
+from PIL import Image
 
 from agentgate.formats import read_bytes
 
@@ -45,6 +48,11 @@ def math(name, **parts):
         (run("a") + run("b", '<w:rStyle w:val="Note"/>'), "a"),
         (run("a") + run("b", '<w:color w:val="FFFFFF"/>'), "a"),
         ('<w:pPr><w:shd w:fill="000080"/></w:pPr>' + run("a", '<w:color w:val="FFFFFF"/>'), "a"),
+        (run("a") + run("b", '<w:color w:val="FFFFFF"/><w:shd w:val="clear" w:fill="auto"/>'), "a"),
+        (run("a") + run("b", '<w:color w:val="000080"/><w:shd w:fill="000080"/>'), "a"),
+        (run("a", '<w:highlight w:val="yellow"/>') + run("b", '<w:highlight w:val="black"/>'), "a"),
+        (run("a") + run("b", '<w:sz w:val="2"/>'), "a"),
+        (run("$49") + run("1", '<w:position w:val="8"/>'), "$49¹"),
         (run("6", "<w:strike/>") + run("0", "<w:dstrike/>") + run("30"), "~~60~~30"),
         ('<w:pPr><w:pStyle w:val="Old"/></w:pPr>' + run("a") + run("b", '<w:strike w:val="false"/>'), "~~a~~b"),
         (f"<w:del>{run('60')}</w:del><w:ins>{run('30')}</w:ins>", "30"),
@@ -107,3 +115,20 @@ def test_an_embedded_file_is_read_in_its_place_or_named(name, content, expected)
 def test_what_mammoth_passes_over_is_named_but_not_an_unknown_style():
     document = read(f'<w:p><w:pPr><w:pStyle w:val="Fancy"/></w:pPr>{run("a")}<w:subDoc/></w:p>')
     assert document.notes == ("Part of the draft was not read: it holds an unknown element, w:subDoc.",)
+
+
+@pytest.mark.parametrize(("shading", "expected"), [("", "| a |"), ('<w:shd w:fill="000080"/>', "| ab |")])
+def test_white_text_in_a_cell_is_seen_only_on_shading(shading, expected):
+    content = run("a") + run("b", '<w:color w:val="FFFFFF"/>')
+    text = read(f"<w:tbl><w:tr><w:tc><w:tcPr>{shading}</w:tcPr><w:p>{content}</w:p></w:tc></w:tr></w:tbl>").text
+    assert text.splitlines()[0] == expected
+
+
+@pytest.mark.parametrize(("inches", "unread"), [(4, ("it holds a picture",)), (1, ())])
+def test_a_picture_among_text_is_named_but_a_logo_is_no_gap(inches, unread):
+    word, image, data = Document(), io.BytesIO(), io.BytesIO()
+    Image.new("L", (4, 4)).save(image, "PNG")
+    word.add_paragraph("See:").add_run().add_picture(image, width=Inches(inches))
+    word.save(data)
+    document = read_bytes(data.getvalue(), "a.docx")
+    assert (document.text.strip(), document.unread, document.has_pictures) == ("See:", unread, True)

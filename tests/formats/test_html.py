@@ -28,6 +28,15 @@ def markdown(markup):
         '<span style="color:#FFF">gone</span>',
         '<div style="background-color:navy"><b style="color:rgb(0,0,128)">gone</b></div>',
         "<dialog>gone</dialog>",
+        "<p popover>gone</p>",
+        "<video>gone</video>",
+        "<ruby><rp>(<rt>gone<rp>)</ruby>",
+        '<font color="white">gone</font>',
+        '<input type="hidden" value="gone">',
+        *(
+            f'<span style="{style}">gone</span>'
+            for style in ("font-size:1px", "font:0/0 a", "transform:scale(0)", "clip:rect(0,0,0,0)", "color:#fefefe")
+        ),
         '<style>@media screen { .old > b, #x { display: none } }</style><p class="a old"><b>gone</b></p>',
     ],
 )
@@ -65,6 +74,10 @@ def test_what_is_shown_after_all_is_kept(seen):
         ("$49<sup>1</sup>, 10<sup>-6</sup> m<sup>2</sup>", "$49¹, 10⁻⁶ m²"),
         ("1<sup>st</sup> 2<sup>n</sup> Acme<sup>®</sup> CO<sub>2</sub>", "1st 2<sup>n</sup> Acme® CO<sub>2</sub>"),
         ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10⁶"),
+        ("<legend>30</legend><center>5</center>", "30\n\n5"),
+        ('1<span style="display:block">2</span><button>3</button> <label>4</label>.', "1 2 3 4."),
+        ('<p>Fee <input value="30"> in <select><option>EUR<option selected>USD</select>', "Fee 30 in USD"),
+        ("<input type=radio checked>Yes <input type=radio> No", "☒ Yes ☐ No"),
         ("<header>30</header><main>5</main>", "30\n\n5"),
         ("&lt;script&gt;go()&lt;/script&gt;", "&lt;script&gt;go()&lt;/script&gt;"),
         ("max_age < 5 & 2 * 3 [1] #4 https://a.example/_b_", "max_age < 5 & 2 * 3 [1] #4 https://a.example/_b_"),
@@ -100,3 +113,8 @@ def test_merged_cells_stand_in_each_row_and_column():
 def test_merged_cells_cannot_fill_the_memory():
     with pytest.raises(InputError, match="expands"):
         markdown("<table><tr><td colspan=1000 rowspan=0>a" + "<tr>" * 5000)
+
+
+@pytest.mark.parametrize("picture", ['<img src="a.png">', "<svg><text>60</text></svg>", '<iframe src="a"></iframe>'])
+def test_a_drafts_pictures_are_named(picture):
+    assert "pictures" in read_bytes(f"<p>See {picture}".encode(), "a.html").notes[0]
