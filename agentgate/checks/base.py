@@ -16,10 +16,12 @@ from agentgate.core.errors import UsageError
 from agentgate.core.records import WAITS_FOR_THE_END, CheckResult, Claim, Problem, Severity
 from agentgate.core.state import DraftState
 from agentgate.formats.data import Unparsed, parsed
+from agentgate.formats.hidden import hidden_in_markdown
 from agentgate.sources.catalogue import Catalogue
 from agentgate.sources.library import Library
 from agentgate.sources.source import Document
 from agentgate.text.outline import Block, Outline, cells
+from agentgate.text.spans import Span, with_edits
 from agentgate.text.words import one_line
 from agentgate.tools.meter import Meter
 
@@ -53,12 +55,8 @@ class Subject:
     @cached_property
     def prose(self) -> str:
         """The text with spaces in place of its code, so that offsets are those of `text`."""
-        pieces, done = [], 0
-        for block in self._outline.blocks:
-            if block.kind == "code":
-                pieces += [self.text[done : block.start], " " * (block.end - block.start)]
-                done = block.end
-        return re.sub(_CODE_SPAN, lambda span: " " * len(span[0]), "".join([*pieces, self.text[done:]]))
+        text = blanked(self.text, ((each.start, each.end) for each in self._outline.blocks if each.kind == "code"))
+        return re.sub(_CODE_SPAN, lambda span: " " * len(span[0]), text)
 
     @cached_property
     def data(self) -> Any:
@@ -109,6 +107,11 @@ class CheckContext(Subject):
     def __post_init__(self) -> None:
         super().__init__(self.outline, self.library, self.drafts)
 
+    @cached_property
+    def seen(self) -> str:
+        """`prose`, with spaces also in place of comments and of hidden or struck-out text."""
+        return blanked(self.prose, hidden_in_markdown(self.text))
+
     @property
     def catalogue(self) -> Catalogue:
         return self.library.derived(Catalogue)
@@ -129,6 +132,10 @@ class CheckContext(Subject):
         return [
             (row.start + end - len(line[start:end].lstrip()), line[start:end].strip()) for start, end in cells(line)
         ]
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    return with_edits(text, ((start, end, " " * (end - start)) for start, end in spans))
 
 
 def blocks_under(outline: Outline, title: str) -> list[Block] | None:

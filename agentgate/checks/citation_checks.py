@@ -7,27 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, Unpack
 
-from agentgate.checks.base import (
-    MAX_QUOTE_CHARS,
-    TOOLS,
-    AsksModel,
-    BeforeAndAfterModel,
-    BeforeModel,
-    Check,
-    CheckContext,
-    Options,
-    Question,
-    Remark,
-    make_check,
-)
-from agentgate.checks.citation_parser import (
-    References,
-    by_sentence,
-    citations_in,
-    is_in_references,
-    quotations,
-    without_markers,
-)
+from agentgate.checks import base, citation_parser
+from agentgate.checks.base import TOOLS, Check, CheckContext, Options, Question, Remark, make_check
+from agentgate.checks.citation_parser import References, by_sentence, citations_in, quotations, without_markers
 from agentgate.core.errors import StepFailed, UsageError
 from agentgate.core.records import WAITS_FOR_THE_END, Claim, Problem, digest
 from agentgate.sources.catalogue import Catalogue, CitationError, CitationNotFound, CitedDocument
@@ -35,7 +17,7 @@ from agentgate.text.dates import dates
 from agentgate.text.normalise import Plain
 from agentgate.text.outline import Sentence
 from agentgate.text.quantities import quantities
-from agentgate.text.spans import Edit, with_edits
+from agentgate.text.spans import Span
 from agentgate.text.words import has_content, one_line, stems, whole_occurrences
 from agentgate.tools.threads import all_of
 
@@ -46,6 +28,7 @@ _OBLIGATION = (
 _ABOUT_THE_DRAFT = (
     r"(?i)\W*(?:date|version|author|status|to|from|(?:last )?(?:updated|reviewed))\W{0,2}:.{0,60}$|\[\^[\w-]+\]:"
 )
+_EDITORS_WORDS = r"\[[^\[\]\d]{2,40}\](?!\()"  # [sic], [the customer]
 _FETCHES_AT_ONCE = 8
 
 
@@ -85,12 +68,14 @@ def citations(**options: Unpack[Options]) -> Check:
         for at, words, cited in quotations(draft):
             entries = [entry for name in cited if (entry := found[name])]
             texts = [draft.library.peer_texts.get(each.path, each.document.text) for each in entries]
-            if texts and stems(words) and not any(as_read(text).find_quotation(words) for text in texts):
+            readings = {words, re.sub(_EDITORS_WORDS, "…", words)}
+            is_found = any(as_read(text).find_quotation(each) for text in texts for each in readings)
+            if texts and stems(words) and not is_found:
                 names = " or ".join(each.name for each in entries)
                 problems.append(draft.problem(f"These quoted words are not in {names}.", words, at=at))
         return Remark(WAITS_FOR_THE_END) if unlisted and not problems else problems
 
-    return make_check(run, "citations", TOOLS, options, BeforeModel)
+    return make_check(run, "citations", TOOLS, options, base.BeforeModel)
 
 
 def citation_support(**options: Unpack[Options]) -> Check:
@@ -111,7 +96,7 @@ def citation_support(**options: Unpack[Options]) -> Check:
         problems, questions, pending = draft.found_so_far, list[Question](), dict[str, Problem]()
         for sentence, entries in _unconfirmed(draft, await _cited_documents(draft)):
             unsupported = draft.problem(_unsupported(entries), sentence.text, at=sentence.start)
-            if (one_line(sentence.text, MAX_QUOTE_CHARS), unsupported.message) in earlier:
+            if (one_line(sentence.text, base.MAX_QUOTE_CHARS), unsupported.message) in earlier:
                 problems.append(unsupported)
                 continue
             claim = _question(draft, sentence, f"s{len(questions) + 1}", entries)
@@ -124,7 +109,7 @@ def citation_support(**options: Unpack[Options]) -> Check:
         await draft.ask(questions, take)
         return sorted(problems, key=lambda problem: (problem.line, problem.column))
 
-    return make_check(run, "citation_support", TOOLS, options, AsksModel)
+    return make_check(run, "citation_support", TOOLS, options, base.AsksModel)
 
 
 def _unconfirmed(
@@ -186,7 +171,7 @@ def key_claims_cited(is_key: Callable[[str], object] | None = None, **options: U
                 continue
             if reads_links and re.search("https?://", sentence.text):
                 continue
-            rest = with_edits(sentence.text, own[sentence.start])
+            rest = base.blanked(sentence.text, own[sentence.start])
             if has_content(rest) and (is_key or _is_key)(without_markers(markers, rest, sentence.start)):
                 message = "This key claim has no citation. Put its document's id after it, in square brackets."
                 yield draft.problem(message, sentence.text, at=sentence.start)
@@ -194,22 +179,22 @@ def key_claims_cited(is_key: Callable[[str], object] | None = None, **options: U
     return make_check(run, "key_claims_cited", TOOLS, options)
 
 
-def _writers_own(draft: CheckContext) -> dict[int, list[Edit]]:
-    """By the start of each sentence, edits that blank what the Verifier took for no fact, or for the writer's own."""
-    blanks: dict[int, list[Edit]] = defaultdict(list)
+def _writers_own(draft: CheckContext) -> dict[int, list[Span]]:
+    """By the start of each sentence, the spans that the Verifier took for no fact, or for the writer's own."""
+    blanks: dict[int, list[Span]] = defaultdict(list)
     for claim in draft.claims:
         spans = [span for step in claim.steps if step.own for span in Plain(claim.quote).find(step.draft)]
         sentence = draft.outline.sentence_at(claim.start)
         at = claim.start - sentence.start
         for start, end in [(0, len(claim.quote))] if claim.verdict == "NO_FACT" else spans:
-            blanks[sentence.start].append((at + start, at + end, " " * (end - start)))
+            blanks[sentence.start].append((at + start, at + end))
     return blanks
 
 
 def _is_a_statement(sentence: Sentence) -> bool:
     return (
         sentence.block.kind in ("paragraph", "item", "row")
-        and not is_in_references(sentence.block)
+        and not citation_parser.is_in_references(sentence.block)
         and not re.match(_ABOUT_THE_DRAFT, sentence.text)
     )
 
@@ -271,7 +256,7 @@ def not_superseded(**options: Unpack[Options]) -> Check:
             problems[path] = draft.problem(message, use.sentence.text, at=use.sentence.start)
         return list(problems.values())
 
-    return make_check(run, "not_superseded", TOOLS, {"severity": "stop_ship", **options}, BeforeAndAfterModel)
+    return make_check(run, "not_superseded", TOOLS, {"severity": "stop_ship", **options}, base.BeforeAndAfterModel)
 
 
 def _is_a_comparison(use: _Use, catalogue: Catalogue, cited: set[tuple[str, int]]) -> bool:
@@ -310,4 +295,4 @@ def not_stale(max_age_days: int = 365, *, today: datetime.date | None = None, **
                 problems[entry.path] = draft.problem(message, sentence.text, at=sentence.start)
         return list(problems.values())
 
-    return make_check(run, "not_stale", TOOLS, {"severity": "warning", **options}, BeforeAndAfterModel)
+    return make_check(run, "not_stale", TOOLS, {"severity": "warning", **options}, base.BeforeAndAfterModel)

@@ -10,12 +10,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
-from agentgate.checks.base import CheckContext, label
+from agentgate.checks.base import CheckContext, blanked, label
 from agentgate.core.records import Claim
 from agentgate.text.outline import Block, Outline, Sentence
-from agentgate.text.spans import Span, with_edits
+from agentgate.text.spans import Span
 from agentgate.text.words import CJK, stems
 
 _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<>]{1,300})>?\) | (?P<defines>:[ \t]) )?
@@ -27,7 +28,7 @@ _QUOTATION_WORDS = 4  # fewer, away from the citation, are more likely a term in
 
 # Reference lists and footnotes.
 _TITLES = ("references", "sources", "bibliography", "works cited")
-_WIDE_BRACKETS = str.maketrans("［］【】〔〕（）", "[][][]()")
+_ONE_FORM = str.maketrans("［］【】〔〕（）‐‑", "[][][]()--")
 _ENTRY = re.compile(r"(?m)^(?:[ \t*>-]{0,6}|\.\. )\[(?P<label>\^[\w-]{1,40}|\d{1,3})\](?P<colon>:)?\**[ \t]+(.{1,500})")
 _LINK_DEFINITION = re.compile(r"(?m)^ {0,3}\[([^\[\]^\n]{1,400})\]:(?:\s|$)")
 _DASH = r"[ ]?(?:--|[-‐‑–—−~～])[ ]?"
@@ -45,20 +46,7 @@ _MAX_PAST_LAST = 20  # further past the list's end, `[1, 100]` is an interval
 # Quotations, in the marks of any language.
 _QUOTE_LENGTH = "{1,2000}"
 # Each opening mark, with those that may close it.
-_PAIRS = {
-    "“": "”",
-    "„": '“”"',
-    "‟": "”",
-    "«": "»",
-    "‹": "›",
-    "「": "」",
-    "『": "』",
-    "｢": "｣",
-    "﹁": "﹂",
-    "﹃": "﹄",
-    "〝": "〞〟",
-    "＂": "＂",
-}
+_PAIRS = dict(zip("“‟«‹「『｢﹁﹃＂", "””»›」』｣﹂﹄＂", strict=True)) | {"„": '“”"', "〝": "〞〟"}
 # These open in some languages. They also close, stand for inches, or part the steps of "Settings » Billing".
 _AMBIGUOUS_PAIRS = {'"': '"”', "”": "”", "»": "«»", "›": "‹›"}
 _LETTER = rf"[^\W_{CJK}]"
@@ -122,7 +110,7 @@ class _CitationParser:
         for match in re.finditer(_BRACKETS, text):
             start, end = match.span()
             names = [] if start in skipped or match["defines"] else self._names(match)
-            if names and self.draft.prose[start] != " " and text[start - 1 : start] not in ("!", "\\"):
+            if names and self.draft.seen[start] != " " and text[start - 1 : start] not in ("!", "\\"):
                 # A link's text is part of the sentence; only its target is the citation.
                 is_link = match["target"] and match["square"] not in names
                 span = (match.end("square") + 1 if is_link else start, end)
@@ -198,7 +186,7 @@ def quotations(draft: CheckContext) -> Iterator[tuple[int, str, list[str]]]:
     cited = by_sentence(draft)
     names = {start: list(dict.fromkeys(each.name for each in group)) for start, group in cited.items()}
     for block in {each[0].sentence.block.start: each[0].sentence.block for each in cited.values()}.values():
-        for start, end in _quoted_spans(draft.text, draft.prose, block.start, block.end):
+        for start, end in _quoted_spans(draft.text, draft.seen, block.start, block.end):
             sentence = draft.outline.sentence_at(end).start
             is_beside = _within(cited.get(sentence, ()), end, end + 4)
             if sentence in names and (is_beside or _word_count(draft.text[start:end]) >= _QUOTATION_WORDS):
@@ -223,7 +211,7 @@ def with_markers_blanked(outline: Outline, citations: Sequence[CitationMarker]) 
     """For the rules, to which `[source: a.md]` would be a claim of its own and more words about the subject."""
     if not citations:
         return outline
-    text = with_edits(outline.text, [(each.start, each.end, " " * (each.end - each.start)) for each in citations])
+    text = blanked(outline.text, ((each.start, each.end) for each in citations))
     sentences = (replace(each, text=text[each.start : each.end]) for each in outline.sentences)
     return Outline(text, outline.blocks, tuple(sentences))
 
@@ -260,14 +248,20 @@ def is_in_references(block: Block) -> bool:
     return any(label(title) in _TITLES for title in block.headings)
 
 
+def _closing_list(draft: CheckContext) -> list[Block]:
+    """Under any title, the list that ends a draft holds its references if the text cites the first of them."""
+    items = list(takewhile(lambda block: block.kind == "item", reversed(draft.outline.blocks)))[::-1]
+    return items if items and re.search(r"(?<![\w\]])\[1[\],-]", draft.seen[: items[0].start]) else []
+
+
 class References:
     """A draft's own reference list and footnotes, and the numbered markers that point at them."""
 
     def __init__(self, draft: CheckContext) -> None:
-        self.text = draft.text.translate(_WIDE_BRACKETS)
-        """The draft with one form of each bracket. Its offsets are the same."""
-        prose = draft.prose.translate(_WIDE_BRACKETS)
-        listed = [block for block in draft.outline.blocks if is_in_references(block)]
+        self.text = draft.text.translate(_ONE_FORM)
+        """The draft with one form of each bracket and hyphen. Its offsets are the same."""
+        prose = draft.seen.translate(_ONE_FORM)
+        listed = [block for block in draft.outline.blocks if is_in_references(block)] or _closing_list(draft)
         lines = [each for each in _ENTRY.finditer(self.text) if prose[each.start("label")] != " "]
         self.entries = dict(self._items(listed)) | {each["label"]: each[3] for each in lines}
         self.within_entries = {at for each in lines for at in range(*each.span())}

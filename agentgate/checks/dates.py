@@ -20,10 +20,17 @@ _NAMES = (
     "Sunday Sun Sonntag dimanche domingo 星期日 星期天 周日 日曜日",
 )
 _WEEKDAYS = {name.lower(): number for number, names in enumerate(_NAMES) for name in names.split()}
-_WEEKDAY = "|".join(sorted(_WEEKDAYS, key=len, reverse=True))
+_WEEKDAY = "|".join(sorted(" ".join(_NAMES).split(), key=len, reverse=True))
+# "Sat" and "Sun" need their capital, and only a short name takes a full stop.
+_NAME = rf"(?<![A-Za-z])(?P<name>(?![a-z]{{3,4}}\b)(?i:{_WEEKDAY}))(?![A-Za-z])(?:(?<!\w{{6}})\.)?[*_]*"
 _NEAR_CHARS = 48
-_THEN_DATE = r"[*_]*(?:,?\s+(?:the |den |der |le )?|\s?[(（]|，|\s[-–—]\s|:\s)[*_]*"
-_AFTER_DATE = r"[*_]*(?:\s?[(（](?:a )?|(?:,| is| was| falls on| fell on|, which (?:is|was)) an? )[*_]*"
+# Brackets, a colon or a dash make a weekday and a date one thing only if nothing else stands in that part.
+_ENDS_A_PART = r"[*_]*(?:[ \t]*(?:[.,;:|)）\r\n]|$)|\s+(?:at\s)?\d\d?[:.]\d\d)"
+_BEFORE_DATE = rf"{_NAME}(?:,?\s+(?:the |den |der |le )?|，|(?P<apart>\s?[(（]|\s[-–—]\s|:\s))[*_]*$"
+_AFTER_DATE = (
+    rf"[*_]*(?:(?P<apart>\s?[(（](?:a )?|,? +)|(?:,| is| was| falls on| fell on|, which (?:is|was)) an? |(?![ -~]))"
+    rf"[*_]*{_NAME}"
+)
 # "Monday to Friday, 3 March", "every Monday, 4 March onwards" and "The Sun, 5 March" give no date a weekday.
 _NOT_OF_ONE_DAY = rf"(?i)(?:(?:{_WEEKDAY})\.?\s?(?:[-–—/,&]|to|through|and|or)|every|each|\bthe)\s?$"
 _LEAP_YEAR = 2000
@@ -35,54 +42,29 @@ def weekdays(**options: Unpack[Options]) -> Check:
 
 
 def _wrong_weekdays(draft: CheckContext) -> Iterator[Problem]:
-    # Years are rarer than the first letters of weekdays, and much quicker to find.
-    done = 0
-    for year in re.finditer(r"[12]\d\d\d", draft.text) if draft.outline.sentences else ():
-        start = max(done, year.start() - _NEAR_CHARS)
-        near = draft.text[start : year.end() + _NEAR_CHARS].replace("İ", "I")  # the one letter that lowers to two
-        for name in re.finditer(_WEEKDAY, near.lower()):
-            done = start + name.end()
-            if problem := _wrong_weekday(draft, start + name.start(), done):
-                yield problem
+    for block in draft.outline.blocks:
+        text, done = draft.seen[block.start : block.end], 0
+        for date in dates(text) if re.search(r"[12]\d\d\d", text) else ():
+            names = list(_weekdays_beside(date, text, done))
+            days = [day.weekday() for day in map(_as_date, date.readings) if day]
+            right = [name for name in names if _WEEKDAYS.get(name["name"].lower()) in days]
+            done = max([date.end, *(name.end() for name in right[:1])])  # its weekday is not the next date's
+            if names and not right and all(day.year and day.day for day in date.readings):
+                given, (start, end) = names[0]["name"], names[0].span("name")
+                actual = " or a ".join(dict.fromkeys(_NAMES[day].split()[0] for day in days))
+                fault = f"is a {actual}, not {given}" if days else "does not exist"
+                start, end = block.start + min(start, date.start), block.start + max(end, date.end)
+                yield draft.problem(f"{text[date.start : date.end]} {fault}.", draft.text[start:end], at=start)
 
 
-def _wrong_weekday(draft: CheckContext, start: int, end: int) -> Problem | None:
-    word = draft.text[start:end]
-    if re.search("[A-Za-z]", draft.text[start - 1 : start] + draft.text[end : end + 1]):
-        return None
-    is_short = word.isascii() and len(word) <= 5 and word.lower() not in ("lundi", "lunes", "mardi", "jeudi")
-    if (is_short and word.islower()) or draft.prose[start:end] != word:
-        return None
-    block = draft.outline.sentence_at(start).block
-    left = max(block.start, start - _NEAR_CHARS)
-    before, after = draft.prose[left:start], draft.prose[end : min(block.end, end + _NEAR_CHARS)]
-    beside: list[tuple[int, WrittenDate]] = []
-    for date in dates(after)[:1]:
-        is_next = re.fullmatch(r"\.?" * is_short + _THEN_DATE, after[: date.start])
-        if is_next and not re.search(_NOT_OF_ONE_DAY, before):
-            beside.append((end, date))
-    for date in dates(before)[-1:]:
-        gap = before[date.end :]
-        is_stated = re.fullmatch(_AFTER_DATE, gap) and (gap.endswith(" ") or re.match(r"\.?[*_]*[)）]", after))
-        ends_it = gap == ", " and not is_short and after[:1] in ("", ".", ";")
-        if is_stated or ends_it or (not word.isascii() and not gap.strip()):
-            beside.append((left, date))
-        elif any(day and day.weekday() == _WEEKDAYS[word.lower()] for day in map(_as_date, date.readings)):
-            beside = [] if not gap.strip(" ,:-–") else beside  # it belongs to the date before it
-    for offset, date in beside:
-        if all(day.year and day.day for day in date.readings) and (fault := _fault(date, word)):
-            first, last = min(start, offset + date.start), max(end, offset + date.end)
-            written = draft.text[offset + date.start : offset + date.end]
-            return draft.problem(f"{written} {fault}.", draft.text[first:last], at=first)
-    return None
-
-
-def _fault(date: WrittenDate, weekday: str) -> str | None:
-    days = [day.weekday() for day in map(_as_date, date.readings) if day]
-    if _WEEKDAYS[weekday.lower()] in days:
-        return None
-    names = " or a ".join(dict.fromkeys(_NAMES[day].split()[0] for day in days))
-    return f"is a {names}, not {weekday}" if days else "does not exist"
+def _weekdays_beside(date: WrittenDate, text: str, done: int) -> Iterator[re.Match[str]]:
+    left = max(done, date.start - _NEAR_CHARS)
+    before = re.compile(_BEFORE_DATE).search(text, left, date.start)
+    if before and re.search(_NOT_OF_ONE_DAY, text[left : before.start()]):
+        before = None
+    for name in filter(None, (before, re.compile(_AFTER_DATE).match(text, date.end))):
+        if not name["apart"] or re.compile(_ENDS_A_PART).match(text, max(name.end("name"), date.end)):
+            yield name
 
 
 def _as_date(day: Day) -> datetime.date | None:
@@ -112,9 +94,10 @@ def valid_dates(
         return f"is after {last}" if reading.year and day > last else None
 
     def run(draft: CheckContext) -> Iterator[Problem]:
-        for date in dates(draft.prose):
+        for date in dates(draft.seen):
             faults = [fault(reading) for reading in date.readings]
-            if all(faults):
+            is_a_count = any(not each.year and (each.day or 0) > 31 for each in date.readings)  # in March 45 people
+            if all(faults) and not is_a_count:
                 written = draft.text[date.start : date.end]
                 yield draft.problem(f"{written} {faults[0]}.", written, at=date.start)
 

@@ -9,31 +9,16 @@ from typing import Any, Unpack, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from agentgate.checks.base import (
-    CROSS_VALIDATION,
-    DETERMINISTIC,
-    STRUCTURE,
-    BuiltIn,
-    Check,
-    CheckContext,
-    Options,
-    Patterns,
-    Subject,
-    as_patterns,
-    as_strings,
-    blocks_under,
-    label,
-    make_check,
-    when_whole,
-)
+from agentgate.checks import base
+from agentgate.checks.base import Check, CheckContext, Options, as_strings, blocks_under, label, make_check, when_whole
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Problem
 from agentgate.formats.data import Syntax, Unparsed, parsed
 from agentgate.text.words import one_line, stems
 
-_PLACEHOLDER = r"""(?x) \{\{[^{}\n]{1,80}\}\} | \{%[^{}\n]{1,80}%\} | \$?\{[A-Za-z_][\w.]{2,40}\}
+_PLACEHOLDER = r"""(?x) \{\{[^{}\n]{1,80}\}\} | \{%[^{}\n]{1,80}%\} | (?<![\w^}])\$?\{[A-Za-z_][\w.]{2,40}\}
     | \b(?:TODO|TBD|TBC|FIXME|XXX+|(?i:lorem\ ipsum))\b | <<[\w ]{1,60}>> | <[A-Z][A-Z_ ]{3,60}>
-    | [\[<](?i:(?:insert|enter|your|placeholder|fill\ in)\b[^\[\]<>\n]{0,80}
+    | [\[<](?i:(?:(?:insert|enter|your)[ _]|placeholder|fill\ in)[^\[\]<>\n]{0,80}
          | (?:[a-z']{1,20}[ _]){0,2}(?:name|date|amount|address|company|title|number|here))[\]>](?![(\[:])"""
 _OPENS_RAW_HTML = r"(?i)<!--|<(script|style|textarea|pre)(?=[\s>]|$)"
 _FENCE = r" {0,3}(?:```|~~~)"
@@ -43,13 +28,13 @@ _NO_VALUE = frozenset({"", "tbd", "tbc", "todo", "null"})
 _LEADING_ID = r"[*_\[(]*([A-Z]{1,6}[- ]?\d+(?:\.\d+)*|(?:Objective|Goal|Requirement|Risk) \d+(?:\.\d+)*)\b"
 _SHARE_OF_WORDS = 2 / 3
 
-Members = Callable[[Subject], Iterable[str]]
+Members = Callable[[base.Subject], Iterable[str]]
 
 
 def parses(syntax: Syntax, **options: Unpack[Options]) -> Check:
     """The whole draft is JSON, YAML or XML."""
     _check_syntax(syntax, get_args(Syntax))
-    return make_check(when_whole(_on_parsed(syntax, lambda value: [])), "parses", STRUCTURE, options)
+    return make_check(when_whole(_on_parsed(syntax, lambda value: [])), "parses", base.STRUCTURE, options)
 
 
 def fits(schema: type[BaseModel] | Mapping[str, Any], *, syntax: Syntax = "json", **options: Unpack[Options]) -> Check:
@@ -70,7 +55,7 @@ def fits(schema: type[BaseModel] | Mapping[str, Any], *, syntax: Syntax = "json"
                 errors = [(each["loc"], each["msg"]) for each in error.errors()]
         return [f"{'.'.join(map(str, path)) or 'The document'}: {why}" for path, why in errors]
 
-    return make_check(when_whole(_on_parsed(syntax, mismatches)), "fits", STRUCTURE, options)
+    return make_check(when_whole(_on_parsed(syntax, mismatches)), "fits", base.STRUCTURE, options)
 
 
 def _check_syntax(syntax: str, known: tuple[str, ...]) -> None:
@@ -116,20 +101,21 @@ def required_sections(titles: str | Iterable[str], **options: Unpack[Options]) -
             elif all(block.kind == "heading" or draft.text.startswith("<!--", block.start) for block in blocks):
                 yield f'The section "{title}" is empty.'
 
-    return make_check(when_whole(run), "required_sections", STRUCTURE, options)
+    return make_check(when_whole(run), "required_sections", base.STRUCTURE, options)
 
 
-def no_placeholders(patterns: Patterns | None = None, **options: Unpack[Options]) -> Check:
+def no_placeholders(patterns: base.Patterns | None = None, **options: Unpack[Options]) -> Check:
     """Outside code, nothing like `{{name}}`, `[Insert date]` or `TBD` is left. `patterns` add your own kinds."""
-    kinds = (re.compile(_PLACEHOLDER), *(as_patterns(patterns) if patterns else ()))
+    kinds = (re.compile(_PLACEHOLDER), *(base.as_patterns(patterns) if patterns else ()))
 
     def run(draft: CheckContext) -> Iterator[Problem]:
         for match in (match for kind in kinds for match in kind.finditer(draft.prose)):
             is_a_tag = re.fullmatch(r"<(?:[a-z]+)>", match[0]) and f"</{match[0][1:]}" in draft.text
-            if not is_a_tag and draft.text[match.start() - 1 : match.start()] not in ("]", "/"):
+            is_a_link = f"\n{match[0]}: " in draft.text
+            if not (is_a_tag or is_a_link) and draft.text[match.start() - 1 : match.start()] not in ("]", "/"):
                 yield draft.problem("A placeholder is left. Fill it in or remove it.", match[0], at=match.start())
 
-    return make_check(run, "no_placeholders", STRUCTURE, options)
+    return make_check(run, "no_placeholders", base.STRUCTURE, options)
 
 
 def closed_markup(**options: Unpack[Options]) -> Check:
@@ -139,7 +125,7 @@ def closed_markup(**options: Unpack[Options]) -> Check:
         for at, opening in filter(None, (_open_fence(draft), _open_html(draft))):
             yield draft.problem(f"This {opening} is never closed, so it would swallow the footer.", opening, at=at)
 
-    return make_check(run, "closed_markup", STRUCTURE, options)
+    return make_check(run, "closed_markup", base.STRUCTURE, options)
 
 
 def _open_fence(draft: CheckContext) -> tuple[int, str] | None:
@@ -187,7 +173,7 @@ def accessible(**options: Unpack[Options]) -> Check:
                 message = f"This heading skips from level {above.level} to level {below.level}."
                 yield draft.problem(message, draft.text[below.start : below.end], at=below.start)
 
-    return make_check(run, "accessible", STRUCTURE, options)
+    return make_check(run, "accessible", base.STRUCTURE, options)
 
 
 def required_fields(names: str | Iterable[str], **options: Unpack[Options]) -> Check:
@@ -203,14 +189,14 @@ def required_fields(names: str | Iterable[str], **options: Unpack[Options]) -> C
                 if value.strip(" -–—_.?…[]").casefold() in _NO_VALUE:
                     yield draft.problem(f'The field "{name}" has no value.', at=at)
 
-    return make_check(when_whole(run), "required_fields", DETERMINISTIC, options)
+    return make_check(when_whole(run), "required_fields", base.DETERMINISTIC, options)
 
 
 def ids(
     pattern: str | re.Pattern[str], *, prefix: str | None = None, field: str | None = None, **options: Unpack[Options]
 ) -> Check:
     """Each word that starts with `prefix`, or each value of `field`, matches `pattern` in full."""
-    [form] = as_patterns(pattern)
+    [form] = base.as_patterns(pattern)
     if bool(prefix) == bool(field):
         raise UsageError('Say which words are ids: give either `prefix`, such as "INV-", or `field`.')
     word = rf"(?<![\w-]){re.escape(prefix or '')}\w+(?:[-./]\w+)*"
@@ -223,7 +209,7 @@ def ids(
             if not form.fullmatch(value):
                 yield draft.problem(f'"{value}" does not have the form {form.pattern}.', value, at=at)
 
-    return make_check(run, "ids", DETERMINISTIC, options)
+    return make_check(run, "ids", base.DETERMINISTIC, options)
 
 
 def _values(draft: CheckContext, name: str) -> list[tuple[int | None, str]]:
@@ -287,8 +273,8 @@ def covers(members: str | Members, *, by: str | Iterable[str] | Members, **optio
                     named = _id_of(member) or f'"{one_line(member, 80)}"'
                     yield draft.problem(f'Nothing in the section "{title}" covers {named}.', member, at=at)
 
-    runs_user_code = callable(members) or callable(by)
-    return make_check(when_whole(run), "covers", CROSS_VALIDATION, options, Check if runs_user_code else BuiltIn)
+    kind = Check if callable(members) or callable(by) else base.BuiltIn
+    return make_check(when_whole(run), "covers", base.CROSS_VALIDATION, options, kind)
 
 
 def _items(draft: CheckContext, title: str) -> list[tuple[int | None, str]]:

@@ -90,6 +90,7 @@ def test_a_placeholder_is_found_outside_code(left):
 def test_links_routes_and_tags_are_no_placeholders():
     text = "Click [here](a.md), see [your guide][name] or GET /users/{user_id}. <title>x</title> - [x] [POL-1]"
     assert not problems(checks.no_placeholders(), text)
+    assert not problems(checks.no_placeholders(), "Press [Enter] for $x_{max}$, or see [here].\n\n[here]: a.md")
     assert problems(checks.no_placeholders([r"@@\w+"]), "Dear @@name")
 
 
@@ -170,6 +171,10 @@ def test_a_wrong_weekday_is_found(form):
         ("Monday 3 March 2025, Tuesday and Friday are free.", None),
         ("From 3 March 2025, Friday is a half day.", None),
         ("From 3 March 2025 (Friday shifts only).", None),
+        ("We meet on Friday (3 March 2025 was cancelled).", None),
+        ("Payroll closes on Friday: 3 March 2025 is an exception.", None),
+        ("Friday: 3 March 2025", "Monday"),
+        ("~~Tuesday, 3 March 2025~~ <!-- Friday, 3 March 2025 -->", None),
         ("The court sat 3 March 2025.", None),
         ("As told in The Sun, 3 March 2025.", None),
         ("On Black Friday, March 2025 prices apply.", None),
@@ -189,6 +194,7 @@ def test_weekdays(text, expected):
         ("Due 14 January 2025.", "before 2025-01-15"),
         ("Due 1 January 2026.", "after 2025-12-31"),
         ("Due 29 February, January 2025, 31/12/2025 or 01/02/2025.", None),
+        ("In March 45 people came.", None),
     ],
 )
 def test_valid_dates(text, expected):
@@ -207,6 +213,7 @@ def test_valid_dates(text, expected):
         ("2 + 3 × 4 = 14, 10 / 3 = 3.33, 3 - 5 = -2 and 1 / 4 × 100 = 25%.", None),
         ("n + 3 + 4 = 9, 2 + 2 = 1 + 3, and 2^3 + 1 = 9.", None),
         ("2 hours + 30 minutes = 150 minutes; 100 + 10% = 110; 500k + 500k = 1 million.", None),
+        ("1/2 cup = 120 ml, 5 x 20 cents = $1, 1/4 = 25 percent, and 2020-2021 = 2 years.", None),
         ("Support 24/7 is 3 times dearer, and `1 + 1 = 3` fails.", None),
     ],
 )
@@ -232,6 +239,15 @@ def table(*rows, title="Cost"):
         (table("A | 10", "B | 20", "Total | 40", title="Price"), "come to 30"),
         (table("A | 2 | 3 | 6", "B | 4 | 5 | 20", "C | 3 | 3 | 10", title="Count | Each | Total"), "come to 9"),
         (table("A | 10", "B | 20", "Total | 30"), None),
+        (table("Ware | 100 €", "Rabatt | 10 €", "Versand | 5 €", "Summe | 95 €"), None),
+        (table("Gross pay | $3,000", "Tax | $500", "Pension | $200", "Total | $2,300"), None),
+        (table("Nights | 3", "Room | $120", "Total | $360"), None),
+        (table("A | 2 | $10", "B | 3 | $20", "Total | 5 | $80", title="Count | Cost"), None),
+        (table("A | $100 | $10", "B | $200 | $20", "Total | $300 | $15", title="Revenue | ARPU"), None),
+        (table("Engineering | 50", "Backend | 35", "Frontend | 15", "Sales | 9", "Total | 59"), None),
+        (table("Monthly | $20", "Setup | $50", "Total (first year) | $290"), None),
+        (table("A | $12K", "B | $34K", "Total | $47K"), None),
+        (table("A | 1 | 2 | 3", "B | 2 | 2 | 4", "Staff | 10 | 12 | 12", title="Q1 | Q2 | Total"), None),
         (table("A | 1.200", "B | 800", "Total | 2.000"), None),
         (table("A | $100", "B | ($20)", "C | -$5", "Total | $75"), None),
         (table("A | $100", "B | $50", "Discount | $20", "Total | $130"), None),
@@ -285,6 +301,7 @@ def test_one_quantity_has_one_value():
     summary = "The budget for 2025 is $1.2 million [FIN-7]. We buy 40 seats at 3 sites.\n\n"
     assert_finds(check, summary + "| A | B |\n|---|---|\n| Budget | $1,200,000 |\n| Seats | forty |\n", None)
     assert_finds(check, summary + "From 3 March, the budget is $1.3 million.", "$1.3 million here, but $1.2 million")
+    assert_finds(check, summary + "The budget covers 3 teams.", None)
     assert_finds(check, summary + "That makes 45 seats.", '"seats" is 45 here, but 40 on line 1')
 
 

@@ -385,3 +385,22 @@ async def test_search_never_returns_the_draft():
 def test_wrong_metadata_is_refused(make):
     with pytest.raises(UsageError):
         make()
+
+
+@pytest.mark.parametrize(
+    ("draft", "status"),
+    [
+        ("“[They] are accepted [sic] within 30 days” [POL-1].", "passed"),
+        ("“Refunds are accepted within [60] days” [POL-1].", "failed"),
+        ("Refunds take 30 days ~~[POL-9]~~ [POL-1]. <!-- [POL-8] -->", "passed"),
+        ("Refunds take 30 days [POL\u20119].", "failed"),
+        ("Refunds take 30 days [1].\n\n## Quellen\n\n1. POL-9\n", "failed"),
+        ("Refunds take 30 days [1], [2].\n\n**Sources:**\n\n1. POL-1\n", "failed"),
+        ("Refunds take 30 days [1].\n\nSources:\n1. POL-1\n", "passed"),
+        ("Read rows[1], then press [5].\n\n1. Open POL-9\n", "passed"),
+    ],
+)
+def test_citations_are_read_as_people_write_them(draft, status):
+    source = Documents({"refunds.md": Document("Refunds are accepted within 30 days.", id="POL-1")})
+    report = Gate(verifier=Verifier(sources=[source])).check_sync(draft)
+    assert {each.name: each.status for each in report.checks}["citations"] == status
