@@ -14,6 +14,7 @@ from agentgate.checks import base
 from agentgate.checks.base import Check, CheckContext, Options, as_strings, label, make_check
 from agentgate.core.records import Problem
 from agentgate.formats.cells import number
+from agentgate.formats.hidden import visible_in_markdown
 from agentgate.text.dates import dates
 from agentgate.text.quantities import Quantity, quantities, unit_named
 
@@ -136,7 +137,8 @@ def _wrong_totals(draft: CheckContext) -> Iterator[Problem]:
             continue
         titles = [label(title) for _, title in draft.cells(header)]
         padding = [(0, "")] * len(titles)
-        rows = [(draft.cells(block) + padding)[: len(titles)] for block in blocks[first + 1 : last + 1]]
+        found = ((draft.cells(block) + padding)[: len(titles)] for block in blocks[first + 1 : last + 1])
+        rows = [[(at, visible_in_markdown(cell)) for at, cell in row] for row in found]
         is_rounded = bool(re.search(_ROUNDED, text[max(0, header.start - 300) : blocks[last].end + 300]))
         wrong = dict(_wrong_row_totals(titles, rows))
         for column, title in enumerate(titles):

@@ -239,6 +239,7 @@ def table(*rows, title="Cost"):
         (table("A | 10", "B | 20", "Total | 40", title="Price"), "come to 30"),
         (table("A | 2 | 3 | 6", "B | 4 | 5 | 20", "C | 3 | 3 | 10", title="Count | Each | Total"), "come to 9"),
         (table("A | 10", "B | 20", "Total | 30"), None),
+        (table("A | ~~15~~ 10", "~~C~~ | ~~5~~", "B | 20", "Total | 35"), "come to 30"),
         (table("Ware | 100 €", "Rabatt | 10 €", "Versand | 5 €", "Summe | 95 €"), None),
         (table("Gross pay | $3,000", "Tax | $500", "Pension | $200", "Total | $2,300"), None),
         (table("Nights | 3", "Room | $120", "Total | $360"), None),
