@@ -12,6 +12,7 @@ from agentgate.formats.markdown import fenced
 from agentgate.formats.text import FileText, without_terminal_codes
 
 CELL_MARK = "# %% cell "
+_OUTPUT_KINDS = ("plain", "markdown", "html")
 
 
 def _joined(lines: object) -> object:
@@ -34,7 +35,12 @@ class _Output(_Part):
     @property
     def shown(self) -> str:
         error = self.ename and f"{self.ename}: {self.evalue}"
-        return without_terminal_codes(self.text or error or str(_joined(self.data.get("text/plain", ""))))
+        plain, markdown, html = (str(_joined(self.data.get(f"text/{kind}", ""))) for kind in _OUTPUT_KINDS)
+        if html and (not plain or plain.startswith("<")):  # the plain form only names an object
+            from agentgate.formats.html import read_html
+
+            markdown = read_html(html).text
+        return without_terminal_codes(self.text or error or visible_in_markdown(markdown).strip() or plain)
 
 
 class _Cell(_Part):

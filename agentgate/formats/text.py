@@ -13,6 +13,7 @@ _NEVER_GUESSED = (
     *("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext"),  # they would claim ASCII that holds terminal codes
     *("johab", *(f"iso8859-{part}" for part in (1, 3, 4, 6, 8, 9, 10, 13, 14, 16))),  # they outbid commoner code pages
 )
+_LONG_ASCII = re.compile(rb"(?<![\t-\r -~])(?:[\t-\r -~]{400})++")
 # ECMA-48: a control sequence, a title or a link, and a change of character set.
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])")
 
@@ -61,7 +62,7 @@ def read_text(data: bytes) -> FileText:
     import chardet
 
     encoding = chardet.detect(
-        data,
+        _LONG_ASCII.sub(b"", data),  # chardet weighs only the first 16 KB, and ASCII tells it nothing
         max_bytes=len(data) + 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
         exclude_encodings=_NEVER_GUESSED,

@@ -1,9 +1,11 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentgate import InputError, formats
-from agentgate.formats import decode, read_bytes, read_file
+from agentgate.formats import decode, read_bytes, read_file, read_source
 
 DRAFT = "# Café\r\n\r\nMüller’s “plan” costs €5 – or less.\rDone.\n"
 
@@ -123,3 +125,21 @@ def test_size_limits(limit, monkeypatch):
     assert read_bytes(b"a" * 10, "plan.md").text == "a" * 10
     with pytest.raises(InputError, match="Split it"):
         read_bytes(b"a" * 11, "plan.md")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "sentence"),
+    [
+        ("cp1250", "Zażółć gęślą jaźń, a potem idź po świeże bułki."),
+        ("cp1251", "Возврат принимается в течение года."),
+    ],
+)
+def test_letters_that_come_late_decide_the_encoding(encoding, sentence):
+    text = "GET /orders 200\n" * 9000 + sentence
+    assert read_bytes(text.encode(encoding), "a.log").text.endswith(sentence)
+
+
+@pytest.mark.parametrize("shown", [{"text/markdown": "Fee: 5<!-- 6 -->"}, {"text/html": ["<p>Fee: ", "5</p>"]}])
+def test_a_notebooks_rich_output_is_read_as_it_is_shown(shown):
+    cell = {"cell_type": "code", "source": "show()", "outputs": [{"data": {"text/plain": "<object>", **shown}}]}
+    assert read_source(json.dumps({"cells": [cell]}).encode(), "a.ipynb").text.endswith("# Output: Fee: 5\n")
