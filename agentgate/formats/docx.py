@@ -19,8 +19,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from agentgate.core.errors import InputError
-from agentgate.formats.html import read_html
+from agentgate.formats.html import ITEM_LABEL, read_html
 from agentgate.formats.markdown import is_monospaced, superscript
+from agentgate.formats.numbering import Level, next_label
 from agentgate.formats.text import FileText
 from agentgate.text.words import one_line
 
@@ -31,6 +32,7 @@ _MOST_CHUNKS = 20  # that are Word documents themselves. They share the limits
 _CODE_STYLE = "Verbatim Char"
 _STYLE_MAP = "\n".join(
     [
+        f"r.{ITEM_LABEL} => {ITEM_LABEL}",
         "p[style-name='Title'] => h1:fresh",
         "p[style-name='List Bullet'] => ul > li:fresh",
         "p[style-name='List Number'] => ol > li:fresh",
@@ -48,6 +50,8 @@ _ELEMENT_IGNORED = "An unrecognised element was ignored: "
 _TEXT_PARTS = ("document", "footnotes", "endnotes", "hdr", "ftr")
 _WRAPPERS = ("dir", "bdo", "ruby", "rubyBase")
 _UNREAD = {"chart": "it holds a chart", "relIds": "it holds a diagram", "OLEObject": "it holds an embedded object"}
+_NUMBER_KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
+_SYMBOL_FONTS = ("Symbol", "Wingdings", "Wingdings 2", "Wingdings 3", "Webdings")
 _COLOURS = {"black": "000000", "white": "FFFFFF"}
 _SMALLEST_SIZE = 4  # in half points
 _LARGEST_LOGO = 4 * 914_400**2  # four square inches, in Word's unit
@@ -152,7 +156,7 @@ def _with_code_marked(document: Any) -> Any:
     from mammoth import documents, transforms
 
     runs = transforms.get_descendants_of_type(document, documents.Run)
-    if all(is_monospaced(run.font) for run in runs):  # the document's typeface, not a mark
+    if all(is_monospaced(run.font) or run.style_id == ITEM_LABEL for run in runs):  # its typeface, not a mark
         return document
     mark = transforms.run(lambda run: run.copy(style_name=_CODE_STYLE) if is_monospaced(run.font) else run)
     return mark(document)
@@ -175,6 +179,7 @@ class _Rewriter:
             if _local_name(root) == "styles" and "glossary" not in name
             for style in root.iterfind("{*}style")
         }
+        self._lists = _Lists(root for name, root in self._trees.items() if "glossary" not in name)
         parts = {name: root for name, root in self._trees.items() if _local_name(root) in _TEXT_PARTS}
         for self._part, root in parts.items():
             self._w = root.tag.removesuffix(_local_name(root))
@@ -191,6 +196,22 @@ class _Rewriter:
             props = props | {"ground": ""}
         props = props | _shading(parent.find(f"{{*}}{_local_name(parent)}Pr/{{*}}shd"))
         parent[:] = [new for child in parent for new in self._replacements(child, props)]
+        if _local_name(parent) == "p" and (label := self._label(parent, props)):
+            parent.insert(0, run := self._run(label))
+            SubElement(SubElement(run, f"{self._w}rPr"), f"{self._w}rStyle", {f"{self._w}val": ITEM_LABEL})
+
+    def _label(self, paragraph: Element, props: _Properties) -> str:
+        """mammoth drops the numbers of headings and clauses, and starts each list at 1."""
+        owners = [paragraph, *self._chain(paragraph.find("{*}pPr/{*}pStyle"))]
+        name, depth = (
+            next(filter(None, (_attribute(each.find(f"{{*}}pPr/{{*}}numPr/{{*}}{part}")) for each in owners)), "0")
+            for part in ("numId", "ilvl")
+        )
+        mark = props | _properties(paragraph.find("{*}pPr"))  # of the paragraph's end
+        if name == "0" or "del" in mark or "moveFrom" in mark or _is_on(mark, "vanish"):
+            return ""
+        label = self._lists.next_label(name, int(depth))
+        return label if _text(paragraph) else ""
 
     def _may_shade(self, table: Element) -> bool:
         return any(style.find(".//{*}shd") is not None for style in self._chain(table.find("{*}tblPr/{*}tblStyle")))
@@ -238,6 +259,8 @@ class _Rewriter:
         is_struck = _is_on(props, "strike") or _is_on(props, "dstrike")
         if props.get("position", "").isdecimal() and int(props["position"]) >= _SMALLEST_SIZE:  # raised by hand
             props["vertAlign"] = "superscript"
+        if props.get("rFonts") in _SYMBOL_FONTS:  # there an m is shown as µ
+            run[:] = [new for child in run for new in self._symbols(child, props["rFonts"])]
         if _is_unseen(props) or (is_struck and "math" in run.tag):
             run[:] = [child for child in run if _local_name(child) in ("fldChar", "instrText")]
         elif is_struck or "vertAlign" in props:
@@ -249,6 +272,12 @@ class _Rewriter:
             ]
             if any(_local_name(child).endswith("noteReference") for child in run):  # mammoth raises those itself
                 properties[1].set(f"{self._w}val", "baseline")
+
+    def _symbols(self, content: Element, font: str) -> list[Element]:
+        if _local_name(content) != "t" or re.search("[^\0-\xff\uf000-\uf0ff]", content.text or ""):
+            return [content]
+        codes = (f"{ord(each):04X}" for each in content.text or "")
+        return [Element(f"{self._w}sym", {f"{self._w}font": font, f"{self._w}char": code}) for code in codes]
 
     def _style(self, reference: Element | None) -> _Properties:
         props: _Properties = {}
@@ -304,6 +333,40 @@ class _Rewriter:
         return run
 
 
+class _Lists:
+    """Lists with one definition share their counts, unless one says where it starts."""
+
+    def __init__(self, roots: Iterable[Element]) -> None:
+        entries = [each for root in roots if _local_name(root) == "numbering" for each in root]
+        self._definitions = {_attribute(each, "abstractNumId"): each for each in entries}
+        self._unused = {_attribute(each, "numId"): each for each in entries}
+        self._counts: dict[str | None, dict[int, int]] = {}
+        self._used: dict[str, tuple[dict[int, Level], dict[int, int]]] = {}
+
+    def next_label(self, name: str, depth: int) -> str:
+        if name in self._unused:
+            self._used[name] = self._begin(self._unused.pop(name))
+        levels, counts = self._used.get(name, ({}, {}))
+        return next_label(levels, counts, depth).strip() if depth in levels else ""
+
+    def _begin(self, entry: Element) -> tuple[dict[int, Level], dict[int, int]]:
+        definition = _attribute(entry.find("{*}abstractNumId"))
+        levels, counts = {}, self._counts.setdefault(definition, {})
+        for level in (*self._definitions.get(definition, entry).iterfind("{*}lvl"), *entry.iterfind(".//{*}lvl")):
+            text, kind, start = (_attribute(level.find(f"{{*}}{part}")) for part in ("lvlText", "numFmt", "start"))
+            template = "" if kind in ("bullet", "none") else text or ""
+            levels[_depth(level)] = Level(template, _NUMBER_KINDS.get(kind or "", "1"), int(start or 1))
+        for override in entry.iterfind("{*}lvlOverride"):
+            if (start := _attribute(override.find("{*}startOverride"))) and (depth := _depth(override)) in levels:
+                levels[depth] = levels[depth]._replace(start=int(start))
+                counts.pop(depth, None)
+        return levels, counts
+
+
+def _depth(level: Element) -> int:
+    return int(_attribute(level, "ilvl") or 0)
+
+
 def _is_on_white(part: Element) -> bool:
     has_ground = any(each.get("behindDoc") == "1" for each in part.iterfind(".//{*}anchor"))
     return _local_name(part) == "document" and part.find("{*}background") is None and not has_ground
@@ -323,8 +386,11 @@ def _shading(shading: Element | None) -> _Properties:
     return {} if fill == "auto" else {"ground": fill.upper()}
 
 
-def _properties(owner: Element) -> _Properties:
-    given = {_local_name(each): _attribute(each) or "true" for each in owner.iterfind("{*}rPr/*")}
+def _properties(owner: Element | None) -> _Properties:
+    if owner is None:
+        return {}
+    listed = owner.iterfind("{*}rPr/*")
+    given = {_local_name(each): _attribute(each) or _attribute(each, "ascii") or "true" for each in listed}
     return given | _shading(owner.find("{*}rPr/{*}shd"))
 
 

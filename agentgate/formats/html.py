@@ -5,6 +5,7 @@ struck out; `_Converter` writes the tree as Markdown; `_places` names each line 
 """
 
 import re
+import textwrap
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -18,14 +19,16 @@ from markdownify import MarkdownConverter, chomp  # type: ignore[attr-defined]
 
 from agentgate.core.errors import InputError
 from agentgate.formats.markdown import Cell, escaped, fenced, superscript, table
+from agentgate.formats.numbering import written
 from agentgate.formats.styles import INHERITED, Sheets, Style, hides_element, hides_text, strikes, style_of
 from agentgate.formats.text import FileText
 from agentgate.text.words import one_line
 
 MAX_DEPTH = 200
 MAX_ELEMENTS = 200_000
+ITEM_LABEL = "item-label"
+"""The name of an element that opens a list item, and holds its number or letter."""
 
-_LONGEST_NUMBERED_LIST = 500  # markdownify takes quadratic time to number one
 _MOST_UNPARSED_TAGS = 50
 _MOST_STYLE_MATCHES = 20_000_000  # rules times elements
 _PICTURES = frozenset({"img", "svg", "iframe", "video", "audio", "canvas", "object", "embed"})
@@ -33,9 +36,11 @@ _PICTURES = frozenset({"img", "svg", "iframe", "video", "audio", "canvas", "obje
 _NEVER_SHOWN = _PICTURES | {"head", "title", "script", "style", "template", "noscript", "noembed", "datalist"}
 _NEVER_SHOWN |= {"annotation", "rt", "rp"}  # a formula's source, and a reading above the text
 _INLINE_WITH_MARKS = ("a", "img", "code", "kbd", "samp", "tt")
+_APART = "set-apart"
+"""The name of an element whose text a browser sets apart from its neighbours', so that 30 and 5 do not become 305."""
 _READ_AS = {
     "tt": "code",
-    **dict.fromkeys(("button", "label", "textarea"), "set-apart"),
+    **dict.fromkeys(("button", "label", "textarea"), _APART),
     **dict.fromkeys(("del", "s"), "span"),  # their style has been applied by then
     **dict.fromkeys(("address", "aside", "details", "figure", "footer", "header", "main", "nav", "summary"), "div"),
     **dict.fromkeys(("center", "dialog", "fieldset", "form", "hgroup", "legend", "menu"), "div"),
@@ -58,16 +63,15 @@ _CLOSES_A_PARAGRAPH = frozenset(
 )
 _VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"})
 _HEADING = re.compile(r"#{1,6} +(.+)")
-_LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
+_LIST_ITEM = re.compile(r" *(?:-|\d+[.)]) ")
 
 _STRUCK = "struck-out"
 """The name of an element around inline content that is struck out."""
-_APART = "set-apart"
-"""And of one whose text a browser sets apart from its neighbours', so that 30 and 5 do not become 305."""
 _BLOCKS = frozenset(
     "article blockquote caption dd div dl dt figcaption h1 h2 h3 h4 h5 h6 li ol p pre section table tbody td tfoot th "  # noqa: SIM905
     "thead tr ul".split()
 )
+_BEFORE_A_LINE = _BLOCKS | {"br", "hr", ITEM_LABEL}
 
 _MOST_COLUMNS = 1000  # as in a browser
 _MOST_ROWS = 65_534
@@ -167,17 +171,41 @@ def _is_block(element: Tag) -> bool:
 
 def _simplify(element: Tag) -> None:
     element.name = _READ_AS.get(element.name, element.name)
-    if element.name == "ol" and len(element.contents) > _LONGEST_NUMBERED_LIST:
-        element.name = "ul"
+    if element.name == "ol":
+        _label_items(element)
     elif element.name == "select":
         options = element.find_all("option")
         chosen = [each for each in options if each.has_attr("selected")] or options[:1]
         element.name, element.string = _APART, ", ".join(each.get_text().strip() for each in chosen)
-    elif element.name in ("msup", "mfrac") and len(parts := element.find_all(True, recursive=False)) == 2:
-        if element.name == "msup":
-            parts[1].wrap(Tag(name="sup"))
-        else:
+    elif element.name == "msqrt":
+        element.insert(0, "√(")
+        element.append(")")
+    elif element.name in ("msup", "msub", "mfrac") and len(parts := element.find_all(True, recursive=False)) == 2:
+        if element.name == "mfrac":
             parts[1].insert_before("/")
+            element.name = _APART
+        else:
+            parts[1].wrap(Tag(name=element.name[1:]))
+    elif element.name == "sup" and (below := _denominator(element)):
+        element.name = below.name = "span"
+        element.insert(0, _GAP)
+
+
+def _denominator(raised: Tag) -> Tag | None:
+    bar = raised.next_sibling
+    below = bar.next_sibling if bar and bar.get_text() in ("/", "⁄") else None
+    return below if isinstance(below, Tag) and below.name == "sub" else None
+
+
+def _label_items(ordered: Tag) -> None:
+    items = ordered.find_all("li", recursive=False)
+    step = -1 if ordered.has_attr("reversed") else 1
+    count = _number(ordered, "start", default=1 if step == 1 else len(items))
+    for item in items:
+        if not item.find(ITEM_LABEL, recursive=False):
+            count = _number(item, "value", default=count)
+            item.insert(0, label := Tag(name=ITEM_LABEL))
+            label.string, count = f"{written(count, str(ordered.get('type')))}.", count + step
 
 
 class _Tidier(HTMLParser):
@@ -281,7 +309,7 @@ class _Converter(_Base):  # type: ignore[misc]
         if "_noformat" in parent_tags:
             return text
         before = el.previous_sibling
-        starts_line = "_inline" not in parent_tags and (before is None or before.name in (*_BLOCKS, "br", "hr"))
+        starts_line = "_inline" not in parent_tags and (before is None or before.name in _BEFORE_A_LINE)
         return escaped(text, starts_line=starts_line)
 
     def convert_struck_out(self, el: Tag, text: str, parent_tags: set[str]) -> str:
@@ -293,6 +321,17 @@ class _Converter(_Base):  # type: ignore[misc]
 
     def convert_set_apart(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return text if "_noformat" in parent_tags else f"{_GAP}{text}{_GAP}"
+
+    def convert_item_label(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return "" if el.parent and el.parent.name == "li" else f"{text}{_GAP}"
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Markdown numbers its lists only as `1.` or `1)`, so any other label follows a bullet."""
+        given = el.find(ITEM_LABEL, recursive=False)
+        label, text = given.get_text() if given else "-", text.strip()
+        if not _LIST_ITEM.fullmatch(f"{label} "):
+            label, text = "-", f"{escaped(label, starts_line=True)} {text}"
+        return text and f"{label} {textwrap.indent(text, ' ' * (len(label) + 1)).lstrip()}\n"
 
     def convert_input(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         kind = str(el.get("type", "")).lower()
@@ -324,7 +363,7 @@ class _Converter(_Base):  # type: ignore[misc]
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "table" not in parent_tags:
             return f" {text} "
-        spans = _span(el, "colspan", _MOST_COLUMNS) or 1, _span(el, "rowspan", _MOST_ROWS) or _MOST_ROWS
+        spans = min(_number(el, "colspan"), _MOST_COLUMNS) or 1, _number(el, "rowspan") or _MOST_ROWS
         self._row(el.find_parent("tr") or el).append(Cell(" ".join(text.split()), *spans, el.name == "th"))
         return ""
 
@@ -344,9 +383,9 @@ class _Converter(_Base):  # type: ignore[misc]
         return "\n\n" + "\n\n".join(filter(None, [text.strip(), table(rows)])) + "\n\n"
 
 
-def _span(cell: Tag, name: str, most: int) -> int:
-    given = str(cell.get(name)).strip()[:9]
-    return min(int(given), most) if given.isdecimal() else 1
+def _number(element: Tag, name: str, *, default: int = 1) -> int:
+    given = str(element.get(name)).strip()[:9]
+    return int(given) if given.isdecimal() else default
 
 
 def _language(block: Tag) -> str:

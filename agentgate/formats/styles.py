@@ -119,5 +119,6 @@ def _rules(sheet: object) -> Iterator[tuple[Any, Style]]:
                 yield from ((selector, style) for selector in cssselect2.compile_selector_list(rule.prelude))
             except cssselect2.SelectorError:  # a browser, too, passes over a rule that it cannot parse
                 continue
-        elif rule.type == "at-rule" and rule.content and tinycss2.serialize(rule.prelude).strip() in ("screen", "all"):
-            yield from _rules(rule.content)
+        elif rule.type == "at-rule" and rule.content:
+            is_for_screen = tinycss2.serialize(rule.prelude).strip() in ("screen", "all")
+            yield from _rules(rule.content) if is_for_screen or rule.lower_at_keyword == "layer" else ()

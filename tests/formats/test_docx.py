@@ -52,6 +52,7 @@ def math(name, **parts):
         (run("a") + run("b", '<w:color w:val="000080"/><w:shd w:fill="000080"/>'), "a"),
         (run("a", '<w:highlight w:val="yellow"/>') + run("b", '<w:highlight w:val="black"/>'), "a"),
         (run("a") + run("b", '<w:sz w:val="2"/>'), "a"),
+        (run("5 ") + run("m \uf0b3", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "5 μ ≥g"),
         (run("$49") + run("1", '<w:position w:val="8"/>'), "$49¹"),
         (run("6", "<w:strike/>") + run("0", "<w:dstrike/>") + run("30"), "~~60~~30"),
         ('<w:pPr><w:pStyle w:val="Old"/></w:pPr>' + run("a") + run("b", '<w:strike w:val="false"/>'), "~~a~~b"),
@@ -132,3 +133,34 @@ def test_a_picture_among_text_is_named_but_a_logo_is_no_gap(inches, unread):
     word.save(data)
     document = read_bytes(data.getvalue(), "a.docx")
     assert (document.text.strip(), document.unread, document.has_pictures) == ("See:", unread, True)
+
+
+def level(depth, kind, text):
+    return f'<w:lvl w:ilvl="{depth}"><w:start w:val="1"/><w:numFmt w:val="{kind}"/><w:lvlText w:val="{text}"/></w:lvl>'
+
+
+def item(text, depth=0, name=1, more=""):
+    numbers = f'<w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{name}"/></w:numPr>'
+    return f"<w:p><w:pPr>{numbers}{more}</w:pPr>{run(text)}</w:p>"
+
+
+NUMBERING = f"""<w:numbering {NAMESPACES}><w:abstractNum w:abstractNumId="0">
+{level(0, "decimal", "%1.")}{level(1, "decimal", "%1.%2")}{level(2, "lowerRoman", "(%3)")}{level(3, "bullet", "o")}
+</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num><w:num w:numId="2"><w:abstractNumId w:val="0"/>
+<w:lvlOverride w:ilvl="0"><w:startOverride w:val="7"/></w:lvlOverride></w:num></w:numbering>"""
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (item("a") + item("b") + f"<w:p>{run('Note.')}</w:p>" + item("c"), "1. a 2. b Note. 3. c"),
+        (item("a") + item("b", 1) + item("c") + item("d", 1) + item("e", 2), "1. a - 1.1 b 2. c - 2.1 d - (i) e"),
+        (item("a") + item("b", name=2) + item("c", name=2), "1. a 7. b 8. c"),
+        (item("Fees", more='<w:pStyle w:val="Heading1"/>'), "# 1. Fees"),
+        (item("a") + item("", more="<w:rPr><w:del/></w:rPr>") + item("b"), "1. a 2. b"),
+        (item("a", name=0), "a"),
+    ],
+)
+def test_items_and_headings_keep_the_numbers_that_word_shows(body, expected):
+    document = read(body, {"numbering.xml": NUMBERING})
+    assert (" ".join(document.text.split()), document.unread) == (expected, ())
