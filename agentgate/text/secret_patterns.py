@@ -1,6 +1,6 @@
 """What secrets look like: private keys, vendors' tokens, and values under a name such as PASSWORD.
 
-Each of the three has a `*_HINT`, a cheap pattern for where one may start, and a function that looks closely there.
+Each has a `*_HINT`, a cheap pattern for where one may start, and a function that looks closely there.
 `secrets.py` runs the hints with RE2, so they use no lookaround.
 """
 
@@ -33,7 +33,8 @@ _POINTS_ELSEWHERE = re.compile(
     re.VERBOSE,
 )
 _PLACEHOLDER_WORD = re.compile(
-    r"(?i)pass|pwd|secret|token|key|credential|auth|change|replace|your|dummy|fake|sample|test|demo|here|string|value"
+    r"(?i)pass|pwd|secret|token|credential|auth|change|replace|your|dummy|fake|sample|demo|string|value"
+    r"|(?:(?<![a-z])|my|api|(?-i:(?=[A-Z][a-z])))(?:key|test|here)"  # but not in monkey or latest
     r"|^(?:postgres(?:ql)?|default|required|optional|undefined|unknown|boolean|hidden|enabled|disabled)$"
 )
 _TEST_VALUE = re.compile(r"(?i)\\[a-z]|(?<![a-z0-9])(?:test|fake|dummy|sample)[_-]")
@@ -278,7 +279,8 @@ _PASSWORD, _CREDENTIAL = "a password", "a credential"
 _JOIN = r"(?:\\*[_. -])?"
 _KEY_OF = "api|secret|access|private|account|signing|encryption|master|license|subscription|app|auth|service|shared"
 _SECRET_WORD = (
-    rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|_pw|secret|token|auth(?:orization)?|credentials?|bearer)"
+    rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|_pw|secret|token|auth(?:orization)?|credentials?|bearer"
+    r"|cookie)"
 )
 _SUFFIX = rf"(?i:{_JOIN}(?:\d\d?|base|value|prod|production|staging|dev|live|old|new|b64|hex))?"
 _NAME = rf"(?P<word>{_SECRET_WORD}|_KEY|[?&;]sig|IDENTIFIED BY)(?:(?P<qualifier>(?:_[A-Z]+){{1,3}})|{_SUFFIX})"
@@ -296,6 +298,14 @@ NAME_HINT = (
     rf"""|(?:{_ASSIGNS}|{_LEADS_TO})(?:[bru]?\\*["'`])?(?:{_SCHEME})?[^\s"'`(),;]{{12}})"""
     rf"""|(?i:passw(?:or)?d){_AFTER_NAME}(?:>|,? ?["'])[^\s"'<]{{6}}"""
     rf"""|{_BEFORE_USER}[^\s:/"']*:[^\s"']{{6}}|://\w{{20,}}@"""
+)
+
+_SEPARATORS = ",;|\t"
+_TITLE = rf"(?:[\w.-]{{1,30}} ){{0,2}}[\w.-]{{0,30}}?(?P<name>{_NAME})"
+# A title in Markdown, as the last of a CSV file's, or before another of them.
+TITLE_HINT = (
+    rf"""\|[\w *]*{_SECRET_WORD}[* ]*\|"""
+    rf"""|[\w"][,;\t]"?(?:\w[\w ]*)?{_SECRET_WORD}"?\r?\n|{_SECRET_WORD}"?[,;\t]"?[A-Za-z]"""
 )
 
 _QUOTED = r"""[bru]?(?P<quote>\\*["']|`+)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
@@ -335,16 +345,22 @@ def named_at(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
         elif match["quoted"] or not _is_code(match, name, start, end):
             # With no space after a colon, it is as often a part of an address or of a cache key.
             is_plain = is_assigned and (match["quoted"] or match["gap"] != ":")
-            is_literal = (match["quoted"] or match["gap"] == ">") and re.search(r"\d", value)
             if kind == _PASSWORD and (is_plain or _is_random(value)):
                 grade = _grade_of_password(value)
             else:
-                grade = _grade_of_key(value)
-                if is_literal and match["word"].lower().startswith("passw") and _grade_of_password(value):
-                    grade = grade or "likely"
+                grade = _grade_of_key(value) or ("likely" if _is_a_literal_password(match, value) else None)
         if grade == "chosen" and is_assigned and _is_a_setting(match, name):
             grade = "certain"
+        elif grade and match["word"].lower() == "cookie":  # manuals of HTTP show long-expired ones
+            grade = "likely"
         yield start, end, kind, grade
+
+
+def _is_a_literal_password(match: re.Match[str], value: str) -> bool:
+    """In an element, in SQL, or in `define('DB_PASSWORD', ...)`. Other calls and lists go on with anything."""
+    is_quoted = match["quoted"] and (match["gap"] == " " or (match["gap"].strip() == "," and match["word"].isupper()))
+    is_its = (is_quoted or match["gap"] == ">") and match["word"].lower().startswith("passw")
+    return bool(is_its and re.search(r"\d", value) and _grade_of_password(value))
 
 
 def _is_a_setting(match: re.Match[str], name: str) -> bool:
@@ -370,6 +386,32 @@ def _after_user(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
         password = password.partition("/")[0].rpartition("@")[0] or password.rpartition("@")[0]
     grade = _grade_of_key(password) if "/" in password else _grade_of_password(unquote(password))
     yield start, start + len(password), _PASSWORD, None if password == match["user"] else grade
+
+
+def in_a_column(text: str, at: int) -> tuple[int, list[tuple[int, int, str, Grade]]]:
+    """Where the table ends that has a title there, and the cells under each title such as "Password"."""
+    lines = re.compile(r"[^\r\n]+|\n\r?\n").finditer(text, text.rfind("\n", 0, at) + 1)
+    header = next(lines)
+    separator, end, found = max(_SEPARATORS, key=header[0].count), header.end(), []
+    cells = re.compile(rf'(?:^|[{separator}]) *(?:"([^"]*)"|`([^`]*)`|([^{separator}]*))').finditer
+    titles = (re.fullmatch(_TITLE, cell[cell.lastindex or 0].strip("* ")) for cell in cells(header[0]))
+    kinds = [title and _kind(title, title[0].replace(" ", "_")) for title in titles]
+    for line in lines if any(kinds) else ():
+        if len(row := list(cells(line[0]))) != len(kinds):
+            break
+        for kind, cell in zip(kinds, row, strict=True):
+            if kind:
+                start, value = line.start() + cell.start(cell.lastindex or 0), cell[cell.lastindex or 0].rstrip()
+                found.append((start, start + len(value), kind, _grade_of_cell(value, kind)))
+        end = line.end()
+    return end, found
+
+
+def _grade_of_cell(value: str, kind: str) -> Grade:
+    """A list of names in code looks like a table too, so a word without a digit is no password."""
+    if not re.fullmatch(r"[^\s(]+", value):
+        return None
+    return _grade_of_password(value) if kind == _PASSWORD and re.search(r"\d", value) else _grade_of_key(value)
 
 
 def _whole_name(match: re.Match[str]) -> str:
@@ -408,6 +450,8 @@ def _is_code(match: re.Match[str], name: str, start: int, end: int) -> bool:
         return not (match["gap"] in ("=", ": ") and is_last and text[match.end("name")] in "=:")
     if not _EXPRESSION.match(value):
         return not (is_last or re.search(r"\d", value))
+    if value.isalpha() and value.islower() and is_last and _is_a_line_of_settings(match, name):
+        return False
     if is_setting and is_last and value[-1] not in ")]":
         if re.search(r"\d", value) and "." not in value:
             return False
@@ -418,6 +462,12 @@ def _is_code(match: re.Match[str], name: str, start: int, end: int) -> bool:
     if not value.isalnum():
         return not _is_random(value, 12 if re.fullmatch(r"[\w/+=-]+", value) else 20) and not _is_jumble(value)
     return not (_is_random(value) or (re.search(r"\d", value) and (is_last or value[0].isupper())))
+
+
+def _is_a_line_of_settings(match: re.Match[str], name: str) -> bool:
+    """As in YAML or a properties file. Code puts spaces around `=`, or a comma after an argument."""
+    has_its_form = match["gap"] in ("=", ": ") and not match.string.startswith(";", match.end() - 1)
+    return has_its_form and match["word"].lower().startswith("passw") and _opens_a_line(match, name)
 
 
 def _is_jumble(value: str) -> bool:

@@ -50,7 +50,7 @@ def _hints() -> Any:
 
     options = re2.Options()
     options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
-    hints = [patterns.PRIVATE_KEY_HINT, patterns.TOKEN_HINT, patterns.NAME_HINT, rf"\w{_ESCAPE}"]
+    hints = [patterns.PRIVATE_KEY_HINT, patterns.TOKEN_HINT, patterns.NAME_HINT, patterns.TITLE_HINT, rf"\w{_ESCAPE}"]
     return re2.compile("|".join(hints).encode(), options)
 
 
@@ -58,7 +58,7 @@ def _found(text: str) -> Iterator[Secret]:
     text = text.replace("：", "=")
     data = text.encode("ascii", "replace")  # a byte for each character, so the offsets hold
     # What one look has read through is not read again, which keeps the time linear.
-    at = tokens_from = names_from = escapes_from = 0
+    at = tokens_from = names_from = titles_from = escapes_from = 0
     has_key = False
     while hint := _hints().search(data, at):
         at = hint.start()
@@ -69,6 +69,9 @@ def _found(text: str) -> Iterator[Secret]:
         for start, end, kind, grade in patterns.named_at(text, at) if at >= names_from else ():
             yield from [Secret(start, end, kind, grade == "certain")] if grade else ()
             names_from = max(names_from, end - _LONG_VALUE)
+        if at >= titles_from and re.compile(patterns.TITLE_HINT).match(text, at):
+            titles_from, cells = patterns.in_a_column(text, at)
+            yield from (Secret(start, end, kind, grade == "certain") for start, end, kind, grade in cells if grade)
         if at >= escapes_from and text[at + 1] in "\\&":
             start, escapes_from = _run_around(text, at)
             yield from _unescaped(text, start, escapes_from)

@@ -111,6 +111,9 @@ PLACES = [
     '{"Authorization": "Bearer @"}',
     "x-api-key: @",
     "PASSWORD：@",
+    "User name,Access key ID,Secret access key\r\nana,x,@",
+    'user;"Password";role\n"Lee; Ana";"@";admin',
+    "| User | **API key** |\n|---|---|\n| ana | none |\n| bo | `@` |",
     "https://shop.test/a?access_token=@&page=2",
     "https://shop.test/a?sv=1&sig=@",
     "The password is `@`.",
@@ -159,6 +162,10 @@ def test_a_chosen_password_in_a_setting_stops_a_draft(line):
     [
         "POSTGRES_PASSWORD=airflow",
         "DB_PASSWORD=admin123",
+        "DB_PASSWORD=monkeybusiness",
+        "db:\n  password: swordfish\n",
+        "spring.datasource.password=swordfish",
+        "user,password\nana,Summer24!",
         "DB_PASSWORD=Acme123456!",
         "PASSWORD=MyPassword!9",
         'connect(password="Summer24!")',
@@ -170,6 +177,28 @@ def test_a_chosen_password_in_a_setting_stops_a_draft(line):
 )
 def test_a_password_that_may_be_an_example_is_masked_and_stops_no_draft(line):
     assert MASK * 7 in mask_secrets(line) and not stops(line)
+
+
+def test_a_session_cookie_is_masked_and_stops_no_draft():
+    header = f"Cookie: sessionid={noise(32)}; theme=dark"
+    assert mask_secrets(header) == f"Cookie: {MASK * 42}; theme=dark" and not stops(header)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| Service | Password |\n|---|---|\n| Mail | Required |\n| Chat | 12 characters |",
+        "user,password\nana,none\n\nSee,Summer24!",
+        "user,token_count,next_token\nana,12,Xk9mQ2vLp8zRqq7WbN4",
+        "password: number;",
+        "password = decoded",
+        "sha256_password: require('./sha256_password')",
+        "write('mysql_native_password', 'latin1')",
+        "@app.auth\n@grp2.command",
+    ],
+)
+def test_what_only_stands_near_a_secrets_name_stays(text):
+    assert mask_secrets(text) == text
 
 
 def test_a_token_in_the_users_place_of_a_url():
