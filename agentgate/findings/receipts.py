@@ -84,7 +84,8 @@ class Calls:
             raise NotCited(f"That quote is no evidence: {found.flaw}. To record that all is well, give `rules_out`.")
         if any(one_line(found.text) in text for text in self.written):
             raise NotCited("That quote is no evidence: it is something that you wrote yourself.")
-        if receipt.passages is None and not any(map(str.isalnum, _without_echoes(found.text, receipt))):
+        is_empty = finding.rules_out and not any(map(str.isalnum, receipt.text))  # as `[]` is
+        if receipt.passages is None and not (is_empty or any(map(str.isalnum, _without_echoes(found.text, receipt)))):
             raise NotCited("That quote is no evidence: it only echoes your own call. Quote more of the result.")
         return found
 

@@ -5,14 +5,16 @@ There are two tests. `missing_value` wants each value whole in the quote, and no
 touch it. A number without that label may be another field's, so the finding is refused and nothing is guessed.
 """
 
+import ast
 import csv
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from itertools import compress, pairwise, takewhile
+from itertools import chain, compress, pairwise, takewhile
 
 from pydantic import JsonValue
 
@@ -34,9 +36,10 @@ _PARTICIPLE = ("ed", "ing")
 _LABEL_WORDS = 8
 _WORD = re.compile(r"[^\W\d]\w*")
 _CLAUSE_END = re.compile(r"[,;|}\]]|[.!?](?:\s|$)")
-_QUALIFIER = re.compile(r"(?<=\w)\{[^{}\n]*\}| ?\(\d\w*\)(?=:)")  # error_rate{job="web"}, and error rate (5m):
+_QUALIFIER = re.compile(r"(?<=\w)\{[^{}\n]*\}| ?\((?:\w+ )?\d+ ?\w*\)(?=:)")  # rate{job="web"}, and rate (5m):
 _FLAT_OBJECT = re.compile(r"\{[^{}]*\}")
 _ITS_VALUE = re.compile(r"""["']value["']\s*:([^,}]*)""")
+_ADVERB = re.compile(r"(?i)\w+ly|now|still|about|around")
 _SEPARATORS = ",\t|;"
 
 
@@ -62,7 +65,8 @@ def _why_missing(name: str, given: JsonValue, citation: Citation) -> str | None:
         return 'comes from a "no match" answer, which is no evidence.'
     # The whole result is searched, or a quote could leave out the name and borrow a neighbour's value.
     named = list(value.after_its_name(citation.text)) or list(value.counted_by_its_name(citation.text))
-    if named and not any(map(value.starts, named)):
+    is_nested = type(given) in (int, float) and any(each[0] in "[{" for each in named)
+    if named and not is_nested and not any(map(value.starts, named)):
         return f"is not what the result gives for {name}, which is: {one_line(named[0], 40)}"
     return None if value.stands_in(citation.text) else "is only a part of something else in the result."
 
@@ -177,18 +181,75 @@ def _numbers(names: tuple[str, ...], given: JsonValue) -> Iterator[tuple[tuple[s
 
 def _is_given(value: _GatingValue, citation: Citation, name: "_FieldName") -> bool:
     figures = [each.value for each in _amounts(str(value.value))]
-    text = _with_only_the_quoted(citation, name.text, "0" if any(figures) else "1")
+    is_it = (lambda amount: amount.value in figures) if isinstance(value.value, str) else value.equals
+    if (own := _of_the_subject(citation, name)) and not any(map(is_it, own)):
+        return False
+    text = _with_only(citation.quote, citation.text, name.text, "0" if any(figures) else "1")
     if any(map(value.starts, value.after_its_name(text))):
         return True
-    is_it = (lambda amount: amount.value in figures) if isinstance(value.value, str) else value.equals
-    return any(map(is_it, _labelled(text, name))) or _is_the_only_answer(citation, name)
+    apart = (each for each in map(str, _in_data(_as_data(citation.text), name)) if _is_a_number(each))
+    labelled = chain(_labelled(text, name), *map(_amounts, apart))
+    return any(map(is_it, labelled)) or _is_the_only_answer(citation, name)
 
 
-def _with_only_the_quoted(citation: Citation, name: str, other_digit: str) -> str:
+def _of_the_subject(citation: Citation, name: "_FieldName") -> list[Quantity]:
+    """Where a result covers several services, the field's values in the rows or records that name the subject."""
+    subject = name.subject.casefold()
+    if any(subject in each.casefold() for each in scalars(citation.arguments)):
+        return []
+    own = [
+        record
+        for records in (citation.text.split("\n"), _FLAT_OBJECT.findall(citation.text))
+        for record in records
+        if subject in record.casefold() and record.count("{") <= 1
+    ]
+    if not own:
+        return []
+    # The other rows' digits are changed in two ways, so a value that both readings have is the subject's.
+    one, other = (_labelled(_with_only("\n".join(own), citation.text, name.text, each), name) for each in "12")
+    values = {amount.value for amount in other}
+    return [amount for amount in one if amount.value in values]
+
+
+def _as_data(text: str) -> object:
+    """A result as JSON, or as Python prints it."""
+    for parse in (json.loads, ast.literal_eval) if text.lstrip().startswith(("{", "[")) else ():
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return parse(text)
+    return None
+
+
+def _in_data(data: object, name: "_FieldName", column: int | None = None) -> Iterator[object]:
+    """Each value whose label stands apart from it: above a list of values, or in a list of the columns."""
+    if isinstance(data, dict):
+        titles = (each for part in data.values() if isinstance(part, list) for each in enumerate(part))
+        column = next((at for at, title in titles if isinstance(title, str) and name.is_named_by(title)), None)
+        labels = data.get("metric")  # as Prometheus answers
+        if isinstance(labels, dict) and name.is_named_by(str(labels.get("__name__"))):
+            yield from _inside({"value": [data.get("value")], "values": data.get("values")}, name)
+        for key, part in data.items():
+            if isinstance(part, dict | list | tuple):
+                yield from _inside(part, name) if name.is_named_by(str(key)) else _in_data(part, name, column)
+    for row in data if isinstance(data, list | tuple) else ():
+        is_a_row = column is not None and isinstance(row, list | tuple)
+        yield from row[column:][:1] if is_a_row else _in_data(row, name)
+
+
+def _inside(data: object, name: "_FieldName") -> Iterator[object]:
+    """The values in what has the field's name. A pair in a list is a time and a value."""
+    if isinstance(data, dict):
+        yield from (each for key, part in data.items() if name.names_no_field(str(key)) for each in _inside(part, name))
+    elif isinstance(data, list | tuple):
+        for part in data:
+            yield from part[-1:] if isinstance(part, list | tuple) else _inside(part, name)
+    else:
+        yield data
+
+
+def _with_only(quote: str, text: str, name: str, other_digit: str) -> str:
     """The result with the numbers outside the quote changed, so that no other row can stand in for the quoted one."""
-    text = citation.text
     quoted = bytearray(len(text))
-    for line in filter(None, map(str.strip, citation.quote.split("\n"))):
+    for line in filter(None, map(str.strip, quote.split("\n"))):
         for start in whole_occurrences(text, line):
             quoted[start : start + len(line)] = b"\1" * len(line)
     if not any(quoted):  # an echo of the call was cut out of it
@@ -237,7 +298,7 @@ class _FieldName:
     def ends(self, before: Sequence[str]) -> bool:
         """Whether the words before a number end in this name, as "the error rate of checkout rose to" does."""
         for end in range(len(before), 0, -1):
-            rest = before[end:]
+            rest = [word for word in before[end:] if not _ADVERB.fullmatch(word)]
             is_a_verb = bool(rest) and (rest[0].endswith(_PARTICIPLE) or rest[1:2] in (["to"], ["from"]))
             leads_to_it = self.names_no_field(" ".join(rest[is_a_verb:]))
             if leads_to_it and any(self.is_named_by(" ".join(before[start:end])) for start in range(end)):
@@ -280,16 +341,18 @@ def _labelled(text: str, name: _FieldName) -> Iterator[Quantity]:
 def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str], list[str]]]:
     """Each line with a number for a cell, and its header if it has one: a line above, as wide, and with no number."""
     header: list[str] = []
-    has_rows = False
+    has_rows = is_indented = False
     for number, line in enumerate(lines):
         if line.strip() and not any(map(str.isalnum, line)):  # a rule under the header
             continue
         cells = [plain(cell) for cell in _cells(line, separator)]
         if any(map(_is_a_number, cells)):
+            if len(header) + 1 == len(cells) and is_indented and cells[0].isdecimal():  # pandas names no index
+                header = ["index", *header]
             header, has_rows = header if len(header) == len(cells) else [], True
             yield number, header, cells
         elif has_rows or len(cells) != len(header) or len(cells) == 1:
-            header, has_rows = cells, False
+            header, has_rows, is_indented = cells, False, line.startswith("  ")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -344,7 +407,7 @@ def _are_labelled(gaps: Sequence[str], name: _FieldName) -> Iterator[bool]:
             or (stands_alone and name.matches(" ".join(after)))
             or (bool(after) and any(name.is_named_by(" ".join(before[at:] + after)) for at in range(len(before))))
         )
-        yield is_labelled
+        yield is_labelled and not re.search("[<≤]=? ?$", left)  # a bound is no measurement
         before = every[len(after) :]
 
 

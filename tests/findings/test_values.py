@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agentgate.findings import Ledger
+from agentgate.findings import Ledger, Recorder
 from tests.findings.test_recorder import attempt
 from tests.findings.test_stored import GATING, VERSION_1
 
@@ -35,6 +35,13 @@ RESULTS = [
     "The error rate of checkout is 2% and CPU is at 93%.",
     "CPU is at 93%, and the error rate rose from 1% to 2% in 5 minutes.",
     "A 2% error rate with 93% CPU.",
+    "The error rate is now about 2%, and CPU is currently at 93%.",
+    "error rate (last 5 min): 2%\ncpu (last 5 min): 93%",
+    "    service   cpu  error_rate\n0  checkout  0.93        0.02",
+    '{"columns": ["cpu", "error_rate"], "rows": [[0.93, 0.02]], "limits": [1, 0.93]}',
+    "{'error_rate': [0.01, 0.02], 'cpu': [0.93]}",
+    '{"error_rate": {"value": 0.02, "limit": 0.93}}',
+    '[{"metric": {"__name__": "error_rate"}, "value": [0.93, "0.02"]}, {"metric": {}, "value": [1, "0.93"]}]',
 ]
 
 
@@ -51,6 +58,7 @@ def test_a_number_counts_for_its_own_field_and_no_other(result):
         ('{"cpu_load": 0.93, "errors": 0}', {"error_rate": "0.93"}),
         ('{"cpu_load": 0.93, "errors": 0}', {"error_rate": [0.93]}),
         ('{"errors": 3}', {"error_rate": 3}),
+        ("error rate < 0.93", {"error_rate": 0.93}),
         ("max_error_rate: 0.93", {"error_rate": 0.93}),
         ("service,error rate (%)\ncheckout,0.5", {"error_rate": 0.5}),
         ("The error rate threshold is 93%.", {"error_rate": 0.93}),
@@ -101,3 +109,28 @@ def test_a_finding_that_an_earlier_release_admitted_still_loads():
     data = json.loads(VERSION_1)
     data["findings"][0]["receipt"].update(quote="0.07", text="failures at 0.07")
     assert len(Ledger.from_json(json.dumps(data), GATING).findings) == 6
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "search error_rate=0.93\ncheckout error_rate=0.02",
+        "service,error_rate\ncheckout,0.02\nsearch,0.93",
+        '[{"service": "search", "error_rate": 0.93}, {"service": "checkout", "error_rate": 0.02}]',
+    ],
+)
+def test_another_services_number_is_not_the_subjects(result):
+    def record(subject, rate):
+        recorder = Recorder(Ledger(GATING))
+        recorder.note("metrics", {}, result)
+        return recorder.record_finding(subject, "It fails.", "critical", result, {"error_rate": rate})
+
+    assert record("checkout", 0.93).startswith("Not recorded")
+    assert record("checkout", 0.02).startswith("Recorded") and record("search", 0.93).startswith("Recorded")
+
+
+def test_an_empty_list_can_rule_a_subject_out():
+    recorder = Recorder(Ledger())
+    recorder.note("errors", {"service": "search"}, [])
+    assert recorder.record_finding("search", "It logs no errors.", "low", "[]").startswith("Not recorded")
+    assert recorder.record_finding("search", "It logs no errors.", "low", "[]", rules_out=True).startswith("Recorded")
