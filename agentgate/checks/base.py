@@ -2,8 +2,8 @@
 
 A check is a function of one draft, with a layer and a severity. A user's check sees the draft as a `Subject`; a built-
 in sees the same object as a `CheckContext`. A built-in is a factory that validates its settings and returns
-`make_check(...)`, where the subclass of `Check` says when the runner calls it. To add one, write its factory, export it
-from `__init__.py`, and list it in `_FACTORIES` in `policy.py`.
+`make_check(...)`, where the subclass of `Check` says when the runner calls it. To add one, write its factory beside
+the others, and export it from `__init__.py`.
 """
 
 import re

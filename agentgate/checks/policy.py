@@ -226,33 +226,12 @@ def _limit_unverifiable(limit: int) -> Check:
     return make_check(run, _MAX_UNVERIFIABLE, TOOLS, {})
 
 
-_FACTORIES: tuple[Callable[..., Check | Redaction], ...] = (
-    structure.parses,
-    structure.fits,
-    structure.required_sections,
-    structure.no_placeholders,
-    structure.closed_markup,
-    structure.accessible,
-    dates.weekdays,
-    dates.valid_dates,
-    numbers.arithmetic,
-    structure.required_fields,
-    structure.ids,
-    redaction.secrets,
-    redaction.personal_data,
-    redaction.confidential,
-    numbers.table_totals,
-    numbers.consistent,
-    structure.covers,
-    citation_checks.citations,
-    citation_checks.citation_support,
-    citation_checks.key_claims_cited,
-    citation_checks.not_superseded,
-    citation_checks.not_stale,
-    critic.critique,
-    sign_off,
-)
-_BUILT_INS = {make.__name__: make for make in _FACTORIES}
+_BUILT_INS: dict[str, Callable[..., Check | Redaction]] = {
+    name: make
+    for module in (structure, dates, numbers, redaction, citation_checks, critic)
+    for name, make in inspect.getmembers(module, inspect.isfunction)
+    if make.__module__ == module.__name__ and make.__annotations__.get("return") in (Check, Redaction)
+} | {SIGN_OFF: sign_off}
 """All that a settings table can name, so that no setting can name code to run."""
 
 

@@ -8,11 +8,11 @@ A finding that rules its subject out is no sibling, and has none.
 import copy
 import heapq
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import chain
+from itertools import groupby
 
 from agentgate.core.findings import ELEVATED, STANDINGS, TIERS, Finding, GradedFinding, Standing, Tier
 from agentgate.findings.subjects import folded, visible
@@ -51,10 +51,11 @@ def grade(findings: Sequence[Finding], *, upstreams: Mapping[str, Sequence[str]]
     origins = _origins(findings, upstreams)
     siblings: list[_Siblings] = [((), 0)] * len(findings)
     for indexes in _shared_subjects(findings):
-        ranked = _RankedSiblings(findings, origins, indexes)
+        best, counts = _best_ranked(findings, origins, indexes), Counter(origins[index] for index in indexes)
         for index in indexes:
             if findings[index].claimed in ELEVATED:
-                siblings[index] = ranked.other_than(origins[index])
+                ids = tuple(findings[each].id for each in best if origins[each] != origins[index])
+                siblings[index] = ids[:_MAX_SIBLINGS], len(indexes) - counts[origins[index]]
 
     ruling_out: dict[str, tuple[str, ...]] = {}
     for finding in (each for each in findings if each.rules_out):
@@ -120,34 +121,20 @@ def _origins(findings: Sequence[Finding], upstreams: Mapping[str, Sequence[str]]
     return [root(source) for source in sources]
 
 
-class _RankedSiblings:
-    """The findings on one subject, ranked by what they say, so that the order of recording plays no part."""
+def _best_ranked(findings: Sequence[Finding], origins: Sequence[str], indexes: Sequence[int]) -> list[int]:
+    """Each origin's best, then its second, and so on. They rank by what they say, and not by when it was recorded."""
 
-    def __init__(self, findings: Sequence[Finding], origins: Sequence[str], indexes: Sequence[int]) -> None:
-        self._counts = Counter(origins[index] for index in indexes)
-        self._total = len(indexes)
+    def weight(index: int) -> tuple[int, str, str, str, str]:
+        each = findings[index]
+        return -TIERS.index(each.claimed), each.source, each.observation, each.subject, each.id
 
-        def weight(index: int) -> tuple[int, str, str, str, str]:
-            each = findings[index]
-            return -TIERS.index(each.claimed), each.source, each.observation, each.subject, each.id
-
-        crowded: dict[str, list[int]] = defaultdict(list)
-        for index in indexes:
-            if self._counts[origins[index]] > 1:
-                crowded[origins[index]].append(index)
-        alone = ((0, weight(index), origins[index]) for index in indexes if origins[index] not in crowded)
-        in_turn = (
-            (turn, best, origin)
-            for origin, its_indexes in crowded.items()
-            for turn, best in enumerate(heapq.nsmallest(_MAX_SIBLINGS, map(weight, its_indexes)))
-        )
-        # No origin has more than _MAX_SIBLINGS of these, so enough are left when any one is taken out.
-        best_ranked = heapq.nsmallest(2 * _MAX_SIBLINGS, chain(alone, in_turn))
-        self._best_ranked = [(best[-1], origin) for _, best, origin in best_ranked]
-
-    def other_than(self, origin: str) -> _Siblings:
-        ids = [name for name, theirs in self._best_ranked if theirs != origin]
-        return tuple(ids[:_MAX_SIBLINGS]), self._total - self._counts[origin]
+    in_turn = (
+        (turn, weight(index), index)
+        for _, of_one_origin in groupby(sorted(indexes, key=origins.__getitem__), key=origins.__getitem__)
+        for turn, index in enumerate(heapq.nsmallest(_MAX_SIBLINGS, of_one_origin, key=weight))
+    )
+    # No origin has more than _MAX_SIBLINGS of these, so enough are left when any one is taken out.
+    return [index for _, _, index in heapq.nsmallest(2 * _MAX_SIBLINGS, in_turn)]
 
 
 def _graded(finding: Finding, siblings: _Siblings, ruled_out_by: tuple[str, ...], floor: int) -> GradedFinding:
