@@ -108,9 +108,18 @@ class CheckContext(Subject):
         super().__init__(self.outline, self.library, self.drafts)
 
     @cached_property
+    def shown(self) -> str:
+        """The text with spaces in place of comments and of hidden or struck-out text."""
+        return blanked(self.text, self._hidden)
+
+    @cached_property
     def seen(self) -> str:
-        """`prose`, with spaces also in place of comments and of hidden or struck-out text."""
-        return blanked(self.prose, hidden_in_markdown(self.text))
+        """`shown`, with spaces in place of code too."""
+        return blanked(self.prose, self._hidden)
+
+    @cached_property
+    def _hidden(self) -> list[Span]:
+        return hidden_in_markdown(self.text)
 
     @property
     def catalogue(self) -> Catalogue:

@@ -220,7 +220,7 @@ async def _uses(draft: CheckContext) -> list[_Use]:
     uses = [_Use(entry, each.sentence) for each in citations_in(draft) if (entry := found[each.name])]
     for name, path in catalogue.ids.items():
         is_an_id = re.search(r"\d", name) and re.search(r"[^\W\d]", name)
-        for at in whole_occurrences(draft.text, name) if is_an_id else ():
+        for at in whole_occurrences(draft.shown, name) if is_an_id else ():
             uses.append(_Use(CitedDocument(path, catalogue.documents[path]), outline.sentence_at(at)))
     # A copy of the draft is never evidence, so no verdict would show this use.
     for path, document in catalogue.documents.items():
@@ -241,7 +241,7 @@ def not_superseded(**options: Unpack[Options]) -> Check:
         cited = {(use.entry.path, use.sentence.start) for use in every if use.claim is None}
         uses = [use for use in every if use.entry.document.superseded_by]
         distinct = {(use.entry.path, use.sentence.start): use for use in uses}
-        comparisons = {place for place, use in distinct.items() if _is_a_comparison(use, catalogue, cited)}
+        comparisons = {place for place, use in distinct.items() if _is_a_comparison(use, draft, cited)}
         compared = {path for path, _ in comparisons}
         flattened = cache(one_line)
         problems: dict[str, Problem] = {}
@@ -249,7 +249,7 @@ def not_superseded(**options: Unpack[Options]) -> Check:
             path = use.entry.path
             if path in problems or (path, use.sentence.start) in comparisons:
                 continue
-            is_a_reference = re.match(r"\[\^?\w+\]", use.sentence.text)
+            is_a_reference = use.sentence.end - 1 in draft.derived(References).in_list
             if (path in compared and is_a_reference) or _still_holds(use, catalogue, flattened):
                 continue
             message = f"This rests on {use.entry.name}, which {catalogue.successors(use.entry)[-1]} has superseded."
@@ -259,12 +259,12 @@ def not_superseded(**options: Unpack[Options]) -> Check:
     return make_check(run, "not_superseded", TOOLS, {"severity": "stop_ship", **options}, base.BeforeAndAfterModel)
 
 
-def _is_a_comparison(use: _Use, catalogue: Catalogue, cited: set[tuple[str, int]]) -> bool:
+def _is_a_comparison(use: _Use, draft: CheckContext, cited: set[tuple[str, int]]) -> bool:
     """Whether the sentence also cites or names a successor. What it says of the two is for the Verifier to judge."""
-    successors = catalogue.successors(use.entry)
-    entries = list(filter(None, map(catalogue.listed, successors)))
+    successors, text = draft.catalogue.successors(use.entry), draft.shown[use.sentence.start : use.sentence.end]
+    entries = list(filter(None, map(draft.catalogue.listed, successors)))
     names = [*successors, *(name for each in entries for name in (each.name, each.path.rpartition("/")[2]))]
-    is_named = any(True for name in names for _ in whole_occurrences(use.sentence.text, name))
+    is_named = any(True for name in names for _ in whole_occurrences(text, name))
     return is_named or any((each.path, use.sentence.start) in cited for each in entries)
 
 

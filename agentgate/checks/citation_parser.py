@@ -23,6 +23,7 @@ _BRACKETS = r"""(?x) \[(?P<square>[^\[\]\n]{1,400})\] (?: \(<?(?P<target>[^()\s<
     | \((?P<round>[^()\[\]\n\d.:]{0,200}+[\d.:][^()\[\]\n]{0,200}+)\)"""
 _KEYWORD = r"(?i:sources?|cite|citation|ref|doc|document)\s?:\s?"
 _PLACE = r"""(?i),\s|:\s?["“]|:\d|\#|\s(?:§|sec(?:tion)?\b|pp?\.|page|para|clause|art(?:icle)?\b)"""
+_BETWEEN_IDS = r", (?:and )?|(?<=\d)(?: (?:and|&|to|-) | ?[–—] ?)(?=[A-Za-z])"  # a range is checked at its ends
 _ID_LIKE = r"[A-Za-z][\w./:-]*\d[\w.-]*|[\w./-]+\.[a-z]{2,4}"
 _QUOTATION_WORDS = 4  # fewer, away from the citation, are more likely a term in quotation marks
 
@@ -130,10 +131,11 @@ class _CitationParser:
         is_square, is_marked = bool(match["square"]), keyword is not None
         names = []
         for piece in _QUOTED.sub('"', inside[keyword.end() if keyword else 0 :]).split(";"):
-            whole = piece.strip(" `*").removeprefix("see ")
-            first = whole if self.catalogue.listed(whole) else re.split(_PLACE, whole)[0].strip(" `")
+            whole = piece.strip(" `*").removeprefix("see ").removeprefix("also ")
+            parts = [whole] if self.catalogue.listed(whole) else re.split(_BETWEEN_IDS, whole)
+            first = parts[0] if self.catalogue.listed(parts[0]) else re.split(_PLACE, parts[0])[0].strip(" `")
             if self._is_cited(first, is_square=is_square, is_marked=is_marked):
-                others = [each for each in whole.split(", ")[1:] if self._is_cited(each, is_square=is_square)]
+                others = [each for each in parts[1:] if self._is_cited(each, is_square=is_square)]
                 names += [each.removeprefix("@") for each in (first, *others)]
         return names
 
@@ -266,12 +268,12 @@ class References:
         self.entries = dict(self._items(listed)) | {each["label"]: each[3] for each in lines}
         self.within_entries = {at for each in lines for at in range(*each.span())}
         self.link_labels = {each.casefold() for each in _LINK_DEFINITION.findall(self.text)}
-        in_list = self.within_entries.union(*(range(block.start, block.end) for block in listed))
+        self.in_list = self.within_entries.union(*(range(block.start, block.end) for block in listed))
         self.markers: list[_NumberedMarker] = []
         self._known = {*self.entries, *self.link_labels}
         for match in _MARKER.finditer(prose):
             marker = _NumberedMarker(*match.span(), [match["note"]] if match["note"] else _numbers(match["numbers"]))
-            if marker.start in in_list or (match["note"] and prose.startswith(":", marker.end)):
+            if marker.start in self.in_list or (match["note"] and prose.startswith(":", marker.end)):
                 self._known.update(marker.labels)  # an entry, however it is laid out
             if marker.labels and marker.start not in self.within_entries and not self._is_markup(marker):
                 self.markers.append(marker)

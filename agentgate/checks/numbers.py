@@ -190,7 +190,7 @@ def _mismatches(
         if total.step and len(items) >= 2 and re.fullmatch(_TOTAL, name) and not is_a_field:
             values = [each.value for _, each in items]
             slack = sum(each.step / 2 for _, each in items if is_rounded or not (is_money or each.step == 1))
-            slack += total.step / 2 if slack else 0
+            slack = slack and slack + total.step / 2
             readings = [start + each for start in (0, previous, subtotals) for each in _sums(items[since:], column)]
             readings += [*_sums(items, column), previous - sum(values[since:])]
             # Among its items, it may be an average or a peak. An amount of money is one only beside other columns.

@@ -397,6 +397,9 @@ def test_wrong_metadata_is_refused(make):
         ("Refunds take 30 days [1].\n\n## Quellen\n\n1. POL-9\n", "failed"),
         ("Refunds take 30 days [1], [2].\n\n**Sources:**\n\n1. POL-1\n", "failed"),
         ("Refunds take 30 days [1].\n\nSources:\n1. POL-1\n", "passed"),
+        ("Refunds take 30 days [POL-1–POL-3].", "failed"),
+        ("Refunds take 30 days (see also POL-1 and POL-9).", "failed"),
+        ("Refunds take 30 days [POL-1, pages 2–3].", "passed"),
         ("Read rows[1], then press [5].\n\n1. Open POL-9\n", "passed"),
     ],
 )
@@ -404,3 +407,21 @@ def test_citations_are_read_as_people_write_them(draft, status):
     source = Documents({"refunds.md": Document("Refunds are accepted within 30 days.", id="POL-1")})
     report = Gate(verifier=Verifier(sources=[source])).check_sync(draft)
     assert {each.name: each.status for each in report.checks}["citations"] == status
+
+
+@pytest.mark.parametrize(
+    ("draft", "status"),
+    [
+        ("It rose [1, 2].\n\n## References\n\n1. POL-0\n2. POL-1\n", "passed"),
+        ("It rose.[^a][^b]\n\n[^a]: The old policy. See POL-0.\n[^b]: POL-1\n", "passed"),
+        ("It rose from 300 [POL-0] to 500 [POL-1].\n\n## Sources\n\n- POL-0\n- POL-1\n", "passed"),
+        ("It is 500. <!-- was POL-0 -->", "passed"),
+        ("It is 300 [POL-0] <!-- POL-1 -->.", "failed"),
+        ("It is 300.\n\n## Sources\n\n- POL-0\n- POL-1\n", "failed"),
+        ("It rose [1, 2]. It is 300 [1].\n\n## References\n\n1. POL-0\n2. POL-1\n", "failed"),
+    ],
+)
+def test_a_comparison_may_list_the_old_policy_among_its_references(draft, status):
+    old, new = Document("Up to 300.", id="POL-0", superseded_by="POL-1"), Document("Up to 500.", id="POL-1")
+    report = Gate(verifier=Verifier(sources=[Documents({"old.md": old, "new.md": new})])).check_sync(draft)
+    assert {each.name: each.status for each in report.checks}["not_superseded"] == status
