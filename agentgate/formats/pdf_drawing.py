@@ -21,6 +21,7 @@ _WHITE = (1.0, 1.0, 1.0)
 _INVISIBLE_MODES = (3, 7)
 _SMALLEST_SIZE, _THICKEST_LINE = 1.5, 2  # in points
 _USUAL_WIDTH = 480  # of a letter, in thousandths of its size. The standard fonts list none
+_OVERPRINT = 0.1  # in font sizes
 _MOST_SHAPES = 2000
 
 
@@ -63,6 +64,8 @@ class _Run(NamedTuple):
     box: Box
     """A band through the middle of its letters."""
     size: float
+    copies: list[int]
+    """The numbers of the runs that print it again."""
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,8 @@ def transform(x: float, y: float, matrix: Matrix) -> _Point:
 
 
 def product(inner: Matrix, outer: Matrix) -> Matrix:
-    linear = (*outer[:4], 0, 0)
-    return (*transform(*inner[:2], linear), *transform(*inner[2:4], linear), *transform(*inner[4:], outer))
+    linear, (a, b, c, d, x, y) = (*outer[:4], 0, 0), inner
+    return (*transform(a, b, linear), *transform(c, d, linear), *transform(x, y, outer))
 
 
 def _corners(box: Box, matrix: Matrix) -> list[_Point]:
@@ -130,6 +133,7 @@ class Drawing:
         """For each open marked section or form, whether it is in a layer that is switched off."""
         self._path: list[list[_Point]] = []
         self._shapes: list[_Shape] = []
+        self._latest: dict[str, int] = {}
         self._widths: dict[int, dict[int, float]] = {}
         self._count, self._origin, self._advance = 0, list[float](), 0.0
 
@@ -256,7 +260,7 @@ class Drawing:
 
     def cover(self, box: Box) -> None:
         for number in [number for number, run in self.runs.items() if box.meets(run.box) and self._hides(box, run)]:
-            self.covered.add(number)
+            self.covered.update([number, *self.runs[number].copies])
             del self.runs[number]
 
     def _hides(self, box: Box, run: _Run) -> bool:
@@ -277,15 +281,20 @@ class Drawing:
         self._origin, self._advance = list(inner), start + self._width(parts) * state.size / 1000
         baseline, matrix = state.rise - state.leading * is_new_line, product(inner, outer)
         band = Box(start, baseline + 0.2 * state.size, self._advance, baseline + 0.4 * state.size)
-        run = _Run(Box.around(_corners(band, matrix)), abs(state.size) * math.hypot(*matrix[2:4]))
+        run = _Run(Box.around(_corners(band, matrix)), abs(state.size) * math.hypot(*matrix[2:4]), [])
         is_invisible = state.mode in _INVISIBLE_MODES or (state.opacity == 0 and state.mode == 0)
         self.invisible += length * is_invisible
-        if self._marks[-1] or (not self._is_scan if is_invisible else self._is_out_of_sight(run)):
+        # Some programs make bold letters or a shadow by printing the text again, a little to the side.
+        last = self.runs.get(self._latest.get(wording := repr(parts), 0))
+        is_again = last and not start and math.dist(last.box[:2], run.box[:2]) < _OVERPRINT * run.size
+        if last and is_again:
+            last.copies.append(self._count)
+        if is_again or self._marks[-1] or (not self._is_scan if is_invisible else self._is_out_of_sight(run)):
             operands[-1] = type(operands[-1])() if operator == b"TJ" else b""
             return
         self.shown, self.rise = self.shown + length, state.rise
         if run.box.area:
-            self.runs[self._count] = run
+            self.runs[self._count], self._latest[wording] = run, self._count
 
     def _is_out_of_sight(self, run: _Run) -> bool:
         near = Box(*(edge + side * run.size for edge, side in zip(run.box, (-2, -2, 2, 2), strict=True)))

@@ -92,6 +92,7 @@ def picture(canvas, width, height):
         lambda canvas: (words(canvas), box(canvas)),
         lambda canvas: (words(canvas), box(canvas, grey=1)),
         lambda canvas: (box(canvas), words(canvas)),
+        lambda canvas: (words(canvas), words(canvas), box(canvas)),
         lambda canvas: (words(canvas), picture(canvas, 60, 20)),
         lambda canvas: (in_a_form(words)(canvas), box(canvas)),
         lambda canvas: (words(canvas), in_a_form(box)(canvas)),
@@ -118,6 +119,8 @@ def test_what_cannot_be_seen_is_left_out(draw):
         lambda canvas: (box(canvas), box(canvas, grey=1), words(canvas)),
         lambda canvas: (picture(canvas, 400, 300), words(canvas)),
         in_a_form(words),
+        lambda canvas: (words(canvas), canvas.drawString(50.3, 600, "Words.")),
+        lambda canvas: (words(canvas), box(canvas, grey=1), words(canvas)),
     ],
 )
 def test_a_shape_that_hides_nothing_takes_nothing_away(draw):
