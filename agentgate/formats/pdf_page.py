@@ -87,6 +87,9 @@ class PdfPage:
     def _visit(self, text: str, outer: Matrix, inner: Matrix, font: Any, size: float) -> None:
         matrix = product(product(inner, outer), self._drawing.state.form)
         (left, height), size = matrix[4:], size * math.hypot(*matrix[2:4])
+        is_beside = bool(self.lines) and self.lines[-1].height == height and left > self._last_left
+        if is_beside and not self._is_open and text.strip():  # pypdf 7.0 ends a line at each T*, wherever text goes on
+            text, self._is_open = f" {text.lstrip()}", True
         for index, part in enumerate(text.split("\n")):
             self._is_open &= index == 0
             is_first = bool(part.strip()) and not self._is_open
