@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from agentgate.checks import base
-from agentgate.checks.base import Check, CheckContext, Options, as_strings, blocks_under, label, make_check, when_whole
+from agentgate.checks.base import Check, CheckContext, Options, Patterns, as_strings, label, make_check, when_whole
 from agentgate.core.errors import UsageError
 from agentgate.core.records import Problem
 from agentgate.formats.data import Syntax, Unparsed, parsed
@@ -95,7 +95,7 @@ def required_sections(titles: str | Iterable[str], **options: Unpack[Options]) -
 
     def run(draft: CheckContext) -> Iterator[str]:
         for title in wanted:
-            blocks = blocks_under(draft.outline, title)
+            blocks = base.blocks_under(draft.outline, title)
             if blocks is None:
                 yield f'The section "{title}" is missing. Add it under a heading of that name.'
             elif all(block.kind == "heading" or draft.text.startswith("<!--", block.start) for block in blocks):
@@ -104,7 +104,7 @@ def required_sections(titles: str | Iterable[str], **options: Unpack[Options]) -
     return make_check(when_whole(run), "required_sections", base.STRUCTURE, options)
 
 
-def no_placeholders(patterns: base.Patterns | None = None, **options: Unpack[Options]) -> Check:
+def no_placeholders(patterns: Patterns | None = None, **options: Unpack[Options]) -> Check:
     """Outside code, nothing like `{{name}}`, `[Insert date]` or `TBD` is left. `patterns` add your own kinds."""
     kinds = (re.compile(_PLACEHOLDER), *(base.as_patterns(patterns) if patterns else ()))
 
@@ -266,7 +266,7 @@ def covers(members: str | Members, *, by: str | Iterable[str] | Members, **optio
                 if member not in covered and _id_of(member) not in covered:
                     yield draft.problem(f'Nothing covers "{one_line(member, 80)}".', member, at=at)
         for title in titles:
-            passages = [draft.text[block.start : block.end] for block in blocks_under(draft.outline, title) or ()]
+            passages = [draft.text[block.start : block.end] for block in base.blocks_under(draft.outline, title) or ()]
             whole, wordings = "\n".join(passages), [stems(each) for each in passages]
             for at, member in listed:
                 if not _is_covered(member, whole, wordings):
@@ -278,7 +278,7 @@ def covers(members: str | Members, *, by: str | Iterable[str] | Members, **optio
 
 
 def _items(draft: CheckContext, title: str) -> list[tuple[int | None, str]]:
-    blocks = [block for block in blocks_under(draft.outline, title) or () if block.kind in ("item", "row")]
+    blocks = [block for block in base.blocks_under(draft.outline, title) or () if block.kind in ("item", "row")]
     top = min((block.level for block in blocks), default=0)
     return [(block.start, draft.text[block.start : block.end]) for block in blocks if block.level == top]
 
