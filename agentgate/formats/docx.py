@@ -19,8 +19,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from agentgate.core.errors import InputError
-from agentgate.formats.html import read_html
+from agentgate.formats.html import ITEM_LABEL, read_html
 from agentgate.formats.markdown import is_monospaced, superscript
+from agentgate.formats.numbering import Level, next_label
 from agentgate.formats.text import FileText
 from agentgate.text.words import one_line
 
@@ -31,6 +32,7 @@ _MOST_CHUNKS = 20  # that are Word documents themselves. They share the limits
 _CODE_STYLE = "Verbatim Char"
 _STYLE_MAP = "\n".join(
     [
+        f"r.{ITEM_LABEL} => {ITEM_LABEL}",
         "p[style-name='Title'] => h1:fresh",
         "p[style-name='List Bullet'] => ul > li:fresh",
         "p[style-name='List Number'] => ol > li:fresh",
@@ -48,13 +50,17 @@ _ELEMENT_IGNORED = "An unrecognised element was ignored: "
 _TEXT_PARTS = ("document", "footnotes", "endnotes", "hdr", "ftr")
 _WRAPPERS = ("dir", "bdo", "ruby", "rubyBase")
 _UNREAD = {"chart": "it holds a chart", "relIds": "it holds a diagram", "OLEObject": "it holds an embedded object"}
-_BACKGROUNDS = ("behind", "shd", "highlight")
+_NUMBER_KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
+_SYMBOL_FONTS = ("Symbol", "Wingdings", "Wingdings 2", "Wingdings 3", "Webdings")
+_COLOURS = {"black": "000000", "white": "FFFFFF"}
+_SMALLEST_SIZE = 4  # in half points
+_LARGEST_LOGO = 4 * 914_400**2  # four square inches, in Word's unit
 _OFF = ("false", "0", "off")
 _LONGEST_STYLE_CHAIN = 20
 _MOST_COLUMNS = 63  # Word's own limit
 
 _Properties = dict[str, str]
-"""A run's properties by name, such as `vanish`. `behind` is ours: the text may have a background."""
+"""A run's properties by name, such as `vanish`. `ground` is ours: the colour behind the text, or "" if unknown."""
 
 _EQUATION_LAYOUTS = {
     "f": "{num}/{den}",
@@ -101,7 +107,7 @@ def read_docx(data: bytes, read_other: Callable[..., FileText], *, is_embedded: 
     document = read_html(body)
     if not document.text.strip():
         raise InputError("It has no text. If it holds scanned pages, run OCR on them first.")
-    return replace(document, unread=tuple(dict.fromkeys(unread)))
+    return replace(document, unread=tuple(dict.fromkeys(unread)), has_pictures=rewritten.has_pictures)
 
 
 def _losses(warnings: Iterable[str]) -> Iterator[str]:
@@ -150,7 +156,7 @@ def _with_code_marked(document: Any) -> Any:
     from mammoth import documents, transforms
 
     runs = transforms.get_descendants_of_type(document, documents.Run)
-    if all(is_monospaced(run.font) for run in runs):  # the document's typeface, not a mark
+    if all(is_monospaced(run.font) or run.style_id == ITEM_LABEL for run in runs):  # its typeface, not a mark
         return document
     mark = transforms.run(lambda run: run.copy(style_name=_CODE_STYLE) if is_monospaced(run.font) else run)
     return mark(document)
@@ -159,6 +165,7 @@ def _with_code_marked(document: Any) -> Any:
 class _Rewriter:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.unread: list[str] = []
+        self.has_pictures = False
         self.chunks: dict[str, tuple[str, bytes]] = {}
         """The name and content of each embedded file, by the text of the paragraph that stands for it."""
         self.simplified = io.BytesIO()
@@ -172,10 +179,11 @@ class _Rewriter:
             if _local_name(root) == "styles" and "glossary" not in name
             for style in root.iterfind("{*}style")
         }
+        self._lists = _Lists(root for name, root in self._trees.items() if "glossary" not in name)
         parts = {name: root for name, root in self._trees.items() if _local_name(root) in _TEXT_PARTS}
         for self._part, root in parts.items():
             self._w = root.tag.removesuffix(_local_name(root))
-            self._simplify(root, {"behind": "true"} if _local_name(root) != "document" or _has_background(root) else {})
+            self._simplify(root, {"ground": "FFFFFF" if _is_on_white(root) else ""})
         self._add_headers_and_footers(list(parts.values()))
         with zipfile.ZipFile(self.simplified, "w") as copy:
             for name in names:
@@ -183,15 +191,38 @@ class _Rewriter:
 
     def _simplify(self, parent: Element, props: _Properties) -> None:
         if _local_name(parent) == "p":
-            props = {"behind": props.get("behind", "off")} | self._style(parent.find("{*}pPr/{*}pStyle"))
-        if _local_name(parent) in ("tc", "txbxContent") or parent.find("{*}pPr/{*}shd") is not None:
-            props = props | {"behind": "true"}
+            props = {"ground": props["ground"]} | self._style(parent.find("{*}pPr/{*}pStyle"))
+        elif _local_name(parent) == "txbxContent" or (_local_name(parent) == "tbl" and self._may_shade(parent)):
+            props = props | {"ground": ""}
+        props = props | _shading(parent.find(f"{{*}}{_local_name(parent)}Pr/{{*}}shd"))
         parent[:] = [new for child in parent for new in self._replacements(child, props)]
+        if _local_name(parent) == "p" and (label := self._label(parent, props)):
+            parent.insert(0, run := self._run(label))
+            SubElement(SubElement(run, f"{self._w}rPr"), f"{self._w}rStyle", {f"{self._w}val": ITEM_LABEL})
+
+    def _label(self, paragraph: Element, props: _Properties) -> str:
+        """mammoth drops the numbers of headings and clauses, and starts each list at 1."""
+        owners = [paragraph, *self._chain(paragraph.find("{*}pPr/{*}pStyle"))]
+        name, depth = (
+            next(filter(None, (_attribute(each.find(f"{{*}}pPr/{{*}}numPr/{{*}}{part}")) for each in owners)), "0")
+            for part in ("numId", "ilvl")
+        )
+        mark = props | _properties(paragraph.find("{*}pPr"))  # of the paragraph's end
+        if name == "0" or "del" in mark or "moveFrom" in mark or _is_on(mark, "vanish"):
+            return ""
+        label = self._lists.next_label(name, int(depth))
+        return label if _text(paragraph) else ""
+
+    def _may_shade(self, table: Element) -> bool:
+        return any(style.find(".//{*}shd") is not None for style in self._chain(table.find("{*}tblPr/{*}tblStyle")))
 
     def _replacements(self, element: Element, props: _Properties) -> Iterator[Element]:
         name = _local_name(element)
         if name in ("del", "moveFrom") and len(element):  # an empty one marks its paragraph or row
             return
+        if name in ("inline", "anchor", "shape") and (size := _picture_size(element)) is not None:
+            self.has_pictures = True
+            self.unread += ["it holds a picture"] * (size > _LARGEST_LOGO and element.get("behindDoc") != "1")
         if name in _UNREAD:
             self.unread.append(_UNREAD[name])
         elif name == "altChunk":
@@ -226,8 +257,11 @@ class _Rewriter:
         """mammoth reads neither hidden text, nor a double strike, nor what a run has from its styles."""
         props = inherited | self._style(run.find("{*}rPr/{*}rStyle")) | _properties(run)
         is_struck = _is_on(props, "strike") or _is_on(props, "dstrike")
-        is_blank = props.get("color", "").upper() == "FFFFFF" and not any(_is_on(props, each) for each in _BACKGROUNDS)
-        if _is_on(props, "vanish") or is_blank or (is_struck and "math" in run.tag):
+        if props.get("position", "").isdecimal() and int(props["position"]) >= _SMALLEST_SIZE:  # raised by hand
+            props["vertAlign"] = "superscript"
+        if props.get("rFonts") in _SYMBOL_FONTS:  # there an m is shown as µ
+            run[:] = [new for child in run for new in self._symbols(child, props["rFonts"])]
+        if _is_unseen(props) or (is_struck and "math" in run.tag):
             run[:] = [child for child in run if _local_name(child) in ("fldChar", "instrText")]
         elif is_struck or "vertAlign" in props:
             if (properties := run.find("{*}rPr")) is None:
@@ -239,14 +273,25 @@ class _Rewriter:
             if any(_local_name(child).endswith("noteReference") for child in run):  # mammoth raises those itself
                 properties[1].set(f"{self._w}val", "baseline")
 
+    def _symbols(self, content: Element, font: str) -> list[Element]:
+        if _local_name(content) != "t" or re.search("[^\0-\xff\uf000-\uf0ff]", content.text or ""):
+            return [content]
+        codes = (f"{ord(each):04X}" for each in content.text or "")
+        return [Element(f"{self._w}sym", {f"{self._w}font": font, f"{self._w}char": code}) for code in codes]
+
     def _style(self, reference: Element | None) -> _Properties:
         props: _Properties = {}
+        for style in self._chain(reference):
+            props = _properties(style) | _shading(style.find("{*}pPr/{*}shd")) | props
+        return props
+
+    def _chain(self, reference: Element | None) -> Iterator[Element]:
+        """A style, and then those that it is based on."""
         for _ in range(_LONGEST_STYLE_CHAIN):
             if reference is None or (style := self._styles.get(_attribute(reference))) is None:
-                break
-            shading = {"behind": "true"} if style.find("{*}pPr/{*}shd") is not None else {}
-            props, reference = _properties(style) | shading | props, style.find("{*}basedOn")
-        return props
+                return
+            yield style
+            reference = style.find("{*}basedOn")
 
     def _chunk(self, identifier: str | None) -> str:
         folder, file = posixpath.split(self._part)
@@ -288,13 +333,73 @@ class _Rewriter:
         return run
 
 
-def _has_background(document: Element) -> bool:
-    floating = document.iterfind(".//{*}anchor")
-    return document.find("{*}background") is not None or any(each.get("behindDoc") == "1" for each in floating)
+class _Lists:
+    """Lists with one definition share their counts, unless one says where it starts."""
+
+    def __init__(self, roots: Iterable[Element]) -> None:
+        entries = [each for root in roots if _local_name(root) == "numbering" for each in root]
+        self._definitions = {_attribute(each, "abstractNumId"): each for each in entries}
+        self._unused = {_attribute(each, "numId"): each for each in entries}
+        self._counts: dict[str | None, dict[int, int]] = {}
+        self._used: dict[str, tuple[dict[int, Level], dict[int, int]]] = {}
+
+    def next_label(self, name: str, depth: int) -> str:
+        if name in self._unused:
+            self._used[name] = self._begin(self._unused.pop(name))
+        levels, counts = self._used.get(name, ({}, {}))
+        return next_label(levels, counts, depth).strip() if depth in levels else ""
+
+    def _begin(self, entry: Element) -> tuple[dict[int, Level], dict[int, int]]:
+        definition = _attribute(entry.find("{*}abstractNumId"))
+        levels, counts = {}, self._counts.setdefault(definition, {})
+        for level in (*self._definitions.get(definition, entry).iterfind("{*}lvl"), *entry.iterfind(".//{*}lvl")):
+            text, kind, start = (_attribute(level.find(f"{{*}}{part}")) for part in ("lvlText", "numFmt", "start"))
+            template = "" if kind in ("bullet", "none") else text or ""
+            levels[_depth(level)] = Level(template, _NUMBER_KINDS.get(kind or "", "1"), int(start or 1))
+        for override in entry.iterfind("{*}lvlOverride"):
+            if (start := _attribute(override.find("{*}startOverride"))) and (depth := _depth(override)) in levels:
+                levels[depth] = levels[depth]._replace(start=int(start))
+                counts.pop(depth, None)
+        return levels, counts
 
 
-def _properties(owner: Element) -> _Properties:
-    return {_local_name(each): _attribute(each) or "true" for each in owner.iterfind("{*}rPr/*")}
+def _depth(level: Element) -> int:
+    return int(_attribute(level, "ilvl") or 0)
+
+
+def _is_on_white(part: Element) -> bool:
+    has_ground = any(each.get("behindDoc") == "1" for each in part.iterfind(".//{*}anchor"))
+    return _local_name(part) == "document" and part.find("{*}background") is None and not has_ground
+
+
+def _picture_size(frame: Element) -> int | None:
+    if frame.find(".//{*}blip") is None and frame.find("{*}imagedata") is None:
+        return None
+    extent = frame.find("{*}extent")
+    return 0 if extent is None else int(extent.get("cx", 0)) * int(extent.get("cy", 0))
+
+
+def _shading(shading: Element | None) -> _Properties:
+    fill = _attribute(shading, "fill") or "auto"
+    if _attribute(shading) not in (None, "clear", "nil"):  # a pattern
+        return {"ground": ""}
+    return {} if fill == "auto" else {"ground": fill.upper()}
+
+
+def _properties(owner: Element | None) -> _Properties:
+    if owner is None:
+        return {}
+    listed = owner.iterfind("{*}rPr/*")
+    given = {_local_name(each): _attribute(each) or _attribute(each, "ascii") or "true" for each in listed}
+    return given | _shading(owner.find("{*}rPr/{*}shd"))
+
+
+def _is_unseen(props: _Properties) -> bool:
+    """Word keeps text of automatic colour readable on shading, but not under a black highlight."""
+    highlight, colour = props.get("highlight", "none"), props.get("color", "auto").upper()
+    ground = props["ground"] if highlight == "none" else _COLOURS.get(highlight)
+    is_tiny = props.get("sz", "").isdecimal() and int(props["sz"]) < _SMALLEST_SIZE
+    return _is_on(props, "vanish") or is_tiny or colour == ground or (colour, highlight) == ("AUTO", "black")
 
 
 def _is_on(props: _Properties, name: str) -> bool:

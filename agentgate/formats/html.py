@@ -5,6 +5,7 @@ struck out; `_Converter` writes the tree as Markdown; `_places` names each line 
 """
 
 import re
+import textwrap
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -18,24 +19,31 @@ from markdownify import MarkdownConverter, chomp  # type: ignore[attr-defined]
 
 from agentgate.core.errors import InputError
 from agentgate.formats.markdown import Cell, escaped, fenced, superscript, table
+from agentgate.formats.numbering import written
 from agentgate.formats.styles import INHERITED, Sheets, Style, hides_element, hides_text, strikes, style_of
 from agentgate.formats.text import FileText
 from agentgate.text.words import one_line
 
 MAX_DEPTH = 200
 MAX_ELEMENTS = 200_000
+ITEM_LABEL = "item-label"
+"""The name of an element that opens a list item, and holds its number or letter."""
 
-_LONGEST_NUMBERED_LIST = 500  # markdownify takes quadratic time to number one
 _MOST_UNPARSED_TAGS = 50
 _MOST_STYLE_MATCHES = 20_000_000  # rules times elements
-_NEVER_SHOWN = frozenset(
-    {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "noembed", "datalist", "annotation"}
-)
+_PICTURES = frozenset({"img", "svg", "iframe", "video", "audio", "canvas", "object", "embed"})
+"""The text inside one is shown only by a browser that cannot show the thing itself, or is part of a drawing."""
+_NEVER_SHOWN = _PICTURES | {"head", "title", "script", "style", "template", "noscript", "noembed", "datalist"}
+_NEVER_SHOWN |= {"annotation", "rt", "rp"}  # a formula's source, and a reading above the text
 _INLINE_WITH_MARKS = ("a", "img", "code", "kbd", "samp", "tt")
+_APART = "set-apart"
+"""The name of an element whose text a browser sets apart from its neighbours', so that 30 and 5 do not become 305."""
 _READ_AS = {
     "tt": "code",
+    **dict.fromkeys(("button", "label", "textarea"), _APART),
     **dict.fromkeys(("del", "s"), "span"),  # their style has been applied by then
     **dict.fromkeys(("address", "aside", "details", "figure", "footer", "header", "main", "nav", "summary"), "div"),
+    **dict.fromkeys(("center", "dialog", "fieldset", "form", "hgroup", "legend", "menu"), "div"),
 }
 _CLOSED_BY = {
     "li": ("li",),
@@ -46,12 +54,16 @@ _CLOSED_BY = {
     "tr": ("td", "th", "tr"),
     "tbody": ("td", "th", "tr", "thead"),
     "option": ("option",),
+    "rt": ("rt", "rp"),
+    "rp": ("rt", "rp"),
     "body": ("head",),
 }
-_CLOSES_A_PARAGRAPH = frozenset({*_CLOSED_BY, "p", "div", "ul", "ol", "pre", "table", "h1", "h2", "h3", "h4"})
+_CLOSES_A_PARAGRAPH = frozenset(
+    {*_CLOSED_BY.keys() - {"option", "rt", "rp"}, "p", "div", "ul", "ol", "pre", "table", "h1", "h2", "h3", "h4"}
+)
 _VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"})
 _HEADING = re.compile(r"#{1,6} +(.+)")
-_LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
+_LIST_ITEM = re.compile(r" *(?:-|\d+[.)]) ")
 
 _STRUCK = "struck-out"
 """The name of an element around inline content that is struck out."""
@@ -59,12 +71,14 @@ _BLOCKS = frozenset(
     "article blockquote caption dd div dl dt figcaption h1 h2 h3 h4 h5 h6 li ol p pre section table tbody td tfoot th "  # noqa: SIM905
     "thead tr ul".split()
 )
+_BEFORE_A_LINE = _BLOCKS | {"br", "hr", ITEM_LABEL}
 
 _MOST_COLUMNS = 1000  # as in a browser
 _MOST_ROWS = 65_534
 # Stand-ins for `~~`, so that neighbours can be joined. The parser's input is cleared of them.
 _OPENS_STRIKE, _CLOSES_STRIKE = "\x01", "\x02"
-_UNPRINTED = dict.fromkeys(map(ord, ("\xad", _OPENS_STRIKE, _CLOSES_STRIKE)))
+_GAP = "\x03"  # a space, unless there is one already
+_UNPRINTED = dict.fromkeys(map(ord, ("\xad", _OPENS_STRIKE, _CLOSES_STRIKE, _GAP)))
 _Base: Any = MarkdownConverter  # its stubs leave out most of the methods that a subclass is meant to use
 
 
@@ -81,7 +95,8 @@ def read_html(markup: str) -> FileText:
         _simplify(element)
     text = _Converter().markdown(soup).replace("\xa0", " ")
     unread = ("its style sheets are too large to tell what they hide",) if from_sheets is None else ()
-    return FileText(text, places=tuple(_places(text)), unread=unread, is_markdown=True)
+    places = tuple(_places(text))
+    return FileText(text, places=places, unread=unread, has_pictures=tidier.has_pictures, is_markdown=True)
 
 
 def _styles_from_sheets(soup: BeautifulSoup, texts: list[str]) -> dict[int, Style] | None:
@@ -119,6 +134,8 @@ def _remove_hidden(parent: Tag, from_sheets: dict[int, Style], inherited: Style)
         _remove_hidden(child, from_sheets, passed_on)
         if style.get("vertical-align") == "super" and child.name == "span":
             child.name = "sup"
+        elif style.get("display") in ("block", "flex", "grid", "list-item") and child.name == "span":
+            child.name = _APART
         if strikes(style):
             _strike(child)
 
@@ -154,13 +171,41 @@ def _is_block(element: Tag) -> bool:
 
 def _simplify(element: Tag) -> None:
     element.name = _READ_AS.get(element.name, element.name)
-    if element.name == "ol" and len(element.contents) > _LONGEST_NUMBERED_LIST:
-        element.name = "ul"
-    elif element.name in ("msup", "mfrac") and len(parts := element.find_all(True, recursive=False)) == 2:
-        if element.name == "msup":
-            parts[1].wrap(Tag(name="sup"))
-        else:
+    if element.name == "ol":
+        _label_items(element)
+    elif element.name == "select":
+        options = element.find_all("option")
+        chosen = [each for each in options if each.has_attr("selected")] or options[:1]
+        element.name, element.string = _APART, ", ".join(each.get_text().strip() for each in chosen)
+    elif element.name == "msqrt":
+        element.insert(0, "√(")
+        element.append(")")
+    elif element.name in ("msup", "msub", "mfrac") and len(parts := element.find_all(True, recursive=False)) == 2:
+        if element.name == "mfrac":
             parts[1].insert_before("/")
+            element.name = _APART
+        else:
+            parts[1].wrap(Tag(name=element.name[1:]))
+    elif element.name == "sup" and (below := _denominator(element)):
+        element.name = below.name = "span"
+        element.insert(0, _GAP)
+
+
+def _denominator(raised: Tag) -> Tag | None:
+    bar = raised.next_sibling
+    below = bar.next_sibling if bar and bar.get_text() in ("/", "⁄") else None
+    return below if isinstance(below, Tag) and below.name == "sub" else None
+
+
+def _label_items(ordered: Tag) -> None:
+    items = ordered.find_all("li", recursive=False)
+    step = -1 if ordered.has_attr("reversed") else 1
+    count = _number(ordered, "start", default=1 if step == 1 else len(items))
+    for item in items:
+        if not item.find(ITEM_LABEL, recursive=False):
+            count = _number(item, "value", default=count)
+            item.insert(0, label := Tag(name=ITEM_LABEL))
+            label.string, count = f"{written(count, str(ordered.get('type')))}.", count + step
 
 
 class _Tidier(HTMLParser):
@@ -173,7 +218,7 @@ class _Tidier(HTMLParser):
         self._open: list[str] = []
         self._pieces: list[str] = []
         self.sheets: list[str] = []
-        self.links_a_sheet = False
+        self.links_a_sheet = self.has_pictures = False
         try:
             self.feed(markup)
             # What is left starts with a tag or comment that never ends, over which `close` takes quadratic time.
@@ -192,6 +237,7 @@ class _Tidier(HTMLParser):
         closes = (*_CLOSED_BY.get(tag, ()), *(("p", "head") if tag in _CLOSES_A_PARAGRAPH else ()))
         while self._open and self._open[-1] in closes:
             self.handle_endtag(self._open[-1])
+        self.has_pictures |= tag in _PICTURES
         if tag not in _VOID:
             self._open.append(tag)
         if len(self._open) > MAX_DEPTH:
@@ -255,6 +301,7 @@ class _Converter(_Base):  # type: ignore[misc]
 
     def markdown(self, soup: Tag) -> str:
         text: str = self.convert_soup(soup).replace(_CLOSES_STRIKE + _OPENS_STRIKE, "")
+        text = re.sub(f"(?<=[^\\s{_GAP}]){_GAP}+(?=[^\\s.,;:{_GAP}])", " ", text).replace(_GAP, "")
         return text.replace(_OPENS_STRIKE, "~~").replace(_CLOSES_STRIKE, "~~").strip("\n") + "\n"
 
     def process_text(self, el: Any, parent_tags: set[str]) -> str:
@@ -262,7 +309,7 @@ class _Converter(_Base):  # type: ignore[misc]
         if "_noformat" in parent_tags:
             return text
         before = el.previous_sibling
-        starts_line = "_inline" not in parent_tags and (before is None or before.name in (*_BLOCKS, "br", "hr"))
+        starts_line = "_inline" not in parent_tags and (before is None or before.name in _BEFORE_A_LINE)
         return escaped(text, starts_line=starts_line)
 
     def convert_struck_out(self, el: Tag, text: str, parent_tags: set[str]) -> str:
@@ -271,6 +318,27 @@ class _Converter(_Base):  # type: ignore[misc]
         before, after, text = chomp(text)
         text = text.replace("\\~", "~").replace("~", "\\~")
         return f"{before}{_OPENS_STRIKE}{text}{_CLOSES_STRIKE}{after}" if text else before
+
+    def convert_set_apart(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return text if "_noformat" in parent_tags else f"{_GAP}{text}{_GAP}"
+
+    def convert_item_label(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return "" if el.parent and el.parent.name == "li" else f"{text}{_GAP}"
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Markdown numbers its lists only as `1.` or `1)`, so any other label follows a bullet."""
+        given = el.find(ITEM_LABEL, recursive=False)
+        label, text = given.get_text() if given else "-", text.strip()
+        if not _LIST_ITEM.fullmatch(f"{label} "):
+            label, text = "-", f"{escaped(label, starts_line=True)} {text}"
+        return text and f"{label} {textwrap.indent(text, ' ' * (len(label) + 1)).lstrip()}\n"
+
+    def convert_input(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        kind = str(el.get("type", "")).lower()
+        if kind in ("checkbox", "radio"):
+            return f"{_GAP}{'☒' if el.has_attr('checked') else '☐'}{_GAP}"
+        value = "" if kind in ("hidden", "password") else one_line(str(el.get("value", "")))
+        return f"{_GAP}{escaped(value, starts_line=False)}{_GAP}"
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return superscript(text)
@@ -295,7 +363,7 @@ class _Converter(_Base):  # type: ignore[misc]
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "table" not in parent_tags:
             return f" {text} "
-        spans = _span(el, "colspan", _MOST_COLUMNS) or 1, _span(el, "rowspan", _MOST_ROWS) or _MOST_ROWS
+        spans = min(_number(el, "colspan"), _MOST_COLUMNS) or 1, _number(el, "rowspan") or _MOST_ROWS
         self._row(el.find_parent("tr") or el).append(Cell(" ".join(text.split()), *spans, el.name == "th"))
         return ""
 
@@ -315,9 +383,9 @@ class _Converter(_Base):  # type: ignore[misc]
         return "\n\n" + "\n\n".join(filter(None, [text.strip(), table(rows)])) + "\n\n"
 
 
-def _span(cell: Tag, name: str, most: int) -> int:
-    given = str(cell.get(name)).strip()[:9]
-    return min(int(given), most) if given.isdecimal() else 1
+def _number(element: Tag, name: str, *, default: int = 1) -> int:
+    given = str(element.get(name)).strip()[:9]
+    return int(given) if given.isdecimal() else default
 
 
 def _language(block: Tag) -> str:

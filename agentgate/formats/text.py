@@ -13,6 +13,7 @@ _NEVER_GUESSED = (
     *("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext"),  # they would claim ASCII that holds terminal codes
     *("johab", *(f"iso8859-{part}" for part in (1, 3, 4, 6, 8, 9, 10, 13, 14, 16))),  # they outbid commoner code pages
 )
+_LONG_ASCII = re.compile(rb"(?<![\t-\r -~])(?:[\t-\r -~]{400})++")
 # ECMA-48: a control sequence, a title or a link, and a change of character set.
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])")
 
@@ -27,6 +28,8 @@ class FileText:
     """Rising offsets into `text`, each with where a person finds it ("page 3"). Empty where lines will do."""
     unread: tuple[str, ...] = ()
     """What a person sees in the file and `text` lacks, each as a clause: "page 2 is only an image"."""
+    has_pictures: bool = False
+    """Of any size. In a source, only a large one is `unread`, or a logo would keep every search from being complete."""
     guessed_encoding: str | None = None
     is_markdown: bool = False
     """It is, whatever the file is called."""
@@ -42,7 +45,8 @@ class FileText:
         """What the report on this draft must say of how it was read."""
         unread = self.unread and f"Part of the draft was not read: {'; '.join(self.unread)}."
         guess = self.guessed_encoding and encoding_note(f"the draft ({self.guessed_encoding})")
-        return tuple(note for note in (unread, guess) if note)
+        pictures = self.has_pictures and "The draft's pictures are neither checked nor emitted."
+        return tuple(note for note in (unread, pictures, guess) if note)
 
 
 def encoding_note(files: str) -> str:
@@ -58,7 +62,7 @@ def read_text(data: bytes) -> FileText:
     import chardet
 
     encoding = chardet.detect(
-        data,
+        _LONG_ASCII.sub(b"", data),  # chardet weighs only the first 16 KB, and ASCII tells it nothing
         max_bytes=len(data) + 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
         exclude_encodings=_NEVER_GUESSED,

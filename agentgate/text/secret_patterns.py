@@ -1,6 +1,6 @@
 """What secrets look like: private keys, vendors' tokens, and values under a name such as PASSWORD.
 
-Each of the three has a `*_HINT`, a cheap pattern for where one may start, and a function that looks closely there.
+Each has a `*_HINT`, a cheap pattern for where one may start, and a function that looks closely there.
 `secrets.py` runs the hints with RE2, so they use no lookaround.
 """
 
@@ -17,7 +17,8 @@ from urllib.parse import unquote
 from agentgate.text.spans import Span
 from agentgate.text.words import FILLER
 
-Grade = Literal["certain", "likely"] | None
+Grade = Literal["certain", "chosen", "likely"] | None
+"""A chosen value looks like a person's own password, and is certain in some places. A likely one may be an example."""
 
 # Whether a value was generated, was chosen by a person, or is a placeholder.
 _MADE_UP = re.compile(r"(?i)example|xxxxx|your[_-]|placeholder|redacted|changeme|abcdef|123456|000000|(.)\1{7}")
@@ -32,7 +33,8 @@ _POINTS_ELSEWHERE = re.compile(
     re.VERBOSE,
 )
 _PLACEHOLDER_WORD = re.compile(
-    r"(?i)pass|pwd|secret|token|key|credential|auth|change|replace|your|dummy|fake|sample|test|demo|here|string|value"
+    r"(?i)pass|pwd|secret|token|credential|auth|change|replace|your|dummy|fake|sample|demo|string|value"
+    r"|(?:(?<![a-z])|my|api|(?-i:(?=[A-Z][a-z])))(?:key|test|here)"  # but not in monkey or latest
     r"|^(?:postgres(?:ql)?|default|required|optional|undefined|unknown|boolean|hidden|enabled|disabled)$"
 )
 _TEST_VALUE = re.compile(r"(?i)\\[a-z]|(?<![a-z0-9])(?:test|fake|dummy|sample)[_-]")
@@ -78,7 +80,7 @@ def _grade_of_key(value: str) -> Grade:
 
 def _grade_of_password(value: str) -> Grade:
     """People choose passwords, so words can be one. But so do the writers of manuals."""
-    if len(value) < _SHORTEST_PASSWORD or _is_no_value(value):
+    if len(value) < _SHORTEST_PASSWORD or _is_no_value(value.replace("123456", "")):
         return None
     is_placeholder = _PLACEHOLDER_WORD.search(value.translate(_LEET)) and not _is_random(value, 20)
     if " " in value:  # a passphrase, as against a message or a label
@@ -91,9 +93,10 @@ def _grade_of_password(value: str) -> Grade:
     if not re.search("[A-Za-z0-9]", value):
         return None
     is_mixed = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
-    if len(value) >= 12:
-        return "certain" if is_mixed or _is_random(value) else "likely"
-    return "certain" if len(value) >= 8 and is_mixed and _share_of_words(value) < 0.35 else "likely"
+    is_long = len(value) >= 12
+    if (is_mixed and (is_long or (len(value) >= 8 and _share_of_words(value) < 0.35))) or _is_random(value):
+        return "likely" if "123456" in value else "certain"
+    return "chosen" if re.search(r"\d", value) and "123" not in value and not is_placeholder else "likely"
 
 
 def _is_no_value(value: str) -> bool:
@@ -225,6 +228,7 @@ _TOKEN_FORMS = (
     ("a GitLab token", "gl(?:pat|dt|rt|ptt|oas)-", f"{_URL_SAFE}{{20,}}{_DOTTED}"),
     ("a Slack token", "xox[abeprs]-|xapp-", r"\d[A-Za-z0-9-]{24,}"),
     ("a Slack webhook", r"hooks\.slack\.com/services/", r"T\w{8,12}/B\w{8,12}/\w{24,}"),
+    ("a Discord webhook", r"discord(?:app)?\.com/api/webhooks/", rf"\d{{17,20}}/{_URL_SAFE}{{60,}}"),
     ("a Stripe key", "[sr]k_live_|whsec_", f"{_ALNUM}{{24,}}"),
     ("a package registry's token", "npm_|rubygems_", f"{_ALNUM}{{36,}}"),
     ("a package registry's token", "pypi-AgE", f"{_URL_SAFE}{{50,}}"),
@@ -275,7 +279,8 @@ _PASSWORD, _CREDENTIAL = "a password", "a credential"
 _JOIN = r"(?:\\*[_. -])?"
 _KEY_OF = "api|secret|access|private|account|signing|encryption|master|license|subscription|app|auth|service|shared"
 _SECRET_WORD = (
-    rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|secret|token|auth(?:orization)?|credentials?|bearer)"
+    rf"(?i:(?:{_KEY_OF}){_JOIN}key|pass(?:word|wd|phrase)?|pwd|_pw|secret|token|auth(?:orization)?|credentials?|bearer"
+    r"|cookie)"
 )
 _SUFFIX = rf"(?i:{_JOIN}(?:\d\d?|base|value|prod|production|staging|dev|live|old|new|b64|hex))?"
 _NAME = rf"(?P<word>{_SECRET_WORD}|_KEY|[?&;]sig|IDENTIFIED BY)(?:(?P<qualifier>(?:_[A-Z]+){{1,3}})|{_SUFFIX})"
@@ -291,7 +296,16 @@ _BEFORE_USER = r"""(?::\\?/\\?/| (?:-u|--user) ["']?)"""
 NAME_HINT = (
     rf"""{_NAME}{_AFTER_NAME}(?:{_ASSIGNS}(?:[bru]?\\*["'`][^"'`\n]{{6}}|[^\s"'`]{{6}})"""
     rf"""|(?:{_ASSIGNS}|{_LEADS_TO})(?:[bru]?\\*["'`])?(?:{_SCHEME})?[^\s"'`(),;]{{12}})"""
-    rf"""|{_BEFORE_USER}[^\s:/"']*:[^\s"']{{6}}"""
+    rf"""|(?i:passw(?:or)?d){_AFTER_NAME}(?:>|,? ?["'])[^\s"'<]{{6}}"""
+    rf"""|{_BEFORE_USER}[^\s:/"']*:[^\s"']{{6}}|://\w{{20,}}@"""
+)
+
+_SEPARATORS = ",;|\t"
+_TITLE = rf"(?:[\w.-]{{1,30}} ){{0,2}}[\w.-]{{0,30}}?(?P<name>{_NAME})"
+# A title in Markdown, as the last of a CSV file's, or before another of them.
+TITLE_HINT = (
+    rf"""\|[\w *]*{_SECRET_WORD}[* ]*\|"""
+    rf"""|[\w"][,;\t]"?(?:\w[\w ]*)?{_SECRET_WORD}"?\r?\n|{_SECRET_WORD}"?[,;\t]"?[A-Za-z]"""
 )
 
 _QUOTED = r"""[bru]?(?P<quote>\\*["']|`+)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
@@ -300,7 +314,7 @@ _AFTER_USER = rf"""{_BEFORE_USER}(?P<user>[^\s:/"']{{0,200}}):(?!\d{{1,5}}[/?#,]
 _LONGEST_NAME = 80
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\)[\w.\\-])*")
 _OPENS_A_LINE = re.compile(r"""(?:^|\n|\\n|\d: )[ \t>#$+-]*(?:export |set |ENV )?["'`]?$""")
-_IS_CHOSEN = re.compile(r"pass|pwd|secret|api")
+_IS_CHOSEN = re.compile(r"pass|_?pw|secret|api")
 _IS_NO_SECRET = re.compile(
     r"(?i)(?:public(?:_?key)?|publishable|site|next|page|pagination|continuation|cursor|sync|resume|request|change"
     r"|idempotency|cache|gpg)[_.-]?(?:token|key)|OLDPWD"
@@ -331,13 +345,40 @@ def named_at(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
         elif match["quoted"] or not _is_code(match, name, start, end):
             # With no space after a colon, it is as often a part of an address or of a cache key.
             is_plain = is_assigned and (match["quoted"] or match["gap"] != ":")
-            is_password = kind == _PASSWORD and (is_plain or _is_random(value))
-            grade = _grade_of_password(value) if is_password else _grade_of_key(value)
+            if kind == _PASSWORD and (is_plain or _is_random(value)):
+                grade = _grade_of_password(value)
+            else:
+                grade = _grade_of_key(value) or ("likely" if _is_a_literal_password(match, value) else None)
+        if grade == "chosen" and is_assigned and _is_a_setting(match, name):
+            grade = "certain"
+        elif grade and match["word"].lower() == "cookie":  # manuals of HTTP show long-expired ones
+            grade = "likely"
         yield start, end, kind, grade
 
 
+def _is_a_literal_password(match: re.Match[str], value: str) -> bool:
+    """In an element, in SQL, or in `define('DB_PASSWORD', ...)`. Other calls and lists go on with anything."""
+    is_quoted = match["quoted"] and (match["gap"] == " " or (match["gap"].strip() == "," and match["word"].isupper()))
+    is_its = (is_quoted or match["gap"] == ">") and match["word"].lower().startswith("passw")
+    return bool(is_its and re.search(r"\d", value) and _grade_of_password(value))
+
+
+def _is_a_setting(match: re.Match[str], name: str) -> bool:
+    """As against a sample of code, where manuals make up passwords: `connect(password="s3cret")`."""
+    if match["quoted"]:
+        return name.isupper() and (match["gap"] == "=" or _opens_a_line(match, name))
+    return name.isupper() or match["word"].lower().startswith("passw")
+
+
+def _opens_a_line(match: re.Match[str], name: str) -> bool:
+    start = match.end("name") - len(name)
+    return _OPENS_A_LINE.search(match.string[max(0, start - _LONGEST_NAME) : start]) is not None
+
+
 def _after_user(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
-    """As in a URL, or in curl's `-u`."""
+    """As in a URL, or in curl's `-u`. A token may stand in the user's place."""
+    if token := re.compile(r"://(\w{20,500})@").match(text, at):
+        yield *token.span(1), _CREDENTIAL, _grade_of_key(token[1])
     if not (match := re.compile(_AFTER_USER).match(text, at)):
         return
     password, start = match["rest"], match.start("rest")
@@ -345,6 +386,32 @@ def _after_user(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
         password = password.partition("/")[0].rpartition("@")[0] or password.rpartition("@")[0]
     grade = _grade_of_key(password) if "/" in password else _grade_of_password(unquote(password))
     yield start, start + len(password), _PASSWORD, None if password == match["user"] else grade
+
+
+def in_a_column(text: str, at: int) -> tuple[int, list[tuple[int, int, str, Grade]]]:
+    """Where the table ends that has a title there, and the cells under each title such as "Password"."""
+    lines = re.compile(r"[^\r\n]+|\n\r?\n").finditer(text, text.rfind("\n", 0, at) + 1)
+    header = next(lines)
+    separator, end, found = max(_SEPARATORS, key=header[0].count), header.end(), []
+    cells = re.compile(rf'(?:^|[{separator}]) *(?:"([^"]*)"|`([^`]*)`|([^{separator}]*))').finditer
+    titles = (re.fullmatch(_TITLE, cell[cell.lastindex or 0].strip("* ")) for cell in cells(header[0]))
+    kinds = [title and _kind(title, title[0].replace(" ", "_")) for title in titles]
+    for line in lines if any(kinds) else ():
+        if len(row := list(cells(line[0]))) != len(kinds):
+            break
+        for kind, cell in zip(kinds, row, strict=True):
+            if kind:
+                start, value = line.start() + cell.start(cell.lastindex or 0), cell[cell.lastindex or 0].rstrip()
+                found.append((start, start + len(value), kind, _grade_of_cell(value, kind)))
+        end = line.end()
+    return end, found
+
+
+def _grade_of_cell(value: str, kind: str) -> Grade:
+    """A list of names in code looks like a table too, so a word without a digit is no password."""
+    if not re.fullmatch(r"[^\s(]+", value):
+        return None
+    return _grade_of_password(value) if kind == _PASSWORD and re.search(r"\d", value) else _grade_of_key(value)
 
 
 def _whole_name(match: re.Match[str]) -> str:
@@ -368,8 +435,8 @@ def _value_span(match: re.Match[str], name: str) -> tuple[int, int]:
         start = scheme.end()
     if match["quoted"]:
         return start, end
-    value, name_start = text[start:end], match.end("name") - len(name)
-    if not _OPENS_A_LINE.search(text[max(0, name_start - _LONGEST_NAME) : name_start]):
+    value = text[start:end]
+    if not _opens_a_line(match, name):
         value = re.split(r"[,;|]|[)\]}](?![\w!@#$%^&*=+-])", value, maxsplit=1)[0]
     return start, start + len(value if value.endswith("...") else value.rstrip(".,;:"))
 
@@ -383,13 +450,24 @@ def _is_code(match: re.Match[str], name: str, start: int, end: int) -> bool:
         return not (match["gap"] in ("=", ": ") and is_last and text[match.end("name")] in "=:")
     if not _EXPRESSION.match(value):
         return not (is_last or re.search(r"\d", value))
-    if is_setting and is_last and value[-1] not in ")]" and not _NAMES_A_SECRET.search(value):
-        return not (re.search(r"\d", value) or _is_random(value) or (value.isalpha() and value.islower()))
+    if value.isalpha() and value.islower() and is_last and _is_a_line_of_settings(match, name):
+        return False
+    if is_setting and is_last and value[-1] not in ")]":
+        if re.search(r"\d", value) and "." not in value:
+            return False
+        if not _NAMES_A_SECRET.search(value):
+            return not (re.search(r"\d", value) or _is_random(value) or (value.isalpha() and value.islower()))
     if _NAMES_A_SECRET.search(value) and _share_of_words(value) > 0.3 and not (is_setting and value[0].isupper()):
         return not (_is_random(value, 20) and _share_of_words(value) < 0.4)
     if not value.isalnum():
         return not _is_random(value, 12 if re.fullmatch(r"[\w/+=-]+", value) else 20) and not _is_jumble(value)
     return not (_is_random(value) or (re.search(r"\d", value) and (is_last or value[0].isupper())))
+
+
+def _is_a_line_of_settings(match: re.Match[str], name: str) -> bool:
+    """As in YAML or a properties file. Code puts spaces around `=`, or a comma after an argument."""
+    has_its_form = match["gap"] in ("=", ": ") and not match.string.startswith(";", match.end() - 1)
+    return has_its_form and match["word"].lower().startswith("passw") and _opens_a_line(match, name)
 
 
 def _is_jumble(value: str) -> bool:

@@ -28,6 +28,16 @@ def markdown(markup):
         '<span style="color:#FFF">gone</span>',
         '<div style="background-color:navy"><b style="color:rgb(0,0,128)">gone</b></div>',
         "<dialog>gone</dialog>",
+        "<p popover>gone</p>",
+        "<style>@layer base { .old { display: none } }</style><p class=old>gone</p>",
+        "<video>gone</video>",
+        "<ruby><rp>(<rt>gone<rp>)</ruby>",
+        '<font color="white">gone</font>',
+        '<input type="hidden" value="gone">',
+        *(
+            f'<span style="{style}">gone</span>'
+            for style in ("font-size:1px", "font:0/0 a", "transform:scale(0)", "clip:rect(0,0,0,0)", "color:#fefefe")
+        ),
         '<style>@media screen { .old > b, #x { display: none } }</style><p class="a old"><b>gone</b></p>',
     ],
 )
@@ -65,6 +75,16 @@ def test_what_is_shown_after_all_is_kept(seen):
         ("$49<sup>1</sup>, 10<sup>-6</sup> m<sup>2</sup>", "$49¹, 10⁻⁶ m²"),
         ("1<sup>st</sup> 2<sup>n</sup> Acme<sup>®</sup> CO<sub>2</sub>", "1st 2<sup>n</sup> Acme® CO<sub>2</sub>"),
         ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10⁶"),
+        ("<math><msqrt><mn>2</mn></msqrt><mn>1</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "√(2)1 1/2"),
+        ("1<sup>1</sup>/<sub>2</sub> cups", "1 1/2 cups"),
+        ("<ol start=5><li>a<li value=9>b<ol type=a><li>c<li>d</ol></ol>", "5. a\n9. b\n   - a. c\n   - b. d"),
+        ("<ol><li># a</ol>", "1. \\# a"),
+        ("<ol type=I reversed start=9><li>a<li>b</ol>", "- IX. a\n- VIII. b"),
+        ("<ol><li hidden>a<li><p>b<p>c</ol>", "1. b\n\n   c"),
+        ("<legend>30</legend><center>5</center>", "30\n\n5"),
+        ('1<span style="display:block">2</span><button>3</button> <label>4</label>.', "1 2 3 4."),
+        ('<p>Fee <input value="30"> in <select><option>EUR<option selected>USD</select>', "Fee 30 in USD"),
+        ("<input type=radio checked>Yes <input type=radio> No", "☒ Yes ☐ No"),
         ("<header>30</header><main>5</main>", "30\n\n5"),
         ("&lt;script&gt;go()&lt;/script&gt;", "&lt;script&gt;go()&lt;/script&gt;"),
         ("max_age < 5 & 2 * 3 [1] #4 https://a.example/_b_", "max_age < 5 & 2 * 3 [1] #4 https://a.example/_b_"),
@@ -100,3 +120,8 @@ def test_merged_cells_stand_in_each_row_and_column():
 def test_merged_cells_cannot_fill_the_memory():
     with pytest.raises(InputError, match="expands"):
         markdown("<table><tr><td colspan=1000 rowspan=0>a" + "<tr>" * 5000)
+
+
+@pytest.mark.parametrize("picture", ['<img src="a.png">', "<svg><text>60</text></svg>", '<iframe src="a"></iframe>'])
+def test_a_drafts_pictures_are_named(picture):
+    assert "pictures" in read_bytes(f"<p>See {picture}".encode(), "a.html").notes[0]
