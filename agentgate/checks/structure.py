@@ -20,7 +20,8 @@ _PLACEHOLDER = r"""(?x) \{\{[^{}\n]{1,80}\}\} | \{%[^{}\n]{1,80}%\} | (?<![\w^}]
     | \b(?:TODO|TBD|TBC|FIXME|XXX+|(?i:lorem\ ipsum))\b | <<[\w ]{1,60}>> | <[A-Z][A-Z_ ]{3,60}>
     | [\[<](?i:(?:(?:insert|enter|your)[ _]|placeholder|fill\ in)[^\[\]<>\n]{0,80}
          | (?:[a-z']{1,20}[ _]){0,2}(?:name|date|amount|address|company|title|number|here))[\]>](?![(\[:])"""
-_OPENS_RAW_HTML = r"(?i)<!--|<(script|style|textarea|pre)(?=[\s>]|$)"
+_HIDDEN_DIV = r"div(?=[^<>]{0,300}(?:\shidden[\s=>]|display: ?none))"
+_OPENS_RAW_HTML = rf"(?i)<!--|<(script|style|textarea|pre|details|template|{_HIDDEN_DIV})(?=[\s>]|$)"
 _FENCE = r" {0,3}(?:```|~~~)"
 _IMAGE = r"(?i)!\[\s{0,20}\](?:\([^()\n]{0,500}\)|[(\[])|<img\b[^<>]{0,2000}>"
 _LINE = r"(?m)^[ \t>*+-]{0,12}([^:：|\n]{1,80})[:：](.*)$"
@@ -119,7 +120,7 @@ def no_placeholders(patterns: Patterns | None = None, **options: Unpack[Options]
 
 
 def closed_markup(**options: Unpack[Options]) -> Check:
-    """The draft does not end inside a code fence or an HTML comment, which would swallow the footer. On by default."""
+    """The draft does not end inside a code fence, a comment or HTML that would hide the footer. On by default."""
 
     def run(draft: CheckContext) -> Iterator[Problem]:
         for at, opening in filter(None, (_open_fence(draft), _open_html(draft))):
