@@ -38,7 +38,7 @@ _A_FOOTER = (
     r"(?m)^---\r?\n\r?\n\*\*Verification\*\* of draft \w{12}\. "
     rf"(?:(?:\d+ (?:claim|sentence)|No claims were|No model read|PASS by grade)[^.\n]*\. ?)+(?:{_END})?"
     + "".join(rf"(?:\r?\n{title}\r?\n\r?\n(?:- {item}{_END})+)?" for title, item in _ITEMS.items())
-    + rf"(?:\r?\nSigned off by .+{_END})?"
+    + rf"(?:\r?\nSigned off by .+\.{_END})?"
 )
 _MARKUP = r"[\\<\[*`~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is no mark
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
