@@ -132,9 +132,13 @@ async def see_through(world, model, store):
         assert report.error is None or report.error.code != "unexpected", report.error
         world.tally[f"resumed {result.status}"] += 1
         blocking = [claim for claim in report.claims if claim.blocks and result.status == "needs_human"]
-        result = await gate.resume(
-            result.run_id if store else result, [Decision.delete(c.id, by="editor") for c in blocking]
-        )
+        run = result.run_id if store else result
+        if blocking and len(blocking) == len(report.claims):  # deleting would leave nothing
+            result = await gate.resume(run, [Decision.reject(by="editor", reason="None of it holds.")])
+            assert (result.status, world.sent) == ("rejected", [])
+            world.tally["rejected"] += 1
+            return
+        result = await gate.resume(run, [Decision.delete(c.id, by="editor") for c in blocking])
     assert (result.status, world.sent) == ("emitted", [result.text])
     assert "60" not in result.body
     assert {claim.verdict for claim in result.report.claims} <= {"PASS"}
