@@ -1,11 +1,11 @@
-"""python -m benchmarks [peers] [server] [check] [scaling] [tokens] [ledger] [store]"""
+"""python -m benchmarks [peers] [server] [check] [scaling] [sizes] [tokens] [ledger] [store]"""
 
 import compileall
 import os
 import platform
 import sys
 
-from benchmarks import check, ledger, peers, server, store, tokens
+from benchmarks import check, ledger, peers, server, sizes, store, tokens
 from benchmarks.processes import ROOT
 
 SECTIONS = {
@@ -13,6 +13,7 @@ SECTIONS = {
     "server": server.measure,
     "check": check.beside_ripgrep,
     "scaling": check.scaling,
+    "sizes": sizes.measure,
     "tokens": tokens.measure,
     "ledger": ledger.measure,
     "store": store.measure,
