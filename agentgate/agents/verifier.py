@@ -144,7 +144,7 @@ class Verifier:
             return f"These did not count. Submit again for these claims only.\n{listed}" if waiting else None
 
         system = system_prompt("verifier", self._instructions)
-        conversation = Conversation(model, "verifier", system, batch.tools, batch.meter, _SUBMIT, on_submit)
+        conversation = Conversation(model, "verifier", system, batch.tools, batch.meter, _submit_tool(), on_submit)
         await conversation.run(*await batch.opening(draft, claims))
         return latest.values()
 
@@ -174,9 +174,12 @@ _VERDICT = _object(
     steps={"type": "array", "items": _STEP},
     **dict.fromkeys(("dismiss", "actual", "tried", "why", "next_step"), _TEXT),
 )
-# The prompt explains each field, so the schema does not do so again.
-_SUBMIT = ToolSpec(
-    name="submit_verdicts",
-    description="Hand in your verdicts. Nothing else that you write counts.",
-    parameters=_object(["verdicts"], verdicts={"type": "array", "items": _VERDICT}),
-)
+
+
+def _submit_tool() -> ToolSpec:
+    """The prompt explains each field, so the schema does not do so again."""
+    return ToolSpec(
+        name="submit_verdicts",
+        description="Hand in your verdicts. Nothing else that you write counts.",
+        parameters=_object(["verdicts"], verdicts={"type": "array", "items": _VERDICT}),
+    )

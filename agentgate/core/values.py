@@ -8,7 +8,7 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, RootModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from agentgate.core.errors import InputError
@@ -60,8 +60,8 @@ def _as_data(value: object, path: tuple[str, ...], choices: list[str], is_litera
     where = ".".join(path) or "the value"
     if len(path) > _MAX_DEPTH:
         raise InputError(f"The value is nested over {_MAX_DEPTH} deep at {path[0]}, or holds itself. Flatten it.")
-    if isinstance(value, RootModel):
-        return _as_data(value.root, path, choices, is_literal)
+    if isinstance(value, BaseModel) and value.__pydantic_root_model__:  # importing RootModel would build a model
+        return _as_data(dict(value)["root"], path, choices, is_literal)
     if (fields := _fields(value)) is not None:
         return {
             name: _as_data(each, (*path, name), choices, _has_literal(kind)) for name, (each, kind) in fields.items()
