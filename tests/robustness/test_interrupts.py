@@ -97,14 +97,14 @@ async def test_cancelling_at_every_await(tmp_path):
 
 
 APP = f"""
-import asyncio, time
+import asyncio, sys, time
 from agentgate import Gate, tool
 from agentgate.testing import call
 from tests.gate.kit import Judge, verifier, writes
 
 @tool(effect="read")
 def wait():
-    print("waiting", flush=True)
+    print("waiting", file=sys.stderr, flush=True)
     time.sleep(50)
 
 gate = Gate(drafter=writes({TRUE!r}), verifier=verifier(Judge(looks=[call("wait")]), tools=[wait]), store="runs.db")
@@ -137,7 +137,7 @@ def test_ctrl_c_ends_the_process_at_once_and_the_stored_run_resumes(tmp_path, ar
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     ) as process:
         try:
-            assert process.stdout.readline() == "waiting\n", process.stderr.read()
+            assert "waiting\n" in iter(process.stderr.readline, "")
             process.send_signal(signal.SIGINT)
             complaints = process.communicate(timeout=20)[1]
         finally:
