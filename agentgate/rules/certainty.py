@@ -28,7 +28,7 @@ _IN_A_REFERENCE = re.compile(r"(?:(?::\w+:|\{[\w:]+\})`[^`]*|\.\. [\w:]+:: +[\w.
 # What a wrong name raises: the draft may be showing that very failure, or guarding against it.
 _NAME_ERROR = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name|Type|Reference)Error\b")
 _IS_DESCRIBED = re.compile(r"(?:\(\))?[`*]* (?:is|are|seems?) (?!an? |the )")
-_OPEN_TASK = re.compile(r"^\s*[-*+] \[ \] ", re.MULTILINE)
+_TASK_OR_QUOTATION = re.compile(r"\s*(?:[-*+] \[ \] |>)")
 _LONGEST_REFERENCE = 200
 _LOOK_BACK = 60
 _REACH = 12  # words
@@ -40,7 +40,7 @@ _DENIAL = r"""[不没无未] | n['’]t\b | \b(?: no(?:t|ne|thing|where|r)? | ne
     | nicht | kein\w* | pas | non | nunca | niet | geen | nie )\b"""
 _DENIAL_OR_CHANGE = rf"""{_DENIAL} | [→❌旧ぁ-ん] | [-=]> | 原来 | 改[为成] | 新增
     | \b(?: instead | rather | unlike | wrong | bad | typo | failing\ test | fails | an\ error | avoid
-          | (?:I|we|someone)\ \w+[^\We]ed
+          | (?:I|we|someone)\ \w+[^\We]ed | \w+(?<!call|.nam)ed(?=\ `)
           | was | were | will | \w+['’]ll | used\ to | old | older | former\w* | previous\w* | legacy | todo | planned
           | (?:renam|replac|remov|delet|deprecat|chang|becom|becam|propos|upgrad|introduc)\w*
           | add(?:s|ed|ing)? | implement )\b
@@ -48,7 +48,7 @@ _DENIAL_OR_CHANGE = rf"""{_DENIAL} | [→❌旧ぁ-ん] | [-=]> | 原来 | 改[�
 _QUESTION_OR_CONDITION = r"[?？吗若] | 如果 | \b(?: if | unless | whether | suppose | assume | imagine | migrat\w+ )\b"
 # An example, or a name that is given to someone: "Axios's", "in Sphinx".
 _EXAMPLE = r"""例如 | \w['’]s\ [`*] | \bin\ (?-i:[A-Z][a-z])
-    | \b(?: would | could | might | should\ be | we\ should | consider | says | calls\ it
+    | \b(?: would | could | might | should\ be | we\ should | consider | says | calls\ it | that(?=\ [`*])
           | example | e\.g | such\ as | like | without | except )\b"""
 # The further the words stand from a name, the fewer of them bear on it.
 _IN_HEADING, _IN_LEAD, _IN_SENTENCE = (
@@ -86,15 +86,17 @@ def _is_cross_reference(draft: str, ruling: Ruling) -> bool:
 
 
 def _is_spoken_of(ruling: Ruling, outline: Outline) -> bool:
-    """Whether it is set against the right one, shown to fail, described, or still to be done."""
+    """Whether it is set against the right one, shown to fail, described, quoted, defined here, or still to be done."""
     text, sentence = outline.text, outline.sentence_at(ruling.start)
-    block = sentence.block
-    if block.kind == "code":
+    earlier, name = text[max(0, ruling.start - 20_000) : ruling.start], text[ruling.start : ruling.end]
+    if any(has_token(earlier, f"{each} {name}") for each in ("def", "class", "function")):
+        return True
+    if (block := sentence.block).kind == "code":
         return _NAME_ERROR.search(text, block.start, block.end) is not None
     is_a_name = ruling.category != "other" and ruling.reason != "other_version"
     return bool(
         _NAME_ERROR.search(sentence.text)
-        or _OPEN_TASK.match(text, text.rfind("\n", 0, block.start) + 1)
+        or _TASK_OR_QUOTATION.match(text, text.rfind("\n", 0, block.start) + 1)
         or (is_a_name and _IS_DESCRIBED.match(text, ruling.end))
         or (is_a_name and ruling.actual and has_token(sentence.text, ruling.actual))
     )

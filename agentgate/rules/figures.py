@@ -49,7 +49,7 @@ class _Value:
     def wording(self) -> tuple[str, ...]:
         """A row says nothing without its header, which may give the scale."""
         header = self.sentence.block.headings[-1:] if self.sentence.block.kind == "row" else ()
-        return tuple(flat(each).casefold() for each in (*header, self.sentence.text))
+        return (*map(flat, (*header, self.sentence.text)), "?" * self.sentence.text.endswith(("?", "？")))
 
 
 @dataclass(frozen=True)

@@ -195,3 +195,32 @@ def test_a_fields_type_is_none_of_its_values(field):
 def test_a_name_that_is_denied_or_asked_about_need_not_exist(draft, status):
     source = Documents({"shop.py": "def get_order(order_id):\n    pass\n"})
     assert Verifier(sources=[source]).check_sync(draft).status == status
+
+
+LIMITS = {"a.py": "MAX_SIZE = 1024\nMODE = 0o644\nMAX_ROWS = 10000\ndef fetch_order(): ...\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "draft"),
+    [
+        (LIMITS, "`MAX_SIZE` defaults to 2¹⁰."),
+        (LIMITS, "`MAX_SIZE` defaults to 2<sup>10</sup>."),
+        (LIMITS, "`MODE` defaults to 0644."),
+        (LIMITS, "`MAX_ROWS` defaults to 10.000."),
+        (LIMITS, "The ticket claims that `MAX_SIZE` defaults to 5."),
+        (LIMITS, "> `MAX_SIZE` defaults to 5."),
+        (LIMITS, "The model hallucinated `fetchOrder`."),
+        (LIMITS, "```python\ndef load_order(): ...\n```\n\nThen:\n\n```python\nfrom a import load_order\n```"),
+        ({"m.proto": "message O { int32 order_id = 1; }\n"}, "The JSON has `orderId`."),
+        ({"m.rs": '#[serde(rename_all = "camelCase")]\nstruct O { order_id: u32 }\n'}, "The JSON has `orderId`."),
+        ({"s.py": 'def send(sep="|"): ...\n'}, '| Parameter | Default |\n|---|---|\n| `sep` | `"\\|"` |\n'),
+    ],
+)
+def test_what_may_be_true_gets_no_fail(files, draft):
+    assert "FAIL" not in {each.verdict for each in Verifier(sources=[Documents(files)]).check_sync(draft).claims}
+
+
+@pytest.mark.parametrize("source", ["The laser emits 5 mW.", "The laser emits 5 MW?"])
+def test_a_sentence_in_another_case_or_as_a_question_proves_no_figure(source):
+    report = Verifier(sources=[Documents({"a.md": source})]).check_sync("The laser emits 5 MW.")
+    assert "PASS" not in {each.verdict for each in report.claims}

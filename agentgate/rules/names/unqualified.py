@@ -17,6 +17,7 @@ _LOCAL: tuple[Kind, ...] = ("local",)
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?/|third_party/|static/.*\.[cm]?js$)|[.-](?:min|bundle|umd)\.js$")
 _SHORT_STRING = re.compile(r"""["']([A-Za-z][\w.:-]{1,60})(?=["'])""")
 _LEAD = re.compile(r"(?:\b(?P<function>\w+)\(|[,\[(|=:])\s*$")
+_RENAMES = re.compile(r"rename_all|alias_generator|Naming(?:Strateg|Policy)|^\S+\.proto")  # of serialisers
 _FEW_FILES = 40
 _NO_OWNER = Lookup("open", "no_owner_named", why="The code has this word, but nothing shows that it is meant here.")
 _COMMON_PREFIXES = ("DEFAULT_", "MAX_", "MIN_", "API_", "HTTP_", "LOG_", "ERR_", "SSL_", "AWS_")
@@ -141,6 +142,8 @@ def missing_from_code(table: SymbolTable, mention: Mention) -> Lookup:
     if grade is Similarity.RESPELT:
         is_code = mention.marking == "ticked" or (mention.marking == "bare" and style(name) != "Capital")
         is_exact = is_code and len(names) == 1 and is_respelling(name, names[0])
+        if is_exact and ("_" in name) != ("_" in names[0]):
+            is_exact = not any(_RENAMES.search(each.path + table.library.read(each.path)) for each in places)
         return replace(result, answer="wrong" if is_exact else "suspect", reason="wrong_spelling", is_exact=is_exact)
     is_alike = grade >= Similarity.SWAPPED or _has_family_prefix(table, name)
     if grade >= Similarity.MISTYPED or (is_alike and mention.marking != "block"):

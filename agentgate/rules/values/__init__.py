@@ -267,7 +267,7 @@ def _is_spelt(setting: Setting, word: Word) -> bool:
     if isinstance(setting.value, bool):
         return setting.value is word.switch
     is_member = setting.place.kind == "member" and word.text.rpartition(".")[2] == setting.place.name
-    return is_member or word.text in (setting.value, repr(setting.value)[1:-1])
+    return is_member or word.text.replace("\\|", "|") in (setting.value, repr(setting.value)[1:-1])
 
 
 def _may_be(setting: Setting, word: Word) -> bool:
@@ -289,6 +289,7 @@ def _differs(subject: Candidates, settings: list[Setting], number: Number, text:
     actual = written.pop() if is_sole and not is_scaled else None
     why = f"{subject.title} is {' or '.join(dict.fromkeys(str(each.value) for each in settings))}."
     places = tuple(each.place for each in settings)
+    is_exact &= not re.fullmatch(r"0\d+|[1-9]\d{0,2}\.000", text[number.start : number.digits_end])  # octal, or grouped
     if stated.unit and not all(each.amount and each.amount.unit for each in settings):
         # The code may count in any unit, such as cents or minutes. So it must differ in all, and none can be offered.
         amounts = [each.amount.value for each in settings if each.amount and each.amount.value]

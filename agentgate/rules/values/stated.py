@@ -65,7 +65,7 @@ _CLAUSE_END = re.compile(
     r"[;；，]|, (?:(?:and|but|so) )?|—| -- |\s(?:and|but|so|while|whereas|since|because|though|then)\s"
 )
 _NO_VALUE_BEFORE = re.compile(r"(?:[\w)] (?:[*+×x/<>]|[<>]=) ?|\d ?(?:[-–^*]|\*\*) ?|\w=|--[\w-]+ )$")
-_NO_VALUE_AFTER = re.compile(r" ?(?:[*+×x^–-]|\*\*|<<) ?\d|\) ?[*+]|[`*]* (?:\w+er|more|less) than")
+_NO_VALUE_AFTER = re.compile(r"[²³¹⁰-⁹]|<sup| ?(?:[*+×x^–-]|\*\*|<<) ?\d|\) ?[*+]|[`*]* (?:\w+er|more|less) than")
 _VALUE_COLUMN = cues("values?, limits?, codes?, numbers?, status, level", "值 上限")
 _REACH = 300
 
@@ -117,12 +117,7 @@ def numbers_in(draft: DraftMentions, sentence: Sentence) -> list[Number]:
 
 def _number(quantity: Quantity, sentence: Sentence) -> Number:
     text = sentence.text
-    if (power := re.compile(r"e(1?\d)\b").match(text, quantity.end)) and quantity.value < 1000:
-        written = f"{quantity.value.scaleb(int(power[1])):f}"
-        whole = next(quantities(written + text[power.end() : power.end() + 20]))
-        end = power.end() + whole.end - len(written)
-        quantity = Quantity(whole.value, whole.unit, quantity.start, end)
-    digits = re.match(r"[\d,_.]*\d(?:e\d+)?|[A-Za-z]+", text[quantity.start : quantity.end])
+    digits = re.match(r"[\d,_.]*\d(?:e[-+]?\d+)?|[A-Za-z]+", text[quantity.start : quantity.end])
     digits_end = quantity.start + (digits.end() if digits else 0)
     end = digits_end if re.search("[`*]", text[quantity.start : quantity.end]) else quantity.end
     is_measure = quantity.unit is not None or _COUNTED.match(text, quantity.end) is not None
