@@ -58,6 +58,8 @@ class Intermediate:
     """Those of the quoted figures that went into it. `None` is unknown."""
     is_constant: bool = False
     is_ratio: bool = False
+    is_time: bool = False
+    """A time of day, in hours since midnight."""
     written: Quantity | None = None
     """For a lone figure."""
 
@@ -118,10 +120,9 @@ class Calculation:
         return Intermediate(_as_date(day))
 
     def _hours(self, time: TimeOfDay, text: str) -> Intermediate:
-        """A time of day counts the hours since midnight."""
         if not any(time.readings[0] in each.readings for each in self._quoted.times):
             raise BadExpression(f"no quote holds {text[time.start : time.end]}")
-        return Intermediate(Fraction(time.readings[0], 60), frozenset({_HOUR}))
+        return Intermediate(Fraction(time.readings[0], 60), frozenset({_HOUR}), is_time=True)
 
     def _figure(self, figure: Quantity, written: str) -> Intermediate | None:
         if figure.unit == _DAY and len(written.split()) > 2:
@@ -193,6 +194,8 @@ class Calculation:
     def _combined(self, left: Intermediate, sign: type, right: Intermediate) -> Intermediate:
         if isinstance(left.amount, date) or isinstance(right.amount, date):
             return self._with_a_date(left, sign, right)
+        if left.is_time or right.is_time:
+            return _with_a_time(left, sign, right)
         if (
             _bits(left.amount) * abs(right.amount) if sign is ast.Pow else _bits(left.amount) + _bits(right.amount)
         ) > _MAX_BITS:
@@ -231,13 +234,15 @@ class Calculation:
         year, month = divmod(left.amount.year * 12 + left.amount.month - 1 + int(size), 12)
         return Intermediate(date(year, month + 1, min(left.amount.day, calendar.monthrange(year, month + 1)[1])))
 
-    def gives(self, written: WrittenDate | Quantity) -> bool:
-        """Whether the result is this date, or rounds to this figure. The draft may give a sign in words."""
+    def gives(self, written: WrittenDate | TimeOfDay | Quantity) -> bool:
+        """Whether the result is this date or time, or rounds to this figure. The draft may give a sign in words."""
         amount, units = self.result.amount, self.result.units
         if isinstance(written, WrittenDate):
             return isinstance(self.value, Day) and written.is_given_by(WrittenDate(0, 0, (self.value,)))
         if isinstance(amount, date):
             return False
+        if isinstance(written, TimeOfDay):
+            return self.result.is_time and amount * 60 in written.readings
         if written.unit not in (None, _PERCENT) and units and units.isdisjoint({None, written.unit}):
             return False
         if self.is_approximate:  # within its last digit that is not a zero
@@ -245,7 +250,9 @@ class Calculation:
                 written, precision=2 * Decimal(1).scaleb(int(written.value.normalize().as_tuple().exponent))
             )
         value = _decimal(amount if written.value < 0 else abs(amount))
-        readings = (value, value * 100) if written.unit == _PERCENT else (value,)
+        figures = [each.written for each in self._operands if isinstance(each, Intermediate)]
+        is_in_points = bool(figures) and all(each and each.unit == _PERCENT for each in figures)  # 15% - 12% is 3
+        readings = (value, value * 100) if written.unit == _PERCENT or is_in_points else (value,)
         return any(written.is_rounded_from(Quantity(each)) for each in readings)
 
     @property
@@ -255,6 +262,16 @@ class Calculation:
 
     def __str__(self) -> str:
         return str(self.result.amount) if isinstance(self.value, Day) else f"{self.value.value:.10g}"
+
+
+def _with_a_time(left: Intermediate, sign: type, right: Intermediate) -> Intermediate:
+    if left.is_time and right.is_time and sign is ast.Sub:
+        return Intermediate((_number(left) - _number(right)) % 24, left.units)
+    unit = right.written.unit if right.written else None
+    if not (left.is_time and unit and unit.dimension == "time" and sign in (ast.Add, ast.Sub)):
+        raise BadExpression("a time comes first, and takes only + or - a period with its unit, or - another time")
+    hours = _number(right) * Fraction(unit.sizes[0]) / 3600
+    return replace(left, amount=_OPERATORS[sign](left.amount, hours) % 24)
 
 
 def _as_date(day: Day) -> date:

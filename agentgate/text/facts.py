@@ -20,7 +20,9 @@ from agentgate.text.words import CJK, FILLER, looks_like_code, occurrences, stem
 
 _CITATION = re.compile(
     r"""\[\^[\w-]+\] | 【[^【】]{0,20}†[^【】]{0,200}】 | [\[【][ ]?\d{1,3}(?:[ ]?[-,;†][ ]?\w{1,8})*[ ]?[\]】]
-      | (?<!\w)\[[^\W\d_]{3,12}[ _]?\d\d?\](?![ ]?\w)  # a numbered label that ends a clause: [doc1], [Source 2]""",
+      | (?<!\w)\[[^\W\d_]{3,12}[ _]?\d\d?\](?![ ]?\w)  # a numbered label that ends a clause: [doc1], [Source 2]
+      | (?:(?<=[^\W\d]{3})|(?<=[.,]))\^\d\d?(?!\d)  # a superscript after a word
+      | <(?:span|font|div|p)[ ][^<>]{1,300}>  # no citation, but no fact either""",
     re.VERBOSE,
 )
 # A source's name in brackets, after a label or with a place in the file: (Source: terms), [terms.md, line 4].
@@ -36,13 +38,16 @@ _TWO_PARTS = re.compile(r"\d+\.\d+")
 _LETTERS_THEN_DIGITS = re.compile(r"[A-Z]+-\d.*|[A-Za-z]+\d.*|[a-z]+(?:-[a-z]+)*-\d+(?:[.-]\w+)+")
 # Q2, p99 and YoY are names.
 _ABBREVIATION = re.compile(r"[A-Za-z]{1,2}\d{1,4}(?:-[A-Za-z]{1,2}\d{1,4})?|[A-Z][a-z]?[A-Z]s?")
-_WORD = re.compile(rf"(?:[^\W\d_]\.){{2,}}|[^\W_{CJK}]+")
+_WORD = re.compile(rf"\b[A-Z](?:\+\+|#)|(?:[^\W\d_]\.){{2,}}|[^\W_{CJK}]+")
 _STARTS_AFRESH = re.compile(r"(?:(?P<label>[:|]| - )|[.!?]|[^\w\s]\n)[^\w\0]*\Z")
 _LOWER_CASE_FOLLOWS = re.compile(r"[^|.;]*?(?<![\w'])[a-z]")
 _AFTER_A_PRODUCT = re.compile(r"(?:(?<=\w )(?![A-Z]{3} )[A-Z]\w*|(?i:version)|[\0=>@]) ?\Z")
 _CONNECTIVES = stems("because however if about very other can could may might would will own try like up out")
 _WEEKDAY_BEFORE = re.compile(r"\b([A-Z][a-z]+day),? (?:the )?\Z")
 
+_IN_AN_ID = re.compile(r"[A-Z]-\Z")
+_NAMED_TIME = re.compile(r"\b(?:(noon|midday)|midnight)\b", re.IGNORECASE)
+_AT_A_BREAK = re.compile(r"\b\w+-[ \t]*\r?\n\s*\w+-\w")
 _IN_A_NUMBER = re.compile(r"(?:[0-9A-Za-uw-z_]|\wv|\d\.)\Z")
 _IN_AN_ADDRESS = re.compile(r"[0-9A-Za-z_][.+-]?\Z")
 _IN_A_NAME = re.compile(r"[0-9A-Za-z_]-?\Z")
@@ -85,11 +90,12 @@ class Statement:
         cited: Sequence[str] = (),
         coarsest: Decimal | None = None,
     ) -> None:
-        """With `coarsest`, a figure is taken to be at least that precise, however it is written."""
+        """With `coarsest` it is a field's number, and is taken to be at least that precise, however it is written."""
         self.plain = Plain(raw, has_marks=has_marks and (not is_code or "`" in raw))
         self.text = self._rest = self.plain.text
+        self.is_a_number = coarsest is not None
         code = Spans([(0, len(self.text))] if is_code and "`" not in raw else self.plain.code)
-        if has_marks and (markers := [*_CITATION.finditer(self.text), *_cited_by_name(self.text, cited)]):
+        if has_marks and (markers := [*_citations(self.text), *_cited_by_name(self.text, cited)]):
             self._blank(each.span() for each in markers if not code.overlap(each.span()))
         self.facts: list[Fact] = []
         # Each kind takes its text away from those after it: the digits of a date are no figures.
@@ -126,6 +132,14 @@ class Statement:
         spans = [self.plain.from_raw(span) for span in self.plain.find(piece)]
         spans = spans or [(at, at + len(piece)) for at in occurrences(self.text, piece) if piece.startswith("<")]
         return spans or [(0, len(self.text))] * any(Plain(piece).find(self.plain.raw))
+
+
+def _citations(text: str) -> Iterator[re.Match[str]]:
+    """Several numbers that a sentence needs are a list of values, as in "the delays are [5, 10]"."""
+    for each in _CITATION.finditer(text):
+        before = "".join(text[max(0, each.start() - 12) : each.start()].lower().split()[-1:])
+        if "," not in each[0] or not (before in FILLER or before.endswith((":", "="))):
+            yield each
 
 
 def _cited_by_name(text: str, sources: Sequence[str]) -> Iterator[re.Match[str]]:
@@ -217,7 +231,8 @@ class Quoted:
 
     @cached_property
     def times(self) -> list[TimeOfDay]:
-        return times(self.text)
+        named = _NAMED_TIME.finditer(self.text)
+        return [*times(self.text), *(TimeOfDay(*each.span(), (720 if each[1] else 0,), True) for each in named)]
 
     @cached_property
     def figures(self) -> list[Quantity]:
@@ -244,6 +259,15 @@ class Quoted:
                 replace(each, value=each.value / 100, unit=None) for each in self.figures if each.unit == _PERCENT
             )
 
+    @cached_property
+    def _dates_and_times(self) -> Spans:
+        return Spans([*((each.start, each.end) for each in self.dates), *(each[:2] for each in self.times)])
+
+    def _is_no_amount(self, figure: Quantity) -> bool:
+        """The digits of an id, a date or a time measure nothing."""
+        is_in_an_id = _IN_AN_ID.search(self.text, max(0, figure.start - 2), figure.start)
+        return not figure.unit and bool(is_in_an_id or self._dates_and_times.overlap((figure.start, figure.end)))
+
     def _implied(self) -> Iterator[Quantity]:
         for match in _IMPLYING.finditer(self.text):
             if match["word"]:
@@ -253,7 +277,8 @@ class Quoted:
 
     @cached_property
     def _words(self) -> set[str]:
-        text = "\n".join([self.text, *self._paths])
+        broken = (each for each in self.passages if "-" in each)  # a hyphen at a line's end may be the name's own
+        text = "\n".join([self.text, *self._paths, *(word for each in broken for word in _AT_A_BREAK.findall(each))])
         return {
             *words(text),
             *(_as_name(word) for each in (text, text.replace("-", "")) for word in _WORD.findall(each)),
@@ -283,9 +308,11 @@ class Quoted:
             case TimeOfDay() as time:
                 return any({*time.readings} & {*each.readings} and is_in_reach(each) for each in self.times)
             case Quantity() as figure:
+                is_amount = figure.unit is not None or (statement.is_a_number and within is None)
                 return any(
                     (str(figure.value) == str(each.value) if fact.is_exact else figure.is_rounded_from(each))
                     and is_in_reach(each)
+                    and not (is_amount and self._is_no_amount(each))
                     and is_same_measure(statement.text, figure, self.text, each)
                     for each in (*self.figures, *self._on_the_scale_of(figure))
                 )

@@ -45,7 +45,7 @@ _LOOK_ALIKES = str.maketrans(
 )
 # NFKC would glue these to the number before them: 10² is not 102, nor 1½ eleven halves.
 _KEEPS_ITS_FORM = re.compile("([²³¹¼-¾\u2070-\u209f\u2150-\u215f™℠])")
-_SPACE = re.compile(r"(?<=[^\W\d_])(?P<hyphen>-[ \t]*\r?\n\s*)(?=[^\W\d_])|\s{2,}|[^\S \n]")
+_SPACE = re.compile(r"(?<=[^\W\d_])(?P<hyphen>-[ \t]*\r?\n\s*)(?=[^\W\d_]|\d+(?![\d.:)]))|\s{2,}|[^\S \n]")
 _GAP = re.compile(r"(?:(?<!\S)<[^\s<>]+>|[^\w%$€£]|_)+")
 _MAY_CHANGE = re.compile(r"[^ !-%'-)+-;=-Z^a-}]")  # all but printable ASCII that starts no mark
 _GAP_IN_A_NUMBER = re.compile(r"(?<=\d)([^a-z0-9%$]+)(?=\d)")

@@ -73,6 +73,8 @@ _UNIT_TABLE: list[tuple[str, str, tuple[int | str, ...]]] = [
     ("bytes", "mib", (2**20,)),
     ("bytes", "gib", (2**30,)),
     ("percent", "% ％ percent pct", (1,)),
+    ("celsius", "°c celsius", (1,)),
+    ("fahrenheit", "°f fahrenheit", (1,)),
     ("dollars", "$ usd dollar", (1,)),
     ("dollars", "cent", ("0.01",)),
     ("euros", "€ eur euro", (1,)),
@@ -114,6 +116,11 @@ _SMALL = {word: value for value, word in enumerate(_ONES.split())}
 _SMALL |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"lakh": 10**5, "crore": 10**7}
+_SCALES_AFTER_DIGITS = (
+    _SCALES
+    | dict.fromkeys(("millions", "millionen", "mio", "millones", "milioni", "miljoen"), 10**6)
+    | dict.fromkeys(("milliard", "milliards", "milliarde", "milliarden", "mrd", "miliardi", "miljard"), 10**9)
+)
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8}
 _CURRENCY_SIGNS = ("$", "€", "£")
 _ONE = Decimal(1)
@@ -152,9 +159,10 @@ _HAN_DIGITS = "零一二三四五六七八九"
 _HAN_NUMBER = rf"(?<![\d第])(?!一[^十百千万])[{_HAN_DIGITS}两十百千万]{{1,20}}(?=[天周秒次元]|个月|小时|分钟)"
 _NEXT_WORD = re.compile(r"(?:[ -]and|[`*]+)?[ \u00a0\n-]([A-Za-z]+)\b")
 _SHORT_SCALE = re.compile(rf"(?:k|K|M|B|bn|(?P<of_money>mn?|b))(?![^\W{CJK}])|[万亿]")
+_EXPONENT = re.compile(r"e([-+]?[01]?\d)(?![\w-])")
 _UNIT_AFTER = re.compile(
     r"[`*]*(?:[ \u00a0\u202f-]|\n(?!\w+ ?[:=(]))?(?:(?:business|working|calendar) )?"
-    r"(per cent|[A-Za-zµμ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
+    r"(per cent|[kKMG]b/s|°[CF]|[A-Za-zµμ]+|[%％€£]|毫秒|分钟|小时|時間|个月|字节|[秒天周])"
 )
 _UNIT_IN_NAME = re.compile(r"(?:_([A-Za-z]+)|[a-z]([A-Z][a-z]+))[\"']?\s*(?::\s*\w+\s*)?[=:]\s*[\"']?$")
 _MANNER = re.compile(
@@ -167,7 +175,7 @@ _COUNTS_TIMES = re.compile(r"\s*(?:[.,;)]|$|(?:a|an|per|every|each)\b)")
 
 def unit_named(name: str) -> Unit | None:
     """The unit that a word such as `ms`, `Seconds` or `MiB` names."""
-    name = name.casefold().replace(" ", "").replace("μ", "µ")
+    name = name.replace("b/s", "bps").casefold().replace(" ", "").replace("μ", "µ")
     return _UNITS.get(name) or (_UNITS.get(name[:-1]) if len(name) > 2 and name.endswith("s") else None)
 
 
@@ -261,11 +269,13 @@ def _read_digits(text: str, match: re.Match[str]) -> tuple[Decimal, Decimal, int
         _MINUS_BEFORE.search(before) or (_CELL_OPENS.search(before) and _CELL_CLOSES.match(text, end))
     ):
         value = -value
-    scale = 1
-    if (short := _SHORT_SCALE.match(text, end)) and (before.endswith(_CURRENCY_SIGNS) or not short["of_money"]):
+    scale: Decimal | int = 1
+    if (power := _EXPONENT.match(text, end)) and abs(value) < 1000 and not before.endswith(("#", "-", "/")):
+        scale, end = _ONE.scaleb(int(power[1])), power.end()
+    elif (short := _SHORT_SCALE.match(text, end)) and (before.endswith(_CURRENCY_SIGNS) or not short["of_money"]):
         scale, end = _SHORT_SCALES[short[0].lower()], short.end()
-    elif (word := _NEXT_WORD.match(text, end)) and word[1].lower() in _SCALES and "and" not in word[0].split():
-        scale, end = _SCALES[word[1].lower()], word.end()
+    elif (word := _NEXT_WORD.match(text, end)) and "and" not in word[0].split():
+        scale, end = (named, word.end()) if (named := _SCALES_AFTER_DIGITS.get(word[1].lower())) else (1, end)
     return value * scale, precision * scale, end
 
 

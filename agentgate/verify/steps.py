@@ -105,6 +105,9 @@ class _Work:
             return
         named = Spans(spans)
         facts = [fact for fact in self._claim.facts if named.overlap((fact.start, fact.end))]
+        # Code cannot tell a name that opens a sentence from a word, until a step singles it out.
+        is_singled_out = step.draft.isalpha() and step.draft[0].isupper() and not self._quoted.find(step.draft)
+        self.result.needs_second_reading |= is_singled_out and not (facts or step.equals)
         if step.equals:
             yield from self._equals(step.equals, facts)
         elif step.means:
@@ -131,9 +134,9 @@ class _Work:
             self._account_for([fact for fact in facts if fact.value])
             yield f"in `equals`, {error}"
             return
-        given = [
-            each for each in facts if isinstance(each.value, WrittenDate | Quantity) and calculation.gives(each.value)
-        ]
+        given = [each for each in facts if each.value and calculation.gives(each.value)]
+        if isinstance(calculation.value, Quantity) and calculation.value.value < 0:  # words may give a sign, but not +
+            given = [each for each in given if not self._claim.text[: each.start].rstrip("$€£").endswith("+")]
         if not given and (given := _spelling_of(calculation.value, facts)):
             self.result.needs_second_reading = True
         if not given:

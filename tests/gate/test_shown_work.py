@@ -82,6 +82,11 @@ def test_bad_work_earns_none(draft, step, why):
     [
         ("It is 10 miles.", "16 km", "10 * 1.609", "PASS"),
         ("It is 10 inches.", "25.4 cm", "10 * 2.54", "PASS"),
+        ("It is 09:00 for 90 minutes.", "10:30", "09:00 + 90 minutes", "PASS"),
+        ("It is 09:00 for 90 minutes.", "99", "09:00 + 90 minutes", "UNSUPPORTED"),
+        ("It is 12% and 15%.", "3 points", "15% - 12%", "PASS"),
+        ("It is 50 and 40.", "-20%", "(40 - 50) / 50", "PASS"),
+        ("It is 50 and 40.", "a change of +20%", "(40 - 50) / 50", "UNSUPPORTED"),
         ("It is 10 miles.", "17 km", "10 * 1.709", "UNSUPPORTED"),
         ("It is 200 °C.", "392 °F", "200 * 9 / 5 + 32", "PASS"),
         ("It is 200 pages.", "392", "200 * 9 / 5 + 32", "UNSUPPORTED"),
@@ -117,6 +122,11 @@ def test_a_name_that_is_set_aside_needs_a_second_reader_who_sees_no_steps(second
     assert (report.claims[0].verdict, report.claims[0].blocks) == (verdict, verdict != "PASS")
     assert [message.role for message in model.requests[-1].messages] == ["user", "user"]
     assert "means" not in "".join(message.text for message in model.requests[-1].messages)
+
+
+def test_a_name_that_opens_the_sentence_is_read_twice_once_a_step_singles_it_out():
+    report, _ = check("York is where it was delivered.", showing(means("York", "Leeds")), fails)
+    assert report.claims[0].verdict == "FAIL"
 
 
 def test_a_field_that_is_false_is_read_twice():
