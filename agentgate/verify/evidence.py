@@ -21,7 +21,7 @@ from typing import NamedTuple
 from agentgate.core.receipts import CUT_OFF, Passage, Receipt, Row, scalars
 from agentgate.core.records import Evidence
 from agentgate.text.quantities import quantities
-from agentgate.text.words import FILLER, occurrences, one_line, stems, widen, words
+from agentgate.text.words import FILLER, looks_like_code, occurrences, one_line, stems, widen, words
 
 _SHOWN_CHARS = 300
 _MAX_PLACES = 50  # in one result; a quote that stands more often than this says too little
@@ -135,18 +135,23 @@ def find_lines(pointer: str, receipts: Sequence[Receipt]) -> list[Found]:
     first = int(wanted["first"])
     last = min(int(wanted["last"] or first), first + _MAX_POINTED_LINES)
     passages = [(each, passage) for each in receipts if each.ok for passage in each.passages or () if passage.line]
-    lines: dict[int, str] = {}
+    seen: dict[int, str] = {}
     matching = [each for each in passages if wanted["path"] in (None, each[1].origin)]
     if len({passage.origin for _, passage in matching}) != 1:
         return []
     for receipt, passage in matching:
         for number, line in enumerate(receipt.text[passage.start : passage.end].split("\n"), passage.line or 0):
-            if first <= number <= last and len(line) >= len(lines.get(number, "")):
-                lines[number] = line
+            if first - 1 <= number <= last + 1 and len(line) >= len(seen.get(number, "")):
+                seen[number] = line
     passage = matching[0][1]
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(sorted(lines)), lambda at: at[1] - at[0])]
-    texts = ((run[0], "\n".join(map(lines.__getitem__, run))) for run in runs)
-    return [Found(text, passage.origin, line, passage.accessed, line_text=text) for line, text in texts if text.strip()]
+    lines = sorted(number for number in seen if first <= number <= last)
+    found = []
+    for _, pairs in groupby(enumerate(lines), lambda at: at[1] - at[0]):
+        run = [number for _, number in pairs]
+        if (text := "\n".join(map(seen.__getitem__, run))).strip():
+            around = "\n".join([seen.get(run[0] - 1, ""), text, seen.get(run[-1] + 1, "")])
+            found.append(Found(text, passage.origin, run[0], passage.accessed, line_text=around))
+    return found
 
 
 def _in_passages(receipt: Receipt, start: int, end: int, sentence: str, own: OwnWork) -> Iterator[Found]:
@@ -221,14 +226,19 @@ def _scrutinised(found: Found, receipt: Receipt, start: int, end: int, sentence:
 def _answers_the_call(miss: re.Match[str], receipt: Receipt) -> bool:
     """Whether the miss is the tool's own answer: it opens the result, or what is missing is what was asked for.
 
-    Any other "not found" is something that the tool reports, such as a line of a log.
+    Any other "not found" is something that the tool reports, such as a line of a log. So is one that goes on to name a
+    path or an identifier that nobody asked for.
     """
     text, start = miss.string, miss.start()
+    lead, rest = text[text.rfind("\n", 0, start) + 1 : start], _REST_OF_LINE.findall(text, start)[0]
+    asked = set(_TOKEN.findall(" ".join(scalars(receipt.arguments)).lower())) - FILLER
+    if miss["field"] or not asked.isdisjoint(_TOKEN.findall(rest)):
+        return True
     is_first = not _TOKEN.search(text, 0, start) and receipt.text[: len(text)].lower() == text
-    before = [each for each in _TOKEN.findall(text[text.rfind("\n", 0, start) + 1 : start]) if each not in FILLER]
-    missing = {*before[-1:], *_TOKEN.findall(_REST_OF_LINE.findall(text, start)[0])} - FILLER
-    asked = _TOKEN.findall(" ".join(scalars(receipt.arguments)).lower())
-    return bool(miss["field"]) or is_first or not missing.isdisjoint(asked)
+    if looks_like_code(rest) and (is_first or lead.rstrip().endswith((":", "]"))):
+        return False
+    before = [each for each in _TOKEN.findall(lead) if each not in FILLER]
+    return is_first or not asked.isdisjoint(before[-1:])
 
 
 def _without(text: str, echo: str) -> str:

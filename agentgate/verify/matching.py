@@ -36,9 +36,11 @@ class _Context(NamedTuple):
     after: str
     """The nearest earlier sentence that reads otherwise, which is all that tells twins apart."""
     previous: str
-    """The sentence before it, if it may lean on that: an item or a row does not lean on the one above."""
+    """The sentence before it, if it may lean on that: a row does not lean on the one above."""
     place: int
-    """In its block."""
+    """In its block. A list counts as one, since "It costs $40" may be an item too."""
+    number: int
+    """In the draft."""
     lead_in: tuple[str, ...]
     """What introduces its list, table or code."""
 
@@ -78,7 +80,7 @@ class _Flat:
 def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, _Context]]:
     titles = {title: flat(title) for title in {title for block in outline.blocks for title in block.headings}}
     previous = after = ""
-    follows_a_title = False
+    last_kind, place, number = "", 0, 0
     lead_ins: list[tuple[int, str]] = []
     for block, sentences in groupby(outline.sentences, lambda sentence: sentence.block):
         path = tuple(map(titles.__getitem__, block.headings))
@@ -86,14 +88,16 @@ def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, _Contex
         while lead_ins and (block.kind == "heading" or (is_prose and lead_ins[-1][0] >= block.level)):
             lead_ins.pop()
         lead_in, texts = tuple(text for _, text in lead_ins), []
-        for place, sentence in enumerate(sentences):
+        place = place if block.kind == last_kind == "item" else 0
+        for sentence in sentences:
             text = flat(sentence.text, is_code=block.kind == "code")
-            leans_on = previous if place or (block.kind == "paragraph" and not follows_a_title) else ""
+            leans_on = previous if place or (is_prose and last_kind != "heading") else ""
             if text != previous:
                 previous, after = text, previous
             texts.append(text)
-            yield sentence, path, text, _Context(after, leans_on, place, lead_in)
-        follows_a_title = block.kind == "heading"
+            yield sentence, path, text, _Context(after, leans_on, place, number, lead_in)
+            place, number = place + 1, number + 1
+        last_kind = block.kind
         lead_ins += [(block.level, " ".join(texts))] if is_prose else []
 
 
@@ -219,25 +223,25 @@ def match_sentences(outline: Outline, history: Sequence[tuple[Outline, Sequence[
                     patched = draft.patched(new)
                     match = match or patched
             matched[index] = match
-    return list(_with_contexts(outline, matched))
+    return list(_with_contexts(matched))
 
 
-def _with_contexts(outline: Outline, matched: Sequence[SentenceMatch | None]) -> Iterator[SentenceMatch | None]:
-    """A correction in place unsettles the next sentence. A deletion or a move unsettles the rest of the paragraph."""
+def _with_contexts(matched: Sequence[SentenceMatch | None]) -> Iterator[SentenceMatch | None]:
+    """A correction in place unsettles the next sentence; a deletion or a move, the rest of the paragraph or list."""
     unchanged = {match.new.text for match in matched if match and not match.is_patched}
-    shifted = None
-    for sentence, match in zip(outline.sentences, matched, strict=True):
+    shifted, offset = None, 0
+    for match in matched:
         if match is None:
             yield None
             continue
         old, new = match.old.context, match.new.context
-        # The sentence that used to come before is still there, so one of the two has moved.
-        has_moved = old.previous != new.previous and old.previous in unchanged
-        lost_one = old.previous != new.previous and new.place > 0 and new.previous in unchanged
-        if old.place != new.place or has_moved or lost_one:
-            shifted = sentence.block
+        # Since the last known sentence there are as many as before, and the one before this has not just moved.
+        is_in_place = old.number - new.number == offset and unchanged.isdisjoint((old.previous, new.previous))
+        offset, block = old.number - new.number, new.number - new.place
+        if old.place != new.place or (old.previous != new.previous and not is_in_place):
+            shifted = block
         is_settled = (old.previous, old.lead_in, match.old.path) == (new.previous, new.lead_in, match.new.path)
-        yield replace(match, keeps_context=is_settled and not match.is_patched and shifted is not sentence.block)
+        yield replace(match, keeps_context=is_settled and not match.is_patched and shifted != block)
 
 
 class _Twins(list[_Earlier]):

@@ -7,9 +7,9 @@ first two may get through, and a true correction must not be blocked for resembl
    file behind it has changed. Its PASS is carried over only while its context and its sources are the same.
 2. Whatever takes the place of a failed quote is a claim, and must PASS. After this task's FAIL, so must all new text.
 3. A failed quote that comes back, in any spelling and any sentence, is a claim again.
-4. New text that shares enough words with a failed claim is sent with that FAIL as its `suspicion`, unless the source
-   says it in so many words. Code only picks what to ask. The Verifier reads it, and if it does not dismiss the
-   suspicion, the claim is a FAIL.
+4. New text that shares enough words with a failed claim is sent with that FAIL as its `suspicion`, unless it only puts
+   the source's values in place of the wrong ones. Code only picks what to ask. The Verifier reads it, and unless it
+   dismisses the suspicion or quotes that whole sentence from a source, the claim is a FAIL.
 
 Where a source is the work that the draft describes, the Drafter may mend that instead. Once it has changed, the
 Verifier and the rules are asked again about whatever did not pass.
@@ -22,12 +22,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
-from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
 from agentgate.core.records import THE_WORK, Claim, suspicion_of
-from agentgate.text.facts import Quoted, Statement
-from agentgate.text.normalise import Plain, flat, plain
+from agentgate.text import blocks
+from agentgate.text.facts import Fact, Quoted, Statement
+from agentgate.text.normalise import flat
 from agentgate.text.outline import Outline, Sentence
 from agentgate.text.quantities import quantities
 from agentgate.text.spans import Pieces, is_whole
@@ -38,7 +38,6 @@ _MAX_CONTEXT_CHARS = 1000
 _MOST_FAILS_PER_WORD = 50
 _SHARE_IN_ITS_PLACE, _SHARE_ELSEWHERE = 1 / 3, 2 / 3
 _MAX_COMPARED_CHARS = 2000
-_CLAUSE_OPENS, _CLAUSE_CLOSES = re.compile(r"(?:\A|[\n.!?:|\"。])[\W_]*\Z"), re.compile(r" ?(?:[^\w ]|\Z)")
 _CODE = re.compile(r"`([^`\n]{1,200}?)(?:\(\))?`|[\w/{-](?:[\w/{}.-]{0,200}[\w}])?")
 
 
@@ -218,7 +217,8 @@ class FailMemory:
             return claim
         related = (*fails, *filter(None, map(self._fails.get, displaced)))
         quoted = self._quoted(tuple(sorted({each.quote for old in related for each in old.evidence})))
-        if _is_quoted_wording(context, claim.quote, [old.quote for old in fails], quoted):
+        # Evidence may be cut from a longer sentence, so only a new verdict's passages can show that the source says it.
+        if _swaps_values(context, claim.quote, [old.quote for old in fails], quoted):
             return claim
         return as_restatement(claim, fails[0])
 
@@ -256,46 +256,37 @@ def as_restatement(claim: Claim, failed: Claim) -> Claim:
 
 
 def is_the_sources_wording(sentence: str, quote: str, failed: Sequence[str], passages: Sequence[str]) -> bool:
-    """Whether a passage has the whole sentence, or `quote` only puts the passages' values in place of failed ones."""
-    return _is_quoted_wording(sentence, quote, failed, Quoted(passages))
+    """Whether `sentence` is a whole sentence of a passage, or `quote` only puts their values in place of failed ones.
+
+    A part will not do: "No cards are refundable" does not say "Cards are refundable". So each passage must come with
+    the text around it.
+    """
+    sentences = (each.text for passage in passages for each in blocks.outline(passage).sentences)
+    said = (flat(each) for each in sentences if not each.endswith(("?", "？")))
+    return flat(sentence) in said or _swaps_values(sentence, quote, failed, Quoted(passages))
 
 
-def _is_quoted_wording(sentence: str, quote: str, failed: Sequence[str], quoted: Quoted) -> bool:
-    is_swap = any(_swaps_values(old, quote, quoted) for old in failed)
-    return is_swap or any(_says(each, sentence) for each in quoted.passages)
-
-
-def _says(passage: str, sentence: str) -> bool:
-    """As a clause of its own: "No cards are refundable" does not say "Cards are refundable"."""
-    text = plain(passage)
-    return any(
-        _CLAUSE_OPENS.search(text, max(0, start - 20), start) and _CLAUSE_CLOSES.match(text, end)
-        for start, end in Plain(text, has_marks=False).find(sentence)
-    )
-
-
-def _swaps_values(old: str, new: str, quoted: Quoted) -> bool:
-    if max(len(old), len(new)) > _MAX_COMPARED_CHARS:
+def _swaps_values(sentence: str, quote: str, failed: Sequence[str], quoted: Quoted) -> bool:
+    """Whether `quote` is a failed one word for word, but for figures, dates or names that are now the source's."""
+    if len(quote) > _MAX_COMPARED_CHARS:
         return False
-    before, after = ([word.strip(".,;:!?") for word in plain(each).split()] for each in (old, new))
-    changes = [each for each in SequenceMatcher(None, before, after, False).get_opcodes() if each[0] != "equal"]
-    return bool(changes) and all(
-        change == "replace"
-        and _has(quoted, " ".join(after[start:end]))
-        and (old_end - old_start == len(before) or _lacks(quoted, " ".join(before[old_start:old_end])))
-        for change, old_start, old_end, start, end in changes
-    )
+    is_first = not any(map(str.isalnum, sentence.partition(quote)[0]))
+    new = Statement(quote, opens_sentence=is_first, coarsest=Decimal("0.01"))
+    frame = _words_around_facts(new)
+    for old in (Statement(each, opens_sentence=is_first) for each in failed if len(each) <= _MAX_COMPARED_CHARS):
+        gone, added = _facts_not_in(old, new), _facts_not_in(new, old)
+        if gone and added and _words_around_facts(old) == frame:
+            was_the_fault = not frame or not all(quoted.holds(each, old) for each in gone)
+            if was_the_fault and all(quoted.holds(each, new) for each in added):
+                return True
+    return False
 
 
-def _has(quoted: Quoted, words: str) -> bool:
-    """In these words or, for figures and dates, in any notation."""
-    if quoted.find(words):
-        return True
-    statement = Statement(words, opens_sentence=False, coarsest=Decimal("0.01"))
-    is_all_values = bool(statement.facts) and all(fact.value for fact in statement.facts) and not statement.other_words
-    return is_all_values and all(quoted.holds(each, statement) for each in statement.facts)
+def _words_around_facts(statement: Statement) -> list[str]:
+    edges = [0, *(edge for fact in statement.facts for edge in (fact.start, fact.end)), len(statement.text)]
+    return words(" ".join(statement.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)))
 
 
-def _lacks(quoted: Quoted, words: str) -> bool:
-    statement = Statement(words, opens_sentence=False)
-    return any(not quoted.holds(fact, statement) for fact in statement.facts)
+def _facts_not_in(statement: Statement, other: Statement) -> list[Fact]:
+    theirs = {fact.text for fact in other.facts}
+    return [fact for fact in statement.facts if fact.text not in theirs]

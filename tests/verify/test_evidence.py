@@ -3,7 +3,7 @@
 import pytest
 
 from agentgate.core.receipts import CUT_OFF, Passage, Receipt, scalars
-from agentgate.verify.evidence import Found, OwnWork, find_quote
+from agentgate.verify.evidence import Found, OwnWork, find_lines, find_quote
 
 SENTENCE = "Refunds take 60 days."
 FILLER = "Other words stand here.\n" * 20
@@ -95,6 +95,11 @@ def test_a_long_quote_is_shown_by_the_part_that_matters():
         (plain(f"{FILLER}Error: 60 days\n{FILLER}"), "60 days", None),
         (plain(f"{FILLER}60 days: not found\n{FILLER}", q="60 days"), "60 days", "no match"),
         (plain(f"Not found.\n{FILLER}60 days\nNot found."), "60 days", None),
+        (plain("No such file or directory: /var/app.sock"), "/var/app.sock", None),
+        (plain("No such file or directory: /var/app.sock", path="/var/app.sock"), "No such file", "no match"),
+        (plain("ERROR checkout: No matches for route /pay", service="checkout"), "route /pay", None),
+        (plain("checkout: no matches", service="checkout"), "no matches", "no match"),
+        (plain("Service checkout not found in app_logs", service="checkout"), "app_logs", "no match"),
         (plain(SENTENCE, q=SENTENCE), SENTENCE, "echoes"),
         (plain(f"OK: {SENTENCE}", q=SENTENCE), "60 days", "echoes"),
         (plain(f"OK: {SENTENCE}", q=SENTENCE), f"OK: {SENTENCE}", "echoes"),
@@ -154,3 +159,8 @@ def test_the_scalars_of_a_call():
 def test_a_files_own_text_is_evidence_however_it_reads():
     assert find("Not found", file("Not found"))[0].flaw is None
     assert find("160", plain("160 days"))[0].text == "160 days"
+
+
+def test_a_line_comes_with_its_neighbours_since_its_sentence_may_be_wrapped():
+    (found,) = find_lines("a.md:9", [file("Terms\nNo\ncards are refundable\nhere.\nEnd")])
+    assert (found.text, found.line, found.line_text) == ("cards are refundable", 9, "No\ncards are refundable\nhere.")

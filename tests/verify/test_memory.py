@@ -5,6 +5,7 @@ import random
 import pytest
 
 from agentgate.core.records import Kept
+from agentgate.verify.memory import is_the_sources_wording
 from tests.core.kit import Rounds, claim_on, evidence
 
 S, T = "Refunds take 60 days.", "It retries twice."
@@ -93,7 +94,14 @@ def test_markup_alone_changes_no_sentence(revision):
         ("Ash. Oak. Elm. Fir.", "Ash. Elm. Oak. Fir.", ["Elm.", "Oak.", "Fir."]),
         ("Ash. Oak. Elm. Fir.", "Ash. Box. Elm. Fir.", ["Box.", "Elm."]),
         ("Trees:\n\n- Ash\n- Oak", "Shrubs:\n\n- Ash\n- Oak", ["Shrubs:", "Ash", "Oak"]),
-        ("Trees:\n\n- Ash\n- Oak\n- Elm", "Trees:\n\n- Ash\n- Elm", []),
+        ("Trees:\n\n- Ash\n- Oak\n- Elm", "Trees:\n\n- Ash\n- Elm", ["Elm"]),
+        ("- Ash\n- Oak\n- Elm\n- Fir\n\nYew.", "- Ash\n- Elm\n- Fir\n\nYew.", ["Elm", "Fir"]),
+        ("- Ash\n- Oak\n- Elm\n- Fir", "- Ash\n- Box\n- Elm\n- Fir", ["Box", "Elm"]),
+        ("Ash.\n\nOak.\n\nElm. Fir.\n\nYew.", "Ash.\n\nElm. Fir.\n\nYew.", ["Elm.", "Fir."]),
+        ("Ash.\n\nOak.\n\nElm. Fir.", "Box.\n\nElm. Fir.", ["Box.", "Elm.", "Fir."]),
+        ("Oak.\n\nElm. Fir.", "Elm. Fir.", ["Elm.", "Fir."]),
+        ("Ash.\n\nOak.\n\nElm. Fir.", "Ash.\n\nBox.\n\nElm. Fir.", ["Box.", "Elm."]),
+        ("Ash. Oak.\n\n# Trees\n\nElm. Fir.", "Ash.\n\n# Trees\n\nElm. Fir.", []),
     ],
 )
 def test_a_verdict_is_carried_over_only_while_its_context_is(first, revision, reopened):
@@ -561,3 +569,36 @@ def test_a_waived_fail_about_layout_keeps_its_waiver_where_the_list_has_moved():
     for moved in ("- Use it", "Ash.\n- Use it"):
         rounds = Rounds(model=False).draft("- Use it", **listed("- Use it")).change("c1", kept=KEPT)
         assert [(each.id, each.kept) for each in rounds.draft(moved, **listed(moved)).claims] == [("c1", KEPT)]
+
+
+@pytest.mark.parametrize("quoted", ["No Visa cards are refundable.", "Visa cards are refundable."])
+def test_a_fails_evidence_does_not_clear_a_part_of_itself(quoted):
+    rounds = Rounds().draft("All Visa cards are refundable.").judge("FAIL", evidence=evidence(quoted))
+    assert rounds.draft("Visa cards are refundable.").claims[0].suspicion
+
+
+@pytest.mark.parametrize(
+    ("passage", "says_it"),
+    [
+        ("Cash is not. Gift cards are\n**refundable**. Ask us.", True),
+        ("# Terms\n- Gift cards are refundable\n- Cash is not", True),
+        ("No gift cards are refundable.", False),
+        ("No\nGift cards are refundable.", False),
+        ("Myth: Gift cards are refundable.", False),
+        ("Gift cards are refundable, unless they were used.", False),
+        ("Gift cards are refundable? No.", False),
+    ],
+)
+@pytest.mark.parametrize("failed", ["All gift cards are refundable.", "Vouchers can go back."])
+def test_only_a_whole_sentence_is_the_sources_wording(failed, passage, says_it):
+    sentence = "Gift cards are refundable."
+    assert is_the_sources_wording(sentence, sentence, [failed], [passage]) == says_it
+
+
+@pytest.mark.parametrize(
+    ("quote", "is_mended"),
+    [("ship from Leeds in 2 days", True), ("ship from Hull in 2 days", False), ("leave from Leeds in 2 days", False)],
+)
+def test_the_sources_values_in_place_of_wrong_ones_restate_nothing(quote, is_mended):
+    failed, passages = ["ship from York in 5 days"], ["Orders leave Leeds within two days."]
+    assert is_the_sources_wording(f"We {quote}.", quote, failed, passages) == is_mended
