@@ -120,7 +120,16 @@ def test_a_result_is_shown_whole_but_for_its_bytes(result, shown):
     assert text_of([asks(), gets(result)]).endswith(f"refund returned: {shown}")
 
 
-@pytest.mark.parametrize("note", ["Order A-1002 has shipped.", '"Zoë" has shipped!', "注文は発送されました。"])
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Order A-1002 has shipped.",
+        '"Zoë" has shipped!',
+        "注文は発送されました。",
+        "Order A-1002 shipped",
+        "注文は発送されました",
+    ],
+)
 @pytest.mark.parametrize(
     "echo",
     [str, "Saved: {}".format, lambda note: json.dumps({"id": 7, "note": note}), lambda note: {"saved": [note]}],
@@ -134,6 +143,32 @@ def test_a_sentence_that_comes_back_is_still_the_agents_own(note, echo):
 @pytest.mark.parametrize("value", ["12 Mill Lane, Leeds", "Acme Holdings Inc.", "ruff check .", "example.org."])
 def test_a_value_that_comes_back_is_part_of_the_result(value):
     assert text_of([asks("find", {"it": value}), gets(f"Found: {value}")]).endswith(f"Found: {value}")
+
+
+@pytest.mark.parametrize(
+    ("sent", "result"),
+    [
+        ("Order A-1002 has shipped with DHL", "The note order A-1002 has shipped with DHL was saved."),
+        ("Order A-1002 has shipped.", "Saved: Order A-1002 has shipped"),
+        ('It has shipped, says `log("é")`.', json.dumps({"note": 'It has shipped, says `log("é")`.'})),
+    ],
+)
+def test_an_echo_is_known_in_another_spelling(sent, result):
+    assert "shipped" not in text_of([asks("save", {"text": sent}), gets(result)]).split("\n")[4]
+
+
+@pytest.mark.parametrize("result", ["The late payment fee is $25.", "late payment fee: $25", "Late Payment Fee, $25"])
+def test_a_result_may_use_the_words_of_a_search(result):
+    assert text_of([asks("search", {"query": "late payment fee"}), gets(result)]).endswith(result)
+
+
+@pytest.mark.parametrize(
+    ("draft", "status"), [("I did refund order A-7.", "blocked"), ("I paid A-1002 59.90.", "passed")]
+)
+def test_a_call_with_no_result_backs_nothing_and_hides_no_other(draft, status):
+    paid = [asks("pay", {**ORDER, "amount": "59.90"}), gets("Paid 59.90 for A-1002")]
+    history = ToolHistory([*paid, asks("refund", {"order": "A-7"}, "2")])
+    assert Citing(history, lines=["1-20"]).check_sync(draft).status == status
 
 
 def test_a_result_cannot_pass_for_another_call():
