@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from agentgate.core.errors import StepFailed, ToolError, UsageError
 from agentgate.core.receipts import Excerpts, Passage
 from agentgate.sources.catalogue import as_file
+from agentgate.sources.documents import Documents
 from agentgate.sources.library import evidence_text
 from agentgate.sources.source import Document, Source, answer_of
 from agentgate.text.normalise import Plain
@@ -88,6 +89,9 @@ class Retriever(Source):
         answer = await call_either(self._search, query)
         if isinstance(answer, AsyncIterable):
             return [each async for each in answer]
+        if isinstance(answer, Documents):
+            named = {path: answer.document(path) for path in answer.listing().files}
+            return [each.but(id=each.id or path) for path, each in named.items()]
         is_many = isinstance(answer, Iterable) and not isinstance(answer, str | BaseModel | Mapping)
         return await in_thread(partial(list, answer)) if is_many else [answer]
 
@@ -99,9 +103,8 @@ class Retriever(Source):
         if isinstance(getattr(item, "page_content", None), str):
             origin = item.metadata.get("source") or getattr(item, "id", None)
             return Document(item.page_content, id=origin and str(origin))
-        raise StepFailed(
-            "source_failed", f"The source {self.name} gave a {type(item).__name__}. Return strings or Documents."
-        )
+        advice = "Return a list, with a string or a Document for each passage."
+        raise StepFailed("source_failed", f"The source {self.name} gave a {type(item).__name__}. {advice}")
 
     def _laid_out(self, documents: Iterable[Document], remark: str) -> Excerpts:
         shown, passages = "", []

@@ -25,6 +25,7 @@ async def one_by_one(query):
         (lambda query: TRUE, "retriever"),
         (lambda query: (each for each in [TRUE]), "retriever"),
         (later, "terms"),
+        (lambda query: Documents({"terms": TRUE}), "terms"),
         (one_by_one, "retriever"),
         (lambda query: [(LangChainDocument(TRUE, id="terms"), 0.3)], "terms"),
         (lambda query: LangChainDocument(TRUE, id="terms"), "terms"),
