@@ -81,6 +81,7 @@ def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, _Contex
     titles = {title: flat(title) for title in {title for block in outline.blocks for title in block.headings}}
     previous = after = ""
     last_kind, place, number = "", 0, 0
+    last_path: _Path = ()
     lead_ins: list[tuple[int, str]] = []
     for block, sentences in groupby(outline.sentences, lambda sentence: sentence.block):
         path = tuple(map(titles.__getitem__, block.headings))
@@ -88,16 +89,18 @@ def _flattened(outline: Outline) -> Iterator[tuple[Sentence, _Path, str, _Contex
         while lead_ins and (block.kind == "heading" or (is_prose and lead_ins[-1][0] >= block.level)):
             lead_ins.pop()
         lead_in, texts = tuple(text for _, text in lead_ins), []
-        place = place if block.kind == last_kind == "item" else 0
+        # The fields of a typed draft are items too, but each stands under a path of its own.
+        is_next_item = block.kind == last_kind == "item" and path == last_path
+        place = place if is_next_item else 0
         for sentence in sentences:
             text = flat(sentence.text, is_code=block.kind == "code")
-            leans_on = previous if place or (is_prose and last_kind != "heading") else ""
+            leans_on = previous if place or (block.kind == "paragraph" and last_kind != "heading") else ""
             if text != previous:
                 previous, after = text, previous
             texts.append(text)
             yield sentence, path, text, _Context(after, leans_on, place, number, lead_in)
             place, number = place + 1, number + 1
-        last_kind = block.kind
+        last_kind, last_path = block.kind, path
         lead_ins += [(block.level, " ".join(texts))] if is_prose else []
 
 
