@@ -33,6 +33,7 @@ _SUFFIXES = {
     "go": Language("go", _SLASHES, _WITH_BACKTICKS),
     "proto": Language("protobuf", _SLASHES),
     "json jsonc": Language("data", _SLASHES, is_data=True),
+    "json5 jsonl ndjson hjson": Language(comment=_SLASHES, is_data=True),
     "yaml yml toml": Language("data", _HASH, is_data=True),
     "ini cfg conf properties example sample template csv tsv xml": Language(comment=_HASH, is_data=True),
     "sql lua hs": Language(comment=rf"--[^\n]*|{_SLASHES}"),

@@ -45,6 +45,8 @@ class SymbolTable:
             file = schemas.described(file, self._keys_of)
         if file.unread:
             self.library.unparsed[path] = "; ".join(file.unread)
+        elif language and language.is_data and not language.reader:
+            self.library.unparsed[path] = "values are not read from its format"
         if file.unread or not (language and language.reader):
             self.unparsed.add(path)
         return file

@@ -108,3 +108,9 @@ def test_a_change_in_the_file_that_is_referred_to_is_seen(tmp_path):
     for method in ("get", "delete"):
         (tmp_path / "a.yaml").write_text(f"{method}: {{}}\n")
         assert SymbolTable(Library([source])).file("api.yaml").member("/a").value == method.upper()
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.json5", "{max_retries: 3,}"), ("a.ini", "max_retries = 3")])
+def test_data_that_is_not_read_for_values_is_named(name, text):
+    notes = check({name: text}, "`max_retries` defaults to 5.").notes
+    assert notes == (f"Searched only as text: {name} (values are not read from its format).",)
