@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentgate.core.errors import InputError
-from agentgate.formats.hidden import visible_in_html, visible_in_markdown, visible_in_rst
+from agentgate.formats.hidden import visible_in_asciidoc, visible_in_html, visible_in_markdown, visible_in_rst
 from agentgate.formats.notebook import notebook_as_code, read_notebook
 from agentgate.formats.text import FileText, decode, read_declared, without_terminal_codes
 
@@ -76,6 +76,8 @@ def visible_text(file: FileText, name: str) -> str:
         return visible_in_markdown(text, is_mdx=name.endswith(".mdx") or bool(file.places))
     if name.endswith((".rst", ".rst.txt")):
         return visible_in_rst(text)
+    if name.endswith((".adoc", ".asciidoc")):
+        return visible_in_asciidoc(text)
     return visible_in_html(text) if name.endswith(HTML_SUFFIXES) else text
 
 

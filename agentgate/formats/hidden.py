@@ -1,4 +1,4 @@
-"""Takes comments, hidden text and struck-out text out of Markdown, HTML and reStructuredText that is served as it is.
+"""Takes comments, hidden text and struck-out text out of Markdown, HTML, reStructuredText and AsciiDoc sources.
 
 Evidence is cited by line, so the text is not rendered: spans are removed from it, and their line breaks stay.
 """
@@ -34,6 +34,15 @@ _RST_MARKUP = re.compile(r"(?P<indent>\s*(?:(?:[-*+]|\d+\.|#\.) +)*)\.\.(?:\s+(?
 _RST_CONSTRUCT = re.compile(r"_.*:|\[\S+\](?:\s|$)|\|\S.*\|(?:\s|$)|(?P<directive>\w[\w.:+-]*?) ?::(?:\s|$)")
 _RST_CODE = ("code", "code-block", "sourcecode", "parsed-literal", "doctest", "testcode", "testoutput", "math")
 
+# A block that is never closed runs to the end. Listings are matched so that the comments of their code stay.
+_ASCIIDOC_PART = re.compile(
+    r"""^(?: (?P<marked>\[comment\b[^\n]*\n)? (?P<fence>/{4,}|-{4,}|\.{4,}|\+{4,}|```|(?(marked)--|(?!)))
+               (?:(?<=`)\w+)? [ \t\r]*$ (?s:.*?) (?:^(?P=fence)[ \t\r]*$|\Z)
+           | \[comment\b[^\n]* (?:\n[ \t]*\S[^\n]*)*
+           | //(?!/)[^\n]* )""",
+    re.VERBOSE | re.MULTILINE,
+)
+
 
 def hidden_in_markdown(text: str, *, is_mdx: bool = False) -> list[Span]:
     return _Scanner(text, _Blocks(text, is_mdx)).hidden_spans() if _TEXT_MAY_HIDE.search(text) else []
@@ -46,6 +55,10 @@ def visible_in_markdown(text: str, *, is_mdx: bool = False) -> str:
 def visible_in_html(text: str) -> str:
     """For HTML that is served as code: scripts stay, and so do the tags of a hidden element."""
     return _without(text, _Scanner(text, None).hidden_spans()) if _TEXT_MAY_HIDE.search(text) else text
+
+
+def visible_in_asciidoc(text: str) -> str:
+    return _without(text, (part.span() for part in _ASCIIDOC_PART.finditer(text) if part[0][0] in "/["))
 
 
 def visible_in_rst(text: str) -> str:

@@ -26,6 +26,8 @@ def seen(name, text):
         ("a.md", "<p hidden>gone"),
         ("a.mdx", "<Tab>\n\n    {/* gone\n\n    gone */}\n\n    <p style={{display: 'none'}}>gone</p>\n</Tab>"),
         ("Refunds v1.2", "~~gone~~"),
+        ("a.adoc", "////\r\n\r\ngone\r\n----\r\n////\r\n// gone"),
+        ("a.adoc", "[comment]\n--\ngone\n\ngone\n--\n\n[comment]\ngone\ngone"),
         ("a.rst", ".. gone\n   gone\n\n   gone"),
         ("a.rst", "Title\n=====\n..\n   gone"),
         ("a.rst", ".. note::\n\n   a\n\n   .. TODO: gone"),
@@ -99,3 +101,8 @@ async def test_a_fetched_document_is_read_like_any_other():
 def test_a_guessed_encoding_is_named(tmp_path):
     (tmp_path / "a.txt").write_bytes("Возврат принимается в течение 30 дней.".encode("cp1251"))
     assert "a.txt (cp1251)" in Verifier(sources=[Folder(tmp_path)]).check_sync("It takes 30 days.").notes[0]
+
+
+def test_the_comments_of_code_in_asciidoc_stay():
+    text = "----\n// kept\n////\n----\n\n```js\n// kept\n```\n\nSee https://shop.test."
+    assert seen("a.adoc", text) == text
