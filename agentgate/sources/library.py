@@ -25,12 +25,12 @@ from agentgate.core.errors import InputError, ToolError, UsageError
 from agentgate.core.footer import FOOTER_OPENING
 from agentgate.core.receipts import Excerpts
 from agentgate.core.records import THE_WORK, WHOLE_SOURCE, Evidence, digest
-from agentgate.formats import visible_text
+from agentgate.formats import HTML_SUFFIXES, visible_text
 from agentgate.formats.text import FileText, encoding_note, without_terminal_codes
 from agentgate.sources.cache import MISSING, CachedFile, is_settled
 from agentgate.sources.secret_files import is_secret_name
 from agentgate.sources.source import Document, Listing, Source, Stamp, cache_of
-from agentgate.text.secrets import find_secrets, mask_secrets, masked
+from agentgate.text.secrets import find_secrets_in_file, mask_secrets, masked
 from agentgate.tools.threads import all_of, in_thread
 
 T = TypeVar("T")
@@ -50,6 +50,8 @@ _PAGE_FOOTER = "Made by agentgate."
 _SUMMARY = re.compile(
     r"\d\s+claims?:\s+\d+\s+PASS,\s+\d+\s+FAIL,\s+\d+\s+UNVERIFIABLE|\bVerification\W{0,10} of draft [0-9a-f]{12}\."
 )
+_FILE_OF_GIT = re.compile(r"(?:^|/)\.git[a-z]+$")
+_NOT_SHOWN = re.compile(r"(?is)<(script|noscript|style|title)\b.*?(?:</\1\s*>|\Z)|<[^<>]*>")
 _CODE_SUFFIXES = (".py", ".js", ".ts")  # a test may expect a tally
 
 
@@ -298,7 +300,15 @@ class Library:
 
     def _has_text(self, source: Source) -> bool:
         paths = (path for path, (owner, _, _) in self._files.items() if owner is source)
-        return any(self.read(path).strip() for path in paths)
+        return any(self._says_something(path) for path in paths)
+
+    def _says_something(self, path: str) -> bool:
+        """Git's own files say nothing of the folder around them, and a page says nothing until its scripts run."""
+        source, inside = self.source_of(path)
+        if _FILE_OF_GIT.search(inside) and source.on_disk(inside) != source.on_disk(""):
+            return False
+        text = self.read(path)
+        return bool((_NOT_SHOWN.sub("", text) if inside.lower().endswith(HTML_SUFFIXES) else text).strip())
 
     def _why_empty(self, prefix: str) -> str:
         if unread := {path: why for path, why in (self.gaps | self._skipped).items() if path.startswith(prefix)}:
@@ -485,7 +495,7 @@ def unique(name: str, taken: Container[str]) -> str:
 def evidence_text(file: FileText, name: str, secrets: set[str] | None = None) -> str:
     """What a reader sees of a file, with the same line numbers. Secrets are masked, and added to `secrets`."""
     text = visible_text(file, name)
-    finds = find_secrets(text)
+    finds = find_secrets_in_file(name, text)
     if secrets is not None:
         secrets.update(text[each.start : each.end] for each in finds)
     return masked(text, finds)

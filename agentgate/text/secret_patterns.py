@@ -288,16 +288,27 @@ _AFTER_NAME = r"""(?:\\*["']|`+|\*\*)?\]?"""
 _ASSIGNS = r"(?:(?::? \w+(?:\[\w+\])?(?: \| \w+)? )?[ \t]*(?:=>|[:?]?=)|[ \t]*:(?:\*\*|-)?)[ \t]*"
 # These may part a name from its value, and may as well not: a table, a sentence, a fallback, the next line, a call.
 _LEADS_TO = (
-    r"""(?:[ \t]*(?:,?\s+(?:\\*["'])?value(?:\\*["'])?[:=]| (?:is|to|or|defaults to):? |,|\|\|?|\?\?|>| )[ \t]*"""
+    r"""(?:[ \t]{0,80}(?:,?\s+(?:\\*["'])?value(?:\\*["'])?[:=]| (?:is|to|or|defaults to):? |,|\|\|?|\?\?|>| )[ \t]*"""
     rf"|{_ASSIGNS}(?:(?:[|>]-?|\()?\r?\n[ \t]+|\w+\((?:default=)?))"
 )
 _SCHEME = r"(?i:bearer|basic|token|bot|api-?key|key) +"
 _BEFORE_USER = r"""(?::\\?/\\?/| (?:-u|--user) ["']?)"""
+# Any of these, in any order, may stand between a name and the literal that it is given.
+_ON_THE_WAY = (
+    r"""[:\[][^\n=,;"(){}]{1,40}=""",  # a type
+    r"[:=]",
+    r"""(?:new |[A-Za-z_][\w.:!<>]{0,40})?[(\[](?:["'][\w.]{1,40}["'](?:,|[)\]] (?:or|\?[?:]|\|\|)))?""",  # a call
+    r"""(?:\{[^{}]{0,200}?)?\b(?i:default|value)"? *[:=]""",  # the block that declares it
+)
+_OPENS_A_LITERAL = r"""(?:["']?\$\{[\w.]+(?::?[-=]|:)["']?|[bru@]?\\*["'`])"""  # also the fallback of a variable
+_FURTHER_ON = rf"\b{_AFTER_NAME}(?:\s*(?:{'|'.join(_ON_THE_WAY)})){{1,4}}\s*{_OPENS_A_LITERAL}"
+_LITERAL = r"""[^\s"'`\\]"""
 NAME_HINT = (
     rf"""{_NAME}{_AFTER_NAME}(?:{_ASSIGNS}(?:[bru]?\\*["'`][^"'`\n]{{6}}|[^\s"'`]{{6}})"""
     rf"""|(?:{_ASSIGNS}|{_LEADS_TO})(?:[bru]?\\*["'`])?(?:{_SCHEME})?[^\s"'`(),;]{{12}})"""
     rf"""|(?i:passw(?:or)?d){_AFTER_NAME}(?:>|,? ?["'])[^\s"'<]{{6}}"""
     rf"""|{_BEFORE_USER}[^\s:/"']*:[^\s"']{{6}}|://\w{{20,}}@"""
+    rf"""|{_NAME}{_FURTHER_ON}{_LITERAL}{{12}}| -p ?["']?{_LITERAL}{{12}}|:[^\s"'`:@/]{{12,}}@"""
 )
 
 _SEPARATORS = ",;|\t"
@@ -321,6 +332,7 @@ _IS_NO_SECRET = re.compile(
     r"|_(?:ID|NAME|FILE|PATH|DIR|UR[LI]|ARN|HASH|SHA|FINGERPRINT|ADDRESS|CHARS|ALPHABET|PATTERN|REGEX|RE|VERSION)$"
 )
 _EXPRESSION = re.compile(r"[!?*&@$:(\[+-]*[A-Za-z_$][\w$]*(?:[(\[{]|(?:\??\.|->|::|\|\||&&|[=?:+*/!])[\w$(\[!=]|$)")
+_UUID = re.compile(r"(?i)-[0-9a-f]{4}-[0-9a-f]{12}")
 _NAMES_A_SECRET = re.compile(r"[Pp]ass|[Ss]ecret|[Tt]oken|[Kk]ey(?![a-rt-z])|[Aa]uth|[Cc]red|[Hh]ash")
 
 
@@ -332,6 +344,7 @@ def _name_patterns() -> list[re.Pattern[str]]:
 
 def named_at(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
     """The span of each value that is named there, its kind, and how likely it is to be a secret."""
+    yield from _generated_at(text, at)
     if text[at] in ": ":
         yield from _after_user(text, at)
         return
@@ -354,6 +367,28 @@ def named_at(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
         elif grade and match["word"].lower() == "cookie":  # manuals of HTTP show long-expired ones
             grade = "likely"
         yield start, end, kind, grade
+
+
+@cache
+def _loose_patterns() -> list[re.Pattern[str]]:
+    forms = (
+        rf"""(?P<name>{_NAME})(?P<gap>{_FURTHER_ON})(?P<value>[^\s"'`\\}}]{{12,4000}}+)(?! \w)""",
+        # With a space, `-p` more often takes a port, a path or a commit.
+        rf""" -p(?: (?=["']?[a-z\d]*[A-Z]\w*+(?![./:-])))?["']?(?P<value>{_LITERAL}{{12,200}}+)""",
+        # user:password@host
+        r"""(?<=\w\w)(?<!mailto):(?P<value>[^\s"'`:@/]{12,200}+)@(?!sha\d)(?:[(\[]|[a-z\d.-]++(?![A-Z]))""",
+    )
+    return [re.compile(form) for form in forms]
+
+
+def _generated_at(text: str, at: int) -> Iterator[tuple[int, int, str, Grade]]:
+    """In these places a value may as well be an id or a word, so only a generated one counts."""
+    for match in filter(None, (pattern.match(text, at) for pattern in _loose_patterns())):
+        kind = _kind(match, _whole_name(match)) if "name" in match.re.groupindex else _PASSWORD
+        value = unquote(match["value"])
+        is_mixed = value not in (value.lower(), value.upper()) and _share_of_words(value) < 0.5 and "/" not in value
+        if kind and (_is_random(value) or is_mixed) and not _UUID.search(value):
+            yield *match.span("value"), kind, (_grade_of_password if kind == _PASSWORD else _grade_of_key)(value)
 
 
 def _is_a_literal_password(match: re.Match[str], value: str) -> bool:

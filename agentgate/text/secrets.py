@@ -22,6 +22,7 @@ MASK = "█"
 _KEY_MATERIAL = re.compile(r"(?:\\+[nr/+=]|[\w+/=–—-]){3,}")
 _ESCAPE = r"(?:\\+[_.-]|&#\w{2,4};|\\u00[25][dDeEfF])"
 _ESCAPED_RUN = re.compile(r"[\w\\.&#;=+/~-]*")
+_ONE_VALUE = re.compile(r"\s*+(?![A-Za-z_.]+[=(][^=\s])(\S{1,4000}+)\s*")  # but not a setting or a call
 _SHORTEST_TOKEN, _LONGEST_LEAD, _LONG_VALUE = 20, 2000, 200
 
 
@@ -41,6 +42,17 @@ def find_secrets(text: str) -> list[Secret]:
     known = Spans((each.start, each.end) for each in found if each.is_certain)
     repeats = (Secret(at, at + len(value), kinds[value]) for value, at in Pieces(kinds).places(text))
     return sorted([*found, *(each for each in repeats if not known.hold((each.start, each.end)))])
+
+
+def find_secrets_in_file(path: str, text: str) -> list[Secret]:
+    """As `find_secrets`. A file that holds one value is named by its path, as in `secrets/db_password.txt`."""
+    found = find_secrets(text)
+    if only := _ONE_VALUE.fullmatch(text):
+        folders, _, file = path.rpartition("/")
+        names = [*file.split("."), *(["secret"] if re.search(r"(?i)(?:^|/)secrets?$", folders) else [])]
+        for each in (each for name in names for each in _secrets_in_field(name, only[1])):
+            found.append(each._replace(start=only.start(1) + each.start, end=only.start(1) + each.end))
+    return found
 
 
 @cache

@@ -296,3 +296,19 @@ def test_ignore_patterns_mean_what_they_mean_to_git(repo, lines):
 def test_a_name_that_is_not_utf8_is_matched_like_any_other(repo):
     library_of(repo, {".gitignore": "*.log\n", "caf\udce9.log": "x", "caf\udce9.txt": "x"})
     assert set(Folder(repo).listing().files) == {".gitignore", "caf\udce9.txt"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".gitignore": "*.py", ".gitattributes": "* text", "a.py": "SIZE = 1"},
+        {"a.html": "<title>Shop</title><div id=app></div><noscript>Turn it on.</noscript><script>a < b</script>"},
+    ],
+)
+def test_files_that_say_nothing_leave_a_source_empty(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="nothing to read"):
+        Library([Folder(tmp_path)]).check_readable(has_tools=False)
+    (tmp_path / "b.html").write_text("<div>Open daily.</div>")
+    Library([Folder(tmp_path)]).check_readable(has_tools=False)

@@ -54,6 +54,18 @@ def test_code_and_templates_are_served(name):
     assert not is_secret_name(name)
 
 
+@pytest.mark.parametrize("name", ["db_password.txt", "secrets/db", "run/.api-key", "github.token"])
+def test_a_file_of_one_value_is_masked_by_its_name(tmp_path, name):
+    assert Library([folder(tmp_path, {name: f"{SECRET}\n"})]).read(name) == "█" * len(SECRET) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("REVISION", SECRET), ("password.ini", "min_length=12"), ("password.txt", "Ask Ana for it.")]
+)
+def test_another_short_file_is_served_whole(tmp_path, name, text):
+    assert Library([folder(tmp_path, {name: text})]).read(name) == text
+
+
 def test_a_package_named_like_a_secret_file_is_served(tmp_path):
     library = Library(
         [folder(tmp_path, {"credentials/a.go": "package a", ".ssh.bak/config": "x", "b/kubeconfig": "x"})]

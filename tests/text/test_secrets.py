@@ -120,6 +120,20 @@ PLACES = [
     "**Password:** @",
     "| `API_KEY` | @ |",
     "Connect with PASSWORD=@, then wait.",
+    'const PASSWORD: &\'static str = "@";',
+    'char password[] = "@";',
+    'val apiKey: String? = "@"',
+    'password: typing.Final[str] = "@"',
+    'let secret = Some(String::from("@"));',
+    'password = os.getenv("PW", "@")',
+    'password = ENV["PW"] || "@"',
+    'source.setPassword("@");',
+    'client.with_api_key(\n    "@"\n)',
+    "POSTGRES_PASSWORD: ${PW:-@}",
+    'spring.datasource.password="${db.pw:@}"',
+    'variable "db_password" {\n  type = string\n  default = "@"\n}',
+    "mysql -u root -p@ shop",
+    "mysqldump -p'@' shop",
 ]
 
 
@@ -136,6 +150,16 @@ def test_a_password_in_a_url_whatever_the_host(host, password):
     url = "https://oauth2:{}@" + host + "/0"
     assert mask_secrets(url.format(password)) == url.format(MASK * len(password))
     assert stops(url.format(password))
+
+
+@pytest.mark.parametrize("place", ["app:{}@tcp(db:3306)/shop", "app:{}@db.test:5432", "docker login -u ana -p {}"])
+def test_a_generated_password_beside_a_user(place):
+    assert mask_secrets(place.format(noise(20))) == place.format(MASK * 20)
+    assert stops(place.format(noise(20)))
+
+
+def test_a_generated_password_with_signs_in_a_call():
+    assert stops(f'setPassword("{noise(6)}#{noise(5)}!{noise(7)}")')
 
 
 def test_a_basic_header_is_judged_by_its_password():
@@ -173,6 +197,7 @@ def test_a_chosen_password_in_a_setting_stops_a_draft(line):
         "define('DB_PASSWORD', 'Summer24!');",
         "<password>Summer24!</password>",
         "x://a:hunter2@db",
+        "x://a:W%40lr%25us%21@db",
     ],
 )
 def test_a_password_that_may_be_an_example_is_masked_and_stops_no_draft(line):
@@ -194,6 +219,15 @@ def test_a_session_cookie_is_masked_and_stops_no_draft():
         "password = decoded",
         "sha256_password: require('./sha256_password')",
         "write('mysql_native_password', 'latin1')",
+        'setPassword("correct-password")',
+        f'auth.getUser("{noise(28)}"); tokenize("{noise(20)}")',
+        f'{{"token": null, "commit": "{noise(40, HEX)}"}}',
+        f'variable "password" {{}}\nvariable "image" {{ default = "{noise(20)}" }}',
+        f'getSecret("{"-".join(noise(length, HEX) for length in (8, 4, 4, 4, 12))}")',
+        f"git cat-file -p {noise(40, HEX)}",
+        "docker run -p127.0.0.1:8080:80 shop",
+        f"shop:{noise(12, HEX)}@sha256:{noise(64, HEX)}",
+        f"mailto:{noise(20)}@shop.test",
         "@app.auth\n@grp2.command",
     ],
 )
@@ -247,6 +281,10 @@ def test_a_token_in_the_users_place_of_a_url():
 )
 def test_code_and_placeholders_are_left_alone(text):
     assert find_secrets(text) == []
+
+
+def test_a_long_run_of_spaces_after_a_name_is_passed_over():
+    assert find_secrets("token" + " " * 20_000 + '"' + "a" * 20) == []
 
 
 def test_a_passphrase_is_masked():
