@@ -24,7 +24,7 @@ SHAPES = {
     "table": "| Function | Use |\n|---|---|\n| `{}` | loading |\n| `load_order` | orders |\n",
     "heading": "# `{}`\n\nCustomers love it.\n\n## More\n\nThey really do.",
     "table header": "| `{}` | Use |\n|---|---|\n| yes | loading |\n",
-    "twice": "Call `{0}`. Call `{0}`.\n\n> 1. **Call `{0}`.**",
+    "twice": "Call `{0}`. Call `{0}`.\n\n1. **Call `{0}`.**",
     "emoji": "😀 e\u0301 Call [`{}`](#users)\u00a0now 😀",
 }
 
