@@ -115,7 +115,7 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class MarkedText:
     text: str
     mark: Mark | None
     """The narrowest claim that covers it, so that a name shows inside its sentence."""
@@ -128,7 +128,7 @@ class MarkedBlock:
     """A paragraph, heading, list item, table row or code block, and the claims that start in it."""
 
     kind: str
-    lines: dict[int, list[Segment]] = field(default_factory=dict)
+    lines: dict[int, list[MarkedText]] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
 
 
@@ -165,7 +165,7 @@ def _openings(text: str) -> dict[int, str]:
     return {each.map[0] + 1: _KINDS.get(each.type, "") for each in tokens if each.map and each.type in _OPENS_PASSAGE}
 
 
-def _segments(text: str, starts: list[int], ends: list[int], marks: Sequence[Mark]) -> Iterator[tuple[int, Segment]]:
+def _segments(text: str, starts: list[int], ends: list[int], marks: Sequence[Mark]) -> Iterator[tuple[int, MarkedText]]:
     opening, ending = defaultdict(list), defaultdict(list)
     for mark in marks:
         opening[mark.claim.start].append(mark)
@@ -181,4 +181,4 @@ def _segments(text: str, starts: list[int], ends: list[int], marks: Sequence[Mar
         shown = text[start : min(end, ends[number - 1])]
         if shown or end in ending:
             is_code = bisect_right(code_edges, start) % 2 == 1
-            yield number, Segment(shown, covering[0][-1] if covering else None, ending.get(end, ()), is_code)
+            yield number, MarkedText(shown, covering[0][-1] if covering else None, ending.get(end, ()), is_code)

@@ -140,7 +140,7 @@ def _key(token: str) -> str:
     return token.casefold()[:4] if token.isalpha() and not looks_like_code(token) else token
 
 
-class _Cell(NamedTuple):
+class _SourceField(NamedTuple):
     """A value under a field's name, as in "Total: $20" or "order A-1"."""
 
     value: str
@@ -153,12 +153,12 @@ def _name(path: str) -> str:
     return " ".join(words(next((step for step in reversed(path.split(".")) if not step.isdecimal()), "value")))
 
 
-def _cells(path: str, lines: Sequence[SourceLine]) -> list[_Cell]:
+def _cells(path: str, lines: Sequence[SourceLine]) -> list[_SourceField]:
     wanted, cells = stems(_name(path)), []
     for line in lines:
         for label, value in line.fields or (_labelled(each, wanted) for each in _CELL_END.split(plain(line.text))):
             if (shared := wanted & stems(label)) and (value := value.strip().removesuffix(".")):
-                cells.append(_Cell(value, line, (len(shared), -len(stems(label) - stems(path)))))
+                cells.append(_SourceField(value, line, (len(shared), -len(stems(label) - stems(path)))))
     best = max((each.fit for each in cells), default=None)
     return [each for each in cells if each.fit == best]
 
@@ -170,7 +170,7 @@ def _labelled(cell: str, wanted: set[str]) -> tuple[str, str]:
     return cell[:end], cell[end:].removeprefix(" is ")
 
 
-def _gives(cell: _Cell, leaf: Sentence) -> bool:
+def _gives(cell: _SourceField, leaf: Sentence) -> bool:
     ours, theirs = statement_of_field(leaf.text, leaf), Statement(cell.value, opens_sentence=False)
     if ours.facts and all(fact.value for fact in ours.facts) and not ours.other_words:
         quoted, is_all = Quoted([cell.value]), len(theirs.facts) == len(ours.facts) and not theirs.other_words
@@ -193,7 +193,7 @@ def _judged_field(claim: OpenClaim, draft: str, lines: Sequence[SourceLine]) -> 
         if name != path
     ]
 
-    def kinship(cell: _Cell) -> tuple[int, int]:
+    def kinship(cell: _SourceField) -> tuple[int, int]:
         in_origin = sum(any(line.origin == cell.line.origin for line in each) for each in others)
         return sum(cell.line in each for each in others), in_origin
 
