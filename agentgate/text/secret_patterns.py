@@ -322,7 +322,7 @@ TITLE_HINT = (
 _QUOTED = r"""[bru]?(?P<quote>\\*["']|`+)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
 _BARE = r"""(?!=)(?:(?![;&,][A-Za-z_ ]{2,30}[=:])[^\s"'`<>\\]|\\+[_*.~#!$&+=/-]){1,4000}+"""
 _AFTER_USER = rf"""{_BEFORE_USER}(?P<user>[^\s:/"']{{0,200}}):(?!\d{{1,5}}[/?#,])(?P<rest>[^\s"'`]{{1,500}})"""
-_LONGEST_NAME = 80
+_LONGEST_NAME, _LONGEST_HEADER = 80, 10_000
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\)[\w.\\-])*")
 _OPENS_A_LINE = re.compile(r"""(?:^|\n|\\n|\d: )[ \t>#$+-]*(?:export |set |ENV )?["'`]?$""")
 _IS_CHOSEN = re.compile(r"pass|_?pw|secret|api")
@@ -427,6 +427,8 @@ def in_a_column(text: str, at: int) -> tuple[int, list[tuple[int, int, str, Grad
     """Where the table ends that has a title there, and the cells under each title such as "Password"."""
     lines = re.compile(r"[^\r\n]+|\n\r?\n").finditer(text, text.rfind("\n", 0, at) + 1)
     header = next(lines)
+    if len(header[0]) > _LONGEST_HEADER:  # a line of minified code
+        return header.end(), []
     separator, end, found = max(_SEPARATORS, key=header[0].count), header.end(), []
     cells = re.compile(rf'(?:^|[{separator}]) *(?:"([^"]*)"|`([^`]*)`|([^{separator}]*))').finditer
     titles = (re.fullmatch(_TITLE, cell[cell.lastindex or 0].strip("* ")) for cell in cells(header[0]))

@@ -62,6 +62,7 @@ def _hints() -> Any:
 
     options = re2.Options()
     options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
+    options.max_mem = 64 << 20  # in the default 8 MB its states are thrown away and built again, file after file
     hints = [patterns.PRIVATE_KEY_HINT, patterns.TOKEN_HINT, patterns.NAME_HINT, patterns.TITLE_HINT, rf"\w{_ESCAPE}"]
     return re2.compile("|".join(hints).encode(), options)
 
