@@ -25,7 +25,8 @@ def blocks(text: str) -> Iterator[Block]:
     def undirected(directive: re.Match[str]) -> str:
         """Sphinx's directives are unknown to docutils, and some of its own read files. Only their content is kept."""
         if (language := _CODE_DIRECTIVES.get(directive["name"])) is None:
-            return f"{directive['indent']}{directive['rest'].strip()}\n"
+            # An empty comment ends the block above, which would otherwise take in this one's indented content.
+            return f"{directive['indent']}{directive['rest'].strip() or '..'}\n"
         first_line = directive.string[directive.end() : directive.end() + 500].strip().partition("\n")[0].strip()
         languages[first_line] = language or directive["rest"].strip().lower()
         return f"{directive['indent']}::\n"

@@ -109,3 +109,10 @@ def test_each_sentence_is_a_claim(marked):
     sentences = [each.strip() for each in marked.split("|")]
     assert [each.text for each in outline(text).sentences] == sentences
     assert [claim.quote for claim in report.claims if claim.origin == "sentence"] == sentences
+
+
+@pytest.mark.parametrize("directive", [".. note::", ".. tab-set::", ".. warning::\n   :class: loud"])
+def test_rst_code_ends_where_the_next_directive_begins(directive):
+    text = f"Like this:\n\n.. code:: python\n\n   x = 1\n\n{directive}\n\n   Mind this.\n"
+    read = [(each.block.kind, each.text) for each in outline(text, "guide.rst").sentences if each.block.kind != "raw"]
+    assert read == [("paragraph", "Like this:"), ("code", "x = 1"), ("paragraph", "Mind this.")]
