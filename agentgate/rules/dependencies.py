@@ -16,7 +16,7 @@ from agentgate.rules.wording import cues, intent_at, word_set
 from agentgate.sources.library import Library
 from agentgate.text.words import FILLER, has_token
 
-_NAME = r"@?[A-Za-z][A-Za-z0-9_./-]{0,100}+(?<![./-])"
+_NAME = r"@?[A-Za-z][A-Za-z0-9_./-]{0,100}+(?<![_./-])"
 _INSTALL = re.compile(
     r"\b(?:pip3?|pipx|uv|poetry|pdm|npm|pnpm|yarn|cargo|go) (?:install|add|get|i) ([^`\n#&|;]{1,300})"
 )

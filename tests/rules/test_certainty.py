@@ -224,3 +224,32 @@ def test_what_may_be_true_gets_no_fail(files, draft):
 def test_a_sentence_in_another_case_or_as_a_question_proves_no_figure(source):
     report = Verifier(sources=[Documents({"a.md": source})]).check_sync("The laser emits 5 MW.")
     assert "PASS" not in {each.verdict for each in report.claims}
+
+
+def test_an_object_that_a_function_passes_on_proves_no_default():
+    scan = "export function scan(root, opts) {\n  const options = { alwaysStat: true, ...opts }\n  walk(root, options)\n}\n"
+    draft = "- `alwaysStat` (default: `false`). Always pass the stats."
+    assert verdict(draft, "false", {"scan.js": scan}) == "SUSPECTED"
+    assert verdict(draft, "false", {"scan.js": "export const DEFAULTS = { alwaysStat: true }\n"}) == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("files", "draft"),
+    [
+        ({"requirements.txt": "trustme==1.0\n"}, "Use the trustme_ library."),
+        (
+            {
+                "package.json": '{"name": "up", "keywords": ["form-data", "formdata"]}',
+                "up.js": "export function up() {}",
+            },
+            "It handles `multipart/form-data`.",
+        ),
+        (
+            {"sql/__init__.py": "class Function:\n    def __getattr__(self, name): ...\n    def over(self): ...\n"},
+            "```python\nfrom sql import Function\nFunction().jsonb_typeof()\n```",
+        ),
+    ],
+    ids=["a reference's mark", "a manifest's keywords", "a class that has every member"],
+)
+def test_what_only_looks_like_a_wrong_name_is_no_suspicion(files, draft):
+    assert [claim.quote for claim in verifier(files).check_sync(draft).claims if claim.failed] == []

@@ -15,7 +15,7 @@ from agentgate.rules.wording import Intent, intent_at, is_called_own, is_hedged
 from agentgate.sources.library import Library
 from agentgate.text.outline import Block, Outline, Sentence
 
-_MANIFESTS = ("entry_points.txt", "pyproject.toml", "package.json")
+MANIFESTS = ("entry_points.txt", "pyproject.toml", "package.json")
 _SCRIPT_TABLES = re.compile(
     r"""\[(?:console_scripts|project\.scripts|tool\.poetry\.scripts)\]([^\[]*)|"bin"\s*:\s*\{([^}]*)"""
 )
@@ -142,7 +142,7 @@ class DraftMentions:
 
 def program_names(library: Library) -> frozenset[str]:
     """The names under which the source can be run."""
-    manifests = library.texts(each for each in library.paths if each.endswith(_MANIFESTS))
+    manifests = library.texts(each for each in library.paths if each.endswith(MANIFESTS))
     tables = [found[1] or found[2] or "" for _, text in manifests for found in _SCRIPT_TABLES.finditer(text)]
     scripts = [name for table in tables for name in re.findall(r"""(?m)(?:^|,)\s*"?([\w-]+)"?\s*[=:]""", table)]
     mains = (path for path in library.paths if path.endswith(("/__main__.py", "/main.go")))

@@ -9,6 +9,7 @@ from functools import cached_property
 from agentgate.codeindex import Definition, SymbolTable, memoized
 from agentgate.rules.lookup import Lookup
 from agentgate.rules.mentions import Mention
+from agentgate.rules.mentions.draft import MANIFESTS
 from agentgate.rules.names.resolver import Resolver
 from agentgate.rules.names.unqualified import ListOwners
 from agentgate.rules.scopes import Scope, has_values, spellings
@@ -175,8 +176,9 @@ class EnumIndex:
 
     @cached_property
     def of_small_source(self) -> list[Definition]:
-        """All of them, where they are so few that any may be meant."""
-        return [each for each in self.table.everything() if has_values(each)] if self.table.index.is_small else []
+        """All of them, where they are so few that any may be meant. A manifest's lists are not the program's."""
+        everything = self.table.everything() if self.table.index.is_small else ()
+        return [each for each in everything if has_values(each) and not each.path.endswith(MANIFESTS)]
 
     def called(self, said: set[str]) -> list[Definition]:
         """The enums whose whole name is among the words said; in a small source, those whose last word is."""

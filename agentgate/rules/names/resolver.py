@@ -271,7 +271,8 @@ def missing_from(table: SymbolTable, name: str, scope: Scope, is_guess: bool, ta
         return replace(result, is_exact=True)
     is_loose = is_guess or takes_any or len(parts(name)) < 2
     if not elsewhere:
-        needed = Similarity.SWAPPED if is_loose else Similarity.RELATED if scope.has_external_part else Similarity.NONE
+        has_more = scope.has_external_part or scope.named("__getattr__")
+        needed = Similarity.SWAPPED if is_loose else Similarity.RELATED if has_more else Similarity.NONE
         return replace(result, answer="suspect" if grade >= needed else "absent")
     if not (is_loose or table.index.in_code(name, [each.path for each in scope.owners])):
         return replace(result, answer="suspect")

@@ -194,7 +194,7 @@ class ValueChecker:
         is_its_value = (
             role == "default" or (subject.name.isupper() and opens_sentence) or self.context.opens_cell(value)
         )
-        is_declared = all(each.origin == "declared" for each in subject.likely)
+        is_declared = all(each.origin == "declared" and not each.is_in_a_local_object for each in subject.likely)
         return subject.link == "firm" and is_its_value and is_declared and self.context.is_direct(value)
 
     def _is_sure(self, subject: Candidates, number: Number, is_default: bool) -> bool:

@@ -78,6 +78,11 @@ class Setting:
         is_number = not isinstance(self.value, bool) and Decimal(str(self.value)).is_finite()
         return Quantity(Decimal(str(self.value)), unit_named(self.unit)) if is_number else None
 
+    @property
+    def is_in_a_local_object(self) -> bool:
+        """An object that a function builds may hold its defaults, or just what it passes to another."""
+        return self.place.kind == "attribute" and any(each.kind == "local" for each in self.place.owners())
+
     def meanings(self, stated: Quantity) -> list[Quantity]:
         """What the value may mean beside a stated quantity. Nothing, if it measures something else."""
         if (amount := self.amount) is None:
