@@ -243,6 +243,7 @@ def _assignment(node: Node, owner: Definition) -> None:
         made = holder.add(name, "attribute", line_of(node))
     else:
         made = owner.add(name, "local", line_of(node))
+    owner.is_open |= owner.kind == "module" and name.endswith("]")  # `Api[key] = ...` adds what no declaration lists
     _give(value, made)
     if value and value.type in ("binary_expression", "ternary_expression") and (given := _GIVEN.match(text_of(value))):
         owner.add(given[1], "local", line_of(node), made.value)  # the default of an option stored by another name

@@ -33,6 +33,7 @@ _MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|p
 
 def read(text: str, file: Definition) -> None:
     _ModuleReader(text).block(parse(text).body, file)
+    file.is_open |= "globals()" in text or "sys.modules[__name__]" in text  # it may add names as it runs
 
 
 def parse(text: str) -> ast.Module:

@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import starmap
 
+from agentgate.codeindex.snippets import is_code
 from agentgate.rules.rule import Ruling
 from agentgate.text.outline import Outline, Sentence
 from agentgate.text.words import CJK, FILLER, has_token
@@ -29,6 +30,7 @@ _IN_A_REFERENCE = re.compile(r"(?:(?::\w+:|\{[\w:]+\})`[^`]*|\.\. [\w:]+:: +[\w.
 _NAME_ERROR = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name|Type|Reference)Error\b")
 _IS_DESCRIBED = re.compile(r"(?:\(\))?[`*]* (?:is|are|seems?) (?!an? |the )")
 _TASK_OR_QUOTATION = re.compile(r"\s*(?:[-*+] \[ \] |>)")
+_OF_MEMBERS = ("not_a_member", "wrong_owner")
 _LONGEST_REFERENCE = 200
 _LOOK_BACK = 60
 _REACH = 12  # words
@@ -82,23 +84,24 @@ class Certainty:
 
 def _is_cross_reference(draft: str, ruling: Ruling) -> bool:
     before = draft[max(0, ruling.start - _LONGEST_REFERENCE) : ruling.start]
-    return ruling.reason in ("not_a_member", "wrong_owner") and _IN_A_REFERENCE.search(before) is not None
+    return ruling.reason in _OF_MEMBERS and _IN_A_REFERENCE.search(before) is not None
 
 
 def _is_spoken_of(ruling: Ruling, outline: Outline) -> bool:
-    """Whether it is set against the right one, shown to fail, described, quoted, defined here, or still to be done."""
+    """Whether it is set against the right one, shown to fail, described, quoted, defined here, to do, or not code."""
     text, sentence = outline.text, outline.sentence_at(ruling.start)
     earlier, name = text[max(0, ruling.start - 20_000) : ruling.start], text[ruling.start : ruling.end]
     if any(has_token(earlier, f"{each} {name}") for each in ("def", "class", "function")):
         return True
     if (block := sentence.block).kind == "code":
-        return _NAME_ERROR.search(text, block.start, block.end) is not None
+        code = text[text.rfind("\n", 0, block.start) + 1 : block.end]
+        return bool(_NAME_ERROR.search(code)) or (ruling.reason in _OF_MEMBERS and not is_code(sentence.text, code))
     is_a_name = ruling.category != "other" and ruling.reason != "other_version"
     return bool(
         _NAME_ERROR.search(sentence.text)
         or _TASK_OR_QUOTATION.match(text, text.rfind("\n", 0, block.start) + 1)
         or (is_a_name and _IS_DESCRIBED.match(text, ruling.end))
-        or (is_a_name and ruling.actual and has_token(sentence.text, ruling.actual))
+        or (is_a_name and ruling.actual and ruling.actual in sentence.text.replace(name, ""))
     )
 
 

@@ -112,7 +112,7 @@ class Scopes:
             held = [member for member in each.members if _is_reachable(member, each)]
             scope.members += held
             if each.path.endswith(("js", "jsx")):
-                scope.is_dynamic |= not is_typed  # where there are declarations, they are the contract
+                scope.is_dynamic |= not is_typed or (each.is_open and not each.owner)  # declarations are the contract
             elif each.kind in (*TYPE_KINDS, "module"):
                 scope.is_dynamic |= each.is_open or each.member("*") is not None
             else:

@@ -333,6 +333,8 @@ def _compare(case: Case, mention: VersionMention, name: PackageName | None, reco
     # With no word of use, "httpx 0.27.0 has a bug" may well be about another release.
     is_in_use = mention.tense == "current" or _VERSION_COLUMN.search(_setting(mention)) is not None
     is_in_use = is_in_use or _ENDS_THE_THOUGHT.match(case.text[mention.end : mention.sentence.end]) is not None
+    if standing == "own":  # a project's manual speaks of its other releases, and of the protocol that it is named for
+        is_in_use = mention.tense == "current" and "." in mention.version and not mention.pin
     is_exact = mention.sentence.block.kind != "code" and mention.is_exact and is_in_use
     return ruling(verdict="FAIL", reason="other_version", evidence=evidence, actual=actual, why=found, certain=is_exact)
 

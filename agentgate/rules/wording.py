@@ -140,14 +140,15 @@ def intent_at(outline: Outline, start: int, end: int) -> Intent:
     return "asserted"
 
 
-def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) -> bool:
+def is_hedged(sentence: Sentence, at: int, is_name: bool = False, source_is_ours: bool = True) -> bool:
     """Whether a cue stands in the heading, or in the sentence before the offset `at`, without governing the piece.
 
     The piece may then well be the writer's own, and only a clear contradiction should fail it. A number that the
     writer sets stays the writer's, but a name that the writer sets or calls is the code's.
     """
-    at = sentence.end if at is None else at
     before = _before(sentence, at, 4 * _REACH)
+    if not source_is_ours and _OURS.search(before):  # against a library, what is "ours" is the writer's own
+        return True
     cues = [found.end() for each in (_LOOSENS, _PROPOSES, _REMOVES) for found in each.finditer(before)]
     if cues and not (is_name and _MOVES_ON.search(before, max(cues) + 2)):
         return True
@@ -161,11 +162,6 @@ def is_hedged(sentence: Sentence, at: int | None = None, is_name: bool = False) 
         return any(each.search(heading) for each in (_HEADS_PLANS, _REMOVES))
     column = "".join(heading.split("|")[sentence.text.count("|", 0, at - sentence.start) :][:1])
     return any(each.search(column) for each in (_HEADS_OTHERS, _REMOVES))
-
-
-def is_called_own(sentence: Sentence, at: int) -> bool:
-    """Whether the writer has said "our" before the offset. Against a library, the piece is then the writer's own."""
-    return _OURS.search(_before(sentence, at, 4 * _REACH)) is not None
 
 
 def _before(sentence: Sentence, at: int, reach: int) -> str:

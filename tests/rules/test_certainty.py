@@ -227,7 +227,7 @@ def test_a_sentence_in_another_case_or_as_a_question_proves_no_figure(source):
 
 
 def test_an_object_that_a_function_passes_on_proves_no_default():
-    scan = "export function scan(root, opts) {\n  const options = { alwaysStat: true, ...opts }\n  walk(root, options)\n}\n"
+    scan = "function scan(root, opts) {\n  const options = { alwaysStat: true, ...opts }\n  walk(root, options)\n}\n"
     draft = "- `alwaysStat` (default: `false`). Always pass the stats."
     assert verdict(draft, "false", {"scan.js": scan}) == "SUSPECTED"
     assert verdict(draft, "false", {"scan.js": "export const DEFAULTS = { alwaysStat: true }\n"}) == "FAIL"
@@ -253,3 +253,87 @@ def test_an_object_that_a_function_passes_on_proves_no_default():
 )
 def test_what_only_looks_like_a_wrong_name_is_no_suspicion(files, draft):
     assert [claim.quote for claim in verifier(files).check_sync(draft).claims if claim.failed] == []
+
+
+KILN = {
+    "kiln/__init__.py": "def fire(heat=1, quick=False): ...\n\n\nclass Pair:\n    left = right = 0\n",
+    "kiln/multidict.py": "class MultiDict: ...\n\n\nclass HttpRequest: ...\n",
+    "kiln/padding.py": "".join(f"filler_{n} = {n}\n" for n in range(6000)),
+    "kiln/pack.py": "def pack(jobs=4): ...\n",
+    "package.json": '{"name": "socks", "version": "2.8.1", "types": "index.d.ts"}',
+    "index.d.ts": "export function quote(text: string): string\nexport interface Jar { priority: 'low' | 'high' }\n",
+}
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "```\nkiln.fire -> [your function] -> ... -> kiln.whatever\n```",
+        '```\n{% module kiln.fire("entry.html", show_all=True) %}\n```',
+        "```python\nkiln.fire(heat: int=1, quick: bool=False)\n```",
+        "```python\nfrom kiln import Pair\nsender, receiver = Pair()\nreceiver.clone()\n```",
+        "### socks.quote(text, options = {})",
+        "It parses a `tornado.httpserver.HTTPRequest`.",
+        "- `jobs` The most entries to extract at one time. Default 16.",
+        "| Socks Version | TCP |\n|-|-|\n| SOCKS v5 | yes |",
+        "The script compares the current build with `socks@2.7.0`.",
+        "It sets the `priority` `Set-Cookie` attribute.",
+    ],
+)
+def test_what_names_no_scope_is_not_certain(draft):
+    assert [claim.quote for claim in verifier(KILN).check_sync(draft).claims if claim.verdict == "FAIL"] == []
+
+
+@pytest.mark.parametrize(
+    ("draft", "quote"),
+    [
+        ("```\n>>> kiln.fire(\n...     show_all=True)\n<Fired at 0x1>\n```", "show_all"),
+        ("```python\nif hot:\n    with kiln.whatever() as oven:\n        pass\n```", "kiln.whatever"),
+        ("```\n$ python\nkiln.whatever()\n```", "kiln.whatever"),
+        ("`Pair.left` defaults to 16.", "16"),
+        ("We use socks 2.7.0.", "2.7.0"),
+    ],
+)
+def test_code_that_parses_and_a_named_owner_stay_certain(draft, quote):
+    assert verdict(draft, quote, KILN) == "FAIL"
+
+
+def test_a_class_is_not_corrected_to_its_module():
+    (claim,) = verifier(KILN).check_sync("Wrap it in `kiln.MultiDict`.").claims
+    assert (claim.reason, claim.actual) == ("wrong_owner", None)
+
+
+def test_a_name_set_against_the_right_one_on_its_owner_is_not_certain():
+    assert verdict("- `fetchOrder` - convert to using `orders.fetch_order`", "fetchOrder") == "SUSPECTED"
+
+
+DYNAMIC = {
+    **KILN,
+    "kiln/limits.py": "SOFT = 1\nglobals().update(dict.fromkeys(['HARD_LIMIT'], 2))\n",
+    "kiln/lazy.py": "import sys\n\nSOFT = 1\nsys.modules[__name__] = object()\n",
+    "kiln/rows.py": "class Rows:\n    def __getitem__(self, at): ...\n    def __call__(self): ...\n    size = 1\n",
+    "kiln/state.py": "from enum import Enum\n\n\nclass State(Enum):\n    IDLE = 1\n    OPEN = 2\n",
+    "index.js": "for (const key of KINDS) { exports[key] = make(key) }\n",
+}
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "```python\nfrom kiln.limits import HARD_LIMIT\n```",
+        "```python\nfrom kiln.lazy import MultiDict\n```",
+        "```js\nconst { ConfirmPrompt } = require('socks')\n```",
+        "```python\nfrom kiln.rows import Rows\nrows = Rows()\nrows[0].all_cells()\n```",
+        "```python\nfrom kiln.rows import Rows\nrows = Rows()\nrow = rows()\nrow.all_cells()\n```",
+        "```\n>>> oven\nkiln.fire(heat=1, started='09:04')\n```",
+        ".. image:: _static/kiln.rows.Rows.png",
+        'The "outer" state machine is a `kiln.state.State`.',
+    ],
+)
+def test_a_scope_that_is_not_all_written_down_is_not_closed(draft):
+    assert [claim.quote for claim in verifier(DYNAMIC).check_sync(draft).claims if claim.verdict == "FAIL"] == []
+
+
+def test_a_default_in_a_destructured_options_object_is_certain():
+    files = {"scan.js": "export function scan(options) {\n  const { alwaysStat = true } = options\n}\n"}
+    assert verdict("- `alwaysStat` (default: `false`).", "false", files) == "FAIL"

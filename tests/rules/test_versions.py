@@ -81,7 +81,7 @@ def test_a_version_is_judged_however_it_is_written(template):
         ("The Stripe Python SDK 10.0.0 signs it.", "SUSPECTED 10.0.0 -> 11.2.0"),
         ("The gateway runs gin v1.9.1.", "FAIL 1.9.1 -> 1.10.0"),
         ("nightly 2.0.0", "FAIL 2.0.0 -> 2.0.0rc1"),
-        ("This is orders 1.3.0.", "FAIL 1.3.0 -> 1.4.0"),
+        ("This is orders 1.3.0.", "SUSPECTED 1.3.0 -> 1.4.0"),
         ("The current version is 1.3.0.", "FAIL 1.3.0 -> 1.4.0"),
         ("We are moving to httpx 0.28.1.", "PASS 0.28.1"),
         ("We use the redis client 4.0.0.", "FAIL 4.0.0 -> 5.0.1"),

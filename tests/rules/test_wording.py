@@ -33,4 +33,4 @@ def test_a_cue_governs_only_its_own_piece(text, expected):
 
 def test_a_heading_hedges_its_section():
     sentences = outline("Call `a_b`.\n\n# Proposed design\n\nCall `a_b`.").sentences
-    assert [is_hedged(sentences[0]), is_hedged(sentences[2])] == [False, True]
+    assert [is_hedged(each, each.end) for each in sentences[::2]] == [False, True]

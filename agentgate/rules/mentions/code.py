@@ -146,10 +146,9 @@ def read_command(text: str, start: int, end: int, marking: Marking, mentions: Me
             skip = index + 2
         elif command is None and index >= skip and word not in _LAUNCHERS:
             command = mentions.add("command", word, piece.start(), marking)
-        elif command and _WORD.fullmatch(word) and (before == command.text or _follows_option(pieces, index, command)):
-            is_direct = before == command.text
+        elif command and _WORD.fullmatch(word) and before == command.text:
             command = mentions.add("command", word, piece.start(), marking, command)
-            command.is_labelled = is_direct
+            command.is_labelled = True
 
 
 def read_bare_commands(text: str, sentence: Sentence, mentions: Mentions, first: int) -> None:
@@ -175,13 +174,6 @@ def read_bare_commands(text: str, sentence: Sentence, mentions: Mentions, first:
             while command.parent and command.parent.parent:
                 command = command.parent
             command.is_labelled = is_run and command.text not in FILLER and not _ADVERB.fullmatch(command.text)
-
-
-def _follows_option(pieces: list[re.Match[str]], index: int, command: Mention) -> bool:
-    """As `worker` does in `tool -A app worker` and in `tool --app=x worker`."""
-    before = pieces[index - 1][0]
-    has_value = "=" in before if before[0] == "-" else index > 1 and pieces[index - 2][0][0] == "-"
-    return command.parent is None and has_value
 
 
 @dataclass
@@ -315,9 +307,10 @@ class _SnippetParser:
 
     def assigned(self, text: str, start: int, frame: _Frame) -> None:
         if frame.bracket == "(":
-            frame.add_key(self.mentions.add("argument", text, start, self.marking, frame.parent))
+            if self.peek(-1) != ":":  # else it is a parameter's type
+                frame.add_key(self.mentions.add("argument", text, start, self.marking, frame.parent))
         elif self.peek(-1) in _VARIABLE or self.peek(2) in ("new", "await") or self.peek(3) == "(":
-            frame.binding = text
+            frame.binding = "" if self.peek(-1) == "," else text  # the last of several gets only a part of the result
             self.mentions.bind(text, start)
         elif self.marking != "block":
             frame.key = self.mentions.add("name", text, start, self.marking)

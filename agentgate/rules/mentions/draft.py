@@ -11,7 +11,7 @@ from agentgate.rules.mentions import Mention, Mentions
 from agentgate.rules.mentions.code import add_local_url, add_route, is_command, read_command, read_snippet
 from agentgate.rules.mentions.prose import read_prose
 from agentgate.rules.rule import Case
-from agentgate.rules.wording import Intent, intent_at, is_called_own, is_hedged
+from agentgate.rules.wording import Intent, intent_at, is_hedged
 from agentgate.sources.library import Library
 from agentgate.text.outline import Block, Outline, Sentence
 
@@ -123,9 +123,8 @@ class DraftMentions:
         )
 
     def is_hedged(self, mention: Mention, source_is_ours: bool) -> bool:
-        sentence = self.sentence(mention)
-        is_own = not source_is_ours and is_called_own(sentence, mention.start)
-        return mention.marking != "block" and (is_own or is_hedged(sentence, mention.start, is_name=True))
+        hedged = is_hedged(self.sentence(mention), mention.start, is_name=True, source_is_ours=source_is_ours)
+        return mention.marking != "block" and hedged
 
     def is_whole_item(self, word: Mention) -> bool:
         """Whether a bare word is a whole item of its list, and not the end of what leads up to it or half a phrase."""

@@ -29,7 +29,9 @@ _FILE = re.compile(
 _CODE_SPELLING = re.compile(
     r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\w[.:][A-Za-z_]\w|^X-\w|^c\."
 )
-_NOT_OURS = re.compile(r"^[\W\d]*\d[\W\d]*\w{0,3}$|^[v^~<>=]+\d|\w@|://|\.(?:com|org|net|io|dev|IO|JS|NET)\b|-\d|^\W+$")
+_NOT_OURS = re.compile(
+    r"^[\W\d]*\d[\W\d]*\w{0,3}$|^[v^~<>=]+\d|\w@|://|\.(?:com|org|net|io|dev|IO|JS|NET|png|jpg|gif|svg)\b|-\d|^\W+$"
+)
 _NO_NAME = re.compile(r"[KMGT]iB|(?:GET|POST|PUT|PATCH)(?:ing|ed)")
 _TOKEN = re.compile(r"@?\w(?:[\w.:/-]|\\_)*+(?<![./-])|\.[\w.-]+|\[\w+\]", re.ASCII)
 _ARGUMENTS = re.compile(r"\((?:[^()\n]|\([^()\n]{0,100}\)){0,300}\)")

@@ -103,7 +103,8 @@ class MentionChecker:
         if root and (written := self.index.as_expression(mention.text)):
             return Lookup("found", "used_in_code", (written,))
         alone = self._last_part(mention, last)
-        return alone if alone.answer in (*_DOUBTS, "absent") else result
+        is_exact = alone.is_exact and "." not in root  # a longer path is as likely another package's
+        return replace(alone, is_exact=is_exact) if alone.answer in (*_DOUBTS, "absent") else result
 
     def _last_part(self, mention: Mention, name: str) -> Lookup:
         result = self.names.by_itself(Mention("name", name, mention.end - len(name), mention.marking))

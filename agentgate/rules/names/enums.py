@@ -59,7 +59,9 @@ class EnumChecker:
         if mention.kind == "word":
             return result if is_linked and self._is_meant_as_value(mention, scope, grade, exact) else None
         is_respelt = is_respelling(mention.text, result.actual or "") and not self.index.in_code(mention.text)
-        result = replace(result, is_exact=((is_linked and scope.is_closed) or is_respelt) and mention.marking != "bare")
+        is_given = is_linked and not self.draft.text.endswith("` `", 0, mention.start)  # not just side by side
+        is_given &= mention.marking != "quoted" or is_typo or not mention.is_plain  # or it may be any word in quotes
+        result = replace(result, is_exact=((is_given and scope.is_closed) or is_respelt) and mention.marking != "bare")
         if is_linked and is_typo:
             return replace(result, answer="wrong")
         # A name that the code has elsewhere may be no value at all, unless it stands among values.

@@ -56,6 +56,9 @@ class Resolver:
                 bound = None
             if not (earlier := mention.parent or bound):
                 return root not in self.draft.own_names and (is_class or bool(self.imports.module(root)))
+            is_call_of_object = bound and bound.is_called and mention.is_called and mention.text == root
+            if is_call_of_object or self.draft.text.startswith("[", earlier.end):  # neither has its owner's type
+                return False
             is_result = earlier.is_called and mention.kind == "name"
             if is_result and not all(each.kind == "class" for each in self.resolve(earlier).definitions):
                 return False
@@ -149,7 +152,7 @@ class Resolver:
         if classes:
             is_namesake = all(folded(each.name) == folded(root) and each.owner is each.file for each in classes)
             is_common = steps[1] in COMMON_MEMBERS and not (is_namesake and classes[0].member(steps[1]))
-            yield [*classes, *self._subclasses_with(steps[1], classes)], 1, is_common or not is_confirmed
+            yield classes, 1, is_common or not is_confirmed
         if root in STANDARD_MODULES or is_own:
             return
         shared = set(self.index.files_with(steps[1]))
@@ -157,13 +160,6 @@ class Resolver:
             yield [self.table.file(path) for path in inner], 1, True
         if holders := [each for each in self.table.named(root, most_files=4) if each.members or each.types]:
             yield holders, 1, self.table.count_files(root) > 4 or holders[0].path.endswith(".toml")
-
-    def _subclasses_with(self, member: str, bases: list[Definition]) -> list[Definition]:
-        """A variable that is only named after a class may as well hold one of its subclasses."""
-        if self.scopes.members(bases).named(member):
-            return []
-        holders = (each.owner for each in self.table.named(member, most_files=4) if each.owner)
-        return [each for each in holders if each.kind == "class" and {*bases} & {*self.scopes.members([each]).owners}]
 
     def _walk(self, found: list[Definition], steps: list[str], first: int, is_guess: bool) -> Lookup:
         for at in range(first, len(steps)):
@@ -212,6 +208,8 @@ class Resolver:
             return Lookup("found", "used_in_code", (read,))
         takes_any = mention.kind == "argument" or scope.has_external_part or any(each.endswith(".py") for each in paths)
         result = missing_from(self.table, mention.text, scope, owner.is_guess, takes_any)
+        if mention.kind == "argument" and not any(each.endswith(("py", "pyi", "pynb")) for each in paths):
+            result = replace(result, is_exact=False)  # no other language has keywords, so this is a signature
         return UNKNOWN_OWNER if scope.is_passed_on and scope.has_external_part and result.answer == "open" else result
 
 
@@ -262,7 +260,8 @@ def missing_from(table: SymbolTable, name: str, scope: Scope, is_guess: bool, ta
     result = Lookup("wrong", "not_a_member", places, replacement(grade, names), why)
     is_sure = scope.is_closed and not is_guess
     elsewhere = table.likely_definition(name)
-    if grade is Similarity.RESPELT and (is_sure or not (elsewhere or name[0] != names[0][0])):
+    is_its_module = elsewhere and places[0].kind == "module"  # as `multidict` is of `MultiDict`
+    if grade is Similarity.RESPELT and not is_its_module and (is_sure or not (elsewhere or name[0] != names[0][0])):
         is_exact = is_sure or (is_respelling(name, names[0]) and not table.index.outside_code(name))
         return replace(result, reason="wrong_spelling", is_exact=is_exact)
     if elsewhere:

@@ -51,18 +51,12 @@ class Candidates:
     likely: list[Setting]
     possible: list[Setting]
     """With those that it may yet mean. A value that agrees with one of these is not wrong."""
+    has_owner: bool = False
 
     @property
     def title(self) -> str:
         place = self.likely[0].place
         return place.full_name if place.name not in ("", "default") else self.name
-
-
-def _in_context(found: list[Setting], value: Stated, name: str) -> list[Setting]:
-    """Those whose file or owner the sentence or its heading names, if not all of them are so named."""
-    said = stems(" ".join([value.sentence.text[:600], *value.sentence.block.headings[-1:]])) - stems(f"{name} default")
-    scores = [len(said & stems(f"{each.place.path} {each.place.full_name}")) for each in found]
-    return [each for each, score in zip(found, scores, strict=True) if score == max(scores) > min(scores)]
 
 
 class ValueChecker:
@@ -146,7 +140,7 @@ class ValueChecker:
         for mention, link in self.context.names(value, beside, is_default):
             if unknown and link != "firm":
                 break
-            subject = self._subject(mention, link, value, is_wanted)
+            subject = self._subject(mention, link, is_wanted)
             if any(each.place.kind == "member" and each.value == mention.text for each in subject.likely):
                 continue  # one of an enum's values
             if subject.likely:
@@ -155,26 +149,23 @@ class ValueChecker:
             unknown = unknown or (subject if link == "firm" and not is_owner and mention.kind != "word" else None)
         return unknown
 
-    def _subject(self, mention: Mention, link: LinkStrength, value: Stated, is_wanted: _Wanted) -> Candidates:
+    def _subject(self, mention: Mention, link: LinkStrength, is_wanted: _Wanted) -> Candidates:
         """The values that the code gives to what the mention names: on its owner if that is known, else anywhere."""
         result, (holder, _, name) = self.checker.look_up(mention), mention.text.rpartition(".")
         if result.answer in ("wrong", "suspect") or (result.answer == "no_claim" and holder):
             return Candidates(name, link, [], [])
         owned = [each for found in result.definitions for each in self.settings.of(found) if is_wanted(each)]
         if owned and result.reason in ("member_of_owner", "argument_of_owner"):
-            return Candidates(name, link, owned, owned)
+            return Candidates(name, link, owned, owned, has_owner=True)
         possible = distinct([*(each for each in self.settings.called(name) if is_wanted(each)), *owned])
         is_one_word = mention.kind == "flag" and mention.text[2:].isalpha()  # any function may have a `limit`
         flags = [each for each in possible if each.place.kind == "flag"]
         possible = flags or [each for each in possible if not is_one_word or each.place.kind != "parameter"]
         found = most_reliable(possible)
-        narrowings = (
-            owned if result.reason == "beside_its_peers" else [],
-            _in_context(found, value, name),
-            [each for each in found if "default" in f"{each.place.path} {each.place.full_name}".lower()],
-        )
+        defaults = [each for each in found if "default" in f"{each.place.path} {each.place.full_name}".lower()]
+        likely = (owned if result.reason == "beside_its_peers" else []) or defaults
         is_too_common = mention.is_plain and len(self.settings.files_giving(name)) > MOST_FILES  # not all are read
-        return Candidates(name, link, next(filter(None, narrowings), [] if is_too_common else found), possible)
+        return Candidates(name, link, likely or ([] if is_too_common else found), possible)
 
     def _described(self, value: Stated, is_wanted: _Wanted) -> Candidates | None:
         """In a small source, the one constant whose words the clause has: "retries 3 times" for `MAX_RETRIES`."""
@@ -195,7 +186,9 @@ class ValueChecker:
             role == "default" or (subject.name.isupper() and opens_sentence) or self.context.opens_cell(value)
         )
         is_declared = all(each.origin == "declared" and not each.is_in_a_local_object for each in subject.likely)
-        return subject.link == "firm" and is_its_value and is_declared and self.context.is_direct(value)
+        # A large source may give an ordinary word, such as `jobs`, a value in more ways than were found.
+        is_distinct = subject.has_owner or self.is_small or not (subject.name.isalpha() and subject.name.islower())
+        return subject.link == "firm" and is_its_value and is_declared and is_distinct and self.context.is_direct(value)
 
     def _is_sure(self, subject: Candidates, number: Number, is_default: bool) -> bool:
         """Whether another value in the code makes the stated one wrong."""

@@ -80,8 +80,10 @@ class Setting:
 
     @property
     def is_in_a_local_object(self) -> bool:
-        """An object that a function builds may hold its defaults, or just what it passes to another."""
-        return self.place.kind == "attribute" and any(each.kind == "local" for each in self.place.owners())
+        """An object in one of a function's variables may hold its defaults, or just what it passes to another."""
+        return self.place.kind == "attribute" and any(
+            each.kind == "local" and each.name for each in self.place.owners()
+        )
 
     def meanings(self, stated: Quantity) -> list[Quantity]:
         """What the value may mean beside a stated quantity. Nothing, if it measures something else."""
