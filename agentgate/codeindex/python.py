@@ -101,7 +101,8 @@ class _ModuleReader:
                     _give(made.add(str(call.arguments[0]), "local", last.lineno), last.value)
         self.block(node.body, made)
         body = "".join(self.lines[node.lineno : node.end_lineno]) if owner.kind == "class" else ""
-        owner.is_open |= node.name == "__getattr__" or "setattr(self," in body or "self.__dict__.update(" in body
+        # `__new__` may hand out an object of any class.
+        owner.is_open |= node.name in ("__getattr__", "__new__") or "setattr(self," in body or "self.__dict__" in body
 
     def calls(self, node: Any, owner: Definition, assigned_to: str = "", span: tuple[int, int] | None = None) -> None:
         first, last = span or (node.lineno, node.end_lineno)

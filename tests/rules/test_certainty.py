@@ -337,3 +337,36 @@ def test_a_scope_that_is_not_all_written_down_is_not_closed(draft):
 def test_a_default_in_a_destructured_options_object_is_certain():
     files = {"scan.js": "export function scan(options) {\n  const { alwaysStat = true } = options\n}\n"}
     assert verdict("- `alwaysStat` (default: `false`).", "false", files) == "FAIL"
+
+
+ADDED_ELSEWHERE = {
+    **KILN,
+    "kiln/cache.py": "class Cache:\n    KIND = 1\n    def __new__(cls, kind): ...\n",
+    "kiln/memory.py": "class Memory:\n    def put_all(self): ...\n",
+    "kiln/registry.py": "class Registry:\n    def __init__(self):\n        self.__dict__[NAME] = 1\n",
+    "kiln/sessions.py": "import kiln\n\n\ndef start():\n    kiln.live_session = {}\n",
+    "kiln/idle.py": "def wait(idle_interval=300, region='us-east'): ...\n",
+}
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "```python\nfrom kiln.cache import Cache\ncache = Cache(1)\ncache.put_all()\n```",
+        "```python\nfrom kiln.registry import Registry\nregistry = Registry()\nregistry.put_all()\n```",
+        "```python\nimport kiln\nkiln.live_session.pop('a')\n```",
+        "- **interval** - How often `idle_interval` is checked. Default: 10",
+    ],
+)
+def test_what_is_made_elsewhere_or_said_of_another_name_is_not_certain(draft):
+    claims = verifier(ADDED_ELSEWHERE).check_sync(draft).claims
+    assert [claim.quote for claim in claims if claim.verdict == "FAIL"] == []
+
+
+def test_a_default_belongs_to_the_name_that_opens_the_sentence_before():
+    assert verdict("The `idle_interval` option sets the pace. It defaults to 10.", "10", ADDED_ELSEWHERE) == "FAIL"
+
+
+def test_emphasis_inside_quotation_marks_is_no_part_of_a_value():
+    claims = verifier(ADDED_ELSEWHERE).check_sync('`region` defaults to "**us-east**".').claims
+    assert [claim.quote for claim in claims if claim.failed] == []

@@ -177,16 +177,16 @@ class Resolver:
 
     def _missing_member(self, scope: Scope, steps: list[str], at: int, is_guess: bool) -> Lookup:
         is_last = at == len(steps) - 1
-        may_have_more = at and (is_guess or not scope.is_closed)
-        if may_have_more and (written := self.index.as_expression(".".join(steps[at - 1 : at + 1]))):
+        written = self.index.as_expression(".".join(steps[at - 1 : at + 1])) if at else None
+        if written and (is_guess or not scope.is_closed):
             return Lookup("found", "used_in_code", (written,)) if is_last else UNKNOWN_OWNER
         for module in scope.owners:
             scope.members += self.imports.submodule_names(module)
         result = missing_from(self.table, steps[at], scope, is_guess)
         if result is UNKNOWN_OWNER:
             return result
-        if any(each.kind == "function" for each in scope.owners):  # `f.x` may mean its argument, or its result's
-            result = replace(result, is_exact=False)
+        if written or any(each.kind == "function" for each in scope.owners):  # `f.x` may mean its argument or result
+            result = replace(result, is_exact=False)  # and what the code itself writes, another file may have added
         corrected = [*steps[:at], result.actual or "", *steps[at + 1 :]]
         is_right = result.actual and (is_last or self._walk(scope.owners, corrected, at, is_guess).answer == "found")
         return replace(result, actual=".".join(corrected) if is_right else None, is_guess=is_guess)

@@ -32,7 +32,8 @@ _MAY_HOLD_NUMBER = re.compile(
 _SWITCHES = dict.fromkeys(["true", "on", "enabled", "yes", "开启", "启用", "打开"], True)
 _SWITCHES |= dict.fromkeys(["false", "off", "disabled", "no", "关闭", "禁用"], False)
 _WORD = re.compile(
-    r"""`(["']?)(?P<ticked>[^`\s"'(){}=]{1,80})\1` | ["“'](?P<quoted>[^\s"“”'`]{1,80}?)[,.]?["”'](?!\w)
+    r"""`(["']?)(?P<ticked>[^`\s"'(){}=]{1,80})\1`
+    | ["“'](?:\*\*)?(?P<quoted>[^\s"“”'`]{1,80}?)(?:\*\*)?[,.]?["”'](?!\w)
     | (?P<han>开启|启用|打开|关闭|禁用)
     | (?<![\w`./:@-])(?P<bare>[\w/:](?:[\w/@-]|[.:](?=[\w/])){0,80}(?:(?<=\w):(?=[,.]))?)""",
     re.VERBOSE | re.ASCII,
@@ -295,8 +296,8 @@ class ValueContext:
                 yield each, "loose"
         if self.text[value.start].isdigit() and following >= end and not before:
             yield from ((each, "loose") for each in after if each.start < end)
-        if not before and kind != "row":
-            yield from self._topic(value, start, is_default, is_bare)
+        if not before and kind != "row" and is_default and is_bare:
+            yield from self._topic(value, start)
 
     def _points_to(self, value: Stated, name: Mention, next_value: int) -> bool:
         """As in "30 seconds (`timeout`)" and "30 seconds, set by `timeout`"."""
@@ -321,20 +322,17 @@ class ValueContext:
             return is_first and is_whole and is_key and start != own_cell
         return start != own_cell and is_first and _may_name(mention) and (is_key or is_whole)
 
-    def _topic(
-        self, value: Stated, start: int, is_default: bool, is_bare: bool
-    ) -> Iterator[tuple[Mention, LinkStrength]]:
+    def _topic(self, value: Stated, start: int) -> Iterator[tuple[Mention, LinkStrength]]:
         """What "Default: 30" or "It defaults to 30" is said of: the name that opens the item, sentence or section."""
         sentence, here = value.sentence, Mention("word", "", value.start, "bare")
-        if not (is_default and is_bare):
-            return
         opening = self._opening_name(sentence)
         earlier = [each for each in self.draft.around(here, 1) if sentence.block.start <= each.start < start]
         is_alone = _only_links(self.text[sentence.start : value.start])
         for found in (opening, earlier, self.draft.in_heading(here)) if is_alone else (opening,):
             names = [each for each in found if each.kind in ("name", "flag") and each.text not in BUILT_IN]
             if len(names) == 1:
-                yield names[0], "firm"
+                is_subject = names[0].start - self.draft.sentence(names[0]).start < 8 or found is not earlier
+                yield names[0], "firm" if is_subject else "loose"
                 return
 
     def _opening_name(self, sentence: Sentence) -> list[Mention]:
