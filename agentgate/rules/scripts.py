@@ -51,8 +51,9 @@ def scripts(case: Case) -> Iterator[Ruling]:
                 reason="no_such_script",
                 actual=alike[0] if grade is Similarity.RESPELT and len(alike) == 1 else None,
                 why=f"{', '.join(list(manifests)[:3])} has no {name}. It has: {', '.join(known[:15]) or 'none'}.",
-                # Yarn and Bun also run installed programs, and after `cd` the project may be another.
+                # Yarn and Bun also run installed programs. After `cd`, or with only docs/Makefile, it may be another's.
                 certain=not has_unread_code(library)
+                and bool(found["npm"] or any("/" not in library.source_of(path)[1] for path in manifests))
                 and not found[0].lstrip("`$>& \t").startswith(("yarn", "bun"))
                 and not re.search(r"\bcd ", case.text[block.start : start])
                 and not any(_is_used_as_a_dependency(library.read(path), case.text) for path in manifests),

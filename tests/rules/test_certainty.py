@@ -370,3 +370,22 @@ def test_a_default_belongs_to_the_name_that_opens_the_sentence_before():
 def test_emphasis_inside_quotation_marks_is_no_part_of_a_value():
     claims = verifier(ADDED_ELSEWHERE).check_sync('`region` defaults to "**us-east**".').claims
     assert [claim.quote for claim in claims if claim.failed] == []
+
+
+@pytest.mark.parametrize(
+    ("files", "draft"),
+    [
+        ({"doc/Makefile": "html:\n\ttrue\n"}, "Run `make release`."),
+        ({"index.d.ts": "export function count(type: 'request' | 'error'): number\n"}, "Type: `object`"),
+        (
+            {
+                "index.d.ts": "export interface Options { wideAs: 'bigint' | 'number' }\n",
+                "index.js": "const isAuto = options.wideAs === 'auto'\n",
+            },
+            "`wideAs` can be `auto`.",
+        ),
+    ],
+    ids=["the manifest of another folder", "a parameter's name as a word", "a declaration that lags"],
+)
+def test_a_list_that_may_be_another_is_not_certain(files, draft):
+    assert [claim.quote for claim in verifier(files).check_sync(draft).claims if claim.verdict == "FAIL"] == []

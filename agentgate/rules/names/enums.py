@@ -61,6 +61,7 @@ class EnumChecker:
         is_respelt = is_respelling(mention.text, result.actual or "") and not self.index.in_code(mention.text)
         is_given = is_linked and not self.draft.text.endswith("` `", 0, mention.start)  # not just side by side
         is_given &= mention.marking != "quoted" or is_typo or not mention.is_plain  # or it may be any word in quotes
+        is_given &= ".d." not in scope.owners[0].path or not self.index.as_string(mention.text)  # declarations can lag
         result = replace(result, is_exact=((is_given and scope.is_closed) or is_respelt) and mention.marking != "bare")
         if is_linked and is_typo:
             return replace(result, answer="wrong")
@@ -171,7 +172,7 @@ class EnumIndex:
         """A large source is not parsed for them: its text shows where they begin."""
         index = self.table.index
         if index.is_small:
-            yield from ((each.name, each.path) for each in self.of_small_source)
+            yield from ((each.name, each.path) for each in self.of_small_source if each.kind != "parameter")
             return
         for path in index.files_with_any("enum", "Enum", "AutoEnum", "Literal"):
             yield from ((name, path) for name in index.library.scan(path, _openings))
