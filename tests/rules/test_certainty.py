@@ -384,8 +384,12 @@ def test_emphasis_inside_quotation_marks_is_no_part_of_a_value():
             },
             "`wideAs` can be `auto`.",
         ),
+        (
+            {"hooks.py": "from enum import Enum\n\nclass Group(Enum):\n    ON = 1\n    EXIT = 2\n\ndef go(on): ...\n"},
+            "Then the `on` group runs.",
+        ),
     ],
-    ids=["the manifest of another folder", "a parameter's name as a word", "a declaration that lags"],
+    ids=["the manifest of another folder", "a parameter's name as a word", "a declaration that lags", "a namesake"],
 )
 def test_a_list_that_may_be_another_is_not_certain(files, draft):
     assert [claim.quote for claim in verifier(files).check_sync(draft).claims if claim.verdict == "FAIL"] == []

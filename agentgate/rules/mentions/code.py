@@ -69,7 +69,7 @@ _VARIABLE = frozenset({"const", "let", "var"})
 _KEYWORDS = frozenset(
     [*keyword.kwlist, *_DEFINES, *_VARIABLE, "new", "typeof", "catch", "switch", "throw", "export", "true", "false"]
 )
-_FILES = (".js", ".py", ".txt", ".md", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf")
+_FILES = (".js", ".py", ".txt", ".md", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".png", ".svg")
 
 
 def add_route(text: str, start: int, path: str, marking: Marking, mentions: Mentions, at: int = -1) -> Mention:

@@ -118,12 +118,12 @@ class EnumChecker:
         return is_value_like and style(mention.text) == style(values[0].text) and len(values) >= len(alike) - 1
 
     def _is_beside_noun(self, mention: Mention, first: Mention, scope: Scope) -> bool:
-        """As in "the status is `x`" and "the `x` status"."""
+        """As in "the status is `x`" and "the `x` status", unless the code defines an `x` for that to mean."""
         noun, text = parts(scope.owners[0].name)[-1], self.draft.text
         before = text[max(0, first.start - 30) : first.start].rstrip("`\"“'* ").lower().rpartition(noun)
         after = text[mention.end : mention.end + 20].lstrip("`\"”'* ").lower()
         between = re.sub(r"^e?s\b(?=.)", "", before[2]).strip()
-        is_before_noun = after.startswith(noun) and mention.kind != "word"
+        is_before_noun = after.startswith(noun) and mention.kind != "word" and not any(self.table.named(mention.text))
         return is_before_noun or bool(before[1] and _TAKES_VALUE.fullmatch(between))
 
     @memoized
