@@ -45,6 +45,7 @@ _NO_NAMES = (".svg", ".css", ".map", ".po", ".pot", ".lock", "-lock.json", "-loc
 _ASIDE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|__mocks__|testdata|e2e|fixtures|examples?|benchmarks?|_?migrations|node_modules)/"
     r"|(?:^|/)(?:test_[^/]*|conftest)\.py$|[._-](?:test|tst|test-d|spec)\.(?:[cm]?[jt]sx?|go|py|rb)$|Tests?\.\w+$"
+    r"|(?:^|/)(?:test|bench|benchmark|example)\.[cm]?[jt]s$"
     r"|(?:^|/)docs?/[^.]*\.(?:py|[jt]s)$|(?:^|/)(?i:change(?:log|s))[^/]*\.(?:ya?ml|json)$"
 )
 _PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".html", ".htm", ".docx", ".pdf", ".eml")

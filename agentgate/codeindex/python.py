@@ -28,12 +28,15 @@ _WRAPPERS = frozenset(
 )
 _NO_MEMBERS = ("default", "default_value", "default_factory", "help", "description")
 _KEEPS_VALUE = ("tag", "total_seconds")
+_SETS_ON = re.compile(r"setattr\((\w+),")
 _MAY_DECLARE = re.compile(r"""["'](?:/|-|\^)|environ|getenv|_router|_blueprint|path\(|\(["']{2}[,)]""")
 
 
 def read(text: str, file: Definition) -> None:
     _ModuleReader(text).block(parse(text).body, file)
-    file.is_open |= "globals()" in text or "sys.modules[__name__]" in text  # it may add names as it runs
+    # It may add names as it runs, also by importing itself.
+    sets_on_module = any(re.search(rf"import {name}\r?$", text, re.M) for name in set(_SETS_ON.findall(text)))
+    file.is_open |= sets_on_module or "globals()" in text or "sys.modules[__name__]" in text
 
 
 def parse(text: str) -> ast.Module:

@@ -313,6 +313,8 @@ DYNAMIC = {
     "kiln/lazy.py": "import sys\n\nSOFT = 1\nsys.modules[__name__] = object()\n",
     "kiln/rows.py": "class Rows:\n    def __getitem__(self, at): ...\n    def __call__(self): ...\n    size = 1\n",
     "kiln/state.py": "from enum import Enum\n\n\nclass State(Enum):\n    IDLE = 1\n    OPEN = 2\n",
+    "late/__init__.py": "def use(name):\n    import late\n    setattr(late, name, 1)\n",
+    "bench.js": "const fast = new Jar({ contentMode: 'buffer' })\n",
     "index.js": "for (const key of KINDS) { exports[key] = make(key) }\n",
 }
 
@@ -322,6 +324,8 @@ DYNAMIC = {
     [
         "```python\nfrom kiln.limits import HARD_LIMIT\n```",
         "```python\nfrom kiln.lazy import MultiDict\n```",
+        "```python\nimport late\nlate.create_future()\n```",
+        "- `contentMode` (default `utf8`)",
         "```js\nconst { ConfirmPrompt } = require('socks')\n```",
         "```python\nfrom kiln.rows import Rows\nrows = Rows()\nrows[0].all_cells()\n```",
         "```python\nfrom kiln.rows import Rows\nrows = Rows()\nrow = rows()\nrow.all_cells()\n```",
