@@ -68,7 +68,7 @@ class SqliteBackend(Backend):
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection | None]:
-        with self._explained():
+        with _forks.held_off(), self._explained():
             if not self.path.exists():
                 yield None
                 return
@@ -79,7 +79,7 @@ class SqliteBackend(Backend):
                 yield connection if self._is_set_up(connection) else None
 
     def write(self, run_id: str, work: Callable[[Execute], object], *, flush: bool) -> None:
-        with self._lock, self._explained():
+        with _forks.held_off(), self._lock, self._explained():
             connection = self._writer = self._writer or self._open_writer()
             if _size(f"{self.path}-wal") > _WAL_BYTES:
                 self._checkpoint(connection)
@@ -96,7 +96,7 @@ class SqliteBackend(Backend):
         """Leave no copy of what was deleted: none in the slack of a page, and none in the WAL."""
         if not self.path.exists():
             return
-        with self._lock, self._explained():
+        with _forks.held_off(), self._lock, self._explained():
             connection = self._writer = self._writer or self._open_writer()
             try:
                 if rebuild:
@@ -115,7 +115,7 @@ class SqliteBackend(Backend):
 
         path = Path(f"{self.path}-{digest(run_id)[:16]}.lock")
         lock = filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)
-        with self._lock, self._explained():
+        with _forks.held_off(), self._lock, self._explained():
             # A store that cannot be written should say so before anything is paid for.
             self._writer = self._writer or self._open_writer()
         with self._explained():
@@ -133,7 +133,7 @@ class SqliteBackend(Backend):
             lock.release()
 
     def close(self) -> None:
-        with self._lock:
+        with _forks.held_off(), self._lock:
             if self._writer is not None:
                 self._writer.close()
                 self._writer = None
@@ -188,12 +188,12 @@ class SqliteBackend(Backend):
         if self.path.stat().st_size == 0:
             self.path.chmod(0o600)
         connection = self._connect("mode=rw")
-        weakref.finalize(self, connection.close)
+        weakref.finalize(self, _close, connection)
         _switch_to_wal(connection)
         connection.execute("PRAGMA secure_delete = ON")  # a pruned draft must not linger in free pages
         connection.execute("PRAGMA wal_autocheckpoint = 0")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")  # or its size would not tell when to checkpoint
-        _writing.add(self)
+        _forks.writers.add(self)
         return connection
 
 
@@ -205,15 +205,47 @@ def _executor(connection: sqlite3.Connection) -> Execute:
     return lambda query, values: connection.execute(query, values).fetchall()
 
 
-def _close_before_fork() -> None:
-    """SQLite's locks do not pass to a forked child, so neither may an open connection."""
-    for database in list(_writing):
-        database.close()
+def _close(connection: sqlite3.Connection) -> None:
+    with _forks.held_off():  # a store's last reference may go on any thread
+        connection.close()
 
 
-_writing: weakref.WeakSet[SqliteBackend] = weakref.WeakSet()
+class _ForkGuard:
+    """A fork waits until no thread is inside SQLite, or the child would inherit a mutex that nobody will release.
+
+    SQLite's file locks do not pass to a child, so neither may an open connection: the writers are closed first.
+    """
+
+    def __init__(self) -> None:
+        self.writers: weakref.WeakSet[SqliteBackend] = weakref.WeakSet()
+        self._changed = threading.Condition()
+        self._inside = 0
+
+    @contextmanager
+    def held_off(self) -> Iterator[None]:
+        with self._changed:
+            self._inside += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside -= 1
+                self._changed.notify_all()
+
+    def before(self) -> None:
+        self._changed.acquire()
+        # The limit is for a thread that waits on a lock which another library has taken for this same fork.
+        if self._changed.wait_for(lambda: not self._inside, 2 * _BUSY_SECONDS):
+            for writer in list(self.writers):
+                writer.close()
+
+    def after(self) -> None:
+        self._changed.release()
+
+
+_forks = _ForkGuard()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_before_fork)
+    os.register_at_fork(before=_forks.before, after_in_parent=_forks.after, after_in_child=_forks.after)
 
 
 def _switch_to_wal(connection: sqlite3.Connection) -> None:

@@ -6,8 +6,11 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -255,6 +258,33 @@ def test_processes_share_one_store(world, is_open):
         child.join()
     assert [child.exitcode for child in children] == [0] * 4
     assert len(store.runs(status="emitted")) == 12 + is_open
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("use", ["dropping the store", "reading"])
+def test_a_fork_waits_for_a_thread_that_is_inside_sqlite(tmp_path, monkeypatch, use):
+    """The child would inherit SQLite's mutex, locked, and hang at its first connection."""
+    is_inside, closed, opener = threading.Event(), [], threading.current_thread()
+
+    class SlowToClose(sqlite3.Connection):
+        def close(self):
+            if threading.current_thread() is not opener:
+                is_inside.set()
+                time.sleep(0.2)
+                closed.append(self)
+            super().close()
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=SlowToClose))
+    stores = [Store(tmp_path / "runs.db")]
+    stores[0].append("run", 0, START)
+    thread = threading.Thread(target=stores.clear if use == "dropping the store" else stores[0].run_ids)
+    thread.start()
+    assert is_inside.wait(30)
+    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(0 if closed else 1))
+    child.start()
+    child.join()
+    thread.join()
+    assert child.exitcode == 0
 
 
 def test_a_store_inside_a_source_folder_is_not_read_as_a_source(tmp_path):
