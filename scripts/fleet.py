@@ -61,8 +61,10 @@ class Exercise:
         self.url, self.counts, self.decided, self.workers = database.new_store(), Counter(), {}, []
 
     def home(self, name):
-        (self.folder / name / "policy").mkdir(parents=True, exist_ok=True)
-        (self.folder / name / "policy" / "returns.md").write_text(POLICY)
+        policy = self.folder / name / "policy" / "returns.md"
+        if not policy.exists():  # written again while a run is drafting, it would be taken for the Drafter's work
+            policy.parent.mkdir(parents=True)
+            policy.write_text(POLICY)
         return self.folder / name
 
     def start_worker(self, number):
