@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -128,12 +128,15 @@ def _run_in_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             return runner.get_loop().run_until_complete(task)
 
-    outcome = _start(drive)
+    # A bare lock: a Ctrl-C inside `futures.wait` can leave a lock of its own held, and the outcome is then never set.
+    outcome, is_running = _start(drive), threading.Lock()
+    is_running.acquire()
+    outcome.add_done_callback(lambda _: is_running.release())
     try:
         # Under `asyncio.run` the first Ctrl-C raises nothing: it cancels the task that is blocked here.
         caller = asyncio.current_task()
         requests = caller.cancelling() if caller else 0
-        while not wait([outcome], _POLL_SECONDS).done:
+        while not is_running.acquire(timeout=_POLL_SECONDS):
             if caller and caller.cancelling() > requests:
                 raise asyncio.CancelledError
         return outcome.result()

@@ -69,7 +69,7 @@ async def test_ctrl_c_under_a_running_loop_cancels_the_work_and_waits_for_it(mon
         begun.wait()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("agentgate.tools.threads.wait", interrupted)
+    monkeypatch.setattr(asyncio, "current_task", interrupted)  # the first thing that the waiting side calls
     with pytest.raises(KeyboardInterrupt):
         run_blocking(work())
     assert ended == ["cancelled"]
