@@ -1,5 +1,6 @@
 """One run: performs the steps that the machine asks for."""
 
+import asyncio
 import copy
 import time
 from collections import Counter
@@ -296,6 +297,8 @@ class Run:
     async def _watch_sources(self) -> None:
         if self._journal.state.drafting_since_ns is None:
             self._files_before = await self._files_on_disk()
+            if any(stamp.changed_ns >= time.time_ns() - _CLOCK_SLACK_NS for stamp in self._files_before.values()):
+                await asyncio.sleep(_CLOCK_SLACK_NS / 1e9)  # or another process would take that file for the Drafter's
             self._journal.append(Drafting(at_ns=time.time_ns()))
             await self._journal.flush()
 

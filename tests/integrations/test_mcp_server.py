@@ -204,6 +204,16 @@ async def test_a_persons_keep_is_for_one_document(make_gate):
         assert (await assistant.check(f"{FALSE} {OTHER}"))["status"] == "needs_human"
 
 
+async def test_a_source_written_just_before_a_session_is_still_evidence_after_a_restart(make_gate, source, monkeypatch):
+    monkeypatch.setattr("agentgate.run._CLOCK_SLACK_NS", 500_000_000)
+    (source / "policy.md").write_text(POLICY)
+    gate, statuses = make_gate(), []
+    for text in (FALSE, TRUE):
+        async with assistant_of(gate) as assistant:
+            statuses.append((await assistant.check(text))["status"])
+    assert statuses == ["blocked", "emitted"]
+
+
 async def test_a_named_session_outlives_a_restart(make_gate):
     gate = make_gate(MISBEHAVING_VERIFIERS["downgrades"]())
     statuses = []
