@@ -123,8 +123,8 @@ class DraftMentions:
         )
 
     def is_hedged(self, mention: Mention, source_is_ours: bool) -> bool:
-        hedged = is_hedged(self.sentence(mention), mention.start, is_name=True, source_is_ours=source_is_ours)
-        return mention.marking != "block" and hedged
+        sentence, is_prose = self.sentence(mention), mention.marking != "block"
+        return is_prose and is_hedged(sentence, mention.start, is_name=True, source_is_ours=source_is_ours)
 
     def is_whole_item(self, word: Mention) -> bool:
         """Whether a bare word is a whole item of its list, and not the end of what leads up to it or half a phrase."""
